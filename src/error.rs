@@ -1,0 +1,245 @@
+use alloc::{boxed::Box, string::String};
+use core::fmt::{self, Write};
+#[cfg(feature = "std")]
+use std::{io, path::Path, path::PathBuf, sync::Arc};
+
+use crate::limits::Limit;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input breaks the rules of its format.
+    Malformed,
+    /// Stored bytes do not match their checksum.
+    Checksum,
+    /// The input is in no format that this crate reads, or its bytes do not tell which.
+    UnknownFormat,
+    /// The input may be valid, but uses something that this crate does not read.
+    Unsupported,
+    /// The input is past a limit.
+    Limit(Limit),
+    /// The element type, length or range asked for does not fit the tensor.
+    Mismatch,
+    /// The values are not stored in a form that can be borrowed.
+    NotContiguous,
+    /// No tensor has the name.
+    NotFound,
+    /// Several tensors have the name.
+    Ambiguous,
+    /// A file is outside the allowed folders, or is no regular file.
+    Forbidden,
+    /// A file could not be opened, read or written.
+    Io,
+    /// The allocator refused a request that was within the limits.
+    OutOfMemory,
+}
+
+/// Why something could not be read or written, and where.
+///
+/// It displays as one line. Control characters that came from a file are escaped.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    position: Position,
+    field: Option<&'static str>,
+    tensor: Option<String>,
+    #[cfg(feature = "std")]
+    file: Option<PathBuf>,
+    #[cfg(feature = "std")]
+    source: Option<Arc<io::Error>>,
+}
+
+/// Parsers pass plain slices around and track no offset. An error notes the address of the bad
+/// byte, and whoever knows the whole input turns that into an offset with [`Error::within`].
+#[derive(Clone, Copy)]
+enum Position {
+    Unknown,
+    Address(usize),
+    Offset(u64),
+}
+
+/// Builds an [`Error`] from the name of its kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+pub(crate) use error;
+
+impl Error {
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The position of the fault, in bytes from the start of the file or slice.
+    pub fn offset(&self) -> Option<u64> {
+        match self.0.position {
+            Position::Offset(offset) => Some(offset),
+            _ => None,
+        }
+    }
+
+    /// The innermost protobuf message or field known to hold the fault, such as `NodeDef.name`.
+    pub fn field(&self) -> Option<&str> {
+        self.0.field
+    }
+
+    /// The name of the tensor that was being read.
+    pub fn tensor(&self) -> Option<&str> {
+        self.0.tensor.as_deref()
+    }
+
+    /// The file that holds the fault.
+    #[cfg(feature = "std")]
+    pub fn file(&self) -> Option<&Path> {
+        self.0.file.as_deref()
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: alloc::fmt::format(message),
+            position: Position::Unknown,
+            field: None,
+            tensor: None,
+            #[cfg(feature = "std")]
+            file: None,
+            #[cfg(feature = "std")]
+            source: None,
+        }))
+    }
+
+    /// An I/O failure. `action` is a verb phrase: "open the file".
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn io(action: &str, source: io::Error) -> Self {
+        let mut error = error!(Io, "cannot {action}: {source}");
+        error.0.source = Some(Arc::new(source));
+        error
+    }
+
+    // Context is added from the inside out, so each of these keeps what is already known.
+
+    /// Places the fault at the first byte of `bytes`.
+    #[cold]
+    pub(crate) fn at(mut self, bytes: &[u8]) -> Self {
+        if let Position::Unknown = self.0.position {
+            self.0.position = Position::Address(bytes.as_ptr().addr());
+        }
+        self
+    }
+
+    /// Places the fault at `offset`, unless it has an offset already.
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn at_offset(mut self, offset: u64) -> Self {
+        self.0.position = Position::Offset(self.offset().unwrap_or(offset));
+        self
+    }
+
+    /// Turns the address of the fault into an offset, if it lies in `input`.
+    #[cold]
+    pub(crate) fn within(mut self, input: &[u8]) -> Self {
+        if let Position::Address(address) = self.0.position
+            && let Some(offset) = address.checked_sub(input.as_ptr().addr())
+            && offset <= input.len()
+        {
+            self.0.position = Position::Offset(offset as u64);
+        }
+        self
+    }
+
+    #[cold]
+    pub(crate) fn in_field(mut self, field: &'static str) -> Self {
+        self.0.field.get_or_insert(field);
+        self
+    }
+
+    #[cold]
+    pub(crate) fn in_tensor(mut self, name: &str) -> Self {
+        if self.0.tensor.is_none() && !name.is_empty() {
+            self.0.tensor = Some(name.into());
+        }
+        self
+    }
+
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn in_file(mut self, path: &Path) -> Self {
+        if self.0.file.is_none() && !path.as_os_str().is_empty() {
+            self.0.file = Some(path.into());
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut f = Escaping(f);
+        #[cfg(feature = "std")]
+        if let Some(file) = self.file() {
+            write!(f, "{}: ", file.display())?;
+        }
+        if let Some(name) = self.tensor() {
+            write!(f, "tensor \"{}\": ", Excerpt(name))?;
+        }
+        f.write_str(&self.0.message)?;
+        match (self.field(), self.offset()) {
+            (Some(field), Some(offset)) => write!(f, " (in {field}, at byte {offset})"),
+            (Some(field), None) => write!(f, " (in {field})"),
+            (None, Some(offset)) => write!(f, " (at byte {offset})"),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl core::error::Error for Error {
+    #[cfg(feature = "std")]
+    fn source(&self) -> Option<&(dyn core::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+/// Text from a file, cut to a length that suits a message.
+pub(crate) struct Excerpt<'a>(pub &'a str);
+
+impl fmt::Display for Excerpt<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.char_indices().nth(300) {
+            Some((end, _)) => write!(f, "{}...", &self.0[..end]),
+            None => f.write_str(self.0),
+        }
+    }
+}
+
+/// Escapes whatever could move a terminal's cursor or reorder its text.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.chars().try_for_each(|c| match c {
+            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                write!(self.0, "{}", c.escape_unicode())
+            }
+            c if c.is_control() => write!(self.0, "{}", c.escape_default()),
+            c => self.0.write_char(c),
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Reads tensors straight out of TensorFlow and ONNX files.
+
+#![no_std]
+
+extern crate alloc;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+mod error;
+mod limits;
+mod tensor;
+mod wire;
+
+pub mod onnx;
+pub mod tf;
+
+pub use {half, num_complex};
+
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::limits::{Limit, Limits};
+pub use crate::tensor::{DType, Element};

@@ -1,0 +1,3 @@
+//! ONNX's messages.
+
+mod schema;

@@ -1,0 +1,3 @@
+//! TensorFlow's messages.
+
+mod schema;

@@ -1,0 +1,163 @@
+use super::varint;
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::limits::{Limit, Limits};
+
+/// The payload of one field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Value<'a> {
+    Varint(u64),
+    Fixed64(&'a [u8; 8]),
+    Bytes(&'a [u8]),
+    /// What lies between the start tag and the end tag, already checked.
+    Group(&'a [u8]),
+    Fixed32(&'a [u8; 4]),
+}
+
+/// A scanner over the fields of one message.
+///
+/// Callers match on number and wire type together, so a known number with the wrong wire type
+/// falls through as unknown, which is protobuf's rule:
+///
+/// ```text
+/// while let Some(field) = fields.next()? {
+///     match field {
+///         (DTYPE, Value::Varint(number)) => ...,
+///         (SHAPE, Value::Bytes(bytes)) => read_shape(fields.nested(bytes)?)?,
+///         _ => {}
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fields<'a> {
+    rest: &'a [u8],
+    /// How many more levels may nest below this message.
+    depth: u32,
+}
+
+const VARINT: u32 = 0;
+const FIXED64: u32 = 1;
+const BYTES: u32 = 2;
+const GROUP_START: u32 = 3;
+const GROUP_END: u32 = 4;
+const FIXED32: u32 = 5;
+
+impl<'a> Fields<'a> {
+    /// Scans a root message.
+    #[inline]
+    pub(crate) fn new(message: &'a [u8], limits: &Limits) -> Self {
+        Self { rest: message, depth: limits.depth() }
+    }
+
+    /// Scans a message that is a field of this one.
+    #[inline]
+    pub(crate) fn nested(&self, message: &'a [u8]) -> Result<Self> {
+        match self.depth.checked_sub(1) {
+            Some(depth) => Ok(Self { rest: message, depth }),
+            None => Err(too_deep(message)),
+        }
+    }
+
+    /// The bytes not yet scanned.
+    #[inline]
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// Steps over `len` bytes of whole fields that the caller has scanned by itself.
+    #[inline]
+    pub(crate) fn advance(&mut self, len: usize) {
+        self.rest = &self.rest[len..];
+    }
+
+    /// The next field's number and payload.
+    #[inline(always)]
+    pub(crate) fn next(&mut self) -> Result<Option<(u32, Value<'a>)>> {
+        let start = self.rest;
+        if start.is_empty() {
+            return Ok(None);
+        }
+        // Like protobuf's C++ parser, drop a tag's bits above the 32nd.
+        let tag = varint::take_short(&mut self.rest)? as u32;
+        let number = tag >> 3;
+        let value = match tag & 7 {
+            _ if number == 0 => return Err(bad_tag(tag, start)),
+            BYTES => Value::Bytes(varint::take_delimited(&mut self.rest)?),
+            VARINT => Value::Varint(varint::take(&mut self.rest)?),
+            FIXED32 => Value::Fixed32(self.take_fixed()?),
+            FIXED64 => Value::Fixed64(self.take_fixed()?),
+            GROUP_START => {
+                let (group, rest) = self.nested(self.rest)?.split_group(number)?;
+                self.rest = rest;
+                Value::Group(group)
+            }
+            _ => return Err(bad_tag(tag, start)),
+        };
+        Ok(Some((number, value)))
+    }
+
+    /// The last length-delimited field with this number, as a singular field is read.
+    pub(crate) fn last_bytes(mut self, number: u32) -> Result<Option<&'a [u8]>> {
+        let mut last = None;
+        while let Some(bytes) = self.next_bytes(number)? {
+            last = Some(bytes);
+        }
+        Ok(last)
+    }
+
+    /// The next length-delimited field with this number, skipping all others.
+    #[inline]
+    pub(crate) fn next_bytes(&mut self, number: u32) -> Result<Option<&'a [u8]>> {
+        while let Some(field) = self.next()? {
+            match field {
+                (found, Value::Bytes(bytes)) if found == number => return Ok(Some(bytes)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// A scanner over the next message field with this number, skipping all others.
+    #[inline]
+    pub(crate) fn next_message(&mut self, number: u32) -> Result<Option<Self>> {
+        self.next_bytes(number)?.map(|message| self.nested(message)).transpose()
+    }
+
+    #[inline(always)]
+    fn take_fixed<const N: usize>(&mut self) -> Result<&'a [u8; N]> {
+        let Some((bytes, rest)) = self.rest.split_first_chunk() else {
+            return Err(varint::past_the_end(N as u64, self.rest.len(), self.rest));
+        };
+        self.rest = rest;
+        Ok(bytes)
+    }
+
+    /// Splits into the contents of the group that has just started, and what follows its end tag.
+    #[cold]
+    fn split_group(mut self, number: u32) -> Result<(&'a [u8], &'a [u8])> {
+        let start = self.rest;
+        while !self.rest.is_empty() {
+            let mut after_tag = self.rest;
+            if varint::take_short(&mut after_tag)? as u32 == number << 3 | GROUP_END {
+                return Ok((&start[..start.len() - self.rest.len()], after_tag));
+            }
+            self.next()?;
+        }
+        Err(error!(Malformed, "group {number} is never closed").at(start))
+    }
+}
+
+#[cold]
+fn bad_tag(tag: u32, at: &[u8]) -> Error {
+    match (tag >> 3, tag & 7) {
+        (0, _) => error!(Malformed, "a field has the number 0"),
+        (number, GROUP_END) => error!(Malformed, "group {number} ends but is not open"),
+        (number, wire_type) => error!(Malformed, "field {number} has wire type {wire_type}"),
+    }
+    .at(at)
+}
+
+#[cold]
+fn too_deep(at: &[u8]) -> Error {
+    let message = format_args!("messages nest deeper than the depth limit");
+    Error::new(ErrorKind::Limit(Limit::Depth), message).at(at)
+}

@@ -1,0 +1,15 @@
+//! The protobuf wire format. Knows no message.
+
+mod fields;
+pub(crate) mod varint;
+
+pub(crate) use fields::{Fields, Value};
+
+use crate::error::{Result, error};
+
+/// The payload of a `string` field, which proto3 requires to be UTF-8.
+#[inline]
+pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes)
+        .map_err(|e| error!(Malformed, "a string is not UTF-8").at(&bytes[e.valid_up_to()..]))
+}
