@@ -7,6 +7,7 @@ extern crate alloc;
 extern crate std;
 
 mod error;
+mod kernel;
 mod limits;
 mod tensor;
 mod wire;
@@ -17,5 +18,8 @@ pub mod tf;
 pub use {half, num_complex};
 
 pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::kernel::backend;
+#[cfg(fuzzing)]
+pub use crate::kernel::check_backends;
 pub use crate::limits::{Limit, Limits};
 pub use crate::tensor::{DType, Element};
