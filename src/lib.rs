@@ -9,6 +9,7 @@ extern crate std;
 mod error;
 mod kernel;
 mod limits;
+mod message;
 mod tensor;
 mod wire;
 
@@ -22,4 +23,5 @@ pub use crate::kernel::backend;
 #[cfg(fuzzing)]
 pub use crate::kernel::check_backends;
 pub use crate::limits::{Limit, Limits};
+pub use crate::message::{Delimited, Message, RawFields};
 pub use crate::tensor::{DType, Element};

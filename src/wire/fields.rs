@@ -34,11 +34,11 @@ pub(crate) struct Fields<'a> {
     depth: u32,
 }
 
-const VARINT: u32 = 0;
+pub(crate) const VARINT: u32 = 0;
 const FIXED64: u32 = 1;
-const BYTES: u32 = 2;
-const GROUP_START: u32 = 3;
-const GROUP_END: u32 = 4;
+pub(crate) const BYTES: u32 = 2;
+pub(crate) const GROUP_START: u32 = 3;
+pub(crate) const GROUP_END: u32 = 4;
 const FIXED32: u32 = 5;
 
 impl<'a> Fields<'a> {

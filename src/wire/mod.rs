@@ -2,8 +2,9 @@
 
 mod fields;
 pub(crate) mod varint;
+pub(crate) mod writer;
 
-pub(crate) use fields::{Fields, Value};
+pub(crate) use fields::{Fields, GROUP_END, GROUP_START, Value};
 
 use crate::error::{Result, error};
 
