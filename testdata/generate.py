@@ -1,0 +1,30 @@
+"""Writes every file in this folder, then records what TensorFlow and onnx read from each.
+
+pip install -r testdata/requirements.txt
+python testdata/generate.py
+"""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+from generator import checkpoints, expected, mlp, onnx_files, small_floats, tf_graphs, tf_tensors
+
+SEED = 1
+WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files]
+
+
+def main() -> None:
+    # Relative paths keep this machine's folders out of the files.
+    os.chdir(Path(__file__).parent)
+    for folder in ["mlp", "checkpoints", "tf", "onnx"]:
+        shutil.rmtree(folder, ignore_errors=True)
+        Path(folder).mkdir()
+    cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]
+    expected.write(cases, Path("expected.tsv"))
+    small_floats.write(Path("small_floats.tsv"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The parts of `generate.py`: writers of files, and the reference readers that judge them."""
