@@ -1,16 +1,35 @@
-//! Bulk work: long runs of varints, and widening floats.
+//! Bulk work: long runs of varints, and widening floats. Knows no format.
+//!
+//! `varints` explains the algorithm and drives it. A back end (`isa`) supplies the few steps that
+//! need its instructions. All back ends give the same values and the same error positions, and none
+//! reads or writes outside its slices.
 
 #![allow(unsafe_code)]
 
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod avx512;
+mod batch;
 #[cfg(any(test, fuzzing))]
 mod check;
+mod dispatch;
+mod isa;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
+mod neon;
+mod portable;
+mod starts;
+mod tagged;
+#[cfg(test)]
+mod tests;
+mod varints;
 
 use core::mem::MaybeUninit;
+use core::ops::Add;
 
 #[cfg(fuzzing)]
 pub use check::check_backends;
-
-use crate::wire::varint;
+use dispatch::Backend;
 
 /// What a varint is decoded to: its low bits or, for `Bool`, whether any of its 64 bits is set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +60,15 @@ pub(crate) struct Progress {
     pub values: usize,
 }
 
+impl Add for Progress {
+    type Output = Progress;
+
+    #[inline(always)]
+    fn add(self, more: Progress) -> Progress {
+        Progress { bytes: self.bytes + more.bytes, values: self.values + more.values }
+    }
+}
+
 /// The first varint, among those asked for, that is over ten bytes long or is cut short.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct BadVarint {
@@ -57,67 +85,45 @@ pub(crate) fn decode_varints(
     input: &[u8],
     out: &mut [MaybeUninit<u8>],
 ) -> Result<Progress, BadVarint> {
-    let (mut rest, mut values) = (input, 0);
-    for slot in out.chunks_exact_mut(lane.size()) {
-        if rest.is_empty() {
-            break;
-        }
-        let at = input.len() - rest.len();
-        let value = varint::take(&mut rest).map_err(|_| BadVarint { at })?;
-        let value = if lane == Lane::Bool { u64::from(value != 0) } else { value };
-        slot.copy_from_slice(&value.to_le_bytes().map(MaybeUninit::new)[..lane.size()]);
-        values += 1;
-    }
-    Ok(Progress { bytes: input.len() - rest.len(), values })
+    Backend::current().decode_varints(lane, input, out)
 }
 
 /// Counts and validates up to `max` varints.
 pub(crate) fn skip_varints(input: &[u8], max: usize) -> Result<Progress, BadVarint> {
-    let (mut rest, mut values) = (input, 0);
-    while values < max && !rest.is_empty() {
-        let at = input.len() - rest.len();
-        varint::take(&mut rest).map_err(|_| BadVarint { at })?;
-        values += 1;
-    }
-    Ok(Progress { bytes: input.len() - rest.len(), values })
+    Backend::current().skip_varints(input, max)
 }
 
 /// Skips up to `max` pairs of the one-byte `tag` and a varint, stopping before anything else.
 pub(crate) fn skip_tagged(input: &[u8], tag: u8, max: usize) -> Progress {
-    let mut done = Progress::default();
-    while done.values < max {
-        let Some(mut rest) = input[done.bytes..].strip_prefix(&[tag]) else { break };
-        if varint::take(&mut rest).is_err() {
-            break;
-        }
-        done = Progress { bytes: input.len() - rest.len(), values: done.values + 1 };
-    }
-    done
+    Backend::current().skip_tagged(input, tag, max)
 }
 
-/// Widens little-endian float16 values. The lengths must be equal.
+/// Widens little-endian float16 values, making NaNs quiet. The lengths must be equal.
 pub(crate) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
-    assert_eq!(input.len(), out.len());
-    for (out, &bytes) in out.iter_mut().zip(input) {
-        *out = half::f16::from_le_bytes(bytes).to_f32_const();
-    }
+    Backend::current().widen_f16(input, out);
 }
 
-/// Widens little-endian bfloat16 values. The lengths must be equal.
+/// Widens little-endian bfloat16 values, keeping every bit. The lengths must be equal.
 pub(crate) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
-    assert_eq!(input.len(), out.len());
-    for (out, &bytes) in out.iter_mut().zip(input) {
-        *out = f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16);
-    }
+    Backend::current().widen_bf16(input, out);
 }
 
 /// Runs an `#[inline(always)]` closure with the back end's instructions enabled, so that the
 /// compiler can vectorise its loops with them.
+#[inline]
 pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    work()
+    Backend::current().vectorized(work)
 }
 
 /// The name of the back end in use: `"scalar"`, `"avx2"`, `"avx512"` or `"neon"`.
+///
+/// It is the fastest that the CPU supports, chosen on first use. The environment variable
+/// `TENSORWIRE_BACKEND` picks another by name, and is ignored unless the CPU supports that one.
+/// Without the `std` feature, the target features of the build decide.
+///
+/// ```
+/// assert!(["scalar", "avx2", "avx512", "neon"].contains(&tensorwire::backend()));
+/// ```
 pub fn backend() -> &'static str {
-    "scalar"
+    Backend::current().name()
 }

@@ -1,0 +1,153 @@
+//! The AVX2 back end. Its shuffles come from tables, one row for eight bytes of input.
+
+use core::arch::x86_64::*;
+use core::mem::MaybeUninit;
+
+use bytemuck::cast;
+
+use super::batch::{BLOCK, Batch, REACH, WINDOW};
+use super::isa::{load, store, x86_isa};
+use super::portable::{self, PAYLOAD};
+use super::starts::{List, POSITIONS, Shuffles};
+
+x86_isa!(Avx2, "avx2", ["avx2", "bmi1", "bmi2", "f16c", "lzcnt", "popcnt"]);
+
+/// Packs the 16-bit lanes that belong to starts.
+static PACK_16: Shuffles<16> = Shuffles::new(2);
+/// Gathers four bytes from each start.
+static GATHER_32: Shuffles<32> = Shuffles::new(1);
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn top_bits(block: &[u8; BLOCK]) -> u64 {
+    let [low, high] = cast(*block);
+    u64::from(_mm256_movemask_epi8(low) as u32) | (_mm256_movemask_epi8(high) as u64) << 32
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn equal_bits(block: &[u8; BLOCK], byte: u8) -> u64 {
+    let ([low, high], byte) = (cast(*block), bytes(byte));
+    top_bits(&cast([_mm256_cmpeq_epi8(low, byte), _mm256_cmpeq_epi8(high, byte)]))
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
+    if N <= 2 {
+        batch.for_each_block::<N>(out, |window, starts, out| pack::<N>(window, starts, out));
+    } else if batch.is_short() {
+        batch.for_each_block::<N>(out, |window, starts, out| gather::<N>(window, starts, out));
+    } else {
+        for (group, out) in List::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
+            let values = all_64_bits(group);
+            if N == 8 {
+                store(out, values);
+            } else {
+                let lows = _mm256_permutevar8x32_epi32(values, cast([0, 2, 4, 6, 0, 0, 0, 0]));
+                store(out, _mm256_castsi256_si128(lows));
+            }
+        }
+    }
+}
+
+/// Decodes a block to values of one or two bytes.
+#[inline]
+#[target_feature(enable = "avx2,popcnt")]
+fn pack<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+    let mut count = 0;
+    for at in [0, 32] {
+        let (low, high) = low_16_bits(&window[at..]);
+        let (even, odd) = if N == 1 {
+            (low, _mm256_bsrli_epi128::<8>(low))
+        } else {
+            (_mm256_unpacklo_epi8(low, high), _mm256_unpackhi_epi8(low, high))
+        };
+        let ([a, c], [b, d]): ([__m128i; 2], [__m128i; 2]) = (cast(even), cast(odd));
+        for (i, candidates) in [a, b, c, d].into_iter().enumerate() {
+            let mask = usize::from((starts >> (at + 8 * i)) as u8);
+            if N == 1 {
+                let packed = _mm_shuffle_epi8(candidates, cast([POSITIONS.0[mask], [0; 8]]));
+                store(&mut out[count..], _mm_cvtsi128_si64(packed));
+            } else {
+                store(&mut out[count * N..], _mm_shuffle_epi8(candidates, cast(PACK_16.0[mask])));
+            }
+            count += mask.count_ones() as usize;
+        }
+    }
+}
+
+/// Bits 0 to 7, and bits 8 to 15, of the varint that would start at each of 32 bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn low_16_bits(input: &[u8]) -> (__m256i, __m256i) {
+    let (first, second, third) = (load(input), load(&input[1..]), load(&input[2..]));
+    let low = _mm256_and_si256(first, _mm256_or_si256(_mm256_slli_epi16::<7>(second), bytes(0x7f)));
+    let of_second = _mm256_and_si256(_mm256_srli_epi16::<1>(second), bytes(0x3f));
+    let of_third = _mm256_and_si256(_mm256_slli_epi16::<6>(third), bytes(0xc0));
+    let of_third = _mm256_and_si256(of_third, _mm256_cmpgt_epi8(bytes(0), second));
+    let high = _mm256_or_si256(of_second, of_third);
+    (low, _mm256_and_si256(high, _mm256_cmpgt_epi8(bytes(0), first)))
+}
+
+/// Decodes a block of short varints to values of four or eight bytes.
+#[inline]
+#[target_feature(enable = "avx2,popcnt")]
+fn gather<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+    let mut count = 0;
+    for i in 0..8 {
+        let mask = usize::from((starts >> (8 * i)) as u8);
+        let input = _mm256_broadcastsi128_si256(load(&window[8 * i..]));
+        let lanes = _mm256_shuffle_epi8(input, cast(GATHER_32.0[mask]));
+        let past = _mm256_add_epi32(_mm256_or_si256(lanes, bytes(0x7f)), _mm256_set1_epi32(1));
+        let values = join_28_bits(lanes, past);
+        if N == 4 {
+            store(&mut out[count * N..], values);
+        } else {
+            let [low, high] = cast(values);
+            store(&mut out[count * N..], [_mm256_cvtepu32_epi64(low), _mm256_cvtepu32_epi64(high)]);
+        }
+        count += mask.count_ones() as usize;
+    }
+}
+
+/// The values of four varints of any length.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn all_64_bits([a, b, c, d]: [&[u8; REACH]; 4]) -> __m256i {
+    let even = _mm256_set_m128i(cast(*c), cast(*a));
+    let odd = _mm256_set_m128i(cast(*d), cast(*b));
+    let (lanes, rest) = (_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd));
+
+    let payload = _mm256_set1_epi64x(PAYLOAD as i64);
+    let past = _mm256_add_epi64(_mm256_or_si256(lanes, payload), _mm256_set1_epi64x(1));
+    let halves = join_28_bits(lanes, past);
+    let low = _mm256_srli_epi64::<4>(_mm256_sllv_epi32(halves, _mm256_set1_epi64x(4)));
+
+    // The ninth byte's top bit lets the tenth byte's lowest bit through.
+    let top = _mm256_and_si256(rest, _mm256_or_si256(_mm256_srli_epi64::<1>(rest), payload));
+    let longer = _mm256_cmpeq_epi64(past, bytes(0));
+    _mm256_or_si256(low, _mm256_and_si256(_mm256_slli_epi64::<56>(top), longer))
+}
+
+/// Drops the payload bits that are set in `past`, and joins the rest in each 32-bit lane.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn join_28_bits(lanes: __m256i, past: __m256i) -> __m256i {
+    let groups = _mm256_andnot_si256(past, _mm256_and_si256(lanes, bytes(0x7f)));
+    let pairs = _mm256_maddubs_epi16(cast([[1u8, 1 << 7]; 16]), groups);
+    _mm256_madd_epi16(pairs, cast([[1u16, 1 << 14]; 8]))
+}
+
+#[inline(always)]
+fn bytes(byte: u8) -> __m256i {
+    cast([byte; 32])
+}
+
+#[target_feature(enable = "avx2,f16c")]
+fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
+    let ((vectors, rest), (outs, out_rest)) = (input.as_chunks::<8>(), out.as_chunks_mut::<8>());
+    for (out, &halves) in outs.iter_mut().zip(vectors) {
+        *out = cast(_mm256_cvtph_ps(cast(halves)));
+    }
+    portable::widen_f16(rest, out_rest);
+}

@@ -1,0 +1,108 @@
+//! The back end for every CPU: plain integers stand in for vectors.
+
+use core::mem::MaybeUninit;
+
+use super::batch::{BLOCK, Batch, REACH};
+use super::isa::{Isa, load, store};
+use super::starts::List;
+use super::varints::narrow;
+
+/// The seven bits of each byte that carry a varint's value.
+pub(super) const PAYLOAD: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+
+#[derive(Clone, Copy)]
+pub(super) struct Portable;
+
+impl Isa for Portable {
+    fn name(self) -> &'static str {
+        "scalar"
+    }
+
+    #[inline(always)]
+    fn top_bits(self, block: &[u8; BLOCK]) -> u64 {
+        gather_top_bits(block, |word| word)
+    }
+
+    #[inline(always)]
+    fn equal_bits(self, block: &[u8; BLOCK], byte: u8) -> u64 {
+        !gather_top_bits(block, |word| {
+            let difference = word ^ u64::from_le_bytes([byte; 8]);
+            difference | ((difference & PAYLOAD) + PAYLOAD)
+        })
+    }
+
+    #[inline(always)]
+    fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
+        decode::<N, false>(batch, out);
+    }
+}
+
+/// The top bit of every byte, once `map` has had each eight of them.
+#[inline(always)]
+fn gather_top_bits(block: &[u8; BLOCK], map: impl Fn(u64) -> u64) -> u64 {
+    block.as_chunks().0.iter().rev().fold(0, |mask, &word| {
+        // The product has a copy of each top bit in its highest byte.
+        let bits = map(u64::from_le_bytes(word)) & !PAYLOAD;
+        mask << 8 | bits.wrapping_mul(0x0002_0408_1020_4081) >> 56
+    })
+}
+
+/// As [`Isa::decode`], or to bools.
+pub(super) fn decode<const N: usize, const BOOL: bool>(
+    batch: &Batch<'_>,
+    out: &mut [MaybeUninit<u8>],
+) {
+    let mut list = List::new();
+    let groups = list.groups::<4>(batch).zip(out.chunks_exact_mut(4 * N));
+    if batch.is_short() || (N <= 2 && !BOOL) {
+        for (group, out) in groups {
+            store(out, group.map(|bytes| narrow::<N, BOOL>(low_28_bits(bytes).into())));
+        }
+    } else {
+        for (group, out) in groups {
+            store(out, group.map(|bytes| narrow::<N, BOOL>(all_64_bits(bytes))));
+        }
+    }
+}
+
+#[inline(always)]
+fn low_28_bits(bytes: &[u8; REACH]) -> u32 {
+    let word = u32::from_le_bytes(load(bytes));
+    let word = word & !(word | PAYLOAD as u32).wrapping_add(1);
+    let word = word & 0x007f_007f | word >> 1 & 0x3f80_3f80;
+    word & 0x3fff | word >> 16 << 14
+}
+
+#[inline(always)]
+fn all_64_bits(bytes: &[u8; REACH]) -> u64 {
+    let word = u64::from_le_bytes(load(bytes));
+    let (past, longer) = (word | PAYLOAD).overflowing_add(1);
+    let word = word & !past;
+    let word = word & 0x007f_007f_007f_007f | word >> 1 & 0x3f80_3f80_3f80_3f80;
+    let word = word & 0x0000_3fff_0000_3fff | word >> 2 & 0x0fff_c000_0fff_c000;
+    let top = bytes[8] & (bytes[9] << 7 | 0x7f) & u8::from(longer).wrapping_neg();
+    word & 0x0fff_ffff | word >> 32 << 28 | u64::from(top) << 56
+}
+
+/// Written as a choice among three results, which compilers vectorise.
+#[inline]
+pub(super) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
+    const SMALLEST: f32 = 1.0 / (1 << 24) as f32;
+    for (out, &bytes) in out.iter_mut().zip(input) {
+        let bits = u32::from(u16::from_le_bytes(bytes));
+        let magnitude = bits & 0x7fff;
+        let subnormal = (magnitude as i32 as f32 * SMALLEST).to_bits();
+        let normal = (magnitude << 13) + ((127 - 15) << 23);
+        let non_finite = magnitude << 13 | 0xff << 23 | u32::from(magnitude > 0x7c00) << 22;
+        let finite = if magnitude < 0x0400 { subnormal } else { normal };
+        let widened = if magnitude < 0x7c00 { finite } else { non_finite };
+        *out = f32::from_bits(widened | bits >> 15 << 31);
+    }
+}
+
+#[inline(always)]
+pub(super) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
+    for (out, &bytes) in out.iter_mut().zip(input) {
+        *out = f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16);
+    }
+}
