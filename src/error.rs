@@ -75,6 +75,10 @@ macro_rules! error {
 pub(crate) use error;
 
 impl Error {
+    /// About what an error takes on the heap, without its text.
+    #[cfg(feature = "std")]
+    pub(crate) const SIZE: usize = size_of::<Details>() + 64;
+
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -164,6 +168,17 @@ impl Error {
     pub(crate) fn in_field(mut self, field: &'static str) -> Self {
         self.0.field.get_or_insert(field);
         self
+    }
+
+    /// Names a message or field, and places the fault at its start if nothing more is known.
+    /// Leaves alone an error that belongs to another file.
+    #[cold]
+    pub(crate) fn in_message(self, bytes: &[u8], field: &'static str) -> Self {
+        #[cfg(feature = "std")]
+        if self.0.file.is_some() {
+            return self;
+        }
+        self.at(bytes).in_field(field)
     }
 
     #[cold]

@@ -7,9 +7,13 @@ extern crate alloc;
 extern crate std;
 
 mod error;
+#[cfg(feature = "std")]
+mod index;
 mod kernel;
 mod limits;
 mod message;
+#[cfg(feature = "std")]
+mod model;
 mod tensor;
 mod wire;
 
@@ -24,4 +28,9 @@ pub use crate::kernel::backend;
 pub use crate::kernel::check_backends;
 pub use crate::limits::{Limit, Limits};
 pub use crate::message::{Delimited, Message, RawFields};
-pub use crate::tensor::{DType, Element};
+#[cfg(feature = "std")]
+pub use crate::model::{Entries, Entry, Format, Layout, Model, Options, Pass};
+pub use crate::tensor::{
+    Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
+    View,
+};

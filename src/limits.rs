@@ -2,6 +2,9 @@ use core::fmt;
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// What [`Limit::Depth`] cannot be raised above.
+pub(crate) const MAX_DEPTH: u32 = 500;
+
 /// One bound on what a file can make the reader spend. Change it through [`Limits`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -25,7 +28,7 @@ pub enum Limit {
     Work,
     /// Shards and external files of one model. Default: 50,000, below Linux's limit on mappings.
     Files,
-    /// Slices of one partitioned variable. Default: 65,536.
+    /// Slices of one partitioned variable, or parts of one merged tensor message. Default: 65,536.
     Slices,
 }
 
@@ -79,7 +82,7 @@ impl Limits {
 
     #[inline]
     pub(crate) fn depth(&self) -> u32 {
-        self.get(Limit::Depth).min(500) as u32
+        self.get(Limit::Depth).min(MAX_DEPTH.into()) as u32
     }
 
     /// Refuses an `amount` above the limit. `what` completes "… would pass the rank limit".

@@ -93,7 +93,7 @@ fn unpack_fixed<'a, T: Number>(run: &'a [u8], list: &mut Cow<'a, [T]>) -> Result
         }
         _ => {
             grow(list, stored.len())?;
-            list.to_mut().extend(stored.iter().map(|&bytes| T::from_le(bytes)));
+            list.to_mut().extend(stored.iter().map(T::from_stored));
         }
     }
     Ok(())

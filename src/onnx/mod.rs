@@ -1,8 +1,16 @@
 //! ONNX's messages.
 
+#[cfg(feature = "std")]
+pub(crate) mod constant;
 pub mod denotation;
+pub(crate) mod external;
 mod messages;
 mod schema;
+#[cfg(feature = "std")]
+pub(crate) mod sparse;
+pub(crate) mod tensor;
+#[cfg(feature = "std")]
+pub(crate) mod walk;
 
 pub use denotation::{DimensionDenotation, TypeDenotation};
 pub use messages::{
@@ -11,3 +19,4 @@ pub use messages::{
     StringStringEntryProto, TensorProto, TensorShapeProto, TensorType, TypeProto, TypeValue,
     ValueInfoProto,
 };
+pub use tensor::{decode_tensor, decode_tensor_with};

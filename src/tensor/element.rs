@@ -16,7 +16,7 @@ pub trait Sealed: bytemuck::NoUninit {
     /// The stored form, which needs no alignment.
     type Bytes: bytemuck::Pod + Send + Sync;
 
-    fn from_le(bytes: Self::Bytes) -> Self;
+    fn from_stored(bytes: &Self::Bytes) -> Self;
 
     /// `bytes` as elements, if they are aligned and each is a valid value.
     fn cast_slice(bytes: &[u8]) -> Option<&[Self]>;
@@ -32,8 +32,8 @@ macro_rules! elements {
             type Bytes = [u8; size_of::<$type>()];
 
             #[inline(always)]
-            fn from_le(bytes: Self::Bytes) -> Self {
-                $from_le(bytes)
+            fn from_stored(bytes: &Self::Bytes) -> Self {
+                $from_le(*bytes)
             }
 
             #[inline]

@@ -1,7 +1,311 @@
 //! Tensors, whatever format they came from.
+//!
+//! A format describes where and how a tensor is stored, as a [`Data`]. All decoding of values
+//! happens here, once, into *canonical bytes*: see [`Cursor::next_bytes`].
 
+mod bits;
+mod convert;
+mod cursor;
+mod data;
 mod dtype;
 mod element;
+mod minifloat;
+mod numbers;
+mod origin;
+mod reader;
+mod repeated;
+mod route;
+mod shape;
+mod sink;
+#[cfg(feature = "std")]
+mod sliced;
+mod sparse;
+mod statistics;
+mod strings;
+mod tally;
+mod view;
 
-pub use dtype::DType;
-pub use element::Element;
+use alloc::{borrow::Cow, sync::Arc};
+use core::fmt;
+
+pub use self::convert::Float;
+pub use self::cursor::Cursor;
+pub(crate) use self::data::{Data, Framing, Order};
+pub use self::data::{Raw, Storage};
+pub use self::dtype::DType;
+pub use self::element::Element;
+pub(crate) use self::origin::Origin;
+#[cfg(feature = "std")]
+pub(crate) use self::reader::BORROWED_CHUNK;
+use self::reader::Reader;
+pub(crate) use self::repeated::{Count, Encoding, Repeated};
+pub(crate) use self::shape::{Dims, Shape};
+use self::sink::Sink;
+#[cfg(feature = "std")]
+pub(crate) use self::sliced::Slice;
+pub use self::sparse::Sparse;
+#[cfg(feature = "std")]
+pub(crate) use self::statistics::Summary;
+pub use self::statistics::{NonFinite, Statistics};
+pub use self::strings::Strings;
+pub(crate) use self::tally::Tally;
+pub use self::view::View;
+use crate::error::{Error, Result, error};
+use crate::limits::{Limit, Limits, exceeded};
+
+/// A dtype, a shape, and values that still lie in the input.
+///
+/// | To get | Call | Cost |
+/// | --- | --- | --- |
+/// | the stored bytes, typed | [`view`](Self::view) | none; only for [`Storage::Contiguous`] |
+/// | a plain slice | [`values`](Self::values) | none if aligned, else one new `Vec` |
+/// | values in your buffer | [`copy_to`](Self::copy_to) | one pass |
+/// | `f32` or `f64` from any real dtype | [`convert_to`](Self::convert_to) | one pass |
+/// | a range, or chunks | [`cursor`](Self::cursor) | constant memory |
+/// | strings | [`strings`](Self::strings) | none |
+///
+/// ```
+/// // A TensorProto: float32, shape [2], and the values 1.0 and 2.0.
+/// let bytes = b"\x08\x01\x12\x04\x12\x02\x08\x02\x22\x08\0\0\x80\x3f\0\0\0\x40";
+/// let tensor = tensorwire::tf::decode_tensor(bytes)?;
+/// assert_eq!(tensor.shape(), [2]);
+/// assert_eq!(tensor.view::<f32>()?.iter().sum::<f32>(), 3.0);
+/// assert!(tensor.view::<i32>().is_err());
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Tensor<'a> {
+    dtype: DType,
+    shape: Shape,
+    data: Data<'a>,
+    origin: Origin<'a>,
+    /// The value of [`Limit::Expansion`].
+    max_expansion: u64,
+}
+
+impl<'a> Tensor<'a> {
+    /// The caller has checked that the size of `data` suits the dtype and the shape.
+    #[inline]
+    pub(crate) fn new(
+        dtype: DType,
+        shape: Shape,
+        data: Data<'a>,
+        origin: Origin<'a>,
+        limits: &Limits,
+    ) -> Self {
+        Self { dtype, shape, data, origin, max_expansion: limits.get(Limit::Expansion) }
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The size of each dimension. A scalar has none.
+    #[inline]
+    pub fn shape(&self) -> &[u64] {
+        self.shape.dims()
+    }
+
+    /// The number of elements.
+    ///
+    /// A few bytes can declare any number, so put a bound on it before allocating from it.
+    #[inline]
+    pub fn len(&self) -> u64 {
+        self.shape.len()
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Borrows the elements from the input, at any alignment. Never copies.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the dtype, or the storage is not [`Storage::Contiguous`].
+    #[inline]
+    pub fn view<T: Element>(&self) -> Result<View<'a, T>> {
+        match self.data {
+            Data::Raw(bytes, Order::Little) if self.dtype.unquantized() == T::DTYPE => {
+                Ok(View::new(bytes))
+            }
+            _ => Err(self.why_no_view(T::DTYPE)),
+        }
+    }
+
+    /// All elements as a slice: borrowed if they already are one, else decoded into a `Vec`.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the dtype, the values are damaged, or a fill or a sparse tensor would pass
+    /// [`Limit::Expansion`].
+    pub fn values<T: Element>(&self) -> Result<Cow<'a, [T]>> {
+        self.check_element(T::DTYPE)?;
+        if let Data::Raw(bytes, Order::Little) = self.data
+            && let Some(slice) = View::new(bytes).as_slice()
+        {
+            return Ok(Cow::Borrowed(slice));
+        }
+        self.check_expansion(self.expansion(), "expanding the values")?;
+        let values = Sink::collect(self.len(), |sink| Reader::new(self)?.fill(sink));
+        values.map(Cow::Owned).map_err(|e| self.locate(e))
+    }
+
+    /// Decodes all elements into `out`, whatever their storage.
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the dtype, `out` has another length than the tensor, or the values are
+    /// damaged. In the last case `out` holds unspecified values.
+    #[inline]
+    pub fn copy_to<T: Element>(&self, out: &mut [T]) -> Result<()> {
+        self.check_element(T::DTYPE)?;
+        self.check_len(out.len())?;
+        Reader::new(self)?.fill(&mut Sink::over(out))
+    }
+
+    /// Converts all elements of any real dtype into `out`, rounding to nearest.
+    ///
+    /// # Errors
+    ///
+    /// If the dtype is not [real](DType::is_real), `out` has another length than the tensor, or
+    /// the values are damaged.
+    pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
+        self.check_len(out.len())?;
+        self.cursor()?.convert(out).map(drop)
+    }
+
+    /// A cursor at the first element, for reading ranges or chunks.
+    ///
+    /// # Errors
+    ///
+    /// If string lengths or sparse indices are damaged.
+    pub fn cursor(&self) -> Result<Cursor<'a>> {
+        Cursor::new(self)
+    }
+
+    /// The elements of a string tensor, borrowed; or the serialized messages of a variant or
+    /// resource tensor.
+    ///
+    /// # Errors
+    ///
+    /// If the dtype is another, or the lengths are damaged.
+    pub fn strings(&self) -> Result<Strings<'a>> {
+        match self.dtype.size() {
+            None => Strings::new(self),
+            Some(_) => Err(self.locate(wrong_type(self.dtype, DType::String))),
+        }
+    }
+
+    /// The stored bytes, untyped, if the storage is [`Storage::Contiguous`].
+    pub fn raw(&self) -> Option<Raw<'a>> {
+        match self.data {
+            Data::Raw(bytes, Order::Little) => Some(Raw::new(bytes, self.dtype.bits()?.max(8))),
+            Data::Raw(bytes, Order::Bits) => Some(Raw::new(bytes, self.dtype.bits()?)),
+            _ => None,
+        }
+    }
+
+    /// The values and indices, if the storage is [`Storage::Sparse`].
+    pub fn sparse(&self) -> Option<&Sparse<'a>> {
+        match &self.data {
+            Data::Sparse(sparse) => Some(sparse),
+            _ => None,
+        }
+    }
+
+    /// Builds a sparse tensor with the dense shape `shape`.
+    ///
+    /// `values` has the shape `[nnz]`. `indices` holds signed integers in any order: `[nnz]`
+    /// row-major positions or `[nnz, rank]` coordinates. Of equal indices the last counts. All
+    /// other elements are zero, or the empty string.
+    ///
+    /// # Errors
+    ///
+    /// If the shapes do not agree, or an index is out of range.
+    pub fn from_sparse(values: Self, indices: Self, shape: &[u64]) -> Result<Self> {
+        let tensor = Self::sparse_unchecked(values, indices, Dims::from(shape).into_shape()?)?;
+        tensor.check_structure()?;
+        Ok(tensor)
+    }
+
+    /// As [`Self::from_sparse`], but leaves the indices unread.
+    pub(crate) fn sparse_unchecked(values: Self, indices: Self, shape: Shape) -> Result<Self> {
+        let (dtype, origin, max_expansion) = (values.dtype, values.origin, values.max_expansion);
+        let sparse = Sparse::new(values, indices, &shape).map_err(|e| origin.locate(e))?;
+        Ok(Self { dtype, shape, data: Data::Sparse(Arc::new(sparse)), origin, max_expansion })
+    }
+
+    /// Checks the stored bytes that describe other bytes: string lengths and sparse indices.
+    pub(crate) fn check_structure(&self) -> Result<()> {
+        match &self.data {
+            Data::Framed(..) => Strings::new(self).map(drop),
+            Data::Sparse(sparse) => sparse.is_sorted(&self.shape).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the strings share one run of bytes with their lengths.
+    pub(crate) fn is_framed(&self) -> bool {
+        matches!(self.data, Data::Framed(..))
+    }
+
+    pub(crate) fn locate(&self, error: Error) -> Error {
+        self.origin.locate(error)
+    }
+
+    #[inline]
+    fn check_element(&self, wanted: DType) -> Result<()> {
+        check_element(self.dtype, wanted).map_err(|e| self.locate(e))
+    }
+
+    #[inline]
+    fn check_len(&self, buffer: usize) -> Result<()> {
+        match self.len() {
+            len if len == buffer as u64 => Ok(()),
+            len => Err(self.locate(error!(
+                Mismatch,
+                "the tensor has {len} elements, but the buffer has {buffer}"
+            ))),
+        }
+    }
+
+    fn check_expansion(&self, bytes: u64, what: &str) -> Result<()> {
+        if bytes > self.max_expansion {
+            return Err(self.locate(exceeded(Limit::Expansion, self.max_expansion, what)));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn why_no_view(&self, wanted: DType) -> Error {
+        self.check_element(wanted).err().unwrap_or_else(|| {
+            let why = self.storage().description();
+            self.locate(error!(NotContiguous, "cannot view values that are {why}; copy them"))
+        })
+    }
+}
+
+impl fmt::Debug for Tensor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tensor")
+            .field("dtype", &self.dtype)
+            .field("shape", &self.shape())
+            .field("storage", &self.storage())
+            .finish_non_exhaustive()
+    }
+}
+
+#[inline]
+fn check_element(stored: DType, wanted: DType) -> Result<()> {
+    if stored.unquantized() == wanted { Ok(()) } else { Err(wrong_type(stored, wanted)) }
+}
+
+#[cold]
+fn wrong_type(stored: DType, wanted: DType) -> Error {
+    error!(Mismatch, "the tensor holds {stored}, not {wanted}")
+}

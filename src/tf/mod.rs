@@ -1,7 +1,20 @@
 //! TensorFlow's messages.
 
+#[cfg(feature = "std")]
+pub(crate) mod checkpoint;
+#[cfg(feature = "std")]
+pub(crate) mod crc;
+#[cfg(feature = "std")]
+pub(crate) mod graph;
+#[cfg(feature = "std")]
+pub(crate) mod list;
+#[cfg(feature = "std")]
+mod map;
 mod messages;
+#[cfg(feature = "std")]
+pub(crate) mod record;
 mod schema;
+pub(crate) mod tensor;
 
 pub use messages::{
     AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
@@ -9,3 +22,4 @@ pub use messages::{
     TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
     VersionChoice,
 };
+pub use tensor::{decode_tensor, decode_tensor_with};

@@ -1,6 +1,6 @@
 use super::varint;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::limits::{Limit, Limits};
+use crate::limits::{Limit, Limits, MAX_DEPTH};
 
 /// The payload of one field.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,12 @@ impl<'a> Fields<'a> {
     #[inline]
     pub(crate) fn new(message: &'a [u8], limits: &Limits) -> Self {
         Self { rest: message, depth: limits.depth() }
+    }
+
+    /// Scans a message again, whose depth has been checked.
+    #[inline]
+    pub(crate) fn checked(message: &'a [u8]) -> Self {
+        Self { rest: message, depth: MAX_DEPTH }
     }
 
     /// Scans a message that is a field of this one.

@@ -1,10 +1,12 @@
 //! The protobuf wire format. Knows no message.
 
 mod fields;
+mod parts;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
 pub(crate) use fields::{Fields, GROUP_END, GROUP_START, Value};
+pub(crate) use parts::Parts;
 
 use crate::error::{Result, error};
 

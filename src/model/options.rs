@@ -1,0 +1,139 @@
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::disk::{Folder, MayMap, Opened};
+use super::files::{Files, Source};
+use super::{Bytes, Format, Model, open, path};
+use crate::error::{Error, Result};
+use crate::limits::Limits;
+
+/// How to open a [`Model`].
+///
+/// ```
+/// use tensorwire::{Format, Limit, Limits, Options};
+///
+/// let options = Options::new()
+///     .format(Format::TfCheckpoint)
+///     .limits(Limits::new().with(Limit::Memory, 1 << 20))
+///     .checksums(true);
+/// let model = options.read("testdata/mlp")?;
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(super) format: Option<Format>,
+    pub(super) limits: Limits,
+    pub(super) checksums: bool,
+    folders: Vec<PathBuf>,
+}
+
+impl Options {
+    /// The defaults: detect the format, use the default limits, leave values' checksums alone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads the input as this format, instead of detecting it.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Sets the limits for the model and its tensors.
+    #[must_use]
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Whether [`Entry::tensor`](crate::Entry::tensor) checks the checksum of the values, which
+    /// touches all their pages. The checksums of an index are always checked.
+    #[must_use]
+    pub fn checksums(self, checksums: bool) -> Self {
+        Self { checksums, ..self }
+    }
+
+    /// Lets symbolic links to shards and external data lead into `folder` too.
+    ///
+    /// Without this they must stay under the model's folder or, if the model is itself a link,
+    /// under the folder of its target, as in a Hugging Face cache.
+    #[must_use]
+    pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.folders.push(folder.into());
+        self
+    }
+
+    /// As [`Model::map`].
+    ///
+    /// # Safety
+    ///
+    /// As [`Model::map`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::map`].
+    #[expect(unsafe_code)]
+    pub unsafe fn map(&self, path: impl AsRef<Path>) -> Result<Model> {
+        // SAFETY: the caller makes the same promise.
+        self.open_path(path.as_ref(), Some(unsafe { MayMap::promise() }))
+    }
+
+    /// As [`Model::read`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::map`].
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
+        self.open_path(path.as_ref(), None)
+    }
+
+    /// As [`Model::from_bytes`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::from_bytes`].
+    pub fn load(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model> {
+        open::open(Files::new(Arc::new(bytes), PathBuf::new(), Source::Nowhere), self)
+    }
+
+    /// Opens a model whose files are not on disk: in an archive, say, or in the binary.
+    ///
+    /// `resolver` gives the contents of a file. It is asked for `name` now, which is that of the
+    /// `.onnx`, `.index` or `saved_model.pb` file. It is asked for each shard and external file at
+    /// most once, on first use, by a `/`-separated name that has the same folder in front and never
+    /// climbs out of it. It reports a missing file as [`io::ErrorKind::NotFound`].
+    ///
+    /// ```
+    /// let model = tensorwire::Options::new().resolve("mlp.onnx", |name| match name {
+    ///     "mlp.onnx" => std::fs::read("testdata/mlp.onnx"),
+    ///     _ => Err(std::io::ErrorKind::NotFound.into()),
+    /// })?;
+    /// assert!(!model.is_empty());
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `resolver` fails for `name`; otherwise as [`Model::map`].
+    pub fn resolve<B: AsRef<[u8]> + Send + Sync + 'static>(
+        &self,
+        name: &str,
+        resolver: impl Fn(&str) -> io::Result<B> + Send + Sync + 'static,
+    ) -> Result<Model> {
+        let root =
+            resolver(name).map_err(|e| Error::io("resolve the file", e).in_file(name.as_ref()))?;
+        let folder: Box<str> = name[..name.rfind('/').map_or(0, |slash| slash + 1)].into();
+        let source = Source::Resolver(Box::new(move |name| {
+            resolver(&[&folder, name].concat()).map(|bytes| Arc::new(bytes) as Bytes)
+        }));
+        open::open(Files::new(Arc::new(root), name.into(), source), self)
+    }
+
+    fn open_path(&self, given: &Path, may_map: Option<MayMap>) -> Result<Model> {
+        let path = path::root_file(given).map_err(|e| e.in_file(given))?;
+        let root = Opened::new(&path).and_then(|opened| opened.contents(may_map));
+        let root = root.map_err(|e| e.in_file(&path))?;
+        let source = Source::Disk(Folder::of(&path, &self.folders)?, may_map);
+        open::open(Files::new(root, path, source), self)
+    }
+}

@@ -1,0 +1,92 @@
+//! The `external_data` entries of a tensor. Knows no file system.
+
+use alloc::{string::String, vec::Vec};
+
+use super::schema::field::EXTERNAL_DATA;
+use crate::error::{Excerpt, Result, error};
+use crate::tensor::{DType, Shape};
+use crate::wire::{self, Parts};
+
+/// A range of a file beside the model.
+#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only a `Model` opens files"))]
+pub(crate) struct External {
+    /// A `/`-separated path that does not climb out of the model's folder.
+    pub location: String,
+    pub offset: u64,
+    pub len: u64,
+}
+
+impl External {
+    /// Like onnxruntime, takes the length from the shape, and a stated length of 0 for none.
+    pub(super) fn parse(
+        tensor: &Parts<'_>,
+        dtype: DType,
+        bits: u32,
+        shape: &Shape,
+    ) -> Result<Self> {
+        let number = |key| lookup(tensor, key)?.map_or(Ok(0), |text| decimal(key, text));
+        let len = match number("length")? {
+            0 => shape.byte_len(bits).try_into().unwrap_or(u64::MAX),
+            stated => stated,
+        };
+        shape.check_size(dtype, bits, len)?;
+        Ok(Self { location: location(tensor)?, offset: number("offset")?, len })
+    }
+}
+
+pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
+    /// Linux's `PATH_MAX`.
+    const LONGEST: usize = 4096;
+    let bytes = lookup(tensor, "location")?.filter(|location| !location.is_empty());
+    let bytes = bytes.ok_or_else(|| error!(Malformed, "the external data has no location"))?;
+    let location = wire::text(bytes)?;
+    if location.len() > LONGEST {
+        return Err(error!(Malformed, "the external location is too long for a path").at(bytes));
+    }
+    // Whatever the host, a location must be harmless on Windows too.
+    let is_contained = normalize(location, &['/', '\\']).is_some()
+        && !matches!(bytes, [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
+    normalize(location, &['/']).filter(|_| is_contained).ok_or_else(|| {
+        let location = Excerpt(location);
+        error!(Forbidden, "the external location \"{location}\" is not inside the model's folder")
+            .at(bytes)
+    })
+}
+
+/// The path without `.` and `..`, unless it climbs out or names nothing.
+fn normalize(path: &str, separators: &[char]) -> Option<String> {
+    let mut components = Vec::new();
+    for component in path.split(separators) {
+        match component {
+            "" | "." => {}
+            ".." => _ = components.pop()?,
+            // Windows trims trailing dots and spaces, which could turn this into `..`.
+            _ if component.trim_matches(['.', ' ']).is_empty() => return None,
+            _ => components.push(component),
+        }
+    }
+    (!components.is_empty()).then(|| components.join("/"))
+}
+
+/// The value of the last entry with this key.
+fn lookup<'a>(tensor: &Parts<'a>, key: &str) -> Result<Option<&'a [u8]>> {
+    const KEY: u32 = 1;
+    const VALUE: u32 = 2;
+    let mut value = None;
+    for mut fields in tensor.iter() {
+        while let Some(entry) = fields.next_message(EXTERNAL_DATA)? {
+            if entry.last_bytes(KEY)? == Some(key.as_bytes()) {
+                value = Some(entry.last_bytes(VALUE)?.unwrap_or_default());
+            }
+        }
+    }
+    Ok(value)
+}
+
+fn decimal(key: &str, bytes: &[u8]) -> Result<u64> {
+    let text = String::from_utf8_lossy(bytes);
+    // `parse` alone would take a plus sign.
+    text.parse().ok().filter(|_| !text.starts_with('+')).ok_or_else(|| {
+        error!(Malformed, "the external {key} \"{}\" is no 64-bit number", Excerpt(&text)).at(bytes)
+    })
+}

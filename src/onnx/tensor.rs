@@ -1,0 +1,196 @@
+//! `TensorProto` to [`Tensor`].
+
+use super::external::External;
+use super::schema::{self, field::*};
+use crate::error::{Error, Result, error};
+use crate::limits::Limits;
+use crate::tensor::{Count, DType, Data, Dims, Encoding, Order, Origin, Shape, Tally, Tensor};
+use crate::wire::{Fields, Parts, Value, varint};
+
+/// Decodes a serialized ONNX `TensorProto`, as in the `.pb` files of ONNX test data.
+///
+/// The values stay in `bytes`. Numbers cost nothing until they are read, and nothing is allocated
+/// up to rank 5.
+///
+/// ```
+/// // dims [2], data type INT8, and two bytes of raw data.
+/// let tensor = tensorwire::onnx::decode_tensor(b"\x08\x02\x10\x03\x4a\x02\x01\xff")?;
+/// assert_eq!(tensor.view::<i8>()?.as_slice(), Some(&[1, -1][..]));
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// If the message is malformed, or its data is external: open that file as a `Model`. Damage
+/// inside a packed run of varints, or a wrong count of them, is found when the values are read.
+#[inline]
+pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
+    decode_tensor_with(bytes, &Limits::new())
+}
+
+/// As [`decode_tensor`], with other limits than the defaults.
+///
+/// # Errors
+///
+/// As [`decode_tensor`].
+pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
+    decode(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits, &mut |_| {
+        Err(error!(Unsupported, "the data is in an external file; open the tensor as a `Model`"))
+    })
+}
+
+/// Finds external data: the bytes, and the origin of the file that holds them.
+pub(crate) type Fetch<'f, 'a> = dyn FnMut(External) -> Result<(&'a [u8], Origin<'a>)> + 'f;
+
+#[inline]
+pub(crate) fn decode<'a>(
+    message: &Parts<'a>,
+    mut origin: Origin<'a>,
+    limits: &Limits,
+    fetch: &mut Fetch<'_, 'a>,
+) -> Result<Tensor<'a>> {
+    let mut header = Header::default();
+    let scanned = header.scan(message, limits);
+    if origin.name.is_empty() {
+        origin.name = header.name;
+    }
+    scanned
+        .and_then(|()| header.into_tensor(message, origin, limits, fetch))
+        .map_err(|e| origin.locate(e.in_message(message.first(), "TensorProto")))
+}
+
+/// All that one pass over a `TensorProto` learns.
+#[derive(Default)]
+pub(super) struct Header<'a> {
+    data_type: i32,
+    pub dims: Dims,
+    pub name: &'a [u8],
+    raw: Option<&'a [u8]>,
+    pub is_external: bool,
+    is_segment: bool,
+    tally: Tally<'a>,
+}
+
+impl<'a> Header<'a> {
+    #[inline(always)]
+    pub(super) fn scan(&mut self, message: &Parts<'a>, limits: &Limits) -> Result<()> {
+        for mut fields in message.iter() {
+            while let (before, Some(field)) = (fields.rest(), fields.next()?) {
+                match field {
+                    (DIMS, sizes) => read_dims(sizes, &mut self.dims, limits)?,
+                    (DATA_TYPE, Value::Varint(number)) => self.data_type = number as i32,
+                    (NAME, Value::Bytes(name)) => self.name = name,
+                    (RAW_DATA, Value::Bytes(bytes)) => self.raw = Some(bytes),
+                    (SEGMENT, Value::Bytes(_)) => self.is_segment = true,
+                    // proto2 skips an enum value that it does not know.
+                    (DATA_LOCATION, Value::Varint(location)) if location as u32 <= 1 => {
+                        self.is_external = location as u32 == 1;
+                    }
+                    (number, _) => {
+                        if let Some(encoding) = encoding_of(number) {
+                            self.tally.add(field, encoding, before, &mut fields)?;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn dtype(&self) -> DType {
+        schema::dtype(self.data_type)
+    }
+
+    #[inline(always)]
+    fn into_tensor(
+        self,
+        message: &Parts<'a>,
+        mut origin: Origin<'a>,
+        limits: &Limits,
+        fetch: &mut Fetch<'_, 'a>,
+    ) -> Result<Tensor<'a>> {
+        let dtype = self.dtype();
+        if dtype == DType::Unknown {
+            return Err(unknown_dtype(self.data_type));
+        }
+        if self.is_segment {
+            return Err(error!(Unsupported, "only a segment of the tensor is stored"));
+        }
+        let shape = self.dims.into_shape()?;
+        let data = if self.is_external || self.raw.is_some() {
+            self.tally.select(0, message, encoding_of)?;
+            let Some(bits) = dtype.bits() else {
+                return Err(error!(Malformed, "strings cannot be raw or external data"));
+            };
+            let mut bytes = self.raw.unwrap_or_default();
+            if self.is_external {
+                (bytes, origin) = fetch(External::parse(message, dtype, bits, &shape)?)?;
+            } else {
+                let checked = shape.check_size(dtype, bits, bytes.len() as u64);
+                checked.map_err(|e| e.in_message(bytes, "TensorProto.raw_data"))?;
+            }
+            Data::Raw(bytes, if bits < 8 { Order::Bits } else { Order::Little })
+        } else {
+            typed(self.tally, message, dtype, &shape)?
+        };
+        Ok(Tensor::new(dtype, shape, data, origin, limits))
+    }
+}
+
+/// The data in the dtype's own field.
+#[inline(always)]
+fn typed<'a>(
+    tally: Tally<'a>,
+    message: &Parts<'a>,
+    dtype: DType,
+    shape: &Shape,
+) -> Result<Data<'a>> {
+    let (number, encoding) = match dtype {
+        DType::F32 | DType::C64 => (FLOAT_DATA, Encoding::Fixed32),
+        DType::F64 | DType::C128 => (DOUBLE_DATA, Encoding::Fixed64),
+        DType::String => (STRING_DATA, Encoding::Bytes),
+        DType::I64 => (INT64_DATA, Encoding::Varint),
+        DType::U32 | DType::U64 => (UINT64_DATA, Encoding::Varint),
+        _ => (INT32_DATA, Encoding::Varint),
+    };
+    let (entries, count) = match dtype.bits() {
+        Some(bits @ (2 | 4)) => (shape.byte_len(bits) as u64, Count::ExactBytes),
+        _ => (shape.len(), Count::Exact),
+    };
+    tally.select(number, message, encoding_of)?.into_data(message, encoding, dtype, entries, count)
+}
+
+/// Appends one occurrence of a `dims` field, packed or not.
+#[inline(always)]
+pub(super) fn read_dims(sizes: Value<'_>, dims: &mut Dims, limits: &Limits) -> Result<()> {
+    match sizes {
+        Value::Varint(size) => dims.push(size, limits)?,
+        Value::Bytes(mut run) => {
+            while !run.is_empty() {
+                dims.push(varint::take(&mut run)?, limits)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+#[inline]
+fn encoding_of(number: u32) -> Option<Encoding> {
+    match number {
+        FLOAT_DATA => Some(Encoding::Fixed32),
+        DOUBLE_DATA => Some(Encoding::Fixed64),
+        INT32_DATA | INT64_DATA | UINT64_DATA => Some(Encoding::Varint),
+        STRING_DATA => Some(Encoding::Bytes),
+        _ => None,
+    }
+}
+
+#[cold]
+fn unknown_dtype(number: i32) -> Error {
+    match number {
+        0 => error!(Malformed, "the tensor has no data type"),
+        _ => error!(Unsupported, "data type {number} is unknown"),
+    }
+}

@@ -1,0 +1,230 @@
+//! The forms in which values are stored, and what each costs to read.
+
+use alloc::sync::Arc;
+use core::fmt;
+
+#[cfg(feature = "std")]
+use super::sliced::Sliced;
+use super::{Encoding, Repeated, Sparse, Tensor};
+
+/// Where a tensor's values are.
+#[derive(Clone)]
+pub(crate) enum Data<'a> {
+    /// Exactly the elements, back to back.
+    Raw(&'a [u8], Order),
+    /// A repeated protobuf field.
+    Repeated(Repeated<'a>),
+    /// Strings and their lengths, in one run of bytes.
+    Framed(&'a [u8], Framing),
+    Sparse(Arc<Sparse<'a>>),
+    #[cfg(feature = "std")]
+    Sliced(Arc<Sliced<'a>>),
+}
+
+impl<'a> Data<'a> {
+    /// The data of any tensor without elements.
+    pub(crate) const EMPTY: Self = Self::Raw(&[], Order::Little);
+
+    /// Where the values begin, for errors.
+    pub(crate) fn start(&self) -> &'a [u8] {
+        match self {
+            Self::Raw(bytes, _) | Self::Framed(bytes, _) => bytes,
+            Self::Repeated(field) => field.bytes,
+            Self::Sparse(sparse) => sparse.values().data.start(),
+            #[cfg(feature = "std")]
+            Self::Sliced(sliced) => sliced.parts().next().map_or(&[], |part| part.data.start()),
+        }
+    }
+}
+
+/// The order of the bytes, or bits, of raw elements.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    /// Little-endian. A type narrower than a byte takes a whole one.
+    Little,
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only checkpoints have it"))]
+    Big,
+    /// One stream of bits, lowest first, for a type narrower than a byte.
+    Bits,
+}
+
+/// Where the varint length of each string is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Framing {
+    /// All lengths, `gap` other bytes, then all strings.
+    LengthsFirst { gap: usize },
+    /// For each string: its length, the string, and `gap` other bytes.
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only checkpoints have it"))]
+    Interleaved { gap: usize },
+}
+
+/// How a tensor's values are stored, which decides whether they can be borrowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Storage {
+    /// One run of little-endian elements, which [`Tensor::view`] and [`Tensor::raw`] borrow.
+    Contiguous,
+    /// Strings or messages, which [`Tensor::strings`] borrows.
+    Strings,
+    /// Varints, which have to be decoded. TensorFlow may have left out a repeating tail.
+    Varints,
+    /// Floats in several runs, or each under a tag of its own.
+    Scattered,
+    /// Fewer values than elements: the last one repeats, or all are zero.
+    Fill,
+    /// One run of big-endian elements.
+    BigEndian,
+    /// Slices of a partitioned variable.
+    Partitioned,
+    /// Values and their indices; see [`Tensor::sparse`].
+    Sparse,
+}
+
+impl Storage {
+    /// A short lower-case name, such as `big-endian`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Contiguous => "contiguous",
+            Self::Strings => "strings",
+            Self::Varints => "varints",
+            Self::Scattered => "scattered",
+            Self::Fill => "fill",
+            Self::BigEndian => "big-endian",
+            Self::Partitioned => "partitioned",
+            Self::Sparse => "sparse",
+        }
+    }
+
+    /// Whether every element can be borrowed from the input.
+    pub const fn is_zero_copy(self) -> bool {
+        matches!(self, Self::Contiguous | Self::Strings)
+    }
+
+    /// Completes "values that are …".
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Self::Varints => "encoded as varints",
+            Self::Scattered => "scattered over several runs",
+            Self::Fill => "a fill (fewer are stored than there are elements)",
+            other => other.name(),
+        }
+    }
+}
+
+impl fmt::Display for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A tensor's stored bytes, untyped: for uploading quantized weights as they are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Raw<'a> {
+    bytes: &'a [u8],
+    bits_per_element: u32,
+}
+
+impl<'a> Raw<'a> {
+    pub(super) fn new(bytes: &'a [u8], bits_per_element: u32) -> Self {
+        Self { bytes, bits_per_element }
+    }
+
+    /// The elements in row-major order, little-endian, as they lie in the input.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The distance from one element to the next.
+    ///
+    /// For `int4` it is 4 in ONNX, which packs elements from the lowest bit up, and 8 in
+    /// TensorFlow, which leaves the high bits of each byte unspecified.
+    pub fn bits_per_element(&self) -> u32 {
+        self.bits_per_element
+    }
+}
+
+impl fmt::Debug for Raw<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Raw")
+            .field("len", &self.bytes.len())
+            .field("bits_per_element", &self.bits_per_element)
+            .finish()
+    }
+}
+
+/// The canonical bytes of a string's length.
+pub(super) const LENGTH_SIZE: usize = size_of::<u64>();
+
+impl Tensor<'_> {
+    /// How the values are stored.
+    pub fn storage(&self) -> Storage {
+        match &self.data {
+            Data::Sparse(_) => Storage::Sparse,
+            #[cfg(feature = "std")]
+            Data::Sliced(_) => Storage::Partitioned,
+            Data::Repeated(field) if field.missing(self.dtype, self.len()) > 0 => Storage::Fill,
+            _ if self.dtype.size().is_none() => Storage::Strings,
+            Data::Repeated(field) if field.encoding == Encoding::Varint => Storage::Varints,
+            Data::Repeated(_) => Storage::Scattered,
+            Data::Raw(_, Order::Big) => Storage::BigEndian,
+            Data::Raw(..) | Data::Framed(..) => Storage::Contiguous,
+        }
+    }
+
+    /// The canonical bytes that no stored bytes stand behind.
+    pub(crate) fn expansion(&self) -> u64 {
+        let size = self.dtype.size().unwrap_or(LENGTH_SIZE) as u64;
+        match &self.data {
+            Data::Raw(..) | Data::Framed(..) => 0,
+            Data::Repeated(field) => match field.missing(self.dtype, self.len()) {
+                0 => 0,
+                missing => missing.saturating_mul(size + field.filler_len(self.dtype) as u64),
+            },
+            Data::Sparse(sparse) => {
+                let zeros = self.len().saturating_sub(sparse.values().len());
+                zeros.saturating_mul(size).saturating_add(sparse.values().expansion())
+            }
+            #[cfg(feature = "std")]
+            Data::Sliced(sliced) => sliced.shared_bytes(),
+        }
+    }
+
+    /// Where the values begin in the input.
+    #[cfg(feature = "std")]
+    pub(crate) fn offset(&self) -> Option<u64> {
+        let (start, input) = (self.data.start(), self.origin.input);
+        let offset = start.as_ptr().addr().checked_sub(input.as_ptr().addr())?;
+        (offset <= input.len()).then_some(offset as u64)
+    }
+
+    /// The bytes that the values take in the input. For strings, those of their message.
+    #[cfg(feature = "std")]
+    pub(crate) fn stored_bytes(&self) -> u64 {
+        match &self.data {
+            Data::Repeated(field) if field.encoding != Encoding::Bytes => field.stored,
+            Data::Sparse(sparse) => {
+                sparse.values().stored_bytes() + sparse.indices().stored_bytes()
+            }
+            Data::Sliced(sliced) => sliced.parts().map(Self::stored_bytes).sum(),
+            data => data.start().len() as u64,
+        }
+    }
+
+    /// The work of reading the tensor that its size in bytes does not show, in bytes that would
+    /// take as long.
+    #[cfg(feature = "std")]
+    pub(crate) fn overhead(&self) -> u64 {
+        /// About what a step of a route, or of a sort, costs.
+        const STEP: u64 = 64;
+        let per_string = if self.dtype.size().is_none() { LENGTH_SIZE as u64 } else { 0 };
+        match &self.data {
+            Data::Raw(..) | Data::Repeated(_) => 0,
+            Data::Framed(..) => self.len().saturating_mul(per_string),
+            Data::Sparse(sparse) => sparse.indices().len().saturating_mul(STEP),
+            Data::Sliced(sliced) => {
+                let steps = sliced.run_count(self.shape()).saturating_mul(STEP);
+                steps.saturating_add(self.len().saturating_mul(per_string))
+            }
+        }
+    }
+}

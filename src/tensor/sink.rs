@@ -1,0 +1,188 @@
+//! The cast from typed, possibly uninitialised memory to bytes that decoders append to.
+
+#![allow(unsafe_code)]
+
+use alloc::vec::Vec;
+use core::{mem::MaybeUninit, ptr, slice};
+
+use super::{DType, Element};
+use crate::error::{Result, error};
+use crate::kernel::{self, BadVarint, Lane, Progress};
+
+/// A buffer that is filled with canonical bytes from the front.
+///
+/// Two invariants make the casts sound: `buffer[..filled]` is initialised, and a sink only ever
+/// writes initialised bytes, which are 0 or 1 if `bools` is set.
+pub(super) struct Sink<'b> {
+    buffer: &'b mut [MaybeUninit<u8>],
+    filled: usize,
+    bools: bool,
+    /// The size of the words that [`Self::finish`] puts in the host's byte order.
+    word: usize,
+}
+
+impl<'b> Sink<'b> {
+    /// A sink over the caller's elements.
+    #[inline]
+    pub(super) fn over<T: Element>(out: &'b mut [T]) -> Self {
+        // SAFETY: `MaybeUninit<T>` has the layout of `T`. The sink leaves every element valid: it
+        // writes only initialised bytes, of which any are valid for each `Element` but `bool`.
+        Self::uninit(unsafe { &mut *(ptr::from_mut(out) as *mut [MaybeUninit<T>]) })
+    }
+
+    /// A sink for the canonical bytes of `dtype`, which stay little-endian.
+    pub(super) fn bytes(out: &'b mut [u8], dtype: DType) -> Self {
+        Self { bools: dtype == DType::Bool, ..Self::over(out) }
+    }
+
+    /// A sink over scratch memory.
+    #[inline]
+    pub(super) fn uninit<T: Element>(out: &'b mut [MaybeUninit<T>]) -> Self {
+        let len = size_of_val(out);
+        // SAFETY: the same memory under the same borrow, as bytes, which need no alignment.
+        let buffer = unsafe { slice::from_raw_parts_mut(out.as_mut_ptr().cast(), len) };
+        Self { buffer, filled: 0, bools: T::DTYPE == DType::Bool, word: T::DTYPE.word_size() }
+    }
+
+    /// A new vector of `len` elements that `fill` writes, with no zeroing before it.
+    pub(super) fn collect<T: Element>(
+        len: u64,
+        fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
+    ) -> Result<Vec<T>> {
+        let mut vec = Vec::new();
+        let len = usize::try_from(len)
+            .ok()
+            .filter(|&len| vec.try_reserve_exact(len).is_ok())
+            .ok_or_else(|| error!(OutOfMemory, "no memory for {len} elements of {}", T::DTYPE))?;
+        let mut sink = Sink::uninit(&mut vec.spare_capacity_mut()[..len]);
+        let start = sink.buffer.as_ptr();
+        advise_huge_pages(sink.buffer);
+        fill(&mut sink)?;
+        assert!(sink.buffer.as_ptr() == start && sink.filled == len * size_of::<T>());
+        // SAFETY: the assertion shows that this sink initialised all `len` elements.
+        unsafe { vec.set_len(len) };
+        Ok(vec)
+    }
+
+    /// The bytes written so far.
+    #[inline]
+    pub(super) fn filled(&self) -> &[u8] {
+        // SAFETY: these bytes are initialised, by the first invariant.
+        unsafe { slice::from_raw_parts(self.buffer.as_ptr().cast(), self.filled) }
+    }
+
+    /// How many more bytes fit.
+    #[inline]
+    pub(super) fn room(&self) -> usize {
+        self.buffer.len() - self.filled
+    }
+
+    /// The bytes written from `start` on, to be changed in place. Not for bools.
+    pub(super) fn written_since(&mut self, start: usize) -> &mut [u8] {
+        assert!(!self.bools);
+        let written = &mut self.buffer[start..self.filled];
+        // SAFETY: these bytes are initialised, and any value is valid, as they are no bools.
+        unsafe { slice::from_raw_parts_mut(written.as_mut_ptr().cast(), written.len()) }
+    }
+
+    #[inline]
+    pub(super) fn extend(&mut self, bytes: &[u8]) {
+        let out = &mut self.buffer[self.filled..][..bytes.len()];
+        if self.bools {
+            out.iter_mut().zip(bytes).for_each(|(slot, &byte)| _ = slot.write(byte.min(1)));
+        } else {
+            // SAFETY: both slices have this length, and an exclusive borrow overlaps nothing.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), out.as_mut_ptr().cast(), out.len()) };
+        }
+        self.filled += bytes.len();
+    }
+
+    /// Appends values of `N` bytes while they fit, and returns how many.
+    #[inline]
+    pub(super) fn extend_with<const N: usize>(
+        &mut self,
+        values: impl Iterator<Item = [u8; N]>,
+    ) -> usize {
+        let most = if self.bools { 1 } else { u8::MAX };
+        assert!(!self.bools || N == 1);
+        let mut count = 0;
+        for (slot, value) in self.buffer[self.filled..].as_chunks_mut().0.iter_mut().zip(values) {
+            *slot = value.map(|byte| MaybeUninit::new(if N == 1 { byte.min(most) } else { byte }));
+            count += 1;
+        }
+        self.filled += count * N;
+        count
+    }
+
+    pub(super) fn zeros(&mut self, len: usize) {
+        self.buffer[self.filled..][..len].fill(MaybeUninit::new(0));
+        self.filled += len;
+    }
+
+    /// Appends `value`, `count` times.
+    pub(super) fn repeat(&mut self, value: &[u8], count: usize) {
+        /// Doubling stops here, so that the source stays in the first-level cache.
+        const BLOCK: usize = 16 << 10;
+        let (start, end) = (self.filled, self.filled + value.len() * count);
+        if count > 0 {
+            self.extend(value);
+        }
+        while self.filled < end {
+            let len = (self.filled - start).min(BLOCK).min(end - self.filled);
+            self.buffer.copy_within(start..start + len, self.filled);
+            self.filled += len;
+        }
+    }
+
+    /// Decodes up to `count` varints from the front of `input`.
+    #[inline]
+    pub(super) fn varints(
+        &mut self,
+        lane: Lane,
+        input: &[u8],
+        count: usize,
+    ) -> Result<Progress, BadVarint> {
+        assert!(!self.bools || lane == Lane::Bool);
+        let out = &mut self.buffer[self.filled..][..count * lane.size()];
+        let progress = kernel::decode_varints(lane, input, out)?;
+        self.filled += progress.values * lane.size();
+        Ok(progress)
+    }
+
+    /// Turns canonical bytes into elements of the type that the sink was made over.
+    #[inline]
+    pub(super) fn finish(&mut self) {
+        if cfg!(target_endian = "big") && self.word > 1 {
+            let word = self.word;
+            swap_words(self.written_since(0), word);
+        }
+    }
+}
+
+/// Reverses the bytes of each word.
+pub(super) fn swap_words(bytes: &mut [u8], word: usize) {
+    fn swap<const N: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|word| word.reverse());
+    }
+    match word {
+        2 => swap::<2>(bytes),
+        4 => swap::<4>(bytes),
+        8 => swap::<8>(bytes),
+        _ => {}
+    }
+}
+
+/// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.
+#[cfg(all(feature = "std", target_os = "linux"))]
+fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if buffer.len() >= 2 * HUGE_PAGE {
+        let head = buffer.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let len = (buffer.len() - head) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range lies inside the buffer, and this advice leaves its contents alone.
+        unsafe { libc::madvise(buffer[head..].as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(all(feature = "std", target_os = "linux")))]
+fn advise_huge_pages(_: &mut [MaybeUninit<u8>]) {}

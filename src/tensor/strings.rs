@@ -1,0 +1,207 @@
+use alloc::{boxed::Box, vec, vec::Vec};
+use core::{fmt, iter::FusedIterator};
+
+use super::repeated::Occurrences;
+use super::route::{Assembly, Part, Step};
+use super::{DType, Data, Framing, Tensor};
+use crate::error::{Result, error};
+use crate::wire::varint;
+
+/// The elements of a string, variant or resource tensor, each borrowed from the input.
+///
+/// A fill can stand for any number of strings, so check [`Tensor::len`] before collecting them.
+///
+/// ```
+/// // A TensorProto: string, shape [2], and the values "a" and "bc".
+/// let bytes = b"\x08\x07\x12\x04\x12\x02\x08\x02\x42\x01a\x42\x02bc";
+/// let strings: Vec<&[u8]> = tensorwire::tf::decode_tensor(bytes)?.strings()?.collect();
+/// assert_eq!(strings, [&b"a"[..], b"bc"]);
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+pub struct Strings<'a> {
+    source: Source<'a>,
+    remaining: u64,
+}
+
+enum Source<'a> {
+    /// `last` follows the stored strings if `repeats`; otherwise the empty string does.
+    Repeated {
+        field: Occurrences<'a>,
+        last: &'a [u8],
+        repeats: bool,
+    },
+    /// The same string, for ever.
+    Fill(&'a [u8]),
+    LengthsFirst {
+        lengths: &'a [u8],
+        rest: &'a [u8],
+    },
+    Interleaved {
+        rest: &'a [u8],
+        gap: usize,
+    },
+    Owned(vec::IntoIter<&'a [u8]>),
+    Assembly(Box<Assembly<'a, Strings<'a>>>),
+}
+
+impl<'a> Strings<'a> {
+    /// Checks all lengths, so that iterating cannot fail.
+    pub(super) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+        let source = match tensor.data {
+            Data::Raw(..) => Ok(Source::Fill(&[])),
+            Data::Repeated(ref field) => Ok(Source::Repeated {
+                field: field.occurrences(),
+                last: &[],
+                repeats: tensor.dtype == DType::String,
+            }),
+            Data::Framed(bytes, framing) => framed(bytes, framing, tensor.len()),
+            _ => Assembly::new(tensor).map(|assembly| Source::Assembly(Box::new(assembly))),
+        };
+        Ok(Self { source: source.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
+    }
+
+    pub(super) fn remaining(&self) -> u64 {
+        self.remaining
+    }
+
+    /// Steps over `count` strings, which must remain. A fill takes no time.
+    pub(super) fn advance(&mut self, mut count: u64) -> Result<()> {
+        while count > 0 {
+            match &mut self.source {
+                Source::Fill(_) => break,
+                Source::Assembly(assembly) => {
+                    assembly.walk(count, |step| match step {
+                        Step::Zeros(_) => Ok(()),
+                        Step::Stored(part, count) => part.advance(count),
+                    })?;
+                    break;
+                }
+                _ => {
+                    self.next();
+                    count -= 1;
+                }
+            }
+        }
+        self.remaining -= count;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn next_uncommon(&mut self) -> Option<&'a [u8]> {
+        match &mut self.source {
+            &mut Source::Repeated { last, repeats, .. } => {
+                let filler = if repeats { last } else { &[] };
+                self.source = Source::Fill(filler);
+                Some(filler)
+            }
+            Source::Fill(filler) => Some(filler),
+            Source::LengthsFirst { .. } => None,
+            Source::Interleaved { rest, gap } => take_interleaved(rest, *gap).ok(),
+            Source::Owned(strings) => strings.next(),
+            Source::Assembly(assembly) => {
+                let mut string = Some(&[][..]);
+                let walked = assembly.walk(1, |step| {
+                    if let Step::Stored(part, _) = step {
+                        string = part.next();
+                    }
+                    Ok(())
+                });
+                walked.ok().and(string)
+            }
+        }
+    }
+}
+
+impl<'a> Iterator for Strings<'a> {
+    type Item = &'a [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a [u8]> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        match &mut self.source {
+            Source::Repeated { field, last, .. } => {
+                if let Some(string) = field.next() {
+                    *last = string;
+                    return Some(string);
+                }
+            }
+            Source::LengthsFirst { lengths, rest } => {
+                return rest.split_off(..varint::take(lengths).ok()? as usize);
+            }
+            _ => {}
+        }
+        self.next_uncommon()
+    }
+
+    fn nth(&mut self, n: usize) -> Option<&'a [u8]> {
+        self.advance(self.remaining.min(n as u64)).ok()?;
+        self.next()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        // `collect` allocates from the lower bound, which a file must not get to choose.
+        let stored = match &self.source {
+            Source::Repeated { field, .. } => field.fields.rest().len() / 2,
+            Source::LengthsFirst { lengths, .. } => lengths.len(),
+            _ => 0,
+        };
+        (self.remaining.min(stored as u64) as usize, self.remaining.try_into().ok())
+    }
+}
+
+impl FusedIterator for Strings<'_> {}
+
+impl fmt::Debug for Strings<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Strings").field("remaining", &self.remaining).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Part<'a> for Strings<'a> {
+    fn open(tensor: &Tensor<'a>) -> Result<Self> {
+        Self::new(tensor)
+    }
+
+    fn gather(self, picks: impl ExactSizeIterator<Item = usize>) -> Result<Self> {
+        let all: Vec<_> = self.collect();
+        let picked: Vec<_> = picks.filter_map(|i| all.get(i).copied()).collect();
+        Ok(Self { remaining: picked.len() as u64, source: Source::Owned(picked.into_iter()) })
+    }
+}
+
+/// Checks that `bytes` holds exactly `count` strings. Each takes a byte, which bounds the loops.
+fn framed(bytes: &[u8], framing: Framing, count: u64) -> Result<Source<'_>> {
+    let mut rest = bytes;
+    let (source, needed) = match framing {
+        Framing::LengthsFirst { gap } => {
+            let mut total = gap as u128;
+            for _ in 0..count {
+                total += u128::from(varint::take(&mut rest)?);
+            }
+            let lengths = &bytes[..bytes.len() - rest.len()];
+            (Source::LengthsFirst { lengths, rest: rest.get(gap..).unwrap_or_default() }, total)
+        }
+        Framing::Interleaved { gap } => {
+            for _ in 0..count {
+                take_interleaved(&mut rest, gap)?;
+            }
+            (Source::Interleaved { rest: bytes, gap }, 0)
+        }
+    };
+    match rest.len() {
+        left if left as u128 == needed => Ok(source),
+        left => Err(error!(
+            Malformed,
+            "the lengths call for {needed} more bytes, but {left} are stored"
+        )
+        .at(rest)),
+    }
+}
+
+fn take_interleaved<'a>(rest: &mut &'a [u8], gap: usize) -> Result<&'a [u8]> {
+    let string = varint::take_delimited(rest)?;
+    match rest.split_off(..gap) {
+        Some(_) => Ok(string),
+        None => Err(error!(Malformed, "the data ends inside an element's checksum").at(rest)),
+    }
+}

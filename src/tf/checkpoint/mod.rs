@@ -1,0 +1,36 @@
+//! Checkpoints: V2, which is an index and data shards, and V1, which is one table per shard.
+
+pub(crate) mod object_graph;
+mod slice;
+pub(crate) mod state;
+pub(crate) mod stored;
+pub(crate) mod table;
+pub(crate) mod v1;
+pub(crate) mod v2;
+
+use crate::error::{Result, error};
+use crate::wire::{Fields, Value, varint};
+
+/// Refuses a `VersionDef` that rules out this reader. Both formats are at version 1.
+fn check_version(mut version: Fields<'_>) -> Result<()> {
+    const MIN_CONSUMER: u32 = 2;
+    const BAD_CONSUMERS: u32 = 3;
+    const OURS: i32 = 1;
+    let (start, mut too_old, mut ruled_out) = (version.rest(), false, false);
+    while let Some(field) = version.next()? {
+        match field {
+            (MIN_CONSUMER, Value::Varint(oldest)) => too_old = oldest as i32 > OURS,
+            (BAD_CONSUMERS, Value::Varint(bad)) => ruled_out |= bad as i32 == OURS,
+            (BAD_CONSUMERS, Value::Bytes(mut run)) => {
+                while !run.is_empty() {
+                    ruled_out |= varint::take(&mut run)? as i32 == OURS;
+                }
+            }
+            _ => {}
+        }
+    }
+    if too_old || ruled_out {
+        return Err(error!(Unsupported, "the checkpoint asks for a newer reader").at(start));
+    }
+    Ok(())
+}

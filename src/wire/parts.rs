@@ -1,0 +1,59 @@
+use alloc::vec::Vec;
+
+use super::Fields;
+use crate::error::Result;
+use crate::limits::{Limit, Limits};
+
+/// A singular message field. Each occurrence is a part, and the parts merge as if joined.
+///
+/// Nearly every message has one part, which costs no allocation.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Parts<'a> {
+    first: Option<Fields<'a>>,
+    later: Vec<Fields<'a>>,
+}
+
+impl<'a> Parts<'a> {
+    #[inline]
+    pub(crate) fn push(&mut self, part: Fields<'a>, limits: &Limits) -> Result<()> {
+        if self.first().is_empty() {
+            self.first = Some(part);
+        } else if !part.rest().is_empty() {
+            let count = self.later.len() as u64 + 2;
+            let checked = limits.check(Limit::Slices, count, "the parts of one merged message");
+            checked.map_err(|e| e.at(part.rest()))?;
+            self.later.push(part);
+        }
+        Ok(())
+    }
+
+    /// Whether the field occurred at all.
+    #[inline]
+    pub(crate) fn is_present(&self) -> bool {
+        self.first.is_some()
+    }
+
+    /// The bytes of the first part.
+    #[inline]
+    pub(crate) fn first(&self) -> &'a [u8] {
+        self.first.map_or(&[], |part| part.rest())
+    }
+
+    /// The parts after the first.
+    #[inline]
+    pub(crate) fn later(&self) -> &[Fields<'a>] {
+        &self.later
+    }
+
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Fields<'a>> {
+        self.first.iter().chain(&self.later).copied()
+    }
+}
+
+impl<'a> From<Fields<'a>> for Parts<'a> {
+    #[inline]
+    fn from(whole: Fields<'a>) -> Self {
+        Self { first: Some(whole), later: Vec::new() }
+    }
+}
