@@ -1,4 +1,50 @@
-//! Reads tensors straight out of TensorFlow and ONNX files.
+//! Reads tensors straight out of TensorFlow and ONNX files, with no copy, no TensorFlow and no
+//! protoc.
+//!
+//! ```
+//! # #[cfg(feature = "std")] {
+//! use tensorwire::{DType, Model};
+//!
+//! // SAFETY: nothing changes the checkpoint while it is mapped.
+//! let model = unsafe { Model::map("testdata/mlp")? };
+//! for entry in model.entries().filter(|entry| entry.dtype() == DType::F32) {
+//!     let view = entry.tensor()?.view::<f32>()?;
+//!     println!("{} {:?} sums to {}", entry.name(), entry.shape(), view.iter().sum::<f32>());
+//! }
+//! # }
+//! # Ok::<(), tensorwire::Error>(())
+//! ```
+//!
+//! # Where to start
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
+//! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
+//! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
+//! | check a file for damage | [`Model::check_work`], then [`Entry::verify`] |
+//! | read signatures, inputs and outputs | [`Model::meta_graphs`], [`Model::onnx_info`] |
+//! | read, change and print a protobuf message | [`Message`], with the types in [`tf`] and [`onnx`] |
+//! | write a tensor | [`tf::TensorWriter`], [`onnx::TensorWriter`] |
+//!
+//! # What is borrowed
+//!
+//! Protobuf aligns nothing, so most weights in a real file cannot be a `&[f32]`. A [`View`] borrows
+//! them at any alignment and reads as fast as a slice. That works for raw bytes, external data,
+//! checkpoint entries and packed floats. Every other [`Storage`] is decoded on request, varints
+//! with SIMD instructions that are chosen at run time.
+//!
+//! # Untrusted files
+//!
+//! Bad input gives an [`Error`] with its cause and place. It does not panic, hang or allocate from
+//! a declared count, and [`Limits`] bound what it can cost. Shapes are only declared, though: check
+//! [`Tensor::len`] before allocating from it yourself. No parser can protect a mapped file from
+//! being changed by someone else; see [`Model::map`].
+//!
+//! # Features
+//!
+//! `std` (default) adds files, mappings, [`Model`] and run-time CPU detection. Without it, tensors
+//! and messages still decode from `&[u8]`, with `alloc`.
 
 #![no_std]
 
@@ -34,3 +80,7 @@ pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,
 };
+
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../README.md")]
+struct Readme;
