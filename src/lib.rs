@@ -52,6 +52,8 @@ extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
 
+#[cfg(feature = "std")]
+mod align;
 mod error;
 #[cfg(feature = "std")]
 mod index;
@@ -68,6 +70,8 @@ pub mod tf;
 
 pub use {half, num_complex};
 
+#[cfg(feature = "std")]
+pub use crate::align::Aligned;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::kernel::backend;
 #[cfg(fuzzing)]

@@ -32,13 +32,8 @@ impl<'a> Decoder<'a> {
         Self { fields: Fields::new(message, limits), bad_text, memory_limit, memory_left }
     }
 
-    /// The next field of the current message.
-    pub(crate) fn next(&mut self) -> Result<Option<(u32, Value<'a>)>> {
-        self.fields.next()
-    }
-
     /// Runs `read` with `message`, a field of the current message, as the current one.
-    pub(crate) fn nested(
+    pub(super) fn nested(
         &mut self,
         message: &'a [u8],
         read: impl FnOnce(&mut Self) -> Result<()>,
@@ -60,7 +55,7 @@ impl<'a> Decoder<'a> {
         let mut run = self.fields.rest();
         loop {
             let here = self.fields.rest();
-            let Some((number, value)) = self.next()? else {
+            let Some((number, value)) = self.fields.next()? else {
                 return self.keep(unknown, run);
             };
             if read(self, number, value).map_err(|error| error.at(here))? {
@@ -68,6 +63,27 @@ impl<'a> Decoder<'a> {
                 run = self.fields.rest();
             }
         }
+    }
+
+    /// Offers each field of the current message to `read`, and skips those that it declines.
+    pub(crate) fn pick(
+        &mut self,
+        mut read: impl FnMut(&mut Self, u32, Value<'a>) -> Result<bool>,
+    ) -> Result<()> {
+        while let Some((number, value)) = self.fields.next()? {
+            read(self, number, value)?;
+        }
+        Ok(())
+    }
+
+    /// As [`Self::pick`], inside `value`. Returns false if that is no message.
+    pub(crate) fn pick_in(
+        &mut self,
+        value: Value<'a>,
+        read: impl FnMut(&mut Self, u32, Value<'a>) -> Result<bool>,
+    ) -> Result<bool> {
+        let Value::Bytes(message) = value else { return Ok(false) };
+        self.nested(message, |decoder| decoder.pick(read)).map(|()| true)
     }
 
     fn keep(&mut self, unknown: &mut RawFields<'a>, run: &'a [u8]) -> Result<()> {

@@ -168,24 +168,18 @@ impl<'a, T: Item<'a>> Field<'a> for BTreeMap<Cow<'a, str>, T> {
     type Detached = BTreeMap<Cow<'static, str>, T::Detached>;
 
     fn read(&mut self, _: u32, entry: Value<'a>, decoder: &mut Decoder<'a>) -> Result<bool> {
-        let Value::Bytes(entry) = entry else { return Ok(false) };
         let (mut key, mut item) = (Cow::<str>::default(), T::default());
-        decoder.nested(entry, |decoder| {
-            while let Some((number, value)) = decoder.next()? {
-                match number {
-                    1 => key.read(number, value, decoder)?,
-                    2 => item.read(number, value, decoder)?,
-                    _ => false,
-                };
-            }
-            Ok(())
+        let is_entry = decoder.pick_in(entry, |decoder, number, value| match number {
+            1 => key.read(number, value, decoder),
+            2 => item.read(number, value, decoder),
+            _ => Ok(false),
         })?;
-        if self.insert(key, item).is_none() {
+        if is_entry && self.insert(key, item).is_none() {
             // A B-tree's nodes have eleven slots, and all but the root are about half full or more.
             let slots = if self.len() == 1 { 11 } else { 3 };
             decoder.charge(slots * size_of::<(Cow<'_, str>, T)>())?;
         }
-        Ok(true)
+        Ok(is_entry)
     }
 
     fn merge_field(&mut self, other: Self) {

@@ -62,6 +62,7 @@ macro_rules! message {
 
                 fn visit_fields(&self, visitor: &mut impl Visitor) {
                     // By number, not by field: a oneof's numbers may lie around others.
+                    #[allow(clippy::manual_range_patterns)]
                     const LAST: u32 = {
                         let mut last = 255;
                         while !matches!(last, $($number)|*) {

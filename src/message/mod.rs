@@ -10,6 +10,7 @@ mod field;
 mod item;
 mod macros;
 mod number;
+mod payload;
 mod raw;
 mod stream;
 mod text;
@@ -24,12 +25,14 @@ pub(crate) use decoder::{BadText, Decoder};
 pub(crate) use field::Field;
 pub(crate) use item::{Item, Label, Visitor};
 pub(crate) use macros::{enumeration, message, oneof};
+pub(crate) use payload::{Payload, output_methods};
 pub use raw::RawFields;
 pub use stream::Delimited;
 pub(crate) use text::print;
 
 use crate::error::Result;
 use crate::limits::Limits;
+use crate::tensor::advise_huge_pages;
 use crate::wire::writer::Sink;
 #[cfg(feature = "std")]
 use crate::wire::writer::Stream;
@@ -106,7 +109,7 @@ pub trait Message<'a>: Body<'a> + Clone + Debug + Default + Display + Eq + Hash 
     /// Appends the encoded message to `out`: known fields by number, then unknown ones.
     fn encode(&self, out: &mut Vec<u8>) {
         let lengths = Lengths::of(self);
-        out.reserve(lengths.total());
+        make_room(out, lengths.total());
         lengths.encode(self, out);
     }
 
@@ -114,7 +117,7 @@ pub trait Message<'a>: Body<'a> + Clone + Debug + Default + Display + Eq + Hash 
     fn encode_delimited(&self, out: &mut Vec<u8>) {
         let lengths = Lengths::of(self);
         out.varint(lengths.total() as u64);
-        out.reserve(lengths.total());
+        make_room(out, lengths.total());
         lengths.encode(self, out);
     }
 
@@ -160,4 +163,13 @@ fn decode<'a, M: Message<'a>>(bytes: &'a [u8], limits: &Limits) -> Result<M> {
     let mut message = M::default();
     message.read_fields(&mut Decoder::new(bytes, limits, M::BAD_TEXT))?;
     Ok(message)
+}
+
+/// Lets `out` take `len` more bytes without growing.
+#[inline]
+pub(crate) fn make_room(out: &mut Vec<u8>, len: usize) {
+    if out.capacity() - out.len() < len {
+        out.reserve(len);
+        advise_huge_pages(&mut out.spare_capacity_mut()[..len]);
+    }
 }

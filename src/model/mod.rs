@@ -1,5 +1,6 @@
 //! Models: a file or a set of files, and the tensors in them.
 
+mod describe;
 mod detect;
 mod disk;
 mod entry;

@@ -4,6 +4,8 @@
 pub(crate) mod constant;
 pub mod denotation;
 pub(crate) mod external;
+#[cfg(feature = "std")]
+mod info;
 mod messages;
 mod schema;
 #[cfg(feature = "std")]
@@ -11,8 +13,11 @@ pub(crate) mod sparse;
 pub(crate) mod tensor;
 #[cfg(feature = "std")]
 pub(crate) mod walk;
+mod writer;
 
 pub use denotation::{DimensionDenotation, TypeDenotation};
+#[cfg(feature = "std")]
+pub use info::ModelInfo;
 pub use messages::{
     DataLocation, DataType, DenotationConstProto, Dimension, DimensionValue, MapType, OpaqueType,
     OperatorSetIdProto, OptionalType, Segment, SequenceType, SparseTensorProto, SparseTensorType,
@@ -20,3 +25,4 @@ pub use messages::{
     ValueInfoProto,
 };
 pub use tensor::{decode_tensor, decode_tensor_with};
+pub use writer::TensorWriter;

@@ -41,6 +41,7 @@ use self::reader::Reader;
 pub(crate) use self::repeated::{Count, Encoding, Repeated};
 pub(crate) use self::shape::{Dims, Shape};
 use self::sink::Sink;
+pub(crate) use self::sink::advise_huge_pages;
 #[cfg(feature = "std")]
 pub(crate) use self::sliced::Slice;
 pub use self::sparse::Sparse;

@@ -174,7 +174,7 @@ pub(super) fn swap_words(bytes: &mut [u8], word: usize) {
 
 /// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.
 #[cfg(all(feature = "std", target_os = "linux"))]
-fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
+pub(crate) fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
     const HUGE_PAGE: usize = 2 << 20;
     if buffer.len() >= 2 * HUGE_PAGE {
         let head = buffer.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
@@ -185,4 +185,4 @@ fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
 }
 
 #[cfg(not(all(feature = "std", target_os = "linux")))]
-fn advise_huge_pages(_: &mut [MaybeUninit<u8>]) {}
+pub(crate) fn advise_huge_pages(_: &mut [MaybeUninit<u8>]) {}

@@ -2,10 +2,13 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod checkpoint;
+mod coo;
 #[cfg(feature = "std")]
 pub(crate) mod crc;
 #[cfg(feature = "std")]
 pub(crate) mod graph;
+#[cfg(feature = "std")]
+mod info;
 #[cfg(feature = "std")]
 pub(crate) mod list;
 #[cfg(feature = "std")]
@@ -13,13 +16,19 @@ mod map;
 mod messages;
 #[cfg(feature = "std")]
 pub(crate) mod record;
+mod request;
 mod schema;
 pub(crate) mod tensor;
+mod writer;
 
+#[cfg(feature = "std")]
+pub use info::MetaGraphInfo;
 pub use messages::{
     AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
     Int64Value, ModelSpec, ResourceHandleProto, SignatureDef, TensorDescription, TensorInfo,
     TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
     VersionChoice,
 };
+pub use request::PredictRequestWriter;
 pub use tensor::{decode_tensor, decode_tensor_with};
+pub use writer::TensorWriter;

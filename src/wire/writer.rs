@@ -81,6 +81,19 @@ pub(crate) trait Sink {
             self.put(swapped);
         }
     }
+
+    /// The low `bits` of each byte, whose others are zero, as one stream from the lowest bit up.
+    fn low_bits(&mut self, bytes: &[u8], bits: usize) {
+        let mut buffer = [0; 1024];
+        for chunk in bytes.chunks(buffer.len()) {
+            // Eight elements fill `bits` bytes. The next eight overwrite the rest of the word.
+            for (i, eight) in chunk.chunks(8).enumerate() {
+                let word = eight.iter().rfold(0, |word, &byte| word << bits | u64::from(byte));
+                buffer[i * bits..][..8].copy_from_slice(&word.to_le_bytes());
+            }
+            self.put(&buffer[..(chunk.len() * bits).div_ceil(8)]);
+        }
+    }
 }
 
 impl Sink for Vec<u8> {
@@ -118,6 +131,10 @@ impl Sink for Counter {
     #[inline]
     fn little_endian(&mut self, numbers: &[u8], _: usize) {
         self.put(numbers);
+    }
+
+    fn low_bits(&mut self, bytes: &[u8], bits: usize) {
+        self.put(&bytes[..(bytes.len() as u64 * bits as u64).div_ceil(8) as usize]);
     }
 }
 

@@ -1,0 +1,96 @@
+use super::schema::{self, field};
+use crate::error::{Result, error};
+use crate::message::{Payload, output_methods};
+use crate::tensor::{DType, Element};
+use crate::wire::writer::{Counter, Sink};
+
+/// Writes an ONNX `TensorProto` straight from the caller's memory.
+///
+/// Numbers go into `raw_data` and strings into `string_data`, as `onnx.numpy_helper.from_array`
+/// writes them. Each constructor refuses elements that the shape does not hold exactly, and 2 GiB
+/// of them, which onnx would not read.
+///
+/// ```
+/// use tensorwire::onnx;
+///
+/// let writer = onnx::TensorWriter::new(&[1i64, 2, 3], &[3])?.name("ids").aligned(true);
+/// let bytes = writer.to_vec();
+/// assert_eq!(onnx::decode_tensor(&bytes)?.view::<i64>()?.as_bytes(), &bytes[64..]);
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TensorWriter<'a> {
+    payload: Payload<'a>,
+    data_type: i32,
+    name: &'a str,
+    aligned: bool,
+}
+
+impl<'a> TensorWriter<'a> {
+    /// A tensor of row-major `values`.
+    #[inline]
+    pub fn new<T: Element>(values: &'a [T], shape: &'a [u64]) -> Result<Self> {
+        Self::with(Payload::from_slice(values, shape)?)
+    }
+
+    /// A tensor of any fixed-size dtype that ONNX has, from little-endian elements.
+    ///
+    /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero;
+    /// they are packed on the way out.
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &'a [u64]) -> Result<Self> {
+        Self::with(Payload::from_bytes(dtype, bytes, shape, true)?)
+    }
+
+    /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
+    pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
+        strings: impl IntoIterator<Item = &'a S>,
+        shape: &'a [u64],
+    ) -> Result<Self> {
+        Self::with(Payload::from_strings(strings, shape)?)
+    }
+
+    #[inline]
+    fn with(payload: Payload<'a>) -> Result<Self> {
+        match schema::dtype_number(payload.dtype) {
+            Some(data_type) => Ok(Self { payload, data_type, name: "", aligned: false }),
+            None => Err(error!(Unsupported, "ONNX has no {}", payload.dtype)),
+        }
+    }
+
+    /// Gives the tensor a name.
+    #[must_use]
+    pub fn name(self, name: &'a str) -> Self {
+        Self { name, ..self }
+    }
+
+    /// Whether to start the numbers a multiple of 64 bytes into the message. The padding is a
+    /// field that readers skip.
+    #[must_use]
+    pub fn aligned(self, aligned: bool) -> Self {
+        Self { aligned, ..self }
+    }
+
+    output_methods!();
+
+    #[inline]
+    fn write(&self, out: &mut impl Sink) {
+        self.write_description(out);
+        if self.aligned {
+            let offset = Counter::measure(|counter| self.write_description(counter));
+            self.payload.pad(field::RAW_DATA, offset, out);
+        }
+        match self.payload.len() {
+            Some(_) => self.payload.write(field::RAW_DATA, out),
+            None => self.payload.write(field::STRING_DATA, out),
+        }
+    }
+
+    #[inline]
+    fn write_description(&self, out: &mut impl Sink) {
+        self.payload.shape.iter().for_each(|&size| out.varint_field(field::DIMS, size));
+        out.varint_field(field::DATA_TYPE, self.data_type as u64);
+        if !self.name.is_empty() {
+            out.bytes_field(field::NAME, self.name.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,116 @@
+use super::schema::{self, field};
+use crate::error::{Result, error};
+use crate::limits::{Limit, Limits};
+use crate::message::{Payload, output_methods};
+use crate::tensor::{DType, Element};
+use crate::wire::writer::{Counter, Sink};
+
+/// `TensorShapeProto.dim`.
+const DIM: u32 = 2;
+/// `TensorShapeProto.Dim.size`.
+const SIZE: u32 = 1;
+
+/// Writes a TensorFlow `TensorProto` straight from the caller's memory.
+///
+/// Numbers go into `tensor_content` and strings into `string_val`, as `tf.io.serialize_tensor`
+/// writes them. Each constructor refuses elements that the shape does not hold exactly, and what
+/// TensorFlow would not read: a rank above 254, or 2 GiB of elements.
+///
+/// ```
+/// use tensorwire::tf;
+///
+/// let bytes = tf::TensorWriter::new(&[1.0f32, 2.0, 3.0, 4.0], &[2, 2])?.to_vec();
+/// assert_eq!(tf::decode_tensor(&bytes)?.view::<f32>()?.get(3), Some(4.0));
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TensorWriter<'a> {
+    payload: Payload<'a>,
+    dtype: i32,
+    aligned: bool,
+}
+
+impl<'a> TensorWriter<'a> {
+    /// A tensor of row-major `values`.
+    #[inline]
+    pub fn new<T: Element>(values: &'a [T], shape: &'a [u64]) -> Result<Self> {
+        Self::with(Payload::from_slice(values, shape)?)
+    }
+
+    /// A tensor of any fixed-size dtype that TensorFlow has, from little-endian elements.
+    ///
+    /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero.
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &'a [u64]) -> Result<Self> {
+        Self::with(Payload::from_bytes(dtype, bytes, shape, false)?)
+    }
+
+    /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
+    pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
+        strings: impl IntoIterator<Item = &'a S>,
+        shape: &'a [u64],
+    ) -> Result<Self> {
+        Self::with(Payload::from_strings(strings, shape)?)
+    }
+
+    #[inline]
+    fn with(payload: Payload<'a>) -> Result<Self> {
+        let (rank, most) = (payload.shape.len() as u64, Limits::new().get(Limit::Rank));
+        match schema::dtype_number(payload.dtype) {
+            None => Err(error!(Unsupported, "TensorFlow has no {}", payload.dtype)),
+            _ if rank > most => Err(error!(Unsupported, "TensorFlow's ranks end at {most}")),
+            Some(dtype) => Ok(Self { payload, dtype, aligned: false }),
+        }
+    }
+
+    /// Whether to start the numbers a multiple of 64 bytes into the message, or into the request
+    /// that holds it. The padding is a field that readers skip.
+    #[must_use]
+    pub fn aligned(self, aligned: bool) -> Self {
+        Self { aligned, ..self }
+    }
+
+    output_methods!();
+
+    pub(super) fn is_aligned(&self) -> bool {
+        self.aligned
+    }
+
+    #[inline]
+    fn write(&self, out: &mut impl Sink) {
+        self.write_at(0, out);
+    }
+
+    /// Writes the message, which starts `offset` bytes into the output.
+    #[inline]
+    pub(super) fn write_at(&self, offset: usize, out: &mut impl Sink) {
+        self.write_description(out);
+        if self.aligned {
+            let offset = offset + Counter::measure(|counter| self.write_description(counter));
+            self.payload.pad(field::TENSOR_CONTENT, offset, out);
+        }
+        match self.payload.len() {
+            Some(0) => {}
+            Some(_) => self.payload.write(field::TENSOR_CONTENT, out),
+            None => self.payload.write(field::STRING_VAL, out),
+        }
+    }
+
+    #[inline]
+    fn write_description(&self, out: &mut impl Sink) {
+        out.varint_field(field::DTYPE, self.dtype as u64);
+        out.head(field::TENSOR_SHAPE, Counter::measure(|counter| self.write_shape(counter)));
+        self.write_shape(out);
+    }
+
+    #[inline]
+    fn write_shape(&self, out: &mut impl Sink) {
+        for &size in self.payload.shape {
+            if size == 0 {
+                out.head(DIM, 0);
+            } else {
+                out.head(DIM, Counter::measure(|counter| counter.varint_field(SIZE, size)));
+                out.varint_field(SIZE, size);
+            }
+        }
+    }
+}
