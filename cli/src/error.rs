@@ -1,0 +1,76 @@
+//! Why a command could not answer, and which flag would help.
+
+use std::{fmt, io, path::Path};
+
+use tensorwire::{ErrorKind, Limit};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    Library(tensorwire::Error),
+    /// A failed write. An error in reading goes through [`Error::file`], to name its file.
+    Write(io::Error),
+    Message(String),
+}
+
+/// Returns an [`Error`] made from a format string.
+macro_rules! bail {
+    ($($message:tt)+) => {
+        return Err($crate::error::Error::Message(format!($($message)+)))
+    };
+}
+pub(crate) use bail;
+
+impl Error {
+    pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
+        Self::Message(format!("{}: {cause}", path.display()))
+    }
+
+    /// A refusal in the library's words, for what the command itself allocates.
+    pub fn expansion(what: impl fmt::Display, allowed: u64) -> Self {
+        let advice = Raise(Limit::Expansion);
+        Self::Message(format!("{what} would pass the expansion limit of {allowed} bytes; {advice}"))
+    }
+
+    pub fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Write(error) if error.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl From<tensorwire::Error> for Error {
+    fn from(error: tensorwire::Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Write(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Library(error) => match error.kind() {
+                ErrorKind::Limit(limit) => write!(f, "{error}; {}", Raise(limit)),
+                // The flag is of no use for what is plainly no model.
+                ErrorKind::UnknownFormat if error.to_string().ends_with("name its format") => {
+                    write!(f, "{error} with --format")
+                }
+                _ => error.fmt(f),
+            },
+            Self::Write(error) => write!(f, "cannot write the output: {error}"),
+            Self::Message(message) => f.write_str(message),
+        }
+    }
+}
+
+struct Raise(Limit);
+
+impl fmt::Display for Raise {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "raise it with --max-{}", self.0)
+    }
+}

@@ -1,0 +1,82 @@
+//! The `tensorwire` command. Each subcommand is a module with an `Args` and a `run`.
+
+mod completions;
+mod convert;
+mod diff;
+mod ls;
+mod show;
+mod verify;
+
+mod entry;
+mod error;
+mod filter;
+mod input;
+mod json;
+mod output;
+mod pass;
+mod table;
+mod terminal;
+mod text;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+const AFTER_HELP: &str = "\
+PATH is a file, a checkpoint's prefix, index or shard, a folder, or - for standard input.
+
+Examples:
+  tensorwire ls model.onnx
+  tensorwire verify training/ckpt-9
+  tensorwire show training/ dense/kernel --slice 0:2,:
+  tensorwire diff saved_model/ model.onnx
+  tensorwire convert training/ weights.safetensors
+
+Exit status: 0 fine, 1 damaged (verify) or different (diff), 2 could not answer.";
+
+/// Reads the tensors in TensorFlow and ONNX files
+#[derive(Parser)]
+#[command(name = "tensorwire", version, after_help = AFTER_HELP, max_term_width = 100)]
+enum Command {
+    Ls(ls::Args),
+    Show(show::Args),
+    Verify(verify::Args),
+    Diff(diff::Args),
+    Convert(convert::Args),
+    Completions(completions::Args),
+}
+
+/// How a command ended, once it has said all that it has to say.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Answer {
+    Fine = 0,
+    /// Damaged, or different.
+    No = 1,
+    /// Something could not be read.
+    Unknown = 2,
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Ls(args) => ls::run(&args),
+        Command::Show(args) => show::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Convert(args) => convert::run(&args),
+        Command::Completions(args) => completions::run(&args),
+    };
+    let answer = result.unwrap_or_else(|error| {
+        if error.is_closed_pipe() {
+            return Answer::Fine;
+        }
+        terminal::error(error);
+        Answer::Unknown
+    });
+    ExitCode::from(answer as u8)
+}
+
+#[test]
+fn the_flags_are_consistent() {
+    <Command as clap::CommandFactory>::command().debug_assert();
+}

@@ -1,0 +1,146 @@
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Read;
+
+use safetensors::{Dtype, SafeTensors};
+use zip::ZipArchive;
+
+use crate::files::{Case, Folder, SHARD, fill, floats, integers, onnx, sha256, tensor};
+use crate::run::{assert_has, pipe, run};
+
+/// The dtype, shape and bytes of each tensor, as the `safetensors` crate reads them.
+fn read_safetensors(path: &str) -> BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)> {
+    let file = fs::read(path).unwrap();
+    let tensors = SafeTensors::deserialize(&file).unwrap().tensors().into_iter();
+    tensors
+        .map(|(name, view)| {
+            let offset = view.data().as_ptr().addr() - file.as_ptr().addr();
+            assert_eq!(offset % (view.dtype().bitsize() / 8), 0, "{name} is not aligned");
+            (name, (view.dtype(), view.shape().to_vec(), view.data().to_vec()))
+        })
+        .collect()
+}
+
+/// The header and the bytes of each member.
+fn read_npz(path: &str) -> BTreeMap<String, (String, Vec<u8>)> {
+    let mut archive = ZipArchive::new(File::open(path).unwrap()).unwrap();
+    let member = |at| {
+        let (mut file, mut bytes) = (archive.by_index(at).unwrap(), Vec::new());
+        file.read_to_end(&mut bytes).unwrap();
+        assert!(bytes.starts_with(b"\x93NUMPY\x01\x00"));
+        let values = bytes.split_off(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+        assert_eq!((file.data_start().unwrap() + bytes.len() as u64) % 64, 0);
+        let name = String::from_utf8(file.name_raw().to_vec()).unwrap();
+        (name, (str::from_utf8(&bytes[10..]).unwrap().trim_end().to_owned(), values))
+    };
+    (0..ZipArchive::new(File::open(path).unwrap()).unwrap().len()).map(member).collect()
+}
+
+#[test]
+fn values_come_back_bit_for_bit() {
+    let folder = Folder::new();
+    let (safetensors, npz) = (folder.path("out.safetensors"), folder.path("out.npz"));
+    for path in ["tf/dtypes.pb", "onnx/dtypes.onnx", "onnx/sparse.onnx", "checkpoints/big-endian"] {
+        let case = Case::at(path);
+        run(0, &case.args("convert", &[&safetensors]));
+        run(0, &case.args("convert", &[&npz]));
+        let (tensors, members) = (read_safetensors(&safetensors), read_npz(&npz));
+        for row in &case.tensors {
+            let [name, dtype, shape, digest] = &row[..] else { panic!("{row:?}") };
+            let is_narrow =
+                dtype.ends_with("int2") || dtype.ends_with("int4") || dtype.contains('_');
+            if dtype == "string" {
+                assert!(!tensors.contains_key(name));
+            } else if !is_narrow {
+                if dtype != "complex128" {
+                    let (_, dims, bytes) = &tensors[name];
+                    assert_eq!(
+                        &dims.iter().map(usize::to_string).collect::<Vec<_>>().join(","),
+                        shape
+                    );
+                    assert_eq!(&sha256(bytes), digest, "{name}");
+                }
+                if dtype != "bfloat16" {
+                    assert_eq!(&sha256(&members[&format!("{name}.npy")].1), digest, "{name}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn what_the_target_lacks_is_widened_or_skipped_aloud() {
+    let folder = Folder::new();
+    let out = folder.path("out.npz");
+    let model = onnx(&[
+        tensor("brain", 16, &[], &[0xc0, 0x3f]),
+        tensor("nibbles", 22, &[1, 2], &[0x7f]),
+        b"\x10\x08\x32\x01a\x42\x04text".to_vec(),
+    ]);
+    let notes = pipe(0, &["convert", "-", &out], &model).stderr;
+    assert_has(&notes, "widened brain to float32");
+    assert_has(&notes, "skipped text");
+    let header =
+        |descr, shape| format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}}}");
+    let expected = [
+        ("brain.npy".into(), (header("<f4", "()"), 1.5_f32.to_le_bytes().into())),
+        ("nibbles.npy".into(), (header("|i1", "(1,2,)"), vec![0xff, 7])),
+    ];
+    assert_eq!(read_npz(&out), expected.into());
+}
+
+#[test]
+fn a_cast_changes_only_floats_and_reports_overflow() {
+    let folder = Folder::new();
+    let out = folder.path("out.safetensors");
+    let model = onnx(&[floats("w", &[2], &[1.5, 1e9]), integers("i", &[], &[-1])]);
+    let notes = pipe(0, &["convert", "-", &out, "--dtype", "float16"], &model).stderr;
+    assert_has(&notes, "w overflows float16");
+    let tensors = read_safetensors(&out);
+    assert_eq!(tensors["w"], (Dtype::F16, vec![2], vec![0, 0x3e, 0, 0x7c]));
+    assert_eq!(tensors["i"], (Dtype::I64, vec![], vec![0xff; 8]));
+}
+
+#[test]
+fn names_are_human_on_request_and_always_distinct_and_harmless() {
+    let folder = Folder::new();
+    let (safetensors, npz) = (folder.path("out.safetensors"), folder.path("out.npz"));
+    run(0, &["convert", "mlp", &safetensors, "--human-names", "--drop-optimizer"]);
+    let expected = ["hidden/bias", "hidden/kernel", "output/bias", "output/kernel", "step"];
+    assert!(read_safetensors(&safetensors).keys().eq(expected));
+
+    let model = onnx(&["w", "w", "/../w", "__metadata__"].map(|name| floats(name, &[], &[1.0])));
+    assert_has(&pipe(0, &["convert", "-", &safetensors], &model).stderr, "renamed w to w#2");
+    assert!(read_safetensors(&safetensors).keys().eq(["/../w", "__metadata___", "w", "w#2"]));
+    pipe(0, &["convert", "-", &npz], &model);
+    assert!(read_npz(&npz).keys().eq(["__/w.npy", "__metadata__.npy", "w#2.npy", "w.npy"]));
+}
+
+#[test]
+fn a_failure_leaves_the_folder_as_it_was() {
+    let folder = Folder::new();
+    let prefix = folder.checkpoint(|shard| shard[0] ^= 1);
+    let out = folder.write("out.npz", b"precious");
+    assert_has(&run(2, &["convert", &prefix, &out]).stderr, "checksum");
+    assert_has(&pipe(2, &["convert", "-", &out], &fill(&[1 << 50], &[1.0])).stderr, "--max-work");
+    assert_has(&run(2, &["convert", "mlp", &folder.path("out.h5")]).stderr, ".safetensors or .npz");
+    assert_eq!(folder.names(), [SHARD, "ckpt-1500.index", "out.npz"]);
+    assert_eq!(fs::read(out).unwrap(), b"precious");
+}
+
+#[test]
+fn no_file_of_the_input_is_replaced() {
+    let folder = Folder::new();
+    let path = folder.write("model.npz", &onnx(&[floats("w", &[], &[1.0])]));
+    assert_has(&run(2, &["convert", &path, &folder.path("./model.npz")]).stderr, "of the input");
+    #[cfg(unix)]
+    {
+        let prefix = folder.checkpoint(|_| {});
+        fs::rename(folder.path(SHARD), folder.path("shard.npz")).unwrap();
+        std::os::unix::fs::symlink("shard.npz", folder.path(SHARD)).unwrap();
+        assert_has(
+            &run(2, &["convert", &prefix, &folder.path("shard.npz")]).stderr,
+            "of the input",
+        );
+    }
+}

@@ -1,0 +1,113 @@
+//! What all commands share.
+
+use std::fs;
+use std::io::{self, Write};
+use std::process::Command;
+
+use flate2::Compression;
+use flate2::write::{GzEncoder, ZlibEncoder};
+
+use crate::files::{Case, Folder, floats, onnx, tensor};
+use crate::ls::rows;
+use crate::run::{BINARY, assert_has, pipe, run, testdata};
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn compressed_records_read_like_plain_ones() {
+    let plain = fs::read(testdata("tf/tensors.tfrecord")).unwrap();
+    let mut zlib = ZlibEncoder::new(Vec::new(), Compression::default());
+    zlib.write_all(&plain).unwrap();
+    let expected = Case::at("tf/tensors.tfrecord").tensors;
+    for flags in [&["--json", "--digest"][..], &["--json", "--digest", "--format", "tf-record"]] {
+        let listing = run(0, &[&["ls", "tf/tensors.tfrecord.gz"], flags].concat()).json();
+        assert_eq!(rows(&listing), expected);
+    }
+    let members = [gzip(&plain[..20]), gzip(&plain[20..])].concat();
+    for bytes in [zlib.finish().unwrap(), members] {
+        assert_eq!(rows(&pipe(0, &["ls", "-", "--json", "--digest"], &bytes).json()), expected);
+        assert_has(&pipe(2, &["ls", "-"], &bytes[..bytes.len() - 9]).stderr, "cannot decompress");
+    }
+}
+
+#[test]
+fn decompression_is_limited() {
+    let bomb = gzip(&onnx(&[tensor("zeros", 2, &[1 << 20], &[0; 1 << 20])]));
+    assert_has(&pipe(2, &["ls", "-", "--max-expansion", "1MB"], &bomb).stderr, "--max-expansion");
+    pipe(0, &["ls", "-", "--max-expansion", "2MiB"], &bomb);
+}
+
+#[test]
+fn a_model_that_starts_like_zlib_is_still_a_model() {
+    // 78 01 is both a zlib header and a field that ONNX does not know.
+    let model = [b"\x78\x01", &onnx(&[floats("w", &[], &[1.0])])[..]].concat();
+    assert_has(&pipe(0, &["ls", "-", "--format", "onnx"], &model).stdout, "1 tensor");
+}
+
+#[test]
+fn errors_name_the_flag_that_helps() {
+    for (flag, path) in [
+        ("--max-depth", "onnx/scopes.onnx"),
+        ("--max-rank", "mlp"),
+        ("--max-memory", "mlp"),
+        ("--max-files", "checkpoints/sharded"),
+        ("--max-slices", "checkpoints/partitioned"),
+    ] {
+        assert_has(&run(2, &["ls", path, flag, "1"]).stderr, flag);
+    }
+    assert_has(&pipe(2, &["ls", "-"], b"\x78\x02").stderr, "--format");
+    assert!(!pipe(2, &["ls", "-"], b"<html>").stderr.contains("--format"));
+}
+
+#[test]
+fn names_never_reach_a_terminal_raw() {
+    let name = "a\u{1b}[2J\u{9b}\u{202e}\rb";
+    let folder = Folder::new();
+    let good = floats(name, &[], &[f32::NAN]);
+    let bad = folder.write("bad.onnx", &onnx(&[good.clone(), tensor(name, 1, &[9], &[])]));
+    let good = folder.write("good.onnx", &onnx(&[good]));
+    let outputs = [
+        run(2, &["ls", &bad]),
+        run(2, &["ls", &bad, "--json"]),
+        run(1, &["verify", &bad]),
+        run(0, &["show", &good]),
+        run(2, &["show", &good, "a"]),
+        run(2, &["diff", &bad, "mlp.onnx"]),
+        run(0, &["convert", &good, &folder.path("out.npz")]),
+    ];
+    assert_eq!(outputs[1].json()["tensors"][0]["name"], name);
+    for output in outputs {
+        let text = output.stdout + &output.stderr;
+        assert_has(&text, "[2J");
+        assert!(text.chars().all(|c| matches!(c, '\n' | ' '..='~')), "{text:?}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_answer() {
+    let commands: [(&[&str], i32); 4] = [
+        (&["ls", "mlp"], 0),
+        (&["show", "mlp", "step"], 0),
+        (&["completions", "zsh"], 0),
+        (&["diff", "mlp", "mlp.onnx"], 1),
+    ];
+    for (args, code) in commands {
+        let (_, closed) = io::pipe().unwrap();
+        let mut command = Command::new(BINARY);
+        let output = command.current_dir(testdata("")).args(args).stdout(closed).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(code), &b""[..]), "{args:?}");
+    }
+}
+
+#[test]
+fn each_command_has_examples_and_completions() {
+    let script = run(0, &["completions", "bash"]).stdout;
+    for command in ["ls", "show", "verify", "diff", "convert"] {
+        assert_has(&run(0, &[command, "--help"]).stdout, &format!("\n  tensorwire {command} "));
+        assert_has(&script, &format!("tensorwire,{command})"));
+    }
+}

@@ -1,0 +1,11 @@
+//! Runs the command as a user would.
+
+mod convert;
+mod diff;
+mod habits;
+mod ls;
+mod show;
+mod verify;
+
+mod files;
+mod run;
