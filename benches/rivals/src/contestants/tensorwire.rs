@@ -1,0 +1,120 @@
+//! tensorwire, through its public API and with its default checks and limits.
+
+use std::hint::black_box;
+
+use tensorwire::half::f16;
+use tensorwire::{DType, Element, Format, Model, Options, tf};
+
+use super::{add_encoder, sum_bits};
+use crate::harness::{Heat, Lap, Mode};
+use crate::workload::{Field, Tensor, Workload, checksum};
+
+const NAME: &str = "tensorwire";
+
+pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
+    match work {
+        Workload::Tensor(t) | Workload::Unpacked(t) => match t.field {
+            Field::Int64 => decode(t, heat, |v: i64| v),
+            Field::Int => decode::<i8>(t, heat, i64::from),
+            Field::Half => decode(t, heat, |v: f16| v.to_bits().into()),
+            Field::Bool => decode::<bool>(t, heat, i64::from),
+            _ => decode(t, heat, float_bits),
+        },
+        Workload::Response(t) => response(t, heat),
+        Workload::Sum(t) => heat.add(NAME, Mode::Iterate, |lap| {
+            assert!(!t.payload.as_ptr().cast::<f32>().is_aligned());
+            let sum = lap.time(|| sum_bits(parse(t).view().unwrap().iter()));
+            lap.check_that(|| sum == t.sum());
+        }),
+        Workload::Widen(t) => {
+            assert!(!t.payload.as_ptr().cast::<f16>().is_aligned());
+            let mut out = vec![0.0f32; t.values.len()];
+            heat.add(NAME, Mode::Reused, move |lap| {
+                lap.time(|| parse(t).convert_to(&mut out).unwrap());
+                lap.check_that(|| t.widens_to(&out));
+            });
+        }
+        Workload::Strings(t) => heat.add(NAME, Mode::Iterate, |lap| {
+            let total: usize = lap.time(|| parse(t).strings().unwrap().map(<[u8]>::len).sum());
+            assert_eq!(total, t.string_bytes());
+            lap.check_values(parse(t).strings().unwrap().map(checksum));
+        }),
+        Workload::Encode(t) => {
+            let (floats, shape) =
+                (bytemuck::cast_slice::<u8, f32>(&t.payload), t.dims.map(|size| size as u64));
+            add_encoder(heat, NAME, move |out| {
+                let writer = tf::TensorWriter::new(black_box(floats), black_box(&shape));
+                writer.unwrap().encode(out);
+            });
+        }
+        Workload::Onnx(m) | Workload::Checkpoint(m) => heat.add(NAME, Mode::Open, |lap| {
+            lap.time_listing(|list| {
+                // SAFETY: the race wrote these files, and nothing changes them.
+                let model = unsafe { Model::map(&m.path) }.unwrap();
+                for e in model.entries() {
+                    list.add(e.name(), (e.dtype() == DType::F32).into(), dims(e.shape()));
+                }
+                model
+            });
+        }),
+    }
+    if let Workload::Tensor(t @ Tensor { field: Field::Content | Field::Float, .. }) = work {
+        heat.add(NAME, Mode::View, |lap| {
+            let view = lap.time(|| {
+                let tensor = parse(t);
+                black_box((tensor.dtype(), tensor.shape()));
+                tensor.view::<f32>().unwrap()
+            });
+            check(lap, t, view.iter().map(float_bits));
+        });
+    }
+}
+
+#[inline(always)]
+fn parse(t: &Tensor) -> tensorwire::Tensor<'_> {
+    tf::decode_tensor(black_box(&t.message)).unwrap()
+}
+
+fn decode<'a, T: Element + Default>(t: &'a Tensor, heat: &mut Heat<'a>, bits: fn(T) -> i64) {
+    heat.add(NAME, Mode::Fresh, move |lap| {
+        let values = lap.time(|| parse(t).values::<T>().unwrap().into_owned());
+        check(lap, t, values.into_iter().map(bits));
+    });
+    let mut out = vec![T::default(); t.values.len()];
+    heat.add(NAME, Mode::Reused, move |lap| {
+        lap.time(|| parse(t).copy_to(black_box(&mut out)).unwrap());
+        check(lap, t, out.iter().copied().map(bits));
+    });
+}
+
+fn response<'a>(t: &'a Tensor, heat: &mut Heat<'a>) {
+    let options = Options::new().format(Format::TfPredictResponse);
+    let load = move || options.load(black_box(t.message.clone())).unwrap();
+    let load_again = load.clone();
+    heat.add(NAME, Mode::View, move |lap| {
+        let model = lap.time(|| {
+            let model = load();
+            black_box(model.tensor("scores").unwrap().view::<f32>().unwrap());
+            model
+        });
+        lap.check_values(model.tensor("scores").unwrap().view().unwrap().iter().map(float_bits));
+    });
+    heat.add(NAME, Mode::Fresh, move |lap| {
+        let values =
+            lap.time(|| load_again().tensor("scores").unwrap().values().unwrap().into_owned());
+        lap.check_values(values.into_iter().map(float_bits));
+    });
+}
+
+/// The dtype needs no check: asking for another type's values is an error.
+fn check(lap: &mut Lap, t: &Tensor, values: impl Iterator<Item = i64>) {
+    lap.check(t.dtype, dims(parse(t).shape()), values);
+}
+
+fn dims(shape: &[u64]) -> impl Iterator<Item = i64> {
+    shape.iter().map(|&size| size as i64)
+}
+
+fn float_bits(value: f32) -> i64 {
+    value.to_bits().into()
+}
