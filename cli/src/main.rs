@@ -3,6 +3,7 @@
 mod completions;
 mod convert;
 mod diff;
+mod info;
 mod ls;
 mod show;
 mod verify;
@@ -41,6 +42,7 @@ Exit status: 0 fine, 1 damaged (verify) or different (diff), 2 could not answer.
 enum Command {
     Ls(ls::Args),
     Show(show::Args),
+    Info(info::Args),
     Verify(verify::Args),
     Diff(diff::Args),
     Convert(convert::Args),
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Ls(args) => ls::run(&args),
         Command::Show(args) => show::run(&args),
+        Command::Info(args) => info::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Convert(args) => convert::run(&args),

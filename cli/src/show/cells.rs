@@ -18,18 +18,19 @@ pub fn cells(values: &[Value<'_>], dtype: DType) -> Vec<String> {
             Value::Integer(_) if dtype == DType::Bool => texts.push("True".into()),
             Value::Integer(integer) => texts.push(integer.to_string()),
             Value::Bytes(bytes) => texts.push(quoted(bytes, longest)),
-            Value::Float(real) => reals.push(shortest(real, dtype)),
+            Value::Float(real) => reals.push(real),
             Value::Complex(complex) => {
-                reals.push(shortest(complex.re, dtype));
-                imaginaries.push(shortest(complex.im, dtype));
+                reals.push(complex.re);
+                imaginaries.push(complex.im);
             }
         }
     }
     match dtype {
-        _ if dtype.is_float() => floats(&reals, false),
+        _ if dtype.is_float() => floats(&reals, dtype, false),
         _ if dtype.is_real() => aligned(texts),
         _ if dtype.is_complex() => {
-            let parts = floats(&reals, false).into_iter().zip(floats(&imaginaries, true));
+            let parts =
+                floats(&reals, dtype, false).into_iter().zip(floats(&imaginaries, dtype, true));
             let join = |(real, imaginary): (String, String)| {
                 let digits = imaginary.trim_end();
                 format!("{real}{digits}j{}", &imaginary[digits.len()..])
@@ -54,44 +55,39 @@ fn shortest(value: f64, dtype: DType) -> f64 {
     candidates.find(|&candidate| stored(candidate) == value).unwrap_or(value)
 }
 
-fn floats(values: &[f64], with_plus: bool) -> Vec<String> {
-    let sizes =
-        values.iter().map(|value| value.abs()).filter(|&size| size.is_finite() && size > 0.0);
-    let (least, most) = (sizes.clone().fold(f64::INFINITY, f64::min), sizes.fold(0.0, f64::max));
+fn floats(values: &[f64], dtype: DType, with_plus: bool) -> Vec<String> {
+    let sizes: Vec<f64> = values.iter().map(|value| shortest(value.abs(), dtype)).collect();
+    let regular = sizes.iter().copied().filter(|&size| size.is_finite() && size > 0.0);
+    let least = regular.clone().fold(f64::INFINITY, f64::min);
+    let most = regular.clone().fold(0.0, f64::max);
     let scientific = most >= 1e8 || least < 1e-4 || most / least > 1e3;
 
-    let texts: Vec<String> = values
-        .iter()
-        .map(
-            |value| if scientific { format!("{:e}", value.abs()) } else { value.abs().to_string() },
-        )
-        .collect();
-    let parts = texts.iter().map(|text| {
-        let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        (whole, fraction, exponent.parse::<i32>().unwrap_or(0))
-    });
-    let places = parts.clone().map(|(_, fraction, _)| fraction.len()).max().unwrap_or(0);
-    let signed_exponent =
-        if parts.clone().any(|(.., exponent)| exponent.abs() > 99) { 4 } else { 3 };
+    let places_of = |size: f64| {
+        let text = if scientific { format!("{size:e}") } else { size.to_string() };
+        text.split(['.', 'e']).nth(1).filter(|_| text.contains('.')).map_or(0, str::len)
+    };
+    let places = regular.map(places_of).max().unwrap_or(0);
+    let signed_exponent = if most >= 1e100 || least < 1e-99 { 4 } else { 3 };
 
-    let cell = |(&value, (whole, fraction, exponent)): (&f64, _)| {
-        let is_negative = value.is_sign_negative() && !value.is_nan();
-        let sign = match is_negative {
+    let cell = |(&value, size): (&f64, f64)| {
+        let sign = match value.is_sign_negative() && !value.is_nan() {
             true => "-",
             false if with_plus => "+",
             false => "",
         };
-        match value {
-            _ if value.is_nan() => format!("{sign}nan"),
-            _ if value.is_infinite() => format!("{sign}inf"),
-            _ if scientific => {
-                format!("{sign}{whole}.{fraction:0<places$}e{exponent:+0signed_exponent$}")
-            }
-            _ => format!("{sign}{whole}.{fraction:<places$}"),
+        if !value.is_finite() {
+            return format!("{sign}{}", if value.is_nan() { "nan" } else { "inf" });
+        }
+        // Where all have the same number of digits, the extra ones are the value's own.
+        let text = if scientific { format!("{:.places$e}", value.abs()) } else { size.to_string() };
+        let (digits, exponent) = text.split_once('e').unwrap_or((&text, ""));
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        match exponent.parse::<i32>() {
+            Ok(exponent) => format!("{sign}{whole}.{fraction}e{exponent:+0signed_exponent$}"),
+            Err(_) => format!("{sign}{whole}.{fraction:<places$}"),
         }
     };
-    aligned(values.iter().zip(parts).map(cell).collect())
+    aligned(values.iter().zip(sizes).map(cell).collect())
 }
 
 fn aligned(cells: Vec<String>) -> Vec<String> {

@@ -106,7 +106,7 @@ fn a_closed_pipe_is_quiet_and_keeps_the_answer() {
 #[test]
 fn each_command_has_examples_and_completions() {
     let script = run(0, &["completions", "bash"]).stdout;
-    for command in ["ls", "show", "verify", "diff", "convert"] {
+    for command in ["ls", "show", "info", "verify", "diff", "convert"] {
         assert_has(&run(0, &[command, "--help"]).stdout, &format!("\n  tensorwire {command} "));
         assert_has(&script, &format!("tensorwire,{command})"));
     }

@@ -3,6 +3,7 @@
 mod convert;
 mod diff;
 mod habits;
+mod info;
 mod ls;
 mod show;
 mod verify;
