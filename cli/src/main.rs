@@ -1,8 +1,10 @@
 //! The `tensorwire` command. Each subcommand is a module with an `Args` and a `run`.
 
+mod align;
 mod completions;
 mod convert;
 mod diff;
+mod dump;
 mod info;
 mod ls;
 mod show;
@@ -46,6 +48,8 @@ enum Command {
     Verify(verify::Args),
     Diff(diff::Args),
     Convert(convert::Args),
+    Align(align::Args),
+    Dump(dump::Args),
     Completions(completions::Args),
 }
 
@@ -67,6 +71,8 @@ fn main() -> ExitCode {
         Command::Verify(args) => verify::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Convert(args) => convert::run(&args),
+        Command::Align(args) => align::run(&args),
+        Command::Dump(args) => dump::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let answer = result.unwrap_or_else(|error| {

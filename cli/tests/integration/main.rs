@@ -1,7 +1,9 @@
 //! Runs the command as a user would.
 
+mod align;
 mod convert;
 mod diff;
+mod dump;
 mod habits;
 mod info;
 mod ls;

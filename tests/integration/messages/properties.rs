@@ -69,7 +69,8 @@ static ONNX_TENSOR: Schema = Schema(&[
     (&[13, 16], Nested(&PAIR)),
 ]);
 static PAIR: Schema = Schema(&[(&[1, 2], Text)]);
-static VALUE_INFO: Schema = Schema(&[(&[1, 3], Text), (&[2], Nested(&TYPE)), (&[4], Nested(&PAIR))]);
+static VALUE_INFO: Schema =
+    Schema(&[(&[1, 3], Text), (&[2], Nested(&TYPE)), (&[4], Nested(&PAIR))]);
 static TYPE: Schema = Schema(&[
     (&[1, 8], Nested(&Schema(&[(&[1], Varint), (&[2], Nested(&ONNX_SHAPE))]))),
     (&[4, 9], Nested(&Schema(&[(&[1], Nested(&TYPE))]))),

@@ -31,7 +31,8 @@ fn packed_floats_are_borrowed_when_they_are_aligned() {
 
 #[test]
 fn unknown_fields_keep_their_bytes_and_order_after_the_known_ones() {
-    let (overlong, group) = (b"\xa0\x86\x00\x81\x00".to_vec(), b"\xa3\x06\x08\x01\xa4\x06".to_vec());
+    let (overlong, group) =
+        (b"\xa0\x86\x00\x81\x00".to_vec(), b"\xa3\x06\x08\x01\xa4\x06".to_vec());
     let bytes = [overlong.clone(), number(1, 3), group.clone(), number(3, 4)].concat();
     let expected = [number(1, 3), number(3, 4), overlong, group].concat();
     assert_eq!(TensorProto::decode(&bytes).unwrap().to_vec(), expected);

@@ -41,7 +41,8 @@ fn indices_may_come_in_any_order() {
 
 #[test]
 fn a_missing_tensor_is_named() {
-    for (i, (name, role)) in [("v", "values"), ("i", "indices"), ("s", "shape")].iter().enumerate() {
+    for (i, (name, role)) in [("v", "values"), ("i", "indices"), ("s", "shape")].iter().enumerate()
+    {
         let error = densify(|inputs| drop(inputs.remove(i))).unwrap_err();
         assert_eq!((error.kind(), error.tensor()), (ErrorKind::NotFound, Some(*name)));
         assert!(error.to_string().contains(role), "{error}");

@@ -33,7 +33,9 @@ fn floats_that_are_no_numbers() {
 
 #[test]
 fn enums_print_by_name_if_they_have_one() {
-    for (value, text) in [(19, "DT_HALF"), (133, "DT_FLOAT4_E2M1FN_REF"), (100, "100"), (134, "134")] {
+    for (value, text) in
+        [(19, "DT_HALF"), (133, "DT_FLOAT4_E2M1FN_REF"), (100, "100"), (134, "134")]
+    {
         assert_text::<tf::TensorProto>(&number(1, value), &format!("dtype: {text}"));
     }
     assert_text::<tf::TypeSpecProto>(&number(1, 3), "type_spec_class: RAGGED_TENSOR_SPEC");
