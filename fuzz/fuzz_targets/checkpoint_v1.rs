@@ -1,0 +1,9 @@
+//! V1 checkpoints, whole or sharded.
+
+#![no_main]
+
+use tensorwire::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    tensorwire_fuzz::containers(input, &[Format::TfCheckpointV1]);
+});

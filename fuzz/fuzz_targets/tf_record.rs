@@ -1,0 +1,9 @@
+//! TFRecord files of tensors.
+
+#![no_main]
+
+use tensorwire::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    tensorwire_fuzz::containers(input, &[Format::TfRecord]);
+});

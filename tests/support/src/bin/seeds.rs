@@ -1,0 +1,61 @@
+//! Writes seeds for the fuzzers: `seeds FOLDER [MODEL...]`. Without models, uses `testdata/`.
+
+use std::error::Error;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
+use tensorwire::{Message, Model, RawFields};
+use tensorwire_testing::{files::Files, testdata};
+
+/// A fuzzer makes no headway on larger inputs. A large model still gives its small parts.
+const LARGEST: usize = 64 << 10;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut arguments = env::args_os().skip(1).map(PathBuf::from);
+    let folder = arguments.next().ok_or("usage: seeds FOLDER [MODEL...]")?;
+    let mut models = Vec::new();
+    for path in arguments {
+        models.push((Files::of(&Model::read(&path)?)?, path));
+    }
+    if models.is_empty() {
+        models.extend(testdata::cases().map(|case| (case.files(), testdata::path(case.name))));
+    }
+    fs::create_dir_all(&folder)?;
+    for (mut files, path) in models {
+        if let Ok(state) = fs::read(path.join("checkpoint")) {
+            files.0.push(("checkpoint".into(), state));
+        }
+        save(&folder, &files.pack())?;
+        save_with_parts(&folder, &files.0[0].1)?;
+    }
+    Ok(())
+}
+
+fn save(folder: &Path, seed: &[u8]) -> io::Result<()> {
+    if seed.len() > LARGEST {
+        return Ok(());
+    }
+    let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(seed);
+    fs::write(folder.join(format!("{name:016x}")), seed)
+}
+
+/// Saves a file and every message in it: its tensors, signatures, nodes and so on.
+fn save_with_parts(folder: &Path, file: &[u8]) -> Result<(), Box<dyn Error>> {
+    save(folder, file)?;
+    let is_message = |bytes: &[u8]| bytes.len() > 4 && RawFields::decode(bytes).is_ok();
+    let mut messages = Vec::from_iter(Some(file).filter(|file| is_message(file)));
+    while let Some(mut rest) = messages.pop() {
+        save(folder, rest)?;
+        while let Ok((number, wire_type)) = decode_key(&mut rest) {
+            if wire_type == WireType::LengthDelimited {
+                let len = decode_varint(&mut rest)? as usize;
+                messages.extend(rest.split_off(..len).filter(|payload| is_message(payload)));
+            } else if skip_field(wire_type, number, &mut rest, Default::default()).is_err() {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
