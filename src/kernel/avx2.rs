@@ -5,10 +5,11 @@ use core::mem::MaybeUninit;
 
 use bytemuck::cast;
 
-use super::batch::{BLOCK, Batch, REACH, WINDOW};
+use super::batch::{BLOCK, Batch, LONGEST, WINDOW};
 use super::isa::{load, store, x86_isa};
-use super::portable::{self, PAYLOAD};
+use super::portable;
 use super::starts::{List, POSITIONS, Shuffles};
+use super::uniform::Tens;
 
 x86_isa!(Avx2, "avx2", ["avx2", "bmi1", "bmi2", "f16c", "lzcnt", "popcnt"]);
 
@@ -38,8 +39,8 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     } else if batch.is_short() {
         batch.for_each_block::<N>(out, |window, starts, out| gather::<N>(window, starts, out));
     } else {
-        for (group, out) in List::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
-            let values = all_64_bits(group);
+        for ([a, b, c, d], out) in List::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
+            let values = all_64_bits::<false>(cast([*a, *b, *c, *d]));
             if N == 8 {
                 store(out, values);
             } else {
@@ -110,21 +111,33 @@ fn gather<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUn
     }
 }
 
-/// The values of four varints of any length.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn all_64_bits([a, b, c, d]: [&[u8; REACH]; 4]) -> __m256i {
-    let even = _mm256_set_m128i(cast(*c), cast(*a));
-    let odd = _mm256_set_m128i(cast(*d), cast(*b));
+fn join_tens(tens: &Tens) -> [u64; 8] {
+    let [low, high] = cast(split_tens(tens));
+    cast([all_64_bits::<true>(low), all_64_bits::<true>(high)])
+}
+
+#[inline(always)]
+fn split_tens(tens: &Tens) -> [__m128i; 8] {
+    core::array::from_fn(|i| load(&tens[i * LONGEST..]))
+}
+
+/// The values of four varints, each from the sixteen bytes at its start. `TEN` says that all
+/// have ten bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn all_64_bits<const TEN: bool>([a, b, c, d]: [__m128i; 4]) -> __m256i {
+    let (even, odd) = (_mm256_set_m128i(c, a), _mm256_set_m128i(d, b));
     let (lanes, rest) = (_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd));
 
-    let payload = _mm256_set1_epi64x(PAYLOAD as i64);
-    let past = _mm256_add_epi64(_mm256_or_si256(lanes, payload), _mm256_set1_epi64x(1));
+    let past = _mm256_add_epi64(_mm256_or_si256(lanes, bytes(0x7f)), _mm256_set1_epi64x(1));
+    let past = if TEN { bytes(0) } else { past };
     let halves = join_28_bits(lanes, past);
     let low = _mm256_srli_epi64::<4>(_mm256_sllv_epi32(halves, _mm256_set1_epi64x(4)));
 
     // The ninth byte's top bit lets the tenth byte's lowest bit through.
-    let top = _mm256_and_si256(rest, _mm256_or_si256(_mm256_srli_epi64::<1>(rest), payload));
+    let top = _mm256_and_si256(rest, _mm256_or_si256(_mm256_srli_epi64::<1>(rest), bytes(0x7f)));
     let longer = _mm256_cmpeq_epi64(past, bytes(0));
     _mm256_or_si256(low, _mm256_and_si256(_mm256_slli_epi64::<56>(top), longer))
 }

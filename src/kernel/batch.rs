@@ -20,14 +20,21 @@ pub(super) const LONGEST: usize = 10;
 pub(super) struct Batch<'a> {
     /// The blocks, and [`REACH`] bytes more.
     input: &'a [u8],
-    /// A zero, for the boundary at which the batch starts, and then the top bits of each block.
-    continued: &'a [u64],
+    starts: &'a [u64],
     size: Progress,
     short: bool,
 }
 
-/// Where a batch keeps its masks.
-pub(super) type Masks = [u64; 1 + BLOCKS];
+/// Where a batch keeps a mask for each block.
+pub(super) struct Masks {
+    /// A zero, for the boundary at which the batch starts, and then the top bits.
+    continued: [u64; 1 + BLOCKS],
+    starts: [u64; BLOCKS],
+}
+
+impl Masks {
+    pub(super) const EMPTY: Masks = Masks { continued: [0; _], starts: [0; _] };
+}
 
 impl<'a> Batch<'a> {
     /// Surveys up to `max` varints from the front of `input`, which holds a [`WINDOW`] at least.
@@ -37,38 +44,42 @@ impl<'a> Batch<'a> {
         isa: impl Isa,
         input: &'a [u8],
         max: usize,
-        masks: &'a mut Masks,
+        Masks { continued, starts }: &'a mut Masks,
     ) -> Option<Self> {
-        let (mut blocks, mut values, mut ends) = (0, 0, 0);
-        for block in input[..input.len() - REACH].as_chunks().0.iter().take(BLOCKS) {
-            blocks += 1;
-            masks[blocks] = isa.top_bits(block);
-            ends = !masks[blocks];
-            values += ends.count_ones() as usize;
-            if values >= max {
-                break;
-            }
+        let whole = input[..input.len() - REACH].as_chunks().0;
+        let mut blocks = whole.len().min(BLOCKS).min(max.div_ceil(BLOCK / LONGEST));
+        let mut values = 0;
+        for (mask, block) in continued[1..].iter_mut().zip(&whole[..blocks]) {
+            isa.prefetch(block.as_ptr().wrapping_add(BLOCKS * BLOCK));
+            *mask = isa.top_bits(block);
+            values += mask.count_zeros() as usize;
         }
+
+        // Give back what was not asked for.
+        while blocks > 0 && values - continued[blocks].count_zeros() as usize >= max {
+            values -= continued[blocks].count_zeros() as usize;
+            blocks -= 1;
+        }
+        let mut ends = !continued[blocks];
         if values > max {
             ends = lowest_bits(ends, ends.count_ones() as usize - (values - max));
             values = max;
         }
-        if ends == 0 {
+        if blocks == 0 || ends == 0 {
             return None;
         }
         let size = Progress { bytes: blocks * BLOCK - ends.leading_zeros() as usize, values };
 
-        let continued = &masks[..=blocks];
+        let starts = &mut starts[..blocks];
         let (mut long, mut overlong) = (0, 0);
-        if size.bytes != size.values {
-            for (&before, &mask) in continued.iter().zip(&continued[1..]) {
-                let runs = Runs::find(before, mask);
-                long |= runs.of_four;
-                overlong |= runs.of_ten;
-            }
+        for ((starts, &before), &mask) in starts.iter_mut().zip(&*continued).zip(&continued[1..]) {
+            *starts = !(mask << 1 | before >> 63);
+            let runs = Runs::find(before, mask);
+            long |= runs.of_four;
+            overlong |= runs.of_ten;
         }
         let input = &input[..blocks * BLOCK + REACH];
-        (overlong == 0).then_some(Batch { input, continued, size, short: long == 0 })
+        (overlong == 0).then_some(Batch { input, starts, size, short: long == 0 })
     }
 
     #[inline(always)]
@@ -90,9 +101,8 @@ impl<'a> Batch<'a> {
 
     /// For each block, the bytes at which a varint starts. The last may mark some past the batch.
     #[inline(always)]
-    pub(super) fn starts(&self) -> impl Iterator<Item = u64> {
-        let pairs = self.continued.iter().zip(&self.continued[1..]);
-        pairs.map(|(before, mask)| !(mask << 1 | before >> 63))
+    pub(super) fn starts(&self) -> &'a [u64] {
+        self.starts
     }
 
     /// Calls `decode` with each block's window, its starts, and the place of its first `N`-byte
@@ -104,7 +114,7 @@ impl<'a> Batch<'a> {
         mut decode: impl FnMut(&[u8; WINDOW], u64, &mut [MaybeUninit<u8>]),
     ) {
         let mut input = self.input;
-        for starts in self.starts() {
+        for &starts in self.starts {
             let window = input.first_chunk().expect("a batch has a window for each block");
             decode(window, starts, &mut out[..BLOCK * N]);
             input = &input[BLOCK..];

@@ -30,7 +30,7 @@ pub(super) fn check_varints(input: &[u8], capacity: usize, memory: &mut [u8]) {
         }
         let start = memory.len() - capacity * lane.size();
         let out = &mut memory[start..];
-        // Two fillings would be needed to catch every missed write; the back ends take turns.
+        // Bools get each filling in turn, so that a missed write shows.
         for (backend, filling) in Backend::available().zip([1, 0].into_iter().cycle()) {
             let name = backend.name();
             out.fill(if lane == Lane::Bool { filling } else { 0xa5 });
@@ -49,7 +49,7 @@ pub(super) fn check_tagged(input: &[u8], tag: u8, max: usize) {
         && input.get(expected.bytes) == Some(&tag)
         && let Some(value) = first_varint(&input[expected.bytes + 1..])
     {
-        expected = expected + Progress { bytes: 1 + value.len(), values: 1 };
+        expected += Progress { bytes: 1 + value.len(), values: 1 };
     }
     for backend in Backend::available() {
         assert_eq!(backend.skip_tagged(input, tag, max), expected, "{}", backend.name());

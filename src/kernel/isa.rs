@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use super::batch::{BLOCK, Batch};
 use super::portable;
+use super::uniform::Tens;
 
 /// An instruction set. Holding a value proves that the CPU has it, so the methods are safe.
 pub(super) trait Isa: Copy {
@@ -17,6 +18,10 @@ pub(super) trait Isa: Copy {
         work()
     }
 
+    /// Asks for the byte at `address`, which need not exist, to be brought into the cache.
+    #[inline(always)]
+    fn prefetch(self, _address: *const u8) {}
+
     /// Bit `i` is the top bit of byte `i`.
     fn top_bits(self, block: &[u8; BLOCK]) -> u64;
 
@@ -26,6 +31,12 @@ pub(super) trait Isa: Copy {
     /// Writes the low `N` bytes of every varint in `batch`. `out` has room for [`BLOCK`] values
     /// more, which may be overwritten.
     fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]);
+
+    /// The values of eight varints of ten bytes each.
+    #[inline(always)]
+    fn join_tens(self, tens: &Tens) -> [u64; 8] {
+        portable::join_tens(tens)
+    }
 
     /// Widens float16 values. The lengths are equal.
     fn widen_f16(self, input: &[[u8; 2]], out: &mut [f32]) {
@@ -67,6 +78,12 @@ macro_rules! x86_isa {
             }
 
             #[inline(always)]
+            fn prefetch(self, address: *const u8) {
+                // SAFETY: `self` proves SSE, and a prefetch is a hint that never faults.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+            }
+
+            #[inline(always)]
             fn top_bits(self, block: &[u8; BLOCK]) -> u64 {
                 // SAFETY: `self` proves the features.
                 unsafe { top_bits(block) }
@@ -82,6 +99,12 @@ macro_rules! x86_isa {
             fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
                 // SAFETY: `self` proves the features.
                 unsafe { decode::<N>(batch, out) }
+            }
+
+            #[inline(always)]
+            fn join_tens(self, tens: &Tens) -> [u64; 8] {
+                // SAFETY: `self` proves the features.
+                unsafe { join_tens(tens) }
             }
 
             fn widen_f16(self, input: &[[u8; 2]], out: &mut [f32]) {

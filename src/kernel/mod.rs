@@ -22,10 +22,11 @@ mod starts;
 mod tagged;
 #[cfg(test)]
 mod tests;
+mod uniform;
 mod varints;
 
 use core::mem::MaybeUninit;
-use core::ops::Add;
+use core::ops::AddAssign;
 
 #[cfg(fuzzing)]
 pub use check::check_backends;
@@ -60,12 +61,11 @@ pub(crate) struct Progress {
     pub values: usize,
 }
 
-impl Add for Progress {
-    type Output = Progress;
-
+impl AddAssign for Progress {
     #[inline(always)]
-    fn add(self, more: Progress) -> Progress {
-        Progress { bytes: self.bytes + more.bytes, values: self.values + more.values }
+    fn add_assign(&mut self, more: Progress) {
+        self.bytes += more.bytes;
+        self.values += more.values;
     }
 }
 

@@ -2,9 +2,10 @@
 
 use core::mem::MaybeUninit;
 
-use super::batch::{BLOCK, Batch, REACH};
+use super::batch::{BLOCK, Batch, LONGEST, REACH};
 use super::isa::{Isa, load, store};
 use super::starts::List;
+use super::uniform::Tens;
 use super::varints::narrow;
 
 /// The seven bits of each byte that carry a varint's value.
@@ -75,12 +76,21 @@ fn low_28_bits(bytes: &[u8; REACH]) -> u32 {
 
 #[inline(always)]
 fn all_64_bits(bytes: &[u8; REACH]) -> u64 {
-    let word = u64::from_le_bytes(load(bytes));
-    let (past, longer) = (word | PAYLOAD).overflowing_add(1);
-    let word = word & !past;
+    join_64_bits(bytes, (u64::from_le_bytes(load(bytes)) | PAYLOAD).wrapping_add(1))
+}
+
+#[inline(always)]
+pub(super) fn join_tens(tens: &Tens) -> [u64; 8] {
+    core::array::from_fn(|i| join_64_bits(&tens[i * LONGEST..], 0))
+}
+
+/// Drops the payload bits that are set in `past`, which is 0 if there are over eight bytes.
+#[inline(always)]
+fn join_64_bits(bytes: &[u8], past: u64) -> u64 {
+    let word = u64::from_le_bytes(load(bytes)) & !past;
     let word = word & 0x007f_007f_007f_007f | word >> 1 & 0x3f80_3f80_3f80_3f80;
     let word = word & 0x0000_3fff_0000_3fff | word >> 2 & 0x0fff_c000_0fff_c000;
-    let top = bytes[8] & (bytes[9] << 7 | 0x7f) & u8::from(longer).wrapping_neg();
+    let top = bytes[8] & (bytes[9] << 7 | 0x7f) & u8::from(past == 0).wrapping_neg();
     word & 0x0fff_ffff | word >> 32 << 28 | u64::from(top) << 56
 }
 

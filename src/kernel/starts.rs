@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::batch::{BLOCK, BLOCKS, Batch, LONGEST, REACH};
+use super::batch::{BLOCK, BLOCKS, Batch, REACH};
 
 /// The most varints that a back end takes from a [`List`] in one step.
 const GROUP: usize = 8;
@@ -47,17 +47,6 @@ static COUNTS: [u8; 256] = {
     counts
 };
 
-/// The starts of a batch of negative numbers, all of which take ten bytes.
-static TENS: [u16; BLOCKS * BLOCK / LONGEST] = {
-    let mut starts = [0; BLOCKS * BLOCK / LONGEST];
-    let mut i = 0;
-    while i < starts.len() {
-        starts[i] = (i * LONGEST) as u16;
-        i += 1;
-    }
-    starts
-};
-
 /// Room for the position of every varint in a batch.
 pub(super) struct List([MaybeUninit<u16>; BLOCKS * BLOCK + GROUP]);
 
@@ -76,11 +65,7 @@ impl List {
     ) -> impl Iterator<Item = [&'a [u8; REACH]; G]> {
         const { assert!(G <= GROUP) };
         let (input, size) = (batch.input(), batch.size());
-        let listed = if size.bytes == size.values * LONGEST {
-            self.copy(&TENS[..size.values])
-        } else {
-            self.fill(batch)
-        };
+        let listed = self.fill(batch);
         self.0[listed..][..GROUP].fill(MaybeUninit::new(0));
         let starts = &self.0[..listed + GROUP][..size.values.next_multiple_of(G)];
         starts.as_chunks::<G>().0.iter().map(move |group| {
@@ -91,17 +76,9 @@ impl List {
     }
 
     #[inline(always)]
-    fn copy(&mut self, starts: &[u16]) -> usize {
-        for (slot, &start) in self.0.iter_mut().zip(starts) {
-            slot.write(start);
-        }
-        starts.len()
-    }
-
-    #[inline(always)]
     fn fill(&mut self, batch: &Batch<'_>) -> usize {
         let (mut listed, mut base) = (0, [0; 8]);
-        for starts in batch.starts() {
+        for &starts in batch.starts() {
             let slots = &mut self.0[listed..][..BLOCK];
             let mut count = 0;
             for mask in starts.to_le_bytes().map(usize::from) {

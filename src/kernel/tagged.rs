@@ -23,12 +23,11 @@ pub(super) fn skip(isa: impl Isa, input: &[u8], tag: u8, max: usize) -> Progress
     debug_assert!(tag < 0x80);
     let mut done = skip_pairs(input, tag, max.min(FEW));
     if done.values == FEW {
-        done = done
-            + isa.vectorized(
-                #[inline(always)]
-                || skip_blocks(isa, &input[done.bytes..], tag, max - done.values),
-            );
-        done = done + skip_pairs(&input[done.bytes..], tag, max - done.values);
+        done += isa.vectorized(
+            #[inline(always)]
+            || skip_blocks(isa, &input[done.bytes..], tag, max - done.values),
+        );
+        done += skip_pairs(&input[done.bytes..], tag, max - done.values);
     }
     done
 }
@@ -39,7 +38,7 @@ fn skip_pairs(input: &[u8], tag: u8, max: usize) -> Progress {
         && let Some(value) = input[done.bytes..].strip_prefix(&[tag])
         && let Some((_, len)) = varints::one(value)
     {
-        done = done + Progress { bytes: 1 + len, values: 1 };
+        done += Progress { bytes: 1 + len, values: 1 };
     }
     done
 }

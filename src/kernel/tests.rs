@@ -159,6 +159,17 @@ fn a_varint_of_every_length_at_every_position() {
 }
 
 #[test]
+fn one_flipped_top_bit_among_negative_numbers() {
+    let mut suite = Suite::new();
+    let mut input = suite.stream(&[], &(10..=10), 300);
+    for at in 0..input.len() {
+        input[at] ^= 0x80;
+        suite.check(&input, input.len());
+        input[at] ^= 0x80;
+    }
+}
+
+#[test]
 fn a_long_varint_around_the_end_of_a_batch() {
     let mut suite = Suite::new();
     for len in [5, 10, 11] {

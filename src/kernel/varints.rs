@@ -24,14 +24,16 @@
 //! Values of one or two bytes go the other way round, which fills the vectors better: compute at
 //! *every* byte the value that would start there, and then pack those at the true starts.
 //!
+//! Runs in which every varint has one byte, or ten, go without a survey (`uniform`).
+//!
 //! The survey only learns that a batch is bad. The byte loop at the end of this file then finds
 //! the place, so errors do not depend on the CPU.
 
 use core::mem::MaybeUninit;
 
-use super::batch::{BLOCK, BLOCKS, Batch, LONGEST, Masks, WINDOW};
+use super::batch::{BLOCK, Batch, LONGEST, Masks, WINDOW};
 use super::isa::{Isa, store};
-use super::{BadVarint, Progress, portable};
+use super::{BadVarint, Progress, portable, uniform};
 
 /// With fewer bytes or values than this to go, the byte loop is quicker than a batch.
 const FEW: usize = 12;
@@ -75,6 +77,11 @@ fn decode_batches<const N: usize, const BOOL: bool>(
     let mut spare = [[MaybeUninit::uninit(); N]; 3 * BLOCK];
     let mut done = Progress::default();
     loop {
+        done +=
+            uniform::decode_ones::<N, BOOL>(isa, &input[done.bytes..], &mut out[done.values * N..]);
+        done +=
+            uniform::decode_tens::<N, BOOL>(isa, &input[done.bytes..], &mut out[done.values * N..]);
+
         // Back ends write whole vectors, past their last value. So the last values of all are
         // decoded to `spare`, and copied.
         let out = &mut out[done.values * N..];
@@ -85,11 +92,7 @@ fn decode_batches<const N: usize, const BOOL: bool>(
         let size = batch.size();
 
         let target = if last { spare.as_flattened_mut() } else { &mut *out };
-        if size.bytes == size.values {
-            for (slot, &byte) in target.chunks_exact_mut(N).zip(&batch.input()[..size.bytes]) {
-                store(slot, narrow::<N, BOOL>(byte.into()));
-            }
-        } else if BOOL {
+        if BOOL {
             portable::decode::<N, BOOL>(&batch, target);
         } else {
             isa.decode::<N>(&batch, target);
@@ -97,7 +100,7 @@ fn decode_batches<const N: usize, const BOOL: bool>(
         if last {
             out[..size.values * N].copy_from_slice(spare[..size.values].as_flattened());
         }
-        done = done + size;
+        done += size;
     }
 }
 
@@ -106,7 +109,7 @@ fn skip_batches(isa: impl Isa, input: &[u8], max: usize) -> Progress {
     let mut surveyor = Surveyor::new();
     let mut done = Progress::default();
     while let Some(batch) = surveyor.next(isa, &input[done.bytes..], max - done.values) {
-        done = done + batch.size();
+        done += batch.size();
     }
     done
 }
@@ -121,7 +124,7 @@ struct Surveyor {
 impl Surveyor {
     #[inline(always)]
     fn new() -> Self {
-        Surveyor { masks: [0; 1 + BLOCKS], padded: [0; WINDOW] }
+        Surveyor { masks: Masks::EMPTY, padded: [0; WINDOW] }
     }
 
     /// A batch of up to `max` varints from the front of `input`, unless the byte loop is to go on.
@@ -165,7 +168,7 @@ fn finish(
     while done.values < max && done.bytes < input.len() {
         let (value, bytes) = one(&input[done.bytes..]).ok_or(BadVarint { at: done.bytes })?;
         put(done.values, value);
-        done = done + Progress { bytes, values: 1 };
+        done += Progress { bytes, values: 1 };
     }
     Ok(done)
 }
