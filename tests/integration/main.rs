@@ -1,3 +1,24 @@
 //! The library, through its public API.
 
+#[cfg(unix)]
+mod containment;
+mod limits;
+mod malformed;
 mod messages;
+mod paths;
+mod storage_forms;
+mod testdata;
+
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
+/// Runs `test` on the same random values every time.
+fn check<S: Strategy>(cases: u32, values: S, test: impl Fn(S::Value)) {
+    let config = Config { cases, failure_persistence: None, ..Config::default() };
+    let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let outcome = TestRunner::new_with_rng(config, rng).run(&values, |value| {
+        test(value);
+        Ok(())
+    });
+    outcome.unwrap();
+}

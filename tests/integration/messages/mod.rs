@@ -10,9 +10,9 @@ mod sparse;
 mod text;
 mod writers;
 
-use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use prost::encoding::{bytes, uint64};
+
+use crate::check;
 
 /// A varint field.
 fn number(field: u32, value: u64) -> Vec<u8> {
@@ -36,15 +36,4 @@ fn message(number: u32, fields: &[Vec<u8>]) -> Vec<u8> {
 /// `payload` inside a field of each number, the first being the outermost.
 fn nest(path: &[u32], payload: &[u8]) -> Vec<u8> {
     path.iter().rfold(payload.to_vec(), |inner, &number| field(number, inner))
-}
-
-/// Runs `test` on the same random values every time.
-fn check<S: Strategy>(cases: u32, values: S, test: impl Fn(S::Value)) {
-    let config = Config { cases, failure_persistence: None, ..Config::default() };
-    let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
-    let outcome = TestRunner::new_with_rng(config, rng).run(&values, |value| {
-        test(value);
-        Ok(())
-    });
-    outcome.unwrap();
 }

@@ -7,3 +7,14 @@ pub mod oracle;
 pub mod repair;
 pub mod testdata;
 pub mod wire;
+
+use std::path::Path;
+
+use tensorwire::{Model, Options, Result};
+
+/// Maps a model from `testdata/`, or from a temporary folder that the test no longer writes to.
+#[expect(unsafe_code)]
+pub fn map(options: &Options, path: impl AsRef<Path>) -> Result<Model> {
+    // SAFETY: no test changes a file after it has opened it.
+    unsafe { options.map(path) }
+}

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use tensorwire::{Format, Options};
+use sha2::{Digest, Sha256};
+use tensorwire::{Entry, Format, Model, Options, Result};
 
 use crate::files::Files;
+use crate::oracle::is_opaque;
 
 /// The path of a file in `testdata/`.
 pub fn path(name: &str) -> PathBuf {
@@ -30,6 +32,16 @@ impl Case {
         if self.detectable { Options::new() } else { Options::new().format(self.format) }
     }
 
+    /// Panics unless `model` has exactly the expected format and tensors.
+    #[track_caller]
+    pub fn check(&self, model: Result<Model>) {
+        let model = model.unwrap();
+        let mut rows: Vec<_> = model.entries().map(|entry| row(entry).unwrap()).collect();
+        rows.sort();
+        assert_eq!(rows, self.rows, "{}", self.name);
+        assert_eq!(model.format(), self.format, "{}", self.name);
+    }
+
     /// The files, in memory.
     pub fn files(&self) -> Files {
         Files::of(&self.options().read(path(self.name)).unwrap()).unwrap()
@@ -49,4 +61,17 @@ pub fn cases() -> impl Iterator<Item = Case> {
 /// The case with this name.
 pub fn case(name: &str) -> Case {
     cases().find(|case| case.name == name).unwrap()
+}
+
+/// The line that `expected.tsv` has for an entry, if its values are the expected ones.
+pub fn row(entry: Entry<'_>) -> Result<String> {
+    let tensor = entry.tensor()?;
+    let (mut cursor, mut hasher) = (tensor.cursor()?, Sha256::new());
+    while let Some(chunk) = cursor.next_bytes()? {
+        hasher.update(chunk);
+    }
+    let hex = hasher.finalize().into_iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest = if is_opaque(&tensor) { "-".into() } else { hex };
+    let shape: Vec<_> = entry.shape().iter().map(u64::to_string).collect();
+    Ok([entry.name().into(), entry.dtype().to_string(), shape.join(","), digest].join("\t"))
 }

@@ -124,6 +124,7 @@ pub mod onnx {
     pub const STRING: i64 = 8;
 
     pub const FLOAT_DATA: u32 = 4;
+    pub const INT32_DATA: u32 = 5;
     pub const INT64_DATA: u32 = 7;
     pub const RAW_DATA: u32 = 9;
 

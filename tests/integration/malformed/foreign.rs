@@ -1,0 +1,40 @@
+//! Files that are no models.
+
+use std::fs;
+
+use tensorwire::{ErrorKind, Format, Model};
+use tensorwire_testing::testdata::path;
+
+use super::{fault, load, refusals};
+
+fn check(bytes: impl AsRef<[u8]>, words: &'static str) {
+    let fault = fault(ErrorKind::UnknownFormat, words);
+    fault.check(Model::from_bytes(bytes.as_ref().to_vec()));
+    fault.check(load(Format::Onnx, bytes.as_ref()));
+}
+
+refusals! { check:
+    empty: "" => "empty";
+    zeros: [0; 4096] => "zeros";
+    git_lfs_pointer: "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n" => "LFS";
+    html: "\n<!DOCTYPE html>\n<html><body>Not found</body></html>\n" => "HTML";
+    json: r#"{"error": "unauthorized"}"# => "JSON";
+    text_format: "node {\n  name: \"x\"\n  op: \"Placeholder\"\n}\n" => "text format";
+    zip: b"PK\x03\x04\x14\0\0\0\0\0" => "zip";
+    gzip: fs::read(path("tf/tensors.tfrecord.gz")).unwrap() => "gzip";
+    hdf5: b"\x89HDF\r\n\x1a\n\0\0\0\0" => "HDF5";
+    safetensors: b"\x02\0\0\0\0\0\0\0{}" => "safetensors";
+}
+
+#[test]
+fn an_empty_file_is_valid_in_a_named_format_that_allows_it() {
+    for format in [Format::TfRecord, Format::TfGraph, Format::TfPredictResponse] {
+        assert!(load(format, b"").unwrap().is_empty());
+    }
+}
+
+#[test]
+fn a_message_that_does_not_tell_its_format() {
+    let response = fs::read(path("tf/predict-response.pb")).unwrap();
+    fault(ErrorKind::UnknownFormat, "name its format").check(Model::from_bytes(response));
+}
