@@ -4,8 +4,9 @@ use alloc::borrow::Cow;
 
 use super::decoder::grow;
 use crate::error::{Result, error};
-use crate::tensor::Element;
-use crate::wire::{Value, varint, writer::Sink};
+use crate::kernel::Lane;
+use crate::tensor::{Element, unpack_varints};
+use crate::wire::{Value, writer::Sink};
 
 pub(crate) trait Number: Element + 'static {
     /// The number in an unpacked field, if the wire type is right.
@@ -19,7 +20,7 @@ pub(crate) trait Number: Element + 'static {
 }
 
 macro_rules! varints {
-    ($($type:ty: $narrow:expr;)*) => {$(
+    ($($type:ty: $lane:ident, $narrow:expr;)*) => {$(
         impl Number for $type {
             fn from_value(value: Value<'_>) -> Option<Self> {
                 let Value::Varint(value) = value else { return None };
@@ -31,18 +32,18 @@ macro_rules! varints {
             }
 
             fn unpack<'a>(run: &'a [u8], list: &mut Cow<'a, [Self]>) -> Result<()> {
-                unpack_varints(run, list, $narrow)
+                append(list, unpack_varints(run, Lane::$lane)?.into())
             }
         }
     )*};
 }
 
 varints! {
-    bool: |value| value != 0;
-    i32: |value| value as i32;
-    i64: |value| value as i64;
-    u32: |value| value as u32;
-    u64: |value| value;
+    bool: Bool, |value| value != 0;
+    i32: U32, |value| value as i32;
+    i64: U64, |value| value as i64;
+    u32: U32, |value| value as u32;
+    u64: U64, |value| value;
 }
 
 macro_rules! floats {
@@ -69,15 +70,13 @@ floats! {
     f64: Fixed64;
 }
 
-fn unpack_varints<T: Number>(
-    mut run: &[u8],
-    list: &mut Cow<'_, [T]>,
-    narrow: impl Fn(u64) -> T,
-) -> Result<()> {
-    grow(list, run.iter().filter(|&&byte| byte < 0x80).count())?;
-    let list = list.to_mut();
-    while !run.is_empty() {
-        list.push(narrow(varint::take(&mut run)?));
+/// The first run is kept as it is.
+fn append<'a, T: Number>(list: &mut Cow<'a, [T]>, run: Cow<'a, [T]>) -> Result<()> {
+    if list.is_empty() {
+        *list = run;
+    } else {
+        grow(list, run.len())?;
+        list.to_mut().extend_from_slice(&run);
     }
     Ok(())
 }
@@ -87,14 +86,10 @@ fn unpack_fixed<'a, T: Number>(run: &'a [u8], list: &mut Cow<'a, [T]>) -> Result
         let (len, size) = (run.len(), size_of::<T>());
         return Err(error!(Malformed, "a run of {size}-byte numbers has {len} bytes").at(run));
     };
-    match T::cast_slice(run) {
-        Some(numbers) if list.is_empty() && cfg!(target_endian = "little") => {
-            *list = Cow::Borrowed(numbers);
-        }
-        _ => {
-            grow(list, stored.len())?;
-            list.to_mut().extend(stored.iter().map(T::from_stored));
-        }
+    if let (Some(numbers), true) = (T::cast_slice(run), cfg!(target_endian = "little")) {
+        return append(list, Cow::Borrowed(numbers));
     }
+    grow(list, stored.len())?;
+    list.to_mut().extend(stored.iter().map(T::from_stored));
     Ok(())
 }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::error::{Result, error};
-use crate::tensor::{DType, Dims, Element};
+use crate::tensor::{DType, Element};
 use crate::wire::writer::{Counter, MAX_MESSAGE, Sink};
 
 /// A dtype, a shape, and as many elements as the shape has.
@@ -70,7 +70,9 @@ impl<'a> Payload<'a> {
     #[inline]
     fn checked(self, count: usize) -> Result<Self> {
         let shape = self.shape;
-        if Dims::from(shape).element_count().ok() != Some(count as u64) {
+        // Readers refuse a size or a product from the left that passes `i64::MAX`, even before a 0.
+        let times = |product: i64, &size: &u64| product.checked_mul(size.try_into().ok()?);
+        if shape.iter().try_fold(1, times) != Some(count as i64) {
             return Err(error!(Mismatch, "the shape {shape:?} does not hold {count} elements"));
         }
         let len = self.len().unwrap_or_else(|| Counter::measure(|size| self.write(1, size)));
@@ -103,7 +105,7 @@ impl<'a> Payload<'a> {
     }
 
     /// Writes the elements as field `number`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, number: u32, out: &mut impl Sink) {
         if let Some(len) = self.len() {
             out.head(number, len);

@@ -6,8 +6,8 @@ use crate::error::Result;
 
 /// Well-formed fields that have no schema here: a message's unknown fields, or any whole message.
 ///
-/// They print by number. A length-delimited one prints as a string if it is text without control
-/// characters, else as a message if it parses as one, else as bytes.
+/// They print by number. A length-delimited one prints as a message if it parses as one, unless
+/// it is plain text of under 128 bytes.
 ///
 /// ```
 /// use tensorwire::{Message, RawFields};

@@ -74,17 +74,16 @@ impl Printer<'_, '_> {
 
     /// Prints a length-delimited field of unknown type as text, as a message, or as bytes.
     fn guess(&mut self, number: u32, bytes: &[u8]) {
-        // The first test ends at once on most messages, whose first tag is a control character.
-        if !bytes.iter().any(u8::is_ascii_control)
-            && let Ok(text) = str::from_utf8(bytes)
-        {
-            self.field(number, Quoted::Text(text));
-        } else if self.depth < GUESS_DEPTH && is_message(bytes) {
+        let text = || str::from_utf8(bytes).ok().filter(|text| !text.contains(|c| c < ' '));
+        // A short name often parses by chance. A long field is not searched first, because that
+        // would pass over the innermost bytes once for each level.
+        let is_name = bytes.len() < 128 && text().is_some();
+        if !is_name && self.depth < GUESS_DEPTH && is_message(bytes) {
             self.open(number);
             self.raw(bytes);
             self.close();
         } else {
-            self.field(number, Quoted::Bytes(bytes));
+            self.field(number, text().map_or(Quoted::Bytes(bytes), Quoted::Text));
         }
     }
 }

@@ -39,6 +39,7 @@ pub(super) fn dtype(number: i32) -> DType {
 }
 
 /// The `data_type` value of a dtype, if ONNX has it.
+#[inline]
 pub(super) fn dtype_number(dtype: DType) -> Option<i32> {
     (1..).zip(&DTYPES[1..]).find_map(|(number, &known)| (known == dtype).then_some(number))
 }

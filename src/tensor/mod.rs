@@ -23,6 +23,7 @@ mod sparse;
 mod statistics;
 mod strings;
 mod tally;
+mod unpack;
 mod view;
 
 use alloc::{borrow::Cow, sync::Arc};
@@ -50,6 +51,7 @@ pub(crate) use self::statistics::Summary;
 pub use self::statistics::{NonFinite, Statistics};
 pub use self::strings::Strings;
 pub(crate) use self::tally::Tally;
+pub(crate) use self::unpack::unpack_varints;
 pub use self::view::View;
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits, exceeded};

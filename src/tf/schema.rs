@@ -42,6 +42,7 @@ pub(super) fn dtype(number: i32) -> DType {
 }
 
 /// The `DataType` value of a dtype, if TensorFlow has it.
+#[inline]
 pub(super) fn dtype_number(dtype: DType) -> Option<i32> {
     (1..).zip(&DTYPES[1..]).find_map(|(number, &known)| (known == dtype).then_some(number))
 }
