@@ -1,0 +1,57 @@
+//! Runs of varints that all have the same length, which take no survey.
+//!
+//! Two lengths are common: one byte, for bools and small numbers, and ten, for negative ones.
+
+use core::mem::MaybeUninit;
+
+use super::Progress;
+use super::batch::{BLOCK, LONGEST, REACH};
+use super::isa::{Isa, store};
+use super::varints::narrow;
+
+/// Eight varints of ten bytes, and some bytes more that may be loaded.
+pub(super) type Tens = [u8; 8 * LONGEST + REACH];
+
+/// Decodes whole blocks from the front of `input`, for as long as every varint has one byte.
+#[inline(always)]
+pub(super) fn decode_ones<const N: usize, const BOOL: bool>(
+    isa: impl Isa,
+    input: &[u8],
+    out: &mut [MaybeUninit<u8>],
+) -> Progress {
+    let mut values = 0;
+    for (&block, out) in input.as_chunks().0.iter().zip(out.chunks_exact_mut(BLOCK * N)) {
+        if isa.top_bits(&block) != 0 {
+            break;
+        }
+        for (i, byte) in block.into_iter().enumerate() {
+            store(&mut out[i * N..], narrow::<N, BOOL>(byte.into()));
+        }
+        values += BLOCK;
+    }
+    Progress { bytes: values, values }
+}
+
+/// Decodes groups of eight from the front of `input`, for as long as every varint has ten bytes.
+#[inline(always)]
+pub(super) fn decode_tens<const N: usize, const BOOL: bool>(
+    isa: impl Isa,
+    input: &[u8],
+    out: &mut [MaybeUninit<u8>],
+) -> Progress {
+    /// Nine ones and a zero, eight times over.
+    const TOP_BITS: u128 = 0x1ff * (((1 << 80) - 1) / 0x3ff);
+    let mut values = 0;
+    for out in out.chunks_exact_mut(8 * N) {
+        let Some(tens): Option<&Tens> = input[values * LONGEST..].first_chunk() else { break };
+        let (head, tail) = (&tens.as_chunks().0[0], &tens[16..].as_chunks().0[0]);
+        if isa.top_bits(head) != TOP_BITS as u64 || isa.top_bits(tail) != (TOP_BITS >> 16) as u64 {
+            break;
+        }
+        for (i, value) in isa.join_tens(tens).into_iter().enumerate() {
+            store(&mut out[i * N..], narrow::<N, BOOL>(value));
+        }
+        values += 8;
+    }
+    Progress { bytes: values * LONGEST, values }
+}
