@@ -1,6 +1,6 @@
 use alloc::vec::Vec;
 
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits, exceeded};
 
 /// The memory that opening a model may still take. It counts capacity, not length.
@@ -36,24 +36,38 @@ impl Budget {
         Ok(())
     }
 
-    /// Makes room for `more` items. The length then still fits a `u32`.
     #[inline]
-    pub(crate) fn reserve<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
-        if vec.capacity() - vec.len() < more { self.grow(vec, more) } else { Ok(()) }
-    }
-
-    #[cold]
-    fn grow<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
-        // Doubling stops short of the limit, to leave room for the other tables.
-        let share = self.allowed.saturating_sub(self.spent) / 4 / size_of::<T>() as u64;
-        let doubling = share.min(vec.capacity().max(32) as u64) as usize;
-        let growth = doubling.max(more - (vec.capacity() - vec.len()));
-        self.spend(growth.saturating_mul(size_of::<T>()))?;
-        let capacity = vec.capacity().saturating_add(growth);
-        if u32::try_from(capacity).is_err() || vec.try_reserve_exact(capacity - vec.len()).is_err()
-        {
-            return Err(error!(OutOfMemory, "no memory for the model's index"));
+    fn reserve<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
+        if vec.capacity() - vec.len() < more {
+            let capacity = self.grow::<T>(vec.capacity(), vec.len() + more)?;
+            vec.try_reserve_exact(capacity - vec.len()).map_err(|_| out_of_memory())?;
         }
         Ok(())
     }
+
+    /// Charges for growing an array to hold `needed` items, and returns its new capacity. That
+    /// fits a `u32`.
+    #[cold]
+    pub(super) fn grow<T>(&mut self, capacity: usize, needed: usize) -> Result<usize> {
+        // Growth stops short of the limit, to leave room for the other arrays.
+        let share = self.allowed.saturating_sub(self.spent) / 4 / size_of::<T>() as u64;
+        // A small array is copied when it grows, and each copy touches new pages.
+        let wanted =
+            if capacity * size_of::<T>() < 128 << 10 { 3 * capacity + 4 } else { capacity };
+        let growth = (share.min(wanted as u64) as usize).max(needed - capacity);
+        self.spend(growth.saturating_mul(size_of::<T>()))?;
+        let capacity = capacity.checked_add(growth);
+        capacity.filter(|&capacity| u32::try_from(capacity).is_ok()).ok_or_else(out_of_memory)
+    }
+
+    /// Whether a few huge pages make no difference.
+    #[cfg(target_os = "linux")]
+    pub(super) fn is_ample(&self) -> bool {
+        self.allowed.saturating_sub(self.spent) >= 64 << 20
+    }
+}
+
+#[cold]
+pub(super) fn out_of_memory() -> Error {
+    error!(OutOfMemory, "no memory for the model's index")
 }

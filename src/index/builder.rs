@@ -1,8 +1,8 @@
-use alloc::{string::ToString, vec::Vec};
-use std::path::PathBuf;
+use alloc::string::ToString;
+use std::{fs::File, path::PathBuf};
 
 use super::{Block, Budget, FileId, Form, Index, Piece, Record, Span};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
 use crate::limits::{Limit, Limits};
 use crate::tensor::{DType, Dims};
 use crate::wire::Parts;
@@ -43,49 +43,36 @@ pub(crate) struct Builder<'a> {
     pub budget: Budget,
     /// Bytes decompressed so far, beyond those that were stored.
     pub inflated: u64,
+    /// The file that `root` is a mapping of.
+    pub mapped: Option<&'a File>,
     index: Index,
-    /// Valid UTF-8, which is checked once at the end instead of name by name.
-    text: Vec<u8>,
 }
 
 impl<'a> Builder<'a> {
     pub(crate) fn new(root: &'a [u8], limits: &'a Limits) -> Self {
         let (index, budget) = (Index::default(), Budget::new(limits));
-        Self { root, limits, budget, inflated: 0, index, text: Vec::new() }
+        Self { root, limits, budget, inflated: 0, mapped: None, index }
     }
 
-    pub(crate) fn finish(self) -> Result<Index> {
-        let text = self.text.try_into().map_err(|_| error!(Io, "the file changed while open"))?;
-        Ok(Index { text, ..self.index })
+    pub(crate) fn finish(self) -> Index {
+        self.index
+    }
+
+    /// The start of `bytes`, which lie in the root file, if possible without touching their pages.
+    pub(crate) fn peek<'w>(&self, bytes: &'w [u8], buffer: &'w mut [u8]) -> &'w [u8] {
+        let len = bytes.len().min(buffer.len());
+        let (buffer, offset) =
+            (&mut buffer[..len], Piece::of(bytes, self.root, FileId::ROOT).offset);
+        if self.mapped.is_some_and(|file| read_at(file, buffer, offset)) { buffer } else { bytes }
     }
 
     /// Stores text that is joined from pieces. Bytes that are not UTF-8 become U+FFFD.
-    #[inline]
     pub(crate) fn text(&mut self, pieces: &[&[u8]]) -> Result<Span> {
-        let start = self.text.len();
-        for piece in pieces {
-            if piece.is_ascii() {
-                self.budget.extend(&mut self.text, piece)?;
-            } else {
-                self.push_lossy(piece)?;
-            }
-        }
-        Ok(Span::new(start..self.text.len()))
-    }
-
-    #[cold]
-    fn push_lossy(&mut self, bytes: &[u8]) -> Result<()> {
-        for chunk in bytes.utf8_chunks() {
-            self.budget.extend(&mut self.text, chunk.valid().as_bytes())?;
-            if !chunk.invalid().is_empty() {
-                self.budget.extend(&mut self.text, "\u{fffd}".as_bytes())?;
-            }
-        }
-        Ok(())
+        self.index.text.push(pieces, &mut self.budget)
     }
 
     /// Adds a tensor that is stored in `pieces`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(
         &mut self,
         listing: Listing<'_>,
@@ -93,7 +80,9 @@ impl<'a> Builder<'a> {
         pieces: impl IntoIterator<Item = Piece>,
     ) -> Result<()> {
         let start = self.index.pieces.len();
-        pieces.into_iter().try_for_each(|piece| self.budget.push(&mut self.index.pieces, piece))?;
+        for piece in pieces {
+            self.index.pieces.extend(&[piece], &mut self.budget)?;
+        }
         self.push(listing, form, Span::new(start..self.index.pieces.len()))
     }
 
@@ -125,7 +114,7 @@ impl<'a> Builder<'a> {
         extents: &[u64],
     ) -> Result<()> {
         self.add(listing, form, pieces)?;
-        self.budget.extend(&mut self.index.dims, extents)
+        self.index.dims.extend(extents, &mut self.budget).map(drop)
     }
 
     /// Adds a tensor that lists, but gives `error` when it is read.
@@ -137,15 +126,13 @@ impl<'a> Builder<'a> {
         self.push(listing, Form::Broken, Span::new(at..at))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, listing: Listing<'_>, form: Form, pieces: Span) -> Result<()> {
         let Listing { name, scope, dtype, shape } = listing;
-        let name = self.text(name)?;
-        let start = self.index.dims.len();
-        self.budget.extend(&mut self.index.dims, shape)?;
-        let shape = Span::new(start..self.index.dims.len());
-        self.budget
-            .push(&mut self.index.records, Record { name, scope, shape, pieces, dtype, form })
+        let name = self.index.text.push(name, &mut self.budget)?;
+        let shape = self.index.dims.extend(shape, &mut self.budget)?;
+        let record = Record { name, scope, shape, pieces, dtype, form };
+        self.index.records.extend(&[record], &mut self.budget).map(drop)
     }
 
     /// The id of a file, named relative to the model's folder.
@@ -170,4 +157,14 @@ impl<'a> Builder<'a> {
     pub(crate) fn hold(&mut self, block: Block) -> Result<()> {
         self.budget.push(&mut self.index.blocks, block)
     }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> bool {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset).is_ok()
+}
+
+#[cfg(not(unix))]
+fn read_at(_: &File, _: &mut [u8], _: u64) -> bool {
+    false
 }

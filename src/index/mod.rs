@@ -5,22 +5,26 @@
 
 mod budget;
 mod builder;
+#[cfg(target_os = "linux")]
+mod huge;
+mod table;
 
-use alloc::{string::String, vec::Vec};
+use alloc::vec::Vec;
 use core::ops::Range;
 use std::{collections::HashMap, path::PathBuf};
 
 pub(crate) use self::budget::Budget;
 pub(crate) use self::builder::{Builder, Listing};
+use self::table::{Table, Text};
 use crate::error::Error;
 use crate::tensor::DType;
 
 #[derive(Default)]
 pub(crate) struct Index {
-    pub records: Vec<Record>,
-    text: String,
-    dims: Vec<u64>,
-    pieces: Vec<Piece>,
+    records: Table<Record>,
+    text: Text,
+    dims: Table<u64>,
+    pieces: Table<Piece>,
     faults: Vec<Error>,
     /// The other files that the model names, relative to its folder.
     pub files: HashMap<PathBuf, FileId>,
@@ -49,6 +53,8 @@ pub(crate) enum Form {
     TfRecord,
     /// The parts of an ONNX `TensorProto`.
     OnnxTensor,
+    /// The elements themselves, laid out as in `raw_data`. Their size has been checked.
+    OnnxBytes,
     /// The parts of a `SparseTensorProto`.
     OnnxSparse,
     /// An attribute such as `value_floats`.
@@ -128,12 +134,17 @@ pub(crate) struct Block {
 
 impl Index {
     #[inline]
+    pub(crate) fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    #[inline]
     pub(crate) fn name(&self, record: &Record) -> &str {
-        &self.text[record.name.range()]
+        self.text.get(record.name.range())
     }
 
     pub(crate) fn scope(&self, record: &Record) -> &str {
-        &self.text[record.scope.range()]
+        self.text.get(record.scope.range())
     }
 
     #[inline]

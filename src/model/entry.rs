@@ -22,7 +22,7 @@ impl<'m> Entry<'m> {
 
     #[inline]
     pub(super) fn record(&self) -> &'m Record {
-        &self.model.index.records[self.position]
+        &self.model.index.records()[self.position]
     }
 
     /// The name, which need not be unique. Bytes that are not UTF-8 read as U+FFFD.

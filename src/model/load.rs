@@ -82,6 +82,17 @@ impl<'m> Loader<'m> {
                     self.external(e)
                 })?
             }
+            Form::OnnxBytes => {
+                let bytes = files::slice(self.model.as_bytes(), &pieces[0])?;
+                let shape = Dims::from(self.entry.shape()).into_shape()?;
+                Tensor::new(
+                    record.dtype,
+                    shape,
+                    onnx::tensor::raw(bytes, record.dtype),
+                    origin,
+                    limits,
+                )
+            }
             Form::OnnxSparse => {
                 onnx::sparse::decode(&self.message(pieces)?, origin, limits, &mut |e| {
                     self.external(e)

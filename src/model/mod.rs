@@ -104,7 +104,7 @@ impl Model {
 
     /// The number of tensors.
     pub fn len(&self) -> usize {
-        self.index.records.len()
+        self.index.records().len()
     }
 
     /// Whether there are no tensors.

@@ -42,7 +42,7 @@ impl Model {
 
     /// The positions of the records with this name.
     fn named(&self, name: &[u8]) -> &[u32] {
-        let name_of = |&i: &u32| self.index.name(&self.index.records[i as usize]).as_bytes();
+        let name_of = |&i: &u32| self.index.name(&self.index.records()[i as usize]).as_bytes();
         let sorted = self.by_name.get_or_init(|| {
             let mut positions: Vec<u32> = (0..self.len() as u32).collect();
             positions.sort_by_key(name_of);
@@ -59,7 +59,7 @@ impl Model {
     }
 
     fn read_human_names(&self) -> Option<HumanNames> {
-        let records = &self.index.records;
+        let records = self.index.records();
         let is_variable = |&i: &usize| matches!(records[i].form, Form::Bundle { .. });
         let is_graph = |&i: &usize| self.index.name(&records[i]) == object_graph::KEY;
         let record = &records[(0..self.len()).filter(is_variable).find(is_graph)?];

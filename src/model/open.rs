@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 use core::error::Error as _;
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -13,20 +14,22 @@ use crate::index::{Builder, FileId};
 use crate::tf::checkpoint::{v1, v2};
 use crate::{onnx, tf};
 
-pub(super) fn open(mut files: Files, options: &Options) -> Result<Model> {
+/// `mapped` is the file that the root is a mapping of, if it is one.
+pub(super) fn open(mut files: Files, mapped: Option<&File>, options: &Options) -> Result<Model> {
     let (root, limits) = (files.root(), &options.limits);
     let name = Path::new(files.path.file_name().unwrap_or_default());
     let mut loaded = Vec::new();
     let mut build = || {
         let format = options.format.map_or_else(|| detect::detect(root, name, limits), Ok)?;
         let mut index = Builder::new(root, limits);
+        index.mapped = mapped;
         let listed = list(format, &mut index, &files, name, &mut loaded);
         // A format that was named for an error page fails somewhere inside; say what the file is.
         listed.map_err(|error| match error.kind() {
             ErrorKind::Malformed => foreign::identify(root).unwrap_or(error),
             _ => error,
         })?;
-        Ok((format, index.finish()?))
+        Ok((format, index.finish()))
     };
     let (format, index) = build().map_err(|e: Error| e.within(root).in_file(&files.path))?;
     files.register(&index.files);

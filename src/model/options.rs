@@ -93,7 +93,7 @@ impl Options {
     ///
     /// As [`Model::from_bytes`].
     pub fn load(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model> {
-        open::open(Files::new(Arc::new(bytes), PathBuf::new(), Source::Nowhere), self)
+        open::open(Files::new(Arc::new(bytes), PathBuf::new(), Source::Nowhere), None, self)
     }
 
     /// Opens a model whose files are not on disk: in an archive, say, or in the binary.
@@ -126,14 +126,14 @@ impl Options {
         let source = Source::Resolver(Box::new(move |name| {
             resolver(&[&folder, name].concat()).map(|bytes| Arc::new(bytes) as Bytes)
         }));
-        open::open(Files::new(Arc::new(root), name.into(), source), self)
+        open::open(Files::new(Arc::new(root), name.into(), source), None, self)
     }
 
     fn open_path(&self, given: &Path, may_map: Option<MayMap>) -> Result<Model> {
         let path = path::root_file(given).map_err(|e| e.in_file(given))?;
-        let root = Opened::new(&path).and_then(|opened| opened.contents(may_map));
-        let root = root.map_err(|e| e.in_file(&path))?;
+        let opened = Opened::new(&path).map_err(|e| e.in_file(&path))?;
+        let root = opened.contents(may_map).map_err(|e| e.in_file(&path))?;
         let source = Source::Disk(Folder::of(&path, &self.folders)?, may_map);
-        open::open(Files::new(root, path, source), self)
+        open::open(Files::new(root, path, source), may_map.map(|_| &opened.file), self)
     }
 }

@@ -7,6 +7,8 @@ pub(crate) mod external;
 #[cfg(feature = "std")]
 mod info;
 mod messages;
+#[cfg(feature = "std")]
+mod plain;
 mod schema;
 #[cfg(feature = "std")]
 pub(crate) mod sparse;

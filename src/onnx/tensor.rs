@@ -130,12 +130,18 @@ impl<'a> Header<'a> {
                 let checked = shape.check_size(dtype, bits, bytes.len() as u64);
                 checked.map_err(|e| e.in_message(bytes, "TensorProto.raw_data"))?;
             }
-            Data::Raw(bytes, if bits < 8 { Order::Bits } else { Order::Little })
+            raw(bytes, dtype)
         } else {
             typed(self.tally, message, dtype, &shape)?
         };
         Ok(Tensor::new(dtype, shape, data, origin, limits))
     }
+}
+
+/// The data of bytes that are laid out as in `raw_data`.
+#[inline]
+pub(crate) fn raw(bytes: &[u8], dtype: DType) -> Data<'_> {
+    Data::Raw(bytes, if dtype.bits() < Some(8) { Order::Bits } else { Order::Little })
 }
 
 /// The data in the dtype's own field.

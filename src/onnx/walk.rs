@@ -3,7 +3,7 @@
 use alloc::format;
 
 use super::constant::Constant;
-use super::{external, sparse, tensor};
+use super::{external, plain, sparse, tensor};
 use crate::error::{Result, error};
 use crate::index::{Builder, Form, Listing, Span};
 use crate::wire::{Fields, Parts, Value};
@@ -44,11 +44,15 @@ fn graph<'a>(index: &mut Builder<'a>, mut graph: Fields<'a>, scope: Span) -> Res
     const NODE: u32 = 1;
     const INITIALIZER: u32 = 5;
     const SPARSE_INITIALIZER: u32 = 15;
-    while let Some(field) = graph.next().map_err(|e| e.in_field("GraphProto"))? {
+    while let (before, Some(field)) = (graph, graph.next().map_err(|e| e.in_field("GraphProto"))?) {
         match field {
             (NODE, Value::Bytes(bytes)) => node(index, graph.nested(bytes)?, scope)?,
             (INITIALIZER, Value::Bytes(bytes)) => {
-                dense(index, &graph.nested(bytes)?.into(), None, scope)?;
+                let message = graph.nested(bytes)?;
+                match plain::initializers(index, before.rest(), scope)? {
+                    0 => dense(index, &message.into(), None, scope)?,
+                    len => graph.advance(len - (before.rest().len() - graph.rest().len())),
+                }
             }
             (SPARSE_INITIALIZER, Value::Bytes(bytes)) => {
                 sparse(index, &graph.nested(bytes)?.into(), None, scope)?;

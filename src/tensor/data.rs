@@ -201,7 +201,7 @@ impl Tensor<'_> {
     #[cfg(feature = "std")]
     pub(crate) fn stored_bytes(&self) -> u64 {
         match &self.data {
-            Data::Repeated(field) if field.encoding != Encoding::Bytes => field.stored,
+            Data::Repeated(field) if !field.encoding.is_delimited() => field.stored,
             Data::Sparse(sparse) => {
                 sparse.values().stored_bytes() + sparse.indices().stored_bytes()
             }

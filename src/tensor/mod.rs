@@ -26,7 +26,7 @@ mod tally;
 mod unpack;
 mod view;
 
-use alloc::{borrow::Cow, sync::Arc};
+use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::fmt;
 
 pub use self::convert::Float;
@@ -153,9 +153,20 @@ impl<'a> Tensor<'a> {
         {
             return Ok(Cow::Borrowed(slice));
         }
+        self.to_vec().map(Cow::Owned)
+    }
+
+    /// All elements in a new `Vec`. For large tensors it is quicker than copying those of
+    /// [`values`](Self::values), because it asks Linux for huge pages.
+    ///
+    /// # Errors
+    ///
+    /// As [`values`](Self::values).
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        self.check_element(T::DTYPE)?;
         self.check_expansion(self.expansion(), "expanding the values")?;
         let values = Sink::collect(self.len(), |sink| Reader::new(self)?.fill(sink));
-        values.map(Cow::Owned).map_err(|e| self.locate(e))
+        values.map_err(|e| self.locate(e))
     }
 
     /// Decodes all elements into `out`, whatever their storage.
@@ -168,7 +179,11 @@ impl<'a> Tensor<'a> {
     pub fn copy_to<T: Element>(&self, out: &mut [T]) -> Result<()> {
         self.check_element(T::DTYPE)?;
         self.check_len(out.len())?;
-        Reader::new(self)?.fill(&mut Sink::over(out))
+        Sink::expect_new(out);
+        match self.data {
+            Data::Raw(bytes, Order::Little) => View::new(bytes).copy_to(out),
+            _ => Reader::new(self)?.fill(&mut Sink::over(out)),
+        }
     }
 
     /// Converts all elements of any real dtype into `out`, rounding to nearest.
@@ -179,6 +194,7 @@ impl<'a> Tensor<'a> {
     /// the values are damaged.
     pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
         self.check_len(out.len())?;
+        Sink::expect_new(out);
         self.cursor()?.convert(out).map(drop)
     }
 

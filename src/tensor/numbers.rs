@@ -143,7 +143,7 @@ impl<'a> Numbers<'a> {
                 Encoding::Varint => untag_varints(rest, tag, self.lane, sink, wanted),
                 Encoding::Fixed32 => untag_fixed::<4>(rest, tag, sink, wanted),
                 Encoding::Fixed64 => untag_fixed::<8>(rest, tag, sink, wanted),
-                Encoding::Bytes => 0,
+                Encoding::Bytes | Encoding::Message => 0,
             },
             _ => 0,
         };

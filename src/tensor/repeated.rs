@@ -12,9 +12,17 @@ pub(crate) enum Encoding {
     Fixed32,
     Fixed64,
     Bytes,
+    /// Like bytes, but the scanner of the tensor looks into each.
+    Message,
 }
 
 impl Encoding {
+    /// Whether each occurrence is one element, of any length.
+    #[inline]
+    pub(super) fn is_delimited(self) -> bool {
+        matches!(self, Self::Bytes | Self::Message)
+    }
+
     /// Whether `value` is one value of this encoding, not packed.
     #[cfg(feature = "std")]
     pub(crate) fn is_single(self, value: Value<'_>) -> bool {
@@ -33,7 +41,7 @@ impl Encoding {
         let wire_type = match self {
             Self::Varint => 0,
             Self::Fixed64 => 1,
-            Self::Bytes => 2,
+            Self::Bytes | Self::Message => 2,
             Self::Fixed32 => 5,
         };
         (number < 16).then_some((number as u8) << 3 | wire_type)
@@ -132,6 +140,13 @@ impl<'a> Iterator for Occurrences<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<&'a [u8]> {
+        self.fields.take_short_bytes(self.number).or_else(|| self.search())
+    }
+}
+
+impl<'a> Occurrences<'a> {
+    #[inline(never)]
+    fn search(&mut self) -> Option<&'a [u8]> {
         loop {
             let before = self.fields.rest();
             // The message has been scanned before, so this scan cannot fail.

@@ -91,6 +91,12 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    /// The first `rank` of `sizes`, whose product the caller has found to be `len`.
+    #[inline(always)]
+    pub(crate) fn small([a, b, c, d]: [u64; 4], rank: usize, len: u64) -> Self {
+        Self { dims: Dims { rank, inline: [a, b, c, d, 0], spilled: Vec::new() }, len }
+    }
+
     #[inline]
     pub(crate) fn dims(&self) -> &[u64] {
         self.dims.as_slice()

@@ -64,6 +64,15 @@ impl<'b> Sink<'b> {
         Ok(vec)
     }
 
+    /// Asks for huge pages for a very large buffer of the caller's, which may be untouched so far.
+    /// Allocators give one this large a mapping of its own, so the advice ends with it.
+    #[inline]
+    pub(super) fn expect_new<T: Element>(out: &'b mut [T]) {
+        if size_of_val(out) >= 32 << 20 {
+            advise_huge_pages(Self::over(out).buffer);
+        }
+    }
+
     /// The bytes written so far.
     #[inline]
     pub(super) fn filled(&self) -> &[u8] {

@@ -133,6 +133,24 @@ impl<'a> Iterator for Strings<'a> {
         self.next_uncommon()
     }
 
+    /// Keeps the position in registers, which `next` cannot.
+    #[inline]
+    fn fold<B, F: FnMut(B, &'a [u8]) -> B>(mut self, mut folded: B, mut f: F) -> B {
+        while let Some(string) = self.next() {
+            folded = f(folded, string);
+            if let Source::Repeated { field, last, .. } = &mut self.source {
+                let (mut fields, mut latest, mut remaining) = (field.fields, *last, self.remaining);
+                while remaining > 0
+                    && let Some(string) = fields.take_short_bytes(field.number)
+                {
+                    (folded, latest, remaining) = (f(folded, string), string, remaining - 1);
+                }
+                (field.fields, *last, self.remaining) = (fields, latest, remaining);
+            }
+        }
+        folded
+    }
+
     fn nth(&mut self, n: usize) -> Option<&'a [u8]> {
         self.advance(self.remaining.min(n as u64)).ok()?;
         self.next()

@@ -56,7 +56,7 @@ impl<'a> Tally<'a> {
         let Some(run) = payload(encoding, value, before, fields.rest()) else { return Ok(()) };
         let mut stored = run.len() as u64;
         match encoding {
-            Encoding::Bytes => stored = 1,
+            Encoding::Bytes | Encoding::Message => stored = 1,
             Encoding::Fixed32 if stored % 4 != 0 => return Err(ragged(run, 4)),
             Encoding::Fixed64 if stored % 8 != 0 => return Err(ragged(run, 8)),
             Encoding::Varint if run.last() >= Some(&0x80) => _ = count_varints(run)?,
@@ -122,7 +122,7 @@ impl<'a> Tally<'a> {
     #[cfg(feature = "std")]
     pub(crate) fn count(&self, message: &Parts<'a>, encoding: Encoding) -> Result<u64> {
         match encoding {
-            Encoding::Bytes => Ok(self.stored),
+            Encoding::Bytes | Encoding::Message => Ok(self.stored),
             Encoding::Fixed32 => Ok(self.stored / 4),
             Encoding::Fixed64 => Ok(self.stored / 8),
             Encoding::Varint => {
@@ -149,7 +149,7 @@ impl<'a> Tally<'a> {
         if count != Count::Fill && !(fewest..=most).contains(&self.stored) {
             return Err(miscount(self.stored < fewest).at(message.first()));
         }
-        let is_one_run = encoding != Encoding::Bytes && self.stored == self.first_run.len() as u64;
+        let is_one_run = !encoding.is_delimited() && self.stored == self.first_run.len() as u64;
         Ok(if len == 0 {
             Data::EMPTY
         } else if !is_one_run {
@@ -177,7 +177,12 @@ fn unpacked(input: &[u8], tag: u8, encoding: Encoding) -> (usize, usize) {
             let found = kernel::skip_tagged(input, tag, usize::MAX);
             (found.bytes, found.bytes - found.values)
         }
-        Encoding::Bytes => (0, 0),
+        Encoding::Bytes => {
+            let (mut fields, number) = (Fields::checked(input), u32::from(tag >> 3));
+            let count = core::iter::from_fn(|| fields.take_short_bytes(number)).count();
+            (input.len() - fields.rest().len(), count)
+        }
+        Encoding::Message => (0, 0),
     }
 }
 

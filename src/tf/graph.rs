@@ -3,7 +3,8 @@
 use alloc::{format, string::String};
 
 use super::list;
-use super::map::{Map, VALUE};
+use super::map::Map;
+use super::predict::VALUE;
 use crate::error::{Result, error};
 use crate::index::{Builder, Span};
 use crate::wire::{self, Fields, Parts, Value};

@@ -1,6 +1,7 @@
 //! Lists `TensorProto`s: a bare one, and those of TF Serving's requests and responses.
 
-use super::map::{Map, VALUE};
+use super::map::Map;
+use super::predict::{INPUTS, OUTPUTS, read_entry};
 use super::tensor::Header;
 use crate::error::Result;
 use crate::index::{Builder, Form, Listing, Span};
@@ -34,13 +35,11 @@ pub(crate) fn bare_tensor(index: &mut Builder<'_>) -> Result<()> {
 
 /// Lists the inputs of the `PredictRequest` that is the root file.
 pub(crate) fn predict_request(index: &mut Builder<'_>) -> Result<()> {
-    const INPUTS: u32 = 2;
     tensor_map(index, INPUTS).map_err(|e| e.in_field("PredictRequest"))
 }
 
 /// Lists the outputs of the `PredictResponse` that is the root file.
 pub(crate) fn predict_response(index: &mut Builder<'_>) -> Result<()> {
-    const OUTPUTS: u32 = 1;
     tensor_map(index, OUTPUTS).map_err(|e| e.in_field("PredictResponse"))
 }
 
@@ -49,12 +48,8 @@ fn tensor_map(index: &mut Builder<'_>, number: u32) -> Result<()> {
     while let Some(entry) = root.next_message(number)? {
         map.insert(entry, &mut index.budget)?;
     }
-    for (key, mut entry) in map.drain() {
-        // A missing value is an empty message, which is placed at its entry.
-        let mut message = Parts::from(entry.nested(&entry.rest()[..0])?);
-        while let Some(part) = entry.next_message(VALUE)? {
-            message.push(part, index.limits)?;
-        }
+    for (_, entry) in map.drain() {
+        let (key, message) = read_entry(entry, index.limits)?;
         tensor(index, &message, &[key], Span::default(), wire::text(key).map(drop))?;
     }
     Ok(())

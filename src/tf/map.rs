@@ -2,12 +2,10 @@
 
 use alloc::vec::Vec;
 
+use super::predict::KEY;
 use crate::error::Result;
 use crate::index::Budget;
 use crate::wire::Fields;
-
-pub(super) const KEY: u32 = 1;
-pub(super) const VALUE: u32 = 2;
 
 /// The entries of one map. One of these serves many maps in turn, to spare allocations.
 #[derive(Default)]

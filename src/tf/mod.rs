@@ -14,6 +14,8 @@ pub(crate) mod list;
 #[cfg(feature = "std")]
 mod map;
 mod messages;
+mod plain;
+mod predict;
 #[cfg(feature = "std")]
 pub(crate) mod record;
 mod request;
@@ -29,6 +31,7 @@ pub use messages::{
     TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
     VersionChoice,
 };
+pub use predict::{decode_input, decode_output};
 pub use request::PredictRequestWriter;
 pub use tensor::{decode_tensor, decode_tensor_with};
 pub use writer::TensorWriter;

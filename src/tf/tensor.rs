@@ -1,5 +1,6 @@
 //! `TensorProto` to [`Tensor`], by the rules of TensorFlow's C++ code.
 
+use super::plain;
 use super::schema::{self, field::*};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
@@ -36,9 +37,24 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
 /// As [`decode_tensor`].
 #[inline]
 pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
-    let tensor = decode(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits)?;
-    check_content(&tensor, limits)?;
-    Ok(tensor)
+    match plain::decode(bytes, Origin::bare(bytes), limits) {
+        Some(tensor) => Ok(tensor),
+        None => decode_checked(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits),
+    }
+}
+
+/// [`decode`], then [`check_content`].
+#[inline(never)]
+pub(super) fn decode_checked<'a>(
+    message: &Parts<'a>,
+    origin: Origin<'a>,
+    limits: &Limits,
+) -> Result<Tensor<'a>> {
+    let decoded = decode(message, origin, limits);
+    if let Ok(tensor) = &decoded {
+        check_content(tensor, limits)?;
+    }
+    decoded
 }
 
 /// Decodes the message without looking at its values, which is left to [`check_content`].
@@ -246,7 +262,8 @@ fn encoding_of(number: u32) -> Option<Encoding> {
         INT_VAL | INT64_VAL | BOOL_VAL | HALF_VAL | UINT32_VAL | UINT64_VAL => {
             Some(Encoding::Varint)
         }
-        STRING_VAL | RESOURCE_HANDLE_VAL | VARIANT_VAL => Some(Encoding::Bytes),
+        STRING_VAL => Some(Encoding::Bytes),
+        RESOURCE_HANDLE_VAL | VARIANT_VAL => Some(Encoding::Message),
         _ => None,
     }
 }

@@ -78,10 +78,25 @@ impl<'a> Fields<'a> {
     /// The next field's number and payload.
     #[inline(always)]
     pub(crate) fn next(&mut self) -> Result<Option<(u32, Value<'a>)>> {
+        // Most fields have a one-byte tag, and are varints or length-delimited.
+        let field = match *self.rest {
+            [] => return Ok(None),
+            [tag @ 8..0x80, ref rest @ ..] if u32::from(tag & 7) == BYTES => {
+                self.rest = rest;
+                (u32::from(tag >> 3), Value::Bytes(varint::take_delimited(&mut self.rest)?))
+            }
+            [tag @ 8..0x80, ref rest @ ..] if u32::from(tag & 7) == VARINT => {
+                self.rest = rest;
+                (u32::from(tag >> 3), Value::Varint(varint::take(&mut self.rest)?))
+            }
+            _ => self.take_any()?,
+        };
+        Ok(Some(field))
+    }
+
+    #[inline(always)]
+    fn take_any(&mut self) -> Result<(u32, Value<'a>)> {
         let start = self.rest;
-        if start.is_empty() {
-            return Ok(None);
-        }
         // Like protobuf's C++ parser, drop a tag's bits above the 32nd.
         let tag = varint::take_short(&mut self.rest)? as u32;
         let number = tag >> 3;
@@ -98,7 +113,18 @@ impl<'a> Fields<'a> {
             }
             _ => return Err(bad_tag(tag, start)),
         };
-        Ok(Some((number, value)))
+        Ok((number, value))
+    }
+
+    /// Takes the next field if it has this number and under 128 bytes, with a one-byte tag.
+    #[inline(always)]
+    pub(crate) fn take_short_bytes(&mut self, number: u32) -> Option<&'a [u8]> {
+        let [tag @ 8..0x80, len @ ..0x80, ref rest @ ..] = *self.rest else { return None };
+        let (bytes, rest) = rest.split_at_checked(len.into())?;
+        (u32::from(tag) == number << 3 | BYTES).then(|| {
+            self.rest = rest;
+            bytes
+        })
     }
 
     /// The last length-delimited field with this number, as a singular field is read.
@@ -111,7 +137,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The next length-delimited field with this number, skipping all others.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_bytes(&mut self, number: u32) -> Result<Option<&'a [u8]>> {
         while let Some(field) = self.next()? {
             match field {
@@ -123,9 +149,12 @@ impl<'a> Fields<'a> {
     }
 
     /// A scanner over the next message field with this number, skipping all others.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_message(&mut self, number: u32) -> Result<Option<Self>> {
-        self.next_bytes(number)?.map(|message| self.nested(message)).transpose()
+        match self.next_bytes(number)? {
+            Some(message) => self.nested(message).map(Some),
+            None => Ok(None),
+        }
     }
 
     #[inline(always)]

@@ -37,6 +37,9 @@ fn take_up_to(input: &mut &[u8], max_len: usize) -> Result<u64> {
     let (value, rest) = match **input {
         [a @ ..0x80, ref rest @ ..] => (u64::from(a), rest),
         [a, b @ ..0x80, ref rest @ ..] => (u64::from(a & 0x7f) | u64::from(b) << 7, rest),
+        [a, b, c @ ..0x80, ref rest @ ..] => {
+            (u64::from(a & 0x7f) | u64::from(b & 0x7f) << 7 | u64::from(c) << 14, rest)
+        }
         _ => match decode_long(input, max_len) {
             (_, 0) => return Err(unterminated(input, max_len)),
             (value, len) => (value, &input[len..]),
