@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Fuzzes under AddressSanitizer, with a cap on memory. Needs `cargo install cargo-fuzz`.
+#
+#   scripts/fuzz.sh TARGET [MODEL...]   fuzz for DURATION seconds (600), seeded from these models
+#                                       or else from testdata/; `cargo fuzz list` names the targets
+#   scripts/fuzz.sh --replay            run every target once on the seeds and on past findings
+set -euo pipefail
+root=$(dirname "$0")/..
+seeds=$root/fuzz/corpus/seeds
+caps=(-malloc_limit_mb=512 -rss_limit_mb=2048 -timeout=25)
+
+# The sanitizer is not yet a stable option of the compiler.
+fuzz() { RUSTC_BOOTSTRAP=1 cargo fuzz "$1" --fuzz-dir "$root/fuzz" "${@:2}"; }
+
+target=${1:?name a target, or --replay}
+shift
+rm -rf "$seeds"
+cargo run --quiet --manifest-path "$root/tests/support/Cargo.toml" --bin seeds -- "$seeds" "$@"
+
+if [[ $target == --replay ]]; then
+    fuzz build --dev
+    for target in $(fuzz list); do
+        echo "== $target"
+        fuzz run --dev "$target" "$seeds" "$root/fuzz/regressions" -- "${caps[@]}" -runs=0 -verbosity=0
+    done
+else
+    mkdir -p "$root/fuzz/corpus/$target"
+    fuzz run "$target" "$root/fuzz/corpus/$target" "$seeds" -- "${caps[@]}" \
+        -dict="$root/fuzz/tensorwire.dict" -max_total_time="${DURATION:-600}"
+fi
