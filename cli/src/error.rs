@@ -53,16 +53,29 @@ impl From<io::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Library(error) => match error.kind() {
-                ErrorKind::Limit(limit) => write!(f, "{error}; {}", Raise(limit)),
-                // The flag is of no use for what is plainly no model.
-                ErrorKind::UnknownFormat if error.to_string().ends_with("name its format") => {
-                    write!(f, "{error} with --format")
-                }
-                _ => error.fmt(f),
-            },
+            Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
             Self::Message(message) => f.write_str(message),
+        }
+    }
+}
+
+/// An error of the library, with the flag that would help.
+pub struct Advised<'a>(pub &'a tensorwire::Error);
+
+impl fmt::Display for Advised<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(error) = self;
+        match error.kind() {
+            ErrorKind::Limit(limit) => write!(f, "{error}; {}", Raise(limit)),
+            // The flag is of no use for what is plainly no model.
+            ErrorKind::UnknownFormat if error.to_string().ends_with("name its format") => {
+                write!(f, "{error} with --format")
+            }
+            ErrorKind::Forbidden if error.to_string().contains("a link leads out") => {
+                write!(f, "{error}; --allow-folder permits that")
+            }
+            _ => error.fmt(f),
         }
     }
 }

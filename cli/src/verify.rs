@@ -10,7 +10,7 @@ use serde::Serialize;
 use tensorwire::{Entry, ErrorKind, Format, Model, NonFinite, Pass};
 
 use crate::entry::{self, Identity};
-use crate::error::{Error, Result};
+use crate::error::{Advised, Error, Result};
 use crate::filter::Filter;
 use crate::input::{ModelFlags, PATH_HELP};
 use crate::terminal::{self, IgnoreClosedPipe};
@@ -64,13 +64,13 @@ pub fn run(args: &Args) -> Result<Answer> {
         let mut object = json::Object::new(out);
         object.field("format", model.format().name())?;
         object.list("problems")?;
-        let summary = check(entries, |problem| object.item(problem))?;
+        let summary = check(&model, entries, |problem| object.item(problem))?;
         object.field("summary", &summary)?;
         object.field("ok", summary.answer(args.finite) == Answer::Fine)?;
         object.finish()?;
         summary
     } else {
-        let summary = check(entries, |problem| problem.print(&mut out, args.finite))?;
+        let summary = check(&model, entries, |problem| problem.print(&mut out, args.finite))?;
         summary.print(&mut out, args.finite)?;
         out.flush()?;
         summary
@@ -80,6 +80,7 @@ pub fn run(args: &Args) -> Result<Answer> {
 }
 
 fn check<'m>(
+    model: &Model,
     entries: impl Iterator<Item = Entry<'m>> + Clone,
     mut report: impl FnMut(&Problem<'_>) -> io::Result<()>,
 ) -> Result<Summary> {
@@ -94,7 +95,8 @@ fn check<'m>(
         let (status, non_finite, error) = match &result {
             Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => return Ok(()),
             Ok(counts) => (Status::NonFinite, Some(counts), None),
-            Err(error) if is_corrupt(error) || is_missing(error) => {
+            // Standard input has no folder for a shard to be missing from.
+            Err(error) if is_corrupt(error) || is_missing(error) && model.path().is_some() => {
                 (Status::Damaged, None, Some(error))
             }
             Err(error) => (Status::Unchecked, None, Some(error)),
@@ -109,7 +111,7 @@ fn check<'m>(
             offset: offset.or_else(|| Some(layout.as_ref()?.offset())),
             nan: non_finite.map(NonFinite::nan),
             infinite: non_finite.map(NonFinite::infinite),
-            error: error.map(|error| text::message(Error::from(error.clone()))),
+            error: error.map(|error| text::message(Advised(error))),
         })?)
     })?;
     Ok(summary)

@@ -1,6 +1,7 @@
 //! NumPy's npz format: a zip archive, not compressed, of `.npy` files.
 
 use std::io::{self, Seek, Write};
+use std::mem::ManuallyDrop;
 
 use tensorwire::DType;
 use zip::write::SimpleFileOptions;
@@ -39,7 +40,8 @@ pub fn write(
     items: &[Item<'_>],
     payload: &mut Payload<'_>,
 ) -> Result<()> {
-    let mut archive = ZipWriter::new(out);
+    // Dropped after a failure, it would try to finish the archive and print that it could not.
+    let mut archive = ManuallyDrop::new(ZipWriter::new(out));
     for item in items {
         let header = header(item.dtype, item.entry.shape());
         let options = SimpleFileOptions::default()
@@ -48,9 +50,9 @@ pub fn write(
             .large_file(item.bytes() >= u64::from(u32::MAX) - header.len() as u64);
         archive.start_file(format!("{}.npy", item.name), options).map_err(io::Error::from)?;
         archive.write_all(&header)?;
-        payload(&mut archive, item)?;
+        payload(&mut *archive, item)?;
     }
-    archive.finish().map_err(io::Error::from)?;
+    ManuallyDrop::into_inner(archive).finish().map_err(io::Error::from)?;
     Ok(())
 }
 

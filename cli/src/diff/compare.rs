@@ -16,6 +16,10 @@ impl Tolerance {
     pub fn is_exact(self) -> bool {
         self.absolute == 0.0 && self.relative == 0.0
     }
+
+    fn at(self, size: f64) -> f64 {
+        self.absolute + self.relative * size
+    }
 }
 
 /// How far apart two tensors are.
@@ -35,10 +39,28 @@ impl Distance {
         }
         let (gap, size) = gap_and_size(a, b);
         if gap > 0.0 {
-            let allowed = tolerance.absolute + tolerance.relative * size;
-            self.differing += u64::from(gap.is_infinite() || gap > allowed);
+            self.differing += u64::from(gap.is_infinite() || gap > tolerance.at(size));
             self.max_absolute = self.max_absolute.max(gap);
             self.max_relative = self.max_relative.max(gap / size);
+        }
+    }
+
+    /// As [`Self::add`] for each pair, but with no branches unless some gap is not finite.
+    fn add_floats(&mut self, a: &[f64], b: &[f64], tolerance: Tolerance) {
+        let (mut quick, mut all_finite) = (*self, true);
+        // Unlike `f64::max`, this is one instruction. It too passes over the NaN of 0 / 0.
+        let max = |so_far: f64, new: f64| if new > so_far { new } else { so_far };
+        for (a, b) in a.iter().zip(b) {
+            let (gap, size) = ((a - b).abs(), b.abs());
+            all_finite &= gap < f64::INFINITY;
+            quick.differing += u64::from(gap > tolerance.at(size));
+            quick.max_absolute = max(quick.max_absolute, gap);
+            quick.max_relative = max(quick.max_relative, gap / size);
+        }
+        if all_finite {
+            *self = quick;
+        } else {
+            a.iter().zip(b).for_each(|(&a, &b)| self.add(a.into(), b.into(), tolerance));
         }
     }
 }
@@ -94,6 +116,16 @@ pub fn compare(
     if a.dtype() == b.dtype() && a.dtype().size().is_some() && same_bytes(a, b)? {
         return Ok(distance);
     }
+    if a.dtype().is_float() && b.dtype().is_float() {
+        let (mut a, mut b) = (a.cursor()?, b.cursor()?);
+        let (mut left, mut right) = ([0.0; 256], [0.0; 256]);
+        while !enough(&distance)
+            && let count @ 1.. = a.convert(&mut left)?.min(b.convert(&mut right)?)
+        {
+            distance.add_floats(&left[..count], &right[..count], tolerance);
+        }
+        return Ok(distance);
+    }
     let (mut a, mut b) = (Reader::new(a)?, Reader::new(b)?);
     while !enough(&distance)
         && let (a @ [_, ..], b) = (a.read(u64::MAX)?, b.read(u64::MAX)?)
@@ -142,6 +174,18 @@ mod tests {
         assert!(differ(u64::MAX, u64::MAX - 1, exact));
         assert!(differ((1_i64 << 53) + 1, (1_i64 << 53) as f64, exact));
         assert!(differ(Complex64::new(1.0, 2.0), Complex64::new(1.0, -2.0), exact));
+    }
+
+    #[test]
+    fn the_quick_path_agrees_with_the_general_one() {
+        let floats = [0.0, -0.0, 1.0, 1.25, -3.0, f64::MAX, f64::MIN, f64::INFINITY, f64::NAN];
+        let tolerance = Tolerance { absolute: 0.125, relative: 0.1 };
+        for (a, b) in floats.into_iter().flat_map(|a| floats.map(|b| (a, b))) {
+            let (mut quick, mut general) = (Distance::default(), Distance::default());
+            quick.add_floats(&[a], &[b], tolerance);
+            general.add(a.into(), b.into(), tolerance);
+            assert_eq!(quick, general, "{a} and {b}");
+        }
     }
 
     /// The expected answers are those of `numpy.isclose`.

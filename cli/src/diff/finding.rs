@@ -82,10 +82,6 @@ impl<'m> Finding<'m> {
         Self { status, a, b, axes: None, distance: None, error: None }
     }
 
-    pub fn values_agree(&self) -> bool {
-        self.distance.is_some_and(|distance| distance.differing == 0)
-    }
-
     pub fn record(&self) -> impl Serialize {
         let pair = self.a.zip(self.b);
         Record {

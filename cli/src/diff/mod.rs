@@ -176,18 +176,12 @@ impl<'m> Differ<'m> {
     }
 
     fn is_difference(&self, finding: &Finding<'_>) -> bool {
-        let same_dtype = |(a, b): (Entry<'_>, Entry<'_>)| a.dtype() == b.dtype();
-        let dtype_is_fine =
-            !self.search.tolerance.is_exact() || finding.a.zip(finding.b).is_some_and(same_dtype);
-        match finding.status {
-            Status::Same | Status::Unreadable => false,
-            Status::Changed | Status::Removed | Status::Added => true,
-            Status::Retyped => !dtype_is_fine,
-            // Between formats, names and layouts are the exporter's choice.
-            Status::Reshaped | Status::Transposed | Status::Renamed => {
-                !(self.across_formats && finding.values_agree() && dtype_is_fine)
-            }
-        }
+        let Some((a, b)) = finding.a.zip(finding.b) else { return true };
+        let dtype_is_fine = a.dtype() == b.dtype() || !self.search.tolerance.is_exact();
+        // An exporter chooses its own names and layouts.
+        let is_exported = self.across_formats && a.name() != b.name();
+        let is_in_place = matches!(finding.status, Status::Same | Status::Retyped);
+        !(dtype_is_fine && (is_in_place || is_exported))
     }
 }
 

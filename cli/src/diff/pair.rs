@@ -1,7 +1,7 @@
 //! Decides which tensor of one model goes with which of the other.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::hash::Hash;
+use std::collections::{BTreeSet, HashMap};
+use std::{hash::Hash, mem};
 
 use tensorwire::Entry;
 
@@ -34,13 +34,16 @@ fn by_key<T: Copy, K: Eq + Hash>(
     key: impl Fn(T) -> K,
     pairs: &mut Vec<(T, T)>,
 ) -> (Vec<T>, Vec<T>) {
-    let mut waiting = HashMap::<K, VecDeque<usize>>::new();
-    for (number, &item) in b.iter().enumerate() {
-        waiting.entry(key(item)).or_default().push_back(number);
+    // The items of `b` with one key form a list: where it starts, and what follows each.
+    let mut first = HashMap::with_capacity(b.len());
+    let mut next = vec![None; b.len()];
+    for (at, &item) in b.iter().enumerate().rev() {
+        next[at] = first.insert(key(item), Some(at)).flatten();
     }
     let mut b: Vec<_> = b.into_iter().map(Some).collect();
     a.retain(|&item| {
-        let partner = waiting.get_mut(&key(item)).and_then(|queue| b[queue.pop_front()?].take());
+        let at = first.get_mut(&key(item)).and_then(|first| mem::replace(first, next[(*first)?]));
+        let partner = at.and_then(|at| b[at].take());
         pairs.extend(partner.map(|partner| (item, partner)));
         partner.is_none()
     });

@@ -24,7 +24,7 @@ pub struct ModelFlags {
     /// Read the input as this format, without detection
     #[arg(long, value_parser = format_parser(), value_name = "FORMAT")]
     pub format: Option<Format>,
-    /// Also let shards and external data lie in this folder
+    /// Let links to shards and external data lead into this folder
     #[arg(long, value_name = "FOLDER")]
     allow_folder: Vec<PathBuf>,
     #[command(flatten)]

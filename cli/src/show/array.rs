@@ -38,9 +38,13 @@ impl Outline {
         Self(axes)
     }
 
+    pub fn len(&self) -> u64 {
+        self.0.iter().map(|axis| axis.count()).product()
+    }
+
     /// The index of each element that is printed, in order.
     pub fn indices(&self) -> impl Iterator<Item = Vec<u64>> {
-        (0..self.0.iter().map(|axis| axis.count()).product()).map(|mut number: u64| {
+        (0..self.len()).map(|mut number| {
             let mut index = vec![0; self.0.len()];
             for (slot, axis) in index.iter_mut().zip(&self.0).rev() {
                 let nth = number % axis.count();

@@ -11,11 +11,12 @@ use crate::values::Value;
 pub fn cells(values: &[Value<'_>], dtype: DType) -> Vec<String> {
     // One string gets room to be read; among many, each gets room to be recognized.
     let longest = if values.len() == 1 { 1 << 16 } else { 100 };
+    let yes = if values.len() == 1 { "True" } else { " True" };
     let (mut texts, mut reals, mut imaginaries) = (Vec::new(), Vec::new(), Vec::new());
     for &value in values {
         match value {
             Value::Integer(0) if dtype == DType::Bool => texts.push("False".into()),
-            Value::Integer(_) if dtype == DType::Bool => texts.push("True".into()),
+            Value::Integer(_) if dtype == DType::Bool => texts.push(yes.into()),
             Value::Integer(integer) => texts.push(integer.to_string()),
             Value::Bytes(bytes) => texts.push(quoted(bytes, longest)),
             Value::Float(real) => reals.push(real),

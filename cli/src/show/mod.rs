@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         writeln!(out, "{heading}\n[]")?;
     } else {
         let outline = Outline::new(&shape, args.threshold);
-        check_memory(len, args)?;
+        check_memory(outline.len(), args)?;
         let cells = cells::cells(&pick(&tensor, &sliced, &outline)?, tensor.dtype());
         let width = Term::stdout().size_checked().map_or(NUMPY_WIDTH, |(_, width)| width.into());
         writeln!(out, "{heading}")?;
@@ -92,7 +92,7 @@ const NUMPY_WIDTH: usize = 75;
 fn check_memory(len: u64, args: &Args) -> Result<()> {
     const BYTES_PER_VALUE: u64 = 200;
     let allowed = args.input.limits().get(Limit::Expansion);
-    if len <= args.threshold && len > allowed / BYTES_PER_VALUE {
+    if len > allowed / BYTES_PER_VALUE {
         return Err(Error::expansion(format_args!("printing {len} values"), allowed));
     }
     Ok(())

@@ -124,3 +124,11 @@ fn what_cannot_be_read_is_no_answer() {
     }
     assert_has(&pipe(2, &["diff", "-", "mlp"], &fill(&[1 << 50], &[1.0])).stderr, "--max-work");
 }
+
+#[test]
+fn a_namesake_in_another_shape_differs_across_formats_too() {
+    let folder = Folder::new();
+    let onnx = folder.write("b.onnx", &onnx(&[floats("", &[3, 2], &[1., 4., 2., 5., 3., 6.])]));
+    let output = pipe(1, &["diff", "-", &onnx], &fill(&[2, 3], &[1., 2., 3., 4., 5., 6.]));
+    assert_has(&output.stdout, "[2, 3] -> [3, 2], axes [1, 0], equal values");
+}

@@ -111,3 +111,16 @@ fn each_command_has_examples_and_completions() {
         assert_has(&script, &format!("tensorwire,{command})"));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_out_of_the_folder_needs_permission() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    let [model, data] = ["external.onnx", "external.onnx_data"]
+        .map(|name| fs::read(testdata("onnx").join(name)).unwrap());
+    let model = folder.write("external.onnx", &model);
+    let data = elsewhere.write("data", &data);
+    std::os::unix::fs::symlink(data, folder.path("external.onnx_data")).unwrap();
+    assert_has(&run(2, &["ls", &model]).stderr, "--allow-folder");
+    run(0, &["ls", &model, "--digest", "--allow-folder", &elsewhere.path("")]);
+}

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::files::{Case, Folder, SHARD, fill, floats, onnx};
-use crate::run::{assert_has, items, pipe, run};
+use crate::run::{assert_has, items, pipe, run, testdata};
 
 #[test]
 fn what_tensorflow_and_onnx_wrote_is_sound() {
@@ -59,6 +59,7 @@ fn damage_is_told_from_not_knowing() {
     assert_eq!(run(1, &["verify", &prefix, "--json"]).json()["ok"], false);
 
     run(2, &["verify", &folder.path("nothing")]);
+    pipe(2, &["verify", "-"], &fs::read(testdata("mlp/ckpt-1500.index")).unwrap());
     assert_has(&run(2, &["verify", "mlp", "--max-rank", "1"]).stdout, "--max-rank");
 }
 
