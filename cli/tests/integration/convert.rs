@@ -144,3 +144,15 @@ fn no_file_of_the_input_is_replaced() {
         );
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn values_stream_through_a_heap_smaller_than_they_are() {
+    let folder = Folder::new();
+    let (input, out) =
+        (folder.write("in.pb", &fill(&[8 << 20], &[1.0])), folder.path("out.safetensors"));
+    let mut shell = assert_cmd::Command::new("sh");
+    shell.args(["-c", r#"ulimit -d 16384 && exec "$@""#, "sh", crate::run::BINARY]);
+    shell.args(["convert", &input, &out]).assert().success();
+    assert!(fs::read(out).unwrap().ends_with(&1_f32.to_le_bytes().repeat(8 << 20)));
+}
