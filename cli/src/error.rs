@@ -11,6 +11,8 @@ pub enum Error {
     Library(tensorwire::Error),
     /// A failed write. An error in reading goes through [`Error::file`], to name its file.
     Write(io::Error),
+    /// A compressed stream that is cut short or corrupt.
+    Damaged(String),
     Message(String),
 }
 
@@ -55,7 +57,7 @@ impl fmt::Display for Error {
         match self {
             Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
-            Self::Message(message) => f.write_str(message),
+            Self::Damaged(message) | Self::Message(message) => f.write_str(message),
         }
     }
 }

@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let model = match args.input.open(&args.path) {
         Ok(model) => model,
         // Damage to the structure answers the question too.
-        Err(Error::Library(error)) if is_corrupt(&error) => {
+        Err(error) if is_damage(&error) => {
             if args.json {
                 let mut object = json::Object::new(out);
                 object.field("ok", false)?;
@@ -115,6 +115,13 @@ fn check<'m>(
         })?)
     })?;
     Ok(summary)
+}
+
+fn is_damage(error: &Error) -> bool {
+    match error {
+        Error::Library(error) => is_corrupt(error),
+        other => matches!(other, Error::Damaged(_)),
+    }
 }
 
 fn is_corrupt(error: &tensorwire::Error) -> bool {

@@ -1,5 +1,6 @@
 //! gzip and zlib, with which TensorFlow compresses whole TFRecord files.
 
+use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
@@ -19,7 +20,8 @@ impl Compression {
     pub fn suggested_by(start: &[u8]) -> Option<Self> {
         match *start {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
-            [0x78, flags, ..] if u16::from_be_bytes([0x78, flags]) % 31 == 0 => Some(Self::Zlib),
+            // One for each level of compression.
+            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Some(Self::Zlib),
             _ => None,
         }
     }
@@ -37,8 +39,15 @@ impl Compression {
             Self::Gzip => ("gzip", read_up_to(MultiGzDecoder::new(stored), allowed)),
             Self::Zlib => ("zlib", read_up_to(ZlibDecoder::new(stored), allowed)),
         };
+        let failure = |error: io::Error| {
+            let message = format!("{}: cannot decompress {name}: {error}", path.display());
+            match error.kind() {
+                InvalidInput | InvalidData | UnexpectedEof => Error::Damaged(message),
+                _ => Error::Message(message),
+            }
+        };
         bytes
-            .map_err(|error| Error::file(path, format_args!("cannot decompress {name}: {error}")))?
+            .map_err(failure)?
             .ok_or_else(|| Error::file(path, Error::expansion("decompressing it", expansion)))
     }
 }

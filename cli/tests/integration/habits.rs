@@ -30,7 +30,10 @@ fn compressed_records_read_like_plain_ones() {
     let members = [gzip(&plain[..20]), gzip(&plain[20..])].concat();
     for bytes in [zlib.finish().unwrap(), members] {
         assert_eq!(rows(&pipe(0, &["ls", "-", "--json", "--digest"], &bytes).json()), expected);
-        assert_has(&pipe(2, &["ls", "-"], &bytes[..bytes.len() - 9]).stderr, "cannot decompress");
+        for cut in [1, 9] {
+            let output = pipe(1, &["verify", "-"], &bytes[..bytes.len() - cut]);
+            assert_has(&output.stderr, "cannot decompress");
+        }
     }
 }
 
