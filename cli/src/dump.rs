@@ -67,6 +67,9 @@ fn type_parser() -> impl TypedValueParser<Value = Print> {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let bytes = args.input.bytes(&args.path)?;
+    if bytes.as_ref().is_empty() && args.print.is_none() && !args.delimited {
+        return Err(Error::file(&args.path, "the file is empty"));
+    }
     let print = args.print.unwrap_or(|args, bytes, out| print::<RawFields>(args, bytes, out));
     let mut out = terminal::stdout();
     let printed = print(args, bytes.as_ref(), &mut out);
@@ -79,7 +82,7 @@ fn print<'a, M: Message<'a>>(args: &Args, bytes: &'a [u8], out: &mut dyn Write) 
     let limits = args.input.limits();
     let in_file = |error: tensorwire::Error| {
         let hint = match error.kind() {
-            ErrorKind::Malformed if !args.delimited => "; a stream of messages needs --delimited",
+            ErrorKind::Malformed if !args.delimited => "; if it is a stream, add --delimited",
             _ => "",
         };
         Error::file(&args.path, format_args!("{}{hint}", Error::from(error)))

@@ -94,6 +94,14 @@ pub trait Message<'a>: Body<'a> + Clone + Debug + Default + Display + Eq + Hash 
         self.merge_fields(other);
     }
 
+    /// Decodes `bytes` on top of this message, under the default limits.
+    ///
+    /// After an error the message holds some of their fields.
+    fn merge_encoded(&mut self, bytes: &'a [u8]) -> Result<()> {
+        let mut decoder = Decoder::new(bytes, &Limits::new(), Self::BAD_TEXT);
+        self.read_fields(&mut decoder).map_err(|error| error.within(bytes))
+    }
+
     /// The number of bytes that [`encode`](Self::encode) writes.
     fn encoded_len(&self) -> usize {
         Lengths::of(self).total()

@@ -75,13 +75,13 @@ impl<'a> TensorWriter<'a> {
         self.aligned
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, out: &mut impl Sink) {
         self.write_at(0, out);
     }
 
     /// Writes the message, which starts `offset` bytes into the output.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_at(&self, offset: usize, out: &mut impl Sink) {
         self.write_description(out);
         if self.aligned {
@@ -95,14 +95,14 @@ impl<'a> TensorWriter<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_description(&self, out: &mut impl Sink) {
         out.varint_field(field::DTYPE, self.dtype as u64);
         out.head(field::TENSOR_SHAPE, Counter::measure(|counter| self.write_shape(counter)));
         self.write_shape(out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_shape(&self, out: &mut impl Sink) {
         for &size in self.payload.shape {
             if size == 0 {

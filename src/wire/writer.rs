@@ -28,10 +28,20 @@ pub(crate) trait Sink {
         self.put(&[value as u8]);
     }
 
-    #[inline]
+    /// A tag, and the value or length after it. Most such pairs are two bytes.
+    #[inline(always)]
+    fn tagged(&mut self, tag: u32, value: u64) {
+        if tag < 0x80 && value < 0x80 {
+            self.put(&[tag as u8, value as u8]);
+        } else {
+            self.varint(tag.into());
+            self.varint(value);
+        }
+    }
+
+    #[inline(always)]
     fn varint_field(&mut self, number: u32, value: u64) {
-        self.varint(u64::from(number << 3 | VARINT));
-        self.varint(value);
+        self.tagged(number << 3 | VARINT, value);
     }
 
     /// The tag of a length-delimited field.
@@ -41,10 +51,9 @@ pub(crate) trait Sink {
     }
 
     /// The tag and length of a length-delimited field.
-    #[inline]
+    #[inline(always)]
     fn head(&mut self, number: u32, len: usize) {
-        self.delimited_tag(number);
-        self.varint(len as u64);
+        self.tagged(number << 3 | BYTES, len as u64);
     }
 
     /// A length that takes five bytes whatever its value, so that it cannot move what follows.

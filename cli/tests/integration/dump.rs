@@ -51,3 +51,9 @@ fn an_unknown_type_lists_the_known_ones() {
     assert_has(&output.stderr, "tensorflow.TensorInfo.CooSparse");
     assert_has(&output.stderr, "onnx.DenotationConstProto");
 }
+
+#[test]
+fn an_empty_file_is_a_message_only_if_its_type_is_named() {
+    assert_has(&pipe(2, &["dump", "-"], b"").stderr, "empty");
+    assert_eq!(pipe(0, &INFO, b"").stdout, "");
+}

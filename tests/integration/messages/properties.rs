@@ -134,6 +134,10 @@ macro_rules! agrees_with_prost {
                 assert_eq!(hasher.hash_one(&from_prost), hasher.hash_one(&ours));
                 assert_eq!(ours.clone().into_owned(), ours);
 
+                let mut in_two_steps = <$ours>::decode(&first).unwrap();
+                in_two_steps.merge_encoded(&second).unwrap();
+                assert_eq!(in_two_steps, ours);
+
                 // A zero that is written out replaces a value, which no decoded message can say.
                 let (first, second) = (by_prost(&first), by_prost(&second));
                 let mut merged = <$ours>::decode(&first).unwrap();
