@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use tensorwire::half::f16;
-use tensorwire::{DType, Element, Format, Model, Options, tf};
+use tensorwire::{DType, Element, Model, tf};
 
 use super::{add_encoder, sum_bits};
 use crate::harness::{Heat, Lap, Mode};
@@ -77,7 +77,7 @@ fn parse(t: &Tensor) -> tensorwire::Tensor<'_> {
 
 fn decode<'a, T: Element + Default>(t: &'a Tensor, heat: &mut Heat<'a>, bits: fn(T) -> i64) {
     heat.add(NAME, Mode::Fresh, move |lap| {
-        let values = lap.time(|| parse(t).values::<T>().unwrap().into_owned());
+        let values = lap.time(|| parse(t).to_vec::<T>().unwrap());
         check(lap, t, values.into_iter().map(bits));
     });
     let mut out = vec![T::default(); t.values.len()];
@@ -88,20 +88,13 @@ fn decode<'a, T: Element + Default>(t: &'a Tensor, heat: &mut Heat<'a>, bits: fn
 }
 
 fn response<'a>(t: &'a Tensor, heat: &mut Heat<'a>) {
-    let options = Options::new().format(Format::TfPredictResponse);
-    let load = move || options.load(black_box(t.message.clone())).unwrap();
-    let load_again = load.clone();
+    let scores = || tf::decode_output(black_box(&t.message), "scores").unwrap();
     heat.add(NAME, Mode::View, move |lap| {
-        let model = lap.time(|| {
-            let model = load();
-            black_box(model.tensor("scores").unwrap().view::<f32>().unwrap());
-            model
-        });
-        lap.check_values(model.tensor("scores").unwrap().view().unwrap().iter().map(float_bits));
+        let view = lap.time(|| scores().view().unwrap());
+        lap.check_values(view.iter().map(float_bits));
     });
     heat.add(NAME, Mode::Fresh, move |lap| {
-        let values =
-            lap.time(|| load_again().tensor("scores").unwrap().values().unwrap().into_owned());
+        let values = lap.time(|| scores().to_vec().unwrap());
         lap.check_values(values.into_iter().map(float_bits));
     });
 }
