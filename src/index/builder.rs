@@ -81,7 +81,7 @@ impl<'a> Builder<'a> {
     ) -> Result<()> {
         let start = self.index.pieces.len();
         for piece in pieces {
-            self.index.pieces.extend(&[piece], &mut self.budget)?;
+            self.index.pieces.push(piece, &mut self.budget)?;
         }
         self.push(listing, form, Span::new(start..self.index.pieces.len()))
     }
@@ -130,9 +130,12 @@ impl<'a> Builder<'a> {
     fn push(&mut self, listing: Listing<'_>, form: Form, pieces: Span) -> Result<()> {
         let Listing { name, scope, dtype, shape } = listing;
         let name = self.index.text.push(name, &mut self.budget)?;
-        let shape = self.index.dims.extend(shape, &mut self.budget)?;
+        let start = self.index.dims.len();
+        // Shapes are too short for a call to `memcpy` to pay.
+        shape.iter().try_for_each(|&size| self.index.dims.push(size, &mut self.budget))?;
+        let shape = Span::new(start..start + shape.len());
         let record = Record { name, scope, shape, pieces, dtype, form };
-        self.index.records.extend(&[record], &mut self.budget).map(drop)
+        self.index.records.push(record, &mut self.budget)
     }
 
     /// The id of a file, named relative to the model's folder.

@@ -49,7 +49,7 @@ impl<T> Array<T> {
         unsafe { self.mapping.remap(rounded, options) }.map_err(|_| out_of_memory())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn extend(&mut self, items: &[T])
     where
         T: Copy,
@@ -60,9 +60,22 @@ impl<T> Array<T> {
         self.len += items.len();
     }
 
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        (self.len + 1) * size_of::<T>() <= self.mapping.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, item: T) {
+        assert!(self.has_room());
+        // SAFETY: the slot lies inside the mapping, which is aligned as pages are.
+        unsafe { self.mapping.as_mut_ptr().cast::<T>().add(self.len).write(item) };
+        self.len += 1;
+    }
+
     #[inline]
     pub(super) fn as_slice(&self) -> &[T] {
-        // SAFETY: `extend` has written `len` items from the start, which is page-aligned.
+        // SAFETY: `len` items have been written from the start, which is page-aligned.
         unsafe { slice::from_raw_parts(self.mapping.as_ptr().cast(), self.len) }
     }
 }

@@ -36,6 +36,18 @@ impl<T: Copy> Table<T> {
         Ok(Span::new(start..start + items.len()))
     }
 
+    /// Writes each field of `item` in place. A copy of the whole would wait for them to be stored.
+    #[inline(always)]
+    pub(super) fn push(&mut self, item: T, budget: &mut Budget) -> Result<()> {
+        match self {
+            Self::Small(vec) if vec.len() < vec.capacity() => vec.push(item),
+            #[cfg(target_os = "linux")]
+            Self::Large(array) if array.has_room() => array.push(item),
+            _ => self.grow_and_extend(&[item], budget)?,
+        }
+        Ok(())
+    }
+
     #[cold]
     fn grow_and_extend(&mut self, items: &[T], budget: &mut Budget) -> Result<()> {
         match self {

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 use bytemuck::cast;
 
 use super::batch::{BLOCK, Batch, LONGEST, WINDOW};
-use super::isa::{load, store, x86_isa};
+use super::isa::{AHEAD, load, store, x86_isa};
 use super::portable;
 use super::starts::{List, POSITIONS, Shuffles};
 use super::uniform::Tens;
@@ -37,9 +37,13 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     if N <= 2 {
         batch.for_each_block::<N>(out, |window, starts, out| pack::<N>(window, starts, out));
     } else if batch.is_short() {
-        batch.for_each_block::<N>(out, |window, starts, out| gather::<N>(window, starts, out));
+        batch.for_each_block::<N>(out, |window, starts, out| match starts & starts >> 1 {
+            0 => gather_fours::<N>(window, starts, out),
+            _ => gather::<N>(window, starts, out),
+        });
     } else {
         for ([a, b, c, d], out) in List::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
+            prefetch_ahead(out, 0);
             let values = all_64_bits::<false>(cast([*a, *b, *c, *d]));
             if N == 8 {
                 store(out, values);
@@ -96,11 +100,10 @@ fn low_16_bits(input: &[u8]) -> (__m256i, __m256i) {
 fn gather<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
     let mut count = 0;
     for i in 0..8 {
+        prefetch_ahead(out, count * N);
         let mask = usize::from((starts >> (8 * i)) as u8);
         let input = _mm256_broadcastsi128_si256(load(&window[8 * i..]));
-        let lanes = _mm256_shuffle_epi8(input, cast(GATHER_32.0[mask]));
-        let past = _mm256_add_epi32(_mm256_or_si256(lanes, bytes(0x7f)), _mm256_set1_epi32(1));
-        let values = join_28_bits(lanes, past);
+        let values = low_28_bits(_mm256_shuffle_epi8(input, cast(GATHER_32.0[mask])));
         if N == 4 {
             store(&mut out[count * N..], values);
         } else {
@@ -109,6 +112,36 @@ fn gather<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUn
         }
         count += mask.count_ones() as usize;
     }
+}
+
+/// As [`gather`], if no varint has just one byte. Eight bytes then start four at most, which is
+/// half a vector.
+#[inline]
+#[target_feature(enable = "avx2,popcnt")]
+fn gather_fours<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+    let mut count = 0;
+    for at in [0, 16, 32, 48] {
+        prefetch_ahead(out, count * N);
+        let masks = [at, at + 8].map(|at| usize::from((starts >> at) as u8));
+        let input = _mm256_set_m128i(load(&window[at + 8..]), load(&window[at..]));
+        let shuffle = _mm256_set_m128i(load(&GATHER_32.0[masks[1]]), load(&GATHER_32.0[masks[0]]));
+        let halves: [__m128i; 2] = cast(low_28_bits(_mm256_shuffle_epi8(input, shuffle)));
+        for (values, mask) in halves.into_iter().zip(masks) {
+            if N == 4 {
+                store(&mut out[count * N..], values);
+            } else {
+                store(&mut out[count * N..], _mm256_cvtepu32_epi64(values));
+            }
+            count += mask.count_ones() as usize;
+        }
+    }
+}
+
+/// The values of the short varints that start each 32-bit lane.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn low_28_bits(lanes: __m256i) -> __m256i {
+    join_28_bits(lanes, _mm256_add_epi32(_mm256_or_si256(lanes, bytes(0x7f)), _mm256_set1_epi32(1)))
 }
 
 #[inline]
@@ -149,6 +182,13 @@ fn join_28_bits(lanes: __m256i, past: __m256i) -> __m256i {
     let groups = _mm256_andnot_si256(past, _mm256_and_si256(lanes, bytes(0x7f)));
     let pairs = _mm256_maddubs_epi16(cast([[1u8, 1 << 7]; 16]), groups);
     _mm256_madd_epi16(pairs, cast([[1u16, 1 << 14]; 8]))
+}
+
+/// The CPU does not fetch the output early enough by itself when stores overlap.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
+    _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast());
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::Progress;
-use super::isa::Isa;
+use super::isa::{AHEAD, Isa};
 
 /// The bytes that one 64-bit mask describes.
 pub(super) const BLOCK: usize = 64;
@@ -50,7 +50,7 @@ impl<'a> Batch<'a> {
         let mut blocks = whole.len().min(BLOCKS).min(max.div_ceil(BLOCK / LONGEST));
         let mut values = 0;
         for (mask, block) in continued[1..].iter_mut().zip(&whole[..blocks]) {
-            isa.prefetch(block.as_ptr().wrapping_add(BLOCKS * BLOCK));
+            isa.prefetch(block.as_ptr().wrapping_add(AHEAD));
             *mask = isa.top_bits(block);
             values += mask.count_zeros() as usize;
         }

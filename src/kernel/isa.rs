@@ -4,9 +4,12 @@ use core::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use super::batch::{BLOCK, Batch};
+use super::batch::{BLOCK, BLOCKS, Batch};
 use super::portable;
 use super::uniform::Tens;
+
+/// How far ahead to prefetch: one batch.
+pub(super) const AHEAD: usize = BLOCKS * BLOCK;
 
 /// An instruction set. Holding a value proves that the CPU has it, so the methods are safe.
 pub(super) trait Isa: Copy {

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 
 use super::Progress;
 use super::batch::{BLOCK, LONGEST, REACH};
-use super::isa::{Isa, store};
+use super::isa::{AHEAD, Isa, store};
 use super::varints::narrow;
 
 /// Eight varints of ten bytes, and some bytes more that may be loaded.
@@ -44,6 +44,9 @@ pub(super) fn decode_tens<const N: usize, const BOOL: bool>(
     let mut values = 0;
     for out in out.chunks_exact_mut(8 * N) {
         let Some(tens): Option<&Tens> = input[values * LONGEST..].first_chunk() else { break };
+        for line in [tens.as_ptr(), tens[BLOCK..].as_ptr(), out.as_ptr().cast()] {
+            isa.prefetch(line.wrapping_add(AHEAD));
+        }
         let (head, tail) = (&tens.as_chunks().0[0], &tens[16..].as_chunks().0[0]);
         if isa.top_bits(head) != TOP_BITS as u64 || isa.top_bits(tail) != (TOP_BITS >> 16) as u64 {
             break;

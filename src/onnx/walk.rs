@@ -105,10 +105,22 @@ struct Owner<'a> {
 
 const ATTRIBUTE: u32 = 5;
 
-/// Most nodes hold no tensor, and cost only this one pass.
+/// Most nodes are a few names and nothing else.
 #[inline(always)]
 fn node<'a>(index: &mut Builder<'a>, node: Fields<'a>, scope: Span) -> Result<()> {
     let mut fields = node;
+    fields.skip_short_bytes_until(ATTRIBUTE);
+    if fields.rest().is_empty() { Ok(()) } else { rest_of_node(index, node, fields, scope) }
+}
+
+/// Most of the others hold no tensor, and cost only this one pass.
+#[inline(never)]
+fn rest_of_node<'a>(
+    index: &mut Builder<'a>,
+    node: Fields<'a>,
+    mut fields: Fields<'a>,
+    scope: Span,
+) -> Result<()> {
     while let Some(attribute) =
         fields.next_message(ATTRIBUTE).map_err(|e| e.in_field("NodeProto"))?
     {
@@ -151,7 +163,7 @@ const REF_ATTR_NAME: u32 = 21;
 const SPARSE_TENSOR: u32 = 22;
 const SPARSE_TENSORS: u32 = 23;
 
-#[inline]
+#[inline(always)]
 fn may_hold_tensors(mut attribute: Fields<'_>) -> Result<bool> {
     while let Some(field) = attribute.next()? {
         match field {

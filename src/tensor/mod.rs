@@ -99,6 +99,21 @@ impl<'a> Tensor<'a> {
         Self { dtype, shape, data, origin, max_expansion: limits.get(Limit::Expansion) }
     }
 
+    /// Runs the slow path of an inlined decoder.
+    ///
+    /// A plain call would be given the address of the caller's result. The fast path would then
+    /// have to build its tensor there too, and copying it out again stalls on those fresh stores.
+    #[inline(always)]
+    pub(crate) fn out_of_line(decode: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        #[inline(never)]
+        fn run<T>(decode: impl FnOnce() -> T, slot: &mut Option<T>) {
+            *slot = Some(decode());
+        }
+        let mut slot = None;
+        run(decode, &mut slot);
+        slot.expect("`run` fills the slot")
+    }
+
     /// The type of the elements.
     #[inline]
     pub fn dtype(&self) -> DType {
@@ -162,10 +177,20 @@ impl<'a> Tensor<'a> {
     /// # Errors
     ///
     /// As [`values`](Self::values).
+    #[inline]
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_element(T::DTYPE)?;
-        self.check_expansion(self.expansion(), "expanding the values")?;
-        let values = Sink::collect(self.len(), |sink| Reader::new(self)?.fill(sink));
+        let values = match self.data {
+            Data::Raw(bytes, Order::Little) => Sink::collect(self.len(), |sink| {
+                sink.extend(bytes);
+                sink.finish();
+                Ok(())
+            }),
+            _ => {
+                self.check_expansion(self.expansion(), "expanding the values")?;
+                Sink::collect(self.len(), |sink| Reader::new(self)?.fill(sink))
+            }
+        };
         values.map_err(|e| self.locate(e))
     }
 

@@ -45,6 +45,7 @@ impl<'b> Sink<'b> {
     }
 
     /// A new vector of `len` elements that `fill` writes, with no zeroing before it.
+    #[inline]
     pub(super) fn collect<T: Element>(
         len: u64,
         fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
@@ -183,6 +184,7 @@ pub(super) fn swap_words(bytes: &mut [u8], word: usize) {
 
 /// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.
 #[cfg(all(feature = "std", target_os = "linux"))]
+#[inline]
 pub(crate) fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
     const HUGE_PAGE: usize = 2 << 20;
     if buffer.len() >= 2 * HUGE_PAGE {

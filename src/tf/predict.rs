@@ -20,7 +20,7 @@ pub(super) const VALUE: u32 = 2;
 /// # Errors
 ///
 /// If there is no such input; otherwise as [`decode_tensor`](super::decode_tensor).
-#[inline]
+#[inline(always)]
 pub fn decode_input<'a>(request: &'a [u8], name: &str) -> Result<Tensor<'a>> {
     decode_entry(request, INPUTS, name)
 }
@@ -39,7 +39,7 @@ pub fn decode_input<'a>(request: &'a [u8], name: &str) -> Result<Tensor<'a>> {
 /// # Errors
 ///
 /// If there is no such output; otherwise as [`decode_tensor`](super::decode_tensor).
-#[inline]
+#[inline(always)]
 pub fn decode_output<'a>(response: &'a [u8], name: &str) -> Result<Tensor<'a>> {
     decode_entry(response, OUTPUTS, name)
 }
@@ -55,7 +55,7 @@ fn decode_entry<'a>(input: &'a [u8], map: u32, name: &str) -> Result<Tensor<'a>>
     {
         return Ok(tensor);
     }
-    tensor::decode_checked(&message, origin, &limits)
+    Tensor::out_of_line(|| tensor::decode_checked(&message, origin, &limits))
 }
 
 /// The key and the value of the last entry for `name`.

@@ -25,9 +25,9 @@ use crate::wire::{self, Fields, Parts, Value};
 ///
 /// If TensorFlow would refuse the message. Damage inside a packed run of varints is found when
 /// the values are read.
-#[inline]
+#[inline(always)]
 pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
-    decode_tensor_with(bytes, &Limits::new())
+    decode_tensor_with(bytes, &const { Limits::new() })
 }
 
 /// As [`decode_tensor`], with other limits than the defaults.
@@ -35,16 +35,18 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
 /// # Errors
 ///
 /// As [`decode_tensor`].
-#[inline]
+#[inline(always)]
 pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
     match plain::decode(bytes, Origin::bare(bytes), limits) {
         Some(tensor) => Ok(tensor),
-        None => decode_checked(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits),
+        None => Tensor::out_of_line(|| {
+            decode_checked(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits)
+        }),
     }
 }
 
 /// [`decode`], then [`check_content`].
-#[inline(never)]
+#[inline]
 pub(super) fn decode_checked<'a>(
     message: &Parts<'a>,
     origin: Origin<'a>,

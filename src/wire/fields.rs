@@ -39,7 +39,12 @@ const FIXED64: u32 = 1;
 pub(crate) const BYTES: u32 = 2;
 pub(crate) const GROUP_START: u32 = 3;
 pub(crate) const GROUP_END: u32 = 4;
-const FIXED32: u32 = 5;
+pub(crate) const FIXED32: u32 = 5;
+
+/// The one-byte tag of a field whose number is below 16.
+pub(crate) const fn short_tag(number: u32, wire_type: u32) -> u8 {
+    (number << 3 | wire_type) as u8
+}
 
 impl<'a> Fields<'a> {
     /// Scans a root message.
@@ -125,6 +130,19 @@ impl<'a> Fields<'a> {
             self.rest = rest;
             bytes
         })
+    }
+
+    /// Steps over length-delimited fields of under 128 bytes, until one has this number.
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(crate) fn skip_short_bytes_until(&mut self, number: u32) {
+        while let [tag @ 8..=0xff, len, ref rest @ ..] = *self.rest
+            && u16::from_le_bytes([tag, len]) & 0x8087 == BYTES as u16
+            && tag != short_tag(number, BYTES)
+            && let Some(rest) = rest.get(len.into()..)
+        {
+            self.rest = rest;
+        }
     }
 
     /// The last length-delimited field with this number, as a singular field is read.

@@ -5,7 +5,9 @@ mod parts;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
-pub(crate) use fields::{Fields, GROUP_END, GROUP_START, Value};
+#[cfg(feature = "std")]
+pub(crate) use fields::FIXED32;
+pub(crate) use fields::{BYTES, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
 pub(crate) use parts::Parts;
 
 use crate::error::{Result, error};

@@ -32,6 +32,20 @@ pub(crate) fn take_delimited<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     Ok(payload)
 }
 
+/// A varint of up to `MOST` bytes and what follows it, for shortcuts, which need no error.
+#[inline(always)]
+pub(crate) fn split<const MOST: usize>(input: &[u8]) -> Option<(u64, &[u8])> {
+    let mut value = 0;
+    for i in 0..MOST {
+        let byte = *input.get(i)?;
+        value |= u64::from(byte & 0x7f) << (7 * i);
+        if byte < 0x80 {
+            return Some((value, &input[i + 1..]));
+        }
+    }
+    None
+}
+
 #[inline(always)]
 fn take_up_to(input: &mut &[u8], max_len: usize) -> Result<u64> {
     let (value, rest) = match **input {

@@ -142,8 +142,13 @@ struct Entry<'b> {
 #[inline(always)]
 fn take_entry<'b>(input: &mut &'b [u8]) -> Result<Entry<'b>> {
     let start = *input;
-    let shared = varint::take_short(input)?;
-    let (suffix_len, value_len) = (varint::take_short(input)?, varint::take_short(input)?);
+    let [shared, suffix_len, value_len] = match *start {
+        [a, b, c, ref rest @ ..] if a | b | c < 0x80 => {
+            *input = rest;
+            [a, b, c].map(u64::from)
+        }
+        _ => [varint::take_short(input)?, varint::take_short(input)?, varint::take_short(input)?],
+    };
     if suffix_len + value_len > input.len() as u64 {
         return Err(error!(Malformed, "a table entry runs past the end of its block").at(start));
     }
@@ -162,7 +167,7 @@ pub(crate) struct Keys {
 
 impl Keys {
     /// Takes an entry off the front of `entries`, and returns its key and value.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take<'b>(
         &mut self,
         entries: &mut &'b [u8],

@@ -4,14 +4,13 @@ use alloc::{format, vec::Vec};
 use core::ops::Range;
 use std::{collections::HashMap, ffi::OsStr, path::Path};
 
+use super::entry::{self, Entry, Place, SLICES};
 use super::table::{self, Keys};
 use super::{check_version, slice};
 use crate::error::{Error, Result, error};
-use crate::index::{Builder, FileId, Form, Listing, Piece};
-use crate::limits::{Limit, Limits};
-use crate::tensor::Dims;
+use crate::index::{Builder, FileId, Form, Listing, Piece, Span};
+use crate::limits::Limits;
 use crate::tf::schema;
-use crate::tf::tensor::{known_dtype, read_shape};
 use crate::wire::{Fields, Value};
 
 /// Lists the entries of the index `file`, which is at `path`. Shards are named `prefix.data-…`.
@@ -66,8 +65,27 @@ impl<'p> Bundle<'p> {
         Ok(Self { shards, big_endian, slices: SliceEntries::default() })
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(
+        &mut self,
+        index: &mut Builder<'_>,
+        key: &[u8],
+        value: Fields<'_>,
+        locate: &impl Fn(Error) -> Error,
+    ) -> Result<()> {
+        if let Some((description, place)) = entry::plain(value.rest(), index.limits)
+            && let Some(piece) = self.shards.piece_in_last(place)
+        {
+            let (dtype, shape) = (description.dtype, &description.sizes[..description.rank]);
+            let listing = Listing { name: &[key], scope: Span::default(), dtype, shape };
+            let form = Form::Bundle { sliced: false, big_endian: self.big_endian };
+            return index.add(listing, form, [piece]);
+        }
+        self.add_any(index, key, value, locate)
+    }
+
+    #[inline(never)]
+    fn add_any(
         &mut self,
         index: &mut Builder<'_>,
         key: &[u8],
@@ -80,7 +98,7 @@ impl<'p> Bundle<'p> {
         let listing = Listing::new(&name, schema::dtype(entry.dtype), &entry.dims);
         let form = Form::Bundle { sliced: entry.slices > 0, big_endian: self.big_endian };
         let fault = match scanned {
-            Ok(()) if entry.slices == 0 => match self.shards.piece(&entry, index)? {
+            Ok(()) if entry.slices == 0 => match self.shards.piece(entry.place, index)? {
                 Ok(piece) => return index.add(listing, form, [piece]),
                 Err(fault) => fault,
             },
@@ -108,7 +126,7 @@ impl<'p> Bundle<'p> {
                 Ok(found) => found,
                 Err(fault) => return Ok(Err(fault)),
             };
-            match self.shards.piece(&part, index)? {
+            match self.shards.piece(part.place, index)? {
                 Ok(piece) => pieces.push(piece),
                 Err(fault) => return Ok(Err(fault)),
             }
@@ -122,43 +140,6 @@ fn no_header() -> Error {
     error!(Malformed, "the table does not start with the header of a V2 checkpoint")
 }
 
-/// A `BundleEntryProto`.
-#[derive(Default)]
-struct Entry {
-    dtype: i32,
-    dims: Dims,
-    shard: i32,
-    offset: u64,
-    size: u64,
-    checksum: u32,
-    slices: u64,
-}
-
-const SLICES: u32 = 7;
-
-impl Entry {
-    #[inline(always)]
-    fn scan(&mut self, mut fields: Fields<'_>, limits: &Limits) -> Result<()> {
-        while let Some(field) = fields.next()? {
-            match field {
-                (1, Value::Varint(dtype)) => self.dtype = dtype as i32,
-                (2, Value::Bytes(shape)) => {
-                    read_shape(fields.nested(shape)?, &mut self.dims, limits)?
-                }
-                (3, Value::Varint(shard)) => self.shard = shard as i32,
-                (4, Value::Varint(offset)) => self.offset = offset,
-                (5, Value::Varint(size)) => self.size = size,
-                (6, Value::Fixed32(checksum)) => self.checksum = u32::from_le_bytes(*checksum),
-                (SLICES, Value::Bytes(_)) => self.slices += 1,
-                _ => {}
-            }
-        }
-        known_dtype(self.dtype)?;
-        self.dims.element_count()?;
-        limits.check(Limit::Slices, self.slices, "the variable's slices")
-    }
-}
-
 /// Names the data files. Only those that entries use are registered: the count is just declared.
 struct Shards<'p> {
     prefix: &'p OsStr,
@@ -168,21 +149,23 @@ struct Shards<'p> {
 }
 
 impl Shards<'_> {
-    /// Where the entry's bytes are. The inner error is of that entry alone.
-    #[inline]
-    fn piece(&mut self, entry: &Entry, index: &mut Builder<'_>) -> Result<Result<Piece>> {
-        let &Entry { shard, offset, size, checksum, .. } = entry;
+    /// The piece at `place`. The inner error is of that entry alone.
+    fn piece(&mut self, place: Place, index: &mut Builder<'_>) -> Result<Result<Piece>> {
+        let Place { shard, offset, size, checksum } = place;
         if !(0..self.count).contains(&shard) {
             return Ok(Err(error!(Malformed, "shard {shard} of {} does not exist", self.count)));
         }
         if (offset | size) as i64 <= -1 {
             return Ok(Err(error!(Malformed, "the offset or the size is negative")));
         }
-        let file = match self.last {
-            Some((last, file)) if last == shard => file,
-            _ => self.register(shard, index)?,
-        };
-        Ok(Ok(Piece { file, checksum, offset, len: size }))
+        Ok(Ok(Piece { file: self.register(shard, index)?, checksum, offset, len: size }))
+    }
+
+    /// The piece at `place`, which is not negative, if it is in the same shard as the one before.
+    #[inline(always)]
+    fn piece_in_last(&self, Place { shard, offset, size, checksum }: Place) -> Option<Piece> {
+        let (_, file) = self.last.filter(|&(last, _)| last == shard)?;
+        Some(Piece { file, checksum, offset, len: size })
     }
 
     fn register(&mut self, shard: i32, index: &mut Builder<'_>) -> Result<FileId> {
