@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tensorwire::{ErrorKind, Format, Model};
 
 use crate::error::{Error, Result};
-use crate::input::ModelFlags;
+use crate::input::{ModelFlags, Reads};
 use crate::text::{Plural, Size};
 use crate::{Answer, output, terminal};
 
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path)?;
+    let model = args.input.open(&args.path, Reads::Through)?;
     let external =
         if model.format() == Format::Onnx { check_external(&model, &args.out)? } else { 0 };
     let aligned = output::write_file(&args.out, &args.path, &model, |out| {

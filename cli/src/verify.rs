@@ -12,7 +12,7 @@ use tensorwire::{Entry, ErrorKind, Format, Model, NonFinite, Pass};
 use crate::entry::{self, Identity};
 use crate::error::{Advised, Error, Result};
 use crate::filter::Filter;
-use crate::input::{ModelFlags, PATH_HELP};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::terminal::{self, IgnoreClosedPipe};
 use crate::text::{self, Count, Plural, Safe, Size};
 use crate::{Answer, json, pass};
@@ -42,7 +42,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    let model = match args.input.open(&args.path) {
+    let model = match args.input.open(&args.path, Reads::Through) {
         Ok(model) => model,
         // Damage to the structure answers the question too.
         Err(error) if is_damage(&error) => {

@@ -12,7 +12,8 @@ use super::check::{check_backends, check_tagged, check_varints, check_widening};
 use super::*;
 
 /// Lengths of varints, among them one range for each path through a back end.
-const MIXES: [RangeInclusive<usize>; 7] = [1..=1, 1..=2, 1..=4, 4..=5, 1..=10, 9..=10, 10..=10];
+const MIXES: [RangeInclusive<usize>; 8] =
+    [1..=1, 1..=2, 1..=4, 2..=4, 4..=5, 1..=10, 9..=10, 10..=10];
 const TAG: u8 = 0x50;
 
 /// Memory between two pages that cannot be touched, where the system offers that.

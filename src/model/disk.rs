@@ -11,15 +11,30 @@ use crate::error::{Error, Result, error};
 
 /// A promise that files do not change while they are mapped.
 #[derive(Clone, Copy)]
-pub(super) struct MayMap(());
+pub(super) struct MayMap {
+    #[cfg_attr(not(unix), expect(dead_code))]
+    read_ahead: bool,
+}
 
 impl MayMap {
     /// # Safety
     ///
     /// No file that is mapped with this may be written or truncated while the mapping lives.
     #[expect(unsafe_code)]
-    pub(super) unsafe fn promise() -> Self {
-        Self(())
+    pub(super) unsafe fn promise(read_ahead: bool) -> Self {
+        Self { read_ahead }
+    }
+
+    fn map(self, file: &File) -> std::io::Result<memmap2::Mmap> {
+        // SAFETY: whoever made `self` has promised that the file does not change.
+        #[expect(unsafe_code)]
+        let mapping = unsafe { memmap2::Mmap::map(file) }?;
+        #[cfg(unix)]
+        if self.read_ahead {
+            // Advice that is not taken only costs time.
+            _ = mapping.advise(memmap2::Advice::Sequential);
+        }
+        Ok(mapping)
     }
 }
 
@@ -51,11 +66,8 @@ impl Opened {
     pub(super) fn contents(&self, may_map: Option<MayMap>) -> Result<Bytes> {
         match may_map {
             // An empty file cannot be mapped.
-            Some(MayMap(())) if self.metadata.len() > 0 => {
-                // SAFETY: whoever made the `MayMap` has promised that the file does not change.
-                #[expect(unsafe_code)]
-                let mapping = unsafe { memmap2::Mmap::map(&self.file) };
-                Ok(Arc::new(mapping.map_err(|e| Error::io("map the file", e))?))
+            Some(may_map) if self.metadata.len() > 0 => {
+                Ok(Arc::new(may_map.map(&self.file).map_err(|e| Error::io("map the file", e))?))
             }
             _ => Ok(Arc::new(self.read(0, self.metadata.len())?)),
         }

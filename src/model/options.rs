@@ -25,6 +25,7 @@ pub struct Options {
     pub(super) format: Option<Format>,
     pub(super) limits: Limits,
     pub(super) checksums: bool,
+    read_ahead: bool,
     folders: Vec<PathBuf>,
 }
 
@@ -53,6 +54,13 @@ impl Options {
         Self { checksums, ..self }
     }
 
+    /// Tells the system that mapped files will be read once, from front to back. That speeds up a
+    /// pass over files that are not yet cached, and wastes reads if only a few tensors are wanted.
+    #[must_use]
+    pub fn read_ahead(self, read_ahead: bool) -> Self {
+        Self { read_ahead, ..self }
+    }
+
     /// Lets symbolic links to shards and external data lead into `folder` too.
     ///
     /// Without this they must stay under the model's folder or, if the model is itself a link,
@@ -75,7 +83,7 @@ impl Options {
     #[expect(unsafe_code)]
     pub unsafe fn map(&self, path: impl AsRef<Path>) -> Result<Model> {
         // SAFETY: the caller makes the same promise.
-        self.open_path(path.as_ref(), Some(unsafe { MayMap::promise() }))
+        self.open_path(path.as_ref(), Some(unsafe { MayMap::promise(self.read_ahead) }))
     }
 
     /// As [`Model::read`].

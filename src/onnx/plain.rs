@@ -4,6 +4,7 @@
 //! instead of the mapping: a page fault takes six times as long, and can make 2 MiB resident.
 
 use super::schema::{self, field::*};
+use super::tensor::read_dims;
 use crate::error::Result;
 use crate::index::{Builder, FileId, Form, Listing, Piece, Span};
 use crate::limits::Limits;
@@ -75,6 +76,10 @@ impl<'w> Plain<'w> {
             let tag = u32::from(*rest.split_off_first()?);
             match (tag >> 3, tag & 7) {
                 (DIMS, 0) => self.dims.push(varint::take(&mut rest).ok()?, limits).ok()?,
+                (DIMS, 2) => {
+                    let sizes = Value::Bytes(varint::take_delimited(&mut rest).ok()?);
+                    read_dims(sizes, &mut self.dims, limits).ok()?;
+                }
                 (DATA_TYPE, 0) => self.data_type = varint::take(&mut rest).ok()? as i32,
                 (NAME, 2) => self.name = varint::take_delimited(&mut rest).ok()?,
                 (number @ (RAW_DATA | FLOAT_DATA | DOUBLE_DATA), 2) => {

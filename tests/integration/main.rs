@@ -6,6 +6,7 @@ mod limits;
 mod malformed;
 mod messages;
 mod paths;
+mod shortcuts;
 mod storage_forms;
 mod testdata;
 

@@ -15,7 +15,7 @@ use tensorwire::{DType, Entry, Pass};
 use crate::entry::{self, Identity, VARIABLE_SUFFIX};
 use crate::error::{Error, Result};
 use crate::filter::Filter;
-use crate::input::{ModelFlags, PATH_HELP};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::terminal::{self, Repeated};
 use crate::text::{Count, Name, Plural, Size};
 use crate::{Answer, output};
@@ -120,7 +120,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     if let Some(dtype) = args.dtype.filter(|&dtype| !target.holds(dtype)) {
         return Err(Error::file(&args.out, format_args!("{} has no {dtype}", target.name())));
     }
-    let model = args.input.open(&args.path)?;
+    let model = args.input.open(&args.path, Reads::Through)?;
     let entries = args.filter.select(&model)?;
     let mut notes = Notes::new();
     let mut items = plan(entries, target, args, &mut notes)?;

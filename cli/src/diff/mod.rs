@@ -19,7 +19,7 @@ use self::fingerprint::{Fingerprint, fingerprint};
 use self::rearrange::{Rearranged, Search};
 use crate::error::{Error, Result, bail};
 use crate::filter::Filter;
-use crate::input::{self, ModelFlags, PATH_HELP};
+use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::table::{Column, Table};
 use crate::terminal::{self, IgnoreClosedPipe, Repeated};
 use crate::text::{self, Count};
@@ -73,8 +73,8 @@ pub fn run(args: &Args) -> Result<Answer> {
     if input::is_stdin(&args.a) && input::is_stdin(&args.b) {
         bail!("only one of the two models can come from standard input");
     }
-    let a = args.input.open_as(&args.a, args.format_a.or(args.input.format))?;
-    let b = args.input.open_as(&args.b, args.format_b.or(args.input.format))?;
+    let a = args.input.open_as(&args.a, args.format_a.or(args.input.format), Reads::Through)?;
+    let b = args.input.open_as(&args.b, args.format_b.or(args.input.format), Reads::Through)?;
     let differ = Differ::new(args, &a, &b)?;
 
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));

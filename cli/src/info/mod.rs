@@ -13,7 +13,7 @@ use console::style;
 use self::sizes::Sizes;
 use crate::error::Result;
 use crate::filter::Filter;
-use crate::input::{ModelFlags, PATH_HELP};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::table::{Column, Table};
 use crate::terminal::{self, Repeated};
 use crate::text::{Count, Name};
@@ -38,7 +38,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path)?;
+    let model = args.input.open(&args.path, Reads::Little)?;
     let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
     let sizes = Sizes::of(args.filter.select(&model)?, &mut errors);
     let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);

@@ -42,6 +42,13 @@ pub struct FileFlags {
     limits: LimitFlags,
 }
 
+/// How much of a model's files a command is going to read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reads {
+    Little,
+    Through,
+}
+
 pub fn format_parser() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()))
         .try_map(|name| name.parse::<Format>())
@@ -53,12 +60,13 @@ impl ModelFlags {
     }
 
     /// Opens a model whose tensors check their checksums when they are read.
-    pub fn open(&self, path: &Path) -> Result<Model> {
-        self.open_as(path, self.format)
+    pub fn open(&self, path: &Path, reads: Reads) -> Result<Model> {
+        self.open_as(path, self.format, reads)
     }
 
-    pub fn open_as(&self, path: &Path, format: Option<Format>) -> Result<Model> {
+    pub fn open_as(&self, path: &Path, format: Option<Format>, reads: Reads) -> Result<Model> {
         let mut options = Options::new().limits(self.limits()).checksums(true);
+        options = options.read_ahead(reads == Reads::Through);
         options = self.allow_folder.iter().fold(options, Options::allow_folder);
         options = format.into_iter().fold(options, Options::format);
 

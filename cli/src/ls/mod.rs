@@ -14,7 +14,7 @@ use self::measure::{Measured, Stats, measure};
 use crate::entry::{self, Identity};
 use crate::error::{Error, Result};
 use crate::filter::Filter;
-use crate::input::{ModelFlags, PATH_HELP};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::table::{Column, Table};
 use crate::terminal::{self, Repeated};
 use crate::text::{self, Count, Name, Plural, Size};
@@ -46,9 +46,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path)?;
+    let reads = if args.digest || args.stats { Reads::Through } else { Reads::Little };
+    let model = args.input.open(&args.path, reads)?;
     let entries = args.filter.select(&model)?;
-    if args.digest || args.stats {
+    if reads == Reads::Through {
         model
             .check_work(entries.clone(), if args.digest { Pass::Expanded } else { Pass::Stored })?;
     }

@@ -18,7 +18,7 @@ use self::slice::{Slice, Sliced};
 use crate::entry::Identity;
 use crate::error::{Error, Result};
 use crate::filter::Filter;
-use crate::input::{ModelFlags, PATH_HELP};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::values::{Reader, Value};
 use crate::{Answer, terminal};
 
@@ -53,7 +53,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path)?;
+    let model = args.input.open(&args.path, Reads::Little)?;
     let entry = find::find(args.filter.select(&model)?, args.name.as_deref(), args.nth)?;
     model.check_work([entry], Pass::Stored)?;
     // A slice may pass over a bad value, and a damaged tensor must not look sound.

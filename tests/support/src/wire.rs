@@ -78,16 +78,22 @@ pub mod tf {
 
     pub const DT_FLOAT: i64 = 1;
     pub const DT_UINT8: i64 = 4;
+    pub const DT_INT8: i64 = 6;
     pub const DT_STRING: i64 = 7;
     pub const DT_INT64: i64 = 9;
     pub const DT_BOOL: i64 = 10;
+    pub const DT_BFLOAT16: i64 = 14;
+    pub const DT_HALF: i64 = 19;
     pub const DT_RESOURCE: i64 = 20;
     pub const DT_VARIANT: i64 = 21;
 
     pub const TENSOR_CONTENT: u32 = 4;
     pub const FLOAT_VAL: u32 = 5;
+    pub const INT_VAL: u32 = 7;
     pub const STRING_VAL: u32 = 8;
     pub const INT64_VAL: u32 = 10;
+    pub const BOOL_VAL: u32 = 11;
+    pub const HALF_VAL: u32 = 13;
     pub const VARIANT_VAL: u32 = 15;
 
     /// A `TensorShapeProto`.
