@@ -37,7 +37,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     if N <= 2 {
         batch.for_each_block::<N>(out, |window, starts, out| pack::<N>(window, starts, out));
     } else if batch.is_short() {
-        batch.for_each_block::<N>(out, |window, starts, out| match starts & starts >> 1 {
+        batch.for_each_block::<N>(out, |window, &starts, out| match starts & starts >> 1 {
             0 => gather_fours::<N>(window, starts, out),
             _ => gather::<N>(window, starts, out),
         });
@@ -58,7 +58,9 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
 /// Decodes a block to values of one or two bytes.
 #[inline]
 #[target_feature(enable = "avx2,popcnt")]
-fn pack<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+fn pack<const N: usize>(window: &[u8; WINDOW], starts: &u64, out: &mut [MaybeUninit<u8>]) {
+    // Loading a byte takes one instruction, and shifting it out of a register three.
+    let masks: &[u8; 8] = bytemuck::cast_ref(starts);
     let mut count = 0;
     for at in [0, 32] {
         let (low, high) = low_16_bits(&window[at..]);
@@ -69,7 +71,7 @@ fn pack<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUnin
         };
         let ([a, c], [b, d]): ([__m128i; 2], [__m128i; 2]) = (cast(even), cast(odd));
         for (i, candidates) in [a, b, c, d].into_iter().enumerate() {
-            let mask = usize::from((starts >> (at + 8 * i)) as u8);
+            let mask = usize::from(masks[at / 8 + i]);
             if N == 1 {
                 let packed = _mm_shuffle_epi8(candidates, cast([POSITIONS.0[mask], [0; 8]]));
                 store(&mut out[count..], _mm_cvtsi128_si64(packed));

@@ -47,7 +47,7 @@ fn equal_bits(block: &[u8; BLOCK], byte: u8) -> u64 {
 fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     if N <= 2 {
         return batch
-            .for_each_block::<N>(out, |window, starts, out| pack::<N>(window, starts, out));
+            .for_each_block::<N>(out, |window, &starts, out| pack::<N>(window, starts, out));
     }
     let mut memory = [const { MaybeUninit::uninit() }; _];
     let positions = list(batch, &mut memory);

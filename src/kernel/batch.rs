@@ -111,10 +111,10 @@ impl<'a> Batch<'a> {
     pub(super) fn for_each_block<const N: usize>(
         &self,
         mut out: &mut [MaybeUninit<u8>],
-        mut decode: impl FnMut(&[u8; WINDOW], u64, &mut [MaybeUninit<u8>]),
+        mut decode: impl FnMut(&[u8; WINDOW], &u64, &mut [MaybeUninit<u8>]),
     ) {
         let mut input = self.input;
-        for &starts in self.starts {
+        for starts in self.starts {
             let window = input.first_chunk().expect("a batch has a window for each block");
             decode(window, starts, &mut out[..BLOCK * N]);
             input = &input[BLOCK..];

@@ -65,7 +65,7 @@ fn to_mask(comparisons: [uint8x16_t; 4]) -> u64 {
 #[target_feature(enable = "neon")]
 fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     if N <= 2 || batch.is_short() {
-        batch.for_each_block::<N>(out, |window, starts, out| gather::<N>(window, starts, out));
+        batch.for_each_block::<N>(out, |window, &starts, out| gather::<N>(window, starts, out));
     } else {
         portable::decode::<N, false>(batch, out);
     }

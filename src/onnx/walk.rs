@@ -109,7 +109,7 @@ const ATTRIBUTE: u32 = 5;
 #[inline(always)]
 fn node<'a>(index: &mut Builder<'a>, node: Fields<'a>, scope: Span) -> Result<()> {
     let mut fields = node;
-    fields.skip_short_bytes_until(ATTRIBUTE);
+    fields.skip_short_bytes_1_to_4();
     if fields.rest().is_empty() { Ok(()) } else { rest_of_node(index, node, fields, scope) }
 }
 

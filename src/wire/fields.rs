@@ -132,17 +132,22 @@ impl<'a> Fields<'a> {
         })
     }
 
-    /// Steps over length-delimited fields of under 128 bytes, until one has this number.
+    /// Steps over length-delimited fields that have a number from 1 to 4 and under 128 bytes.
     #[cfg(feature = "std")]
     #[inline(always)]
-    pub(crate) fn skip_short_bytes_until(&mut self, number: u32) {
-        while let [tag @ 8..=0xff, len, ref rest @ ..] = *self.rest
-            && u16::from_le_bytes([tag, len]) & 0x8087 == BYTES as u16
-            && tag != short_tag(number, BYTES)
-            && let Some(rest) = rest.get(len.into()..)
-        {
-            self.rest = rest;
+    pub(crate) fn skip_short_bytes_1_to_4(&mut self) {
+        /// The bits in which the tags and lengths of such fields differ from the lowest.
+        const FREE: u16 = u16::from_le_bytes([3 << 3, 0x7f]);
+        let mut at = 0;
+        while at + 1 < self.rest.len() {
+            let head = u16::from_le_bytes([self.rest[at], self.rest[at + 1]]);
+            if head.wrapping_sub(short_tag(1, BYTES).into()) & !FREE != 0 {
+                break;
+            }
+            at += 2 + usize::from(head >> 8);
         }
+        // If the last one is cut short, stay: `next` will tell.
+        self.rest = self.rest.get(at..).unwrap_or(self.rest);
     }
 
     /// The last length-delimited field with this number, as a singular field is read.
