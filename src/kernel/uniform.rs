@@ -24,6 +24,10 @@ pub(super) fn decode_ones<const N: usize, const BOOL: bool>(
         if isa.top_bits(&block) != 0 {
             break;
         }
+        isa.prefetch(input.as_ptr().wrapping_add(values + AHEAD));
+        for line in out.chunks_exact(BLOCK) {
+            isa.prefetch(line.as_ptr().wrapping_add(AHEAD).cast());
+        }
         for (i, byte) in block.into_iter().enumerate() {
             store(&mut out[i * N..], narrow::<N, BOOL>(byte.into()));
         }
