@@ -2,12 +2,13 @@
 //!
 //! `cargo run --example serving`
 
-use tensorwire::tf::{PredictRequestWriter, TensorWriter};
+use tensorwire::tf::{self, PredictRequestWriter, TensorWriter};
 use tensorwire::{Format, Options, Result};
 
 /// Stands in for the server: reads the request, and answers with a response that TensorFlow
 /// Serving's own message classes once wrote.
 fn serve(request: Vec<u8>) -> Result<Vec<u8>> {
+    // The bytes of a Predict message do not tell what they are, so name the format.
     let request = Options::new().format(Format::TfPredictRequest).load(request)?;
     for input in request.entries() {
         println!("server got {}: {} {:?}", input.name(), input.dtype(), input.shape());
@@ -25,13 +26,11 @@ fn main() -> Result<()> {
         .input("query", TensorWriter::from_strings(["red shoes", "blue hat"], &[2])?)
         .input("features", TensorWriter::new(&[0.5f32, 1.0, 1.5, 2.0], &[2, 2])?);
 
-    // The bytes of a Predict message do not tell what they are, so name the format.
-    let response =
-        Options::new().format(Format::TfPredictResponse).load(serve(request.to_vec())?)?;
+    let response = serve(request.to_vec())?;
 
     // Floats are borrowed from the response. Integers are varints, which have to be decoded.
-    let scores = response.tensor("scores")?.view::<f32>()?;
-    let classes = response.tensor("classes")?.values::<i64>()?;
+    let scores = tf::decode_output(&response, "scores")?.view::<f32>()?;
+    let classes = tf::decode_output(&response, "classes")?.values::<i64>()?;
     println!("client got scores {scores:?} and classes {classes:?}");
     assert_eq!((scores.len(), &*classes), (6, &[2, 0][..]));
     Ok(())

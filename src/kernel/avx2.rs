@@ -61,6 +61,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
 fn pack<const N: usize>(window: &[u8; WINDOW], starts: &u64, out: &mut [MaybeUninit<u8>]) {
     // Loading a byte takes one instruction, and shifting it out of a register three.
     let masks: &[u8; 8] = bytemuck::cast_ref(starts);
+    prefetch_ahead(out, 0);
     let mut count = 0;
     for at in [0, 32] {
         let (low, high) = low_16_bits(&window[at..]);
