@@ -5,7 +5,7 @@
 use std::hint::black_box;
 use std::iter::repeat_with;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, Throughput};
 use fastrand::Rng;
 use tensorwire::half::{bf16, f16};
 use tensorwire::{Element, Options, Tensor};
@@ -119,5 +119,10 @@ fn open(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, content, varints, open);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    content(&mut criterion);
+    varints(&mut criterion);
+    open(&mut criterion);
+    criterion.final_summary();
+}

@@ -84,7 +84,7 @@ def evict(folder: Path) -> None:
 def run(command: list[str], folder: Path, is_cold: bool) -> Run:
     if is_cold:
         evict(folder)
-    # A child of this process would count its parent's pages in its peak. A child of `time` is small.
+    # A child of this process would count our pages in its peak. A child of `time` does not.
     start = time.perf_counter()
     done = subprocess.run(
         ["time", "--format=%M", *command], cwd=folder, capture_output=True, text=True, check=True

@@ -42,7 +42,6 @@ impl<'a> Data<'a> {
 pub(crate) enum Order {
     /// Little-endian. A type narrower than a byte takes a whole one.
     Little,
-    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only checkpoints have it"))]
     Big,
     /// One stream of bits, lowest first, for a type narrower than a byte.
     Bits,

@@ -57,8 +57,8 @@ impl<'a> Tally<'a> {
         let mut stored = run.len() as u64;
         match encoding {
             Encoding::Bytes | Encoding::Message => stored = 1,
-            Encoding::Fixed32 if stored % 4 != 0 => return Err(ragged(run, 4)),
-            Encoding::Fixed64 if stored % 8 != 0 => return Err(ragged(run, 8)),
+            Encoding::Fixed32 if !stored.is_multiple_of(4) => return Err(ragged(run, 4)),
+            Encoding::Fixed64 if !stored.is_multiple_of(8) => return Err(ragged(run, 8)),
             Encoding::Varint if run.last() >= Some(&0x80) => _ = count_varints(run)?,
             _ => {}
         }

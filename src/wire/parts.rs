@@ -28,6 +28,7 @@ impl<'a> Parts<'a> {
     }
 
     /// Whether the field occurred at all.
+    #[cfg(feature = "std")]
     #[inline]
     pub(crate) fn is_present(&self) -> bool {
         self.first.is_some()

@@ -14,7 +14,7 @@ const MOST_HEAP: u64 = 16 << 20;
 
 /// `is_mended` tells that the checksums have been made to fit the damage.
 fn check(case: &Case, files: Files, is_mended: bool, what: &str) {
-    let mut read = || match files.clone().open(&case.options()) {
+    let read = || match files.clone().open(&case.options()) {
         Ok(model) => {
             agree::model(&model);
             if !is_mended {
@@ -23,7 +23,7 @@ fn check(case: &Case, files: Files, is_mended: bool, what: &str) {
         }
         Err(error) => agree::error(&error),
     };
-    let heap = catch_unwind(AssertUnwindSafe(|| allocation_counter::measure(&mut read)));
+    let heap = catch_unwind(AssertUnwindSafe(|| allocation_counter::measure(read)));
     let heap = heap.unwrap_or_else(|_| panic!("{}: {what}", case.name));
     assert!(heap.bytes_max < MOST_HEAP, "{}: {what}: {heap:?}", case.name);
 }

@@ -95,7 +95,9 @@ fn rest(mut cursor: Cursor<'_>) -> Result<Option<Vec<u8>>> {
 fn stretches(len: usize) -> impl Iterator<Item = (usize, usize, bool)> {
     let cuts = std::iter::successors(Some(0), move |cut| Some(cut * 3 + 1 + len % 3));
     let pairs = cuts.clone().zip(cuts.skip(1)).take_while(move |&(start, _)| start < len);
-    pairs.enumerate().map(move |(i, (start, end))| (start, end.min(len), (i + len) % 2 == 0))
+    pairs
+        .enumerate()
+        .map(move |(i, (start, end))| (start, end.min(len), (i + len).is_multiple_of(2)))
 }
 
 fn check_bytes(tensor: &Tensor<'_>, canonical: &[u8], size: usize) {
