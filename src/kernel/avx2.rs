@@ -188,10 +188,10 @@ fn join_28_bits(lanes: __m256i, past: __m256i) -> __m256i {
 }
 
 /// The CPU does not fetch the output early enough by itself when stores overlap.
-#[inline]
-#[target_feature(enable = "avx2")]
+#[inline(always)]
 fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
-    _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast());
+    // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast()) }
 }
 
 #[inline(always)]
