@@ -2,8 +2,9 @@ use core::fmt;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// What [`Limit::Depth`] cannot be raised above.
-pub(crate) const MAX_DEPTH: u32 = 500;
+/// What [`Limit::Depth`] cannot be raised above. Unoptimized, a level takes over 4 KiB of stack on
+/// s390x, and a thread has 2 MiB.
+pub(crate) const MAX_DEPTH: u32 = 250;
 
 /// One bound on what a file can make the reader spend. Change it through [`Limits`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -11,7 +12,7 @@ pub(crate) const MAX_DEPTH: u32 = 500;
 pub enum Limit {
     /// Levels of messages and groups below the root. Default: 100, as in protobuf.
     ///
-    /// Nesting uses the stack, so anything above 500 counts as 500.
+    /// Nesting uses the stack, so anything above 250 counts as 250.
     Depth,
     /// Dimensions of one tensor. Default: 254, as in TensorFlow.
     Rank,

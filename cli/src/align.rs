@@ -61,7 +61,7 @@ fn check_external(model: &Model, out: &Path) -> Result<u64> {
         // With data that is missing already, or a model from a pipe, there is nothing to compare.
         let is_at_hand = model.path().is_some() && file.is_file();
         if is_at_hand && !same_data(file, &needed).map_err(|error| Error::file(&needed, error))? {
-            let problem = format_args!(
+            let problem = format!(
                 "the output needs the external data here: copy {} first, or write beside the input",
                 file.display()
             );

@@ -107,6 +107,7 @@ impl<'a> Batch<'a> {
 
     /// Calls `decode` with each block's window, its starts, and the place of its first `N`-byte
     /// value, which has room for [`BLOCK`] of them.
+    #[allow(dead_code, reason = "only vector back ends call it, and some targets have none")]
     #[inline(always)]
     pub(super) fn for_each_block<const N: usize>(
         &self,

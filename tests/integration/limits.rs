@@ -37,10 +37,10 @@ fn depth_of_groups() {
     past(Limit::Depth).at(fill(1).len() + 101).check(decode(&nested(101)));
 
     let unlimited = Limits::new().with(Limit::Depth, u64::MAX);
-    tensorwire::tf::decode_tensor_with(&nested(500), &unlimited).unwrap();
+    tensorwire::tf::decode_tensor_with(&nested(250), &unlimited).unwrap();
     let deep = nested(1_000_000);
     let refused = tensorwire::tf::decode_tensor_with(&deep, &unlimited);
-    past(Limit::Depth).at(fill(1).len() + 501).check(refused);
+    past(Limit::Depth).at(fill(1).len() + 251).check(refused);
 }
 
 #[test]

@@ -21,11 +21,11 @@ fn a_hundred_levels_are_accepted_and_no_more() {
 
 #[test]
 fn the_deepest_message_that_any_limit_allows_fits_a_threads_stack() {
-    let (bytes, limits) = (variants(500), Limits::new().with(Limit::Depth, u64::MAX));
+    let (bytes, limits) = (variants(250), Limits::new().with(Limit::Depth, u64::MAX));
     let tensor = TensorProto::decode_with(&bytes, &limits).unwrap();
     assert_eq!(tensor.to_vec(), bytes);
-    assert_eq!(tensor.to_text().lines().count(), 1000);
-    assert!(TensorProto::decode_with(&variants(501), &limits).is_err());
+    assert_eq!(tensor.to_text().lines().count(), 500);
+    assert!(TensorProto::decode_with(&variants(251), &limits).is_err());
 }
 
 #[track_caller]
