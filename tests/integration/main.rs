@@ -1,5 +1,6 @@
 //! The library, through its public API.
 
+mod auto_traits;
 #[cfg(unix)]
 mod containment;
 mod limits;
