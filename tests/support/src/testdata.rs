@@ -1,6 +1,8 @@
 //! The files in `testdata/`, and what TensorFlow and onnx read from them.
 
+use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 use tensorwire::{Entry, Format, Model, Options, Result};
@@ -50,7 +52,10 @@ impl Case {
 
 /// Every case.
 pub fn cases() -> impl Iterator<Item = Case> {
-    include_str!("../../../testdata/expected.tsv").split("\n\n").map(|block| {
+    // Not `include_str!`: `cargo package --workspace` builds this crate apart from `testdata/`.
+    static EXPECTED: LazyLock<String> =
+        LazyLock::new(|| read_to_string(path("expected.tsv")).unwrap());
+    EXPECTED.split("\n\n").map(|block| {
         let mut lines = block.lines();
         let head: Vec<_> = lines.next().unwrap().split('\t').collect();
         let (format, detectable) = (head[1].parse().unwrap(), head[2] == "detected");
