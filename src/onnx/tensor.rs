@@ -162,6 +162,8 @@ fn typed<'a>(
     };
     let (entries, count) = match dtype.bits() {
         Some(bits @ (2 | 4)) => (shape.byte_len(bits) as u64, Count::ExactBytes),
+        // As in onnx, only an entry's low byte says whether it is true.
+        _ if dtype == DType::Bool => (shape.len(), Count::ExactBytes),
         _ => (shape.len(), Count::Exact),
     };
     tally.select(number, message, encoding_of)?.into_data(message, encoding, dtype, entries, count)

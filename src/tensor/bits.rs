@@ -1,4 +1,4 @@
-//! Spreads a stream of 2-, 4- or 6-bit elements out to one byte each.
+//! Spreads a stream of 2-, 4- or 6-bit elements out to one byte each, or makes bools of bytes.
 
 use super::{Sink, reader::Reader};
 use crate::error::Result;
@@ -48,7 +48,8 @@ impl<'a> Unpacker<'a> {
                 let (used, written) = match self.width {
                     2 => unpack_groups::<1, 4>(packed, sink, count),
                     4 => unpack_groups::<1, 2>(packed, sink, count),
-                    _ => unpack_groups::<3, 4>(packed, sink, count),
+                    6 => unpack_groups::<3, 4>(packed, sink, count),
+                    _ => unpack_groups::<1, 1>(packed, sink, count),
                 };
                 (packed, count) = (&packed[used..], count - written);
                 continue;

@@ -41,10 +41,10 @@ impl<'a> Reader<'a> {
         let source = match &tensor.data {
             Data::Raw(bytes, Order::Bits) => unpack(Source::Raw(bytes, Order::Little)),
             Data::Raw(bytes, order) => Source::Raw(bytes, *order),
-            Data::Repeated(field) => {
-                let numbers = Source::Numbers(Numbers::new(field, dtype, size));
-                if field.count == Count::ExactBytes { unpack(numbers) } else { numbers }
+            Data::Repeated(field) if field.count == Count::ExactBytes => {
+                unpack(Source::Numbers(Numbers::new(field, DType::U8, size)))
             }
+            Data::Repeated(field) => Source::Numbers(Numbers::new(field, dtype, size)),
             _ => Source::Assembly(Box::new(Assembly::new(tensor)?)),
         };
         Ok(Self { source, dtype, size, remaining: tensor.len(), origin })

@@ -53,7 +53,7 @@ impl Encoding {
 pub(crate) enum Count {
     /// It is an error.
     Exact,
-    /// It is an error, and each value is a byte packed with narrower elements.
+    /// It is an error, and each value is cut to a byte, which holds a bool or narrower elements.
     ExactBytes,
     /// TensorFlow's rule: the last value repeats, and a surplus is ignored.
     Fill,

@@ -3,8 +3,8 @@
 use tensorwire::ErrorKind::{Forbidden, Io, Unsupported};
 use tensorwire::{Format, Options};
 use tensorwire_testing::files::Files;
-use tensorwire_testing::wire::Wire;
 use tensorwire_testing::wire::onnx::*;
+use tensorwire_testing::wire::{Wire, message};
 
 use super::{Fault, fault, load, malformed, refusals, verify};
 
@@ -95,6 +95,20 @@ fn an_external_range_that_wraps() {
     let files = external_files(&[DATA, ("offset", "18446744073709551612")]);
     let error = verify(files.open(&Options::new())).unwrap_err();
     assert_eq!((error.offset(), error.file()), (Some(u64::MAX - 3), Some("data".as_ref())));
+}
+
+/// The expected values are those of `onnx.numpy_helper.to_array`.
+#[test]
+fn a_bool_is_the_low_byte_of_its_entry() {
+    let entries = [0, 1, 2, 256, 257, -1, 1 << 40].repeat(30);
+    let expected = [false, true, true, false, true, true, false].repeat(30);
+    let head = || tensor("w", BOOL, &[entries.len() as i64]);
+    let run = entries.iter().fold(message(), |run, &entry| run.varint(entry as u64));
+    let unpacked = entries.iter().fold(head(), |wire, &entry| wire.int(INT32_DATA, entry));
+    for bytes in [head().bytes(INT32_DATA, run), unpacked] {
+        let tensor = tensorwire::onnx::decode_tensor(&bytes).unwrap();
+        assert_eq!(tensor.to_vec::<bool>().unwrap(), expected);
+    }
 }
 
 #[test]

@@ -186,9 +186,6 @@ impl OnnxTensor {
         let bytes = match (&self.raw_data, field) {
             (Some(raw), _) => raw.clone(),
             (None, 4) => cut(&self.float_data, 4),
-            (None, 5) if dtype == DType::Bool => {
-                self.int32_data.iter().map(|&entry| u8::from(entry != 0)).collect()
-            }
             (None, 5) => cut(&self.int32_data, size),
             (None, 7) => cut(&self.int64_data, 8),
             (None, 10) => cut(&self.double_data, 8),

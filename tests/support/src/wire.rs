@@ -128,6 +128,7 @@ pub mod onnx {
     pub const UINT8: i64 = 2;
     pub const INT64: i64 = 7;
     pub const STRING: i64 = 8;
+    pub const BOOL: i64 = 9;
 
     pub const FLOAT_DATA: u32 = 4;
     pub const INT32_DATA: u32 = 5;
