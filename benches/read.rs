@@ -9,7 +9,7 @@ use criterion::{Criterion, Throughput};
 use fastrand::Rng;
 use tensorwire::half::{bf16, f16};
 use tensorwire::{Element, Options, Tensor};
-use tensorwire_testing::wire::{Wire, message, onnx, tf};
+use tensorwire_testing::wire::{message, onnx, tf};
 use tensorwire_testing::{checkpoint, files::Files, map};
 
 const CONTENT_LEN: usize = 16 << 20;
@@ -17,23 +17,28 @@ const VARINTS_LEN: usize = 1 << 20;
 /// The size of GPT-2's.
 const VOCABULARY: i64 = 50_257;
 
-fn decode(bytes: &Wire) -> Tensor<'_> {
+fn decode(bytes: &[u8]) -> Tensor<'_> {
     tensorwire::tf::decode_tensor(black_box(bytes)).unwrap()
 }
 
 /// A tensor whose `tensor_content` starts at an odd address.
-fn misaligned(dtype: i64, bytes: impl Iterator<Item = u8>) -> Wire {
+fn misaligned(dtype: i64, bytes: impl Iterator<Item = u8>) -> &'static [u8] {
     let tensor = tf::tensor(dtype, &[CONTENT_LEN as i64]);
     let tensor = tensor.bytes(tf::TENSOR_CONTENT, Vec::from_iter(bytes));
-    assert_eq!(decode(&tensor).raw().unwrap().bytes().as_ptr().addr() % 2, 1);
-    tensor
+    // The content comes last and has an even length, so it is enough to end at an odd address.
+    let padded = vec![0; tensor.len() + 1].leak();
+    let start = (padded.as_ptr().addr() + tensor.len() + 1) % 2;
+    let moved = &mut padded[start..][..tensor.len()];
+    moved.copy_from_slice(&tensor);
+    assert_eq!(decode(moved).raw().unwrap().bytes().as_ptr().addr() % 2, 1);
+    moved
 }
 
 fn content(criterion: &mut Criterion) {
     // Small integers, which every float type holds exactly.
     let floats: Vec<f32> = (0..CONTENT_LEN).map(|i| (i % 251) as f32).collect();
     let singles = misaligned(tf::DT_FLOAT, floats.iter().flat_map(|x| x.to_le_bytes()));
-    let view = || decode(&singles).view::<f32>().unwrap();
+    let view = || decode(singles).view::<f32>().unwrap();
     assert!(view().iter().eq(floats.iter().copied()));
 
     let mut group = criterion.benchmark_group("content");
@@ -47,7 +52,7 @@ fn content(criterion: &mut Criterion) {
     let halves = floats.iter().flat_map(|&x| f16::from_f32(x).to_le_bytes());
     let brains = floats.iter().flat_map(|&x| bf16::from_f32(x).to_le_bytes());
     let (halves, brains) = (misaligned(tf::DT_HALF, halves), misaligned(tf::DT_BFLOAT16, brains));
-    for (name, bytes) in [("copy", &singles), ("widen-f16", &halves), ("widen-bf16", &brains)] {
+    for (name, bytes) in [("copy", singles), ("widen-f16", halves), ("widen-bf16", brains)] {
         let mut out = vec![0.0; CONTENT_LEN];
         decode(bytes).convert_to(&mut out).unwrap();
         assert!(out == floats);
