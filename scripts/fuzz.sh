@@ -3,7 +3,8 @@
 #
 #   scripts/fuzz.sh TARGET [MODEL...]   fuzz for DURATION seconds (600), seeded from these models
 #                                       or else from testdata/; `cargo fuzz list` names the targets
-#   scripts/fuzz.sh --replay            run every target once on the seeds and on past findings
+#   scripts/fuzz.sh --replay            run every target once on past findings
+#   scripts/fuzz.sh --seeds [MODEL...]  run every target once on the seeds
 set -euo pipefail
 root=$(dirname "$0")/..
 seeds=$root/fuzz/corpus/seeds
@@ -12,19 +13,34 @@ caps=(-malloc_limit_mb=512 -rss_limit_mb=2048 -timeout=25)
 # The sanitizer is not yet a stable option of the compiler.
 fuzz() { RUSTC_BOOTSTRAP=1 cargo fuzz "$1" --fuzz-dir "$root/fuzz" "${@:2}"; }
 
-target=${1:?name a target, or --replay}
-shift
-rm -rf "$seeds"
-cargo run --quiet --manifest-path "$root/tests/support/Cargo.toml" --bin seeds -- "$seeds" "$@"
+# make_seeds [MODEL...]
+make_seeds() {
+    rm -rf "$seeds"
+    cargo run --quiet --manifest-path "$root/tests/support/Cargo.toml" --bin seeds -- "$seeds" "$@"
+}
 
-if [[ $target == --replay ]]; then
+# run_each_target_on FOLDER
+run_each_target_on() {
+    local target
     fuzz build --dev
     for target in $(fuzz list); do
         echo "== $target"
-        fuzz run --dev "$target" "$seeds" "$root/fuzz/regressions" -- "${caps[@]}" -runs=0 -verbosity=0
+        fuzz run --dev "$target" "$1" -- "${caps[@]}" -runs=0 -verbosity=0
     done
-else
+}
+
+target=${1:?name a target, --replay or --seeds}
+shift
+case $target in
+--replay) run_each_target_on "$root/fuzz/regressions" ;;
+--seeds)
+    make_seeds "$@"
+    run_each_target_on "$seeds"
+    ;;
+*)
+    make_seeds "$@"
     mkdir -p "$root/fuzz/corpus/$target"
     fuzz run "$target" "$root/fuzz/corpus/$target" "$seeds" -- "${caps[@]}" \
         -dict="$root/fuzz/tensorwire.dict" -max_total_time="${DURATION:-600}"
-fi
+    ;;
+esac
