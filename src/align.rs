@@ -10,7 +10,7 @@ use std::io;
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits};
 use crate::model::{Format, Model};
-use crate::wire::writer::{Counter, MAX_MESSAGE, PADDING, Sink, Stream};
+use crate::wire::writer::{Counter, IoOutput, MAX_MESSAGE, Output, PADDING};
 use crate::wire::{Fields, Value};
 
 /// Smaller payloads are not worth their padding, and smaller messages can hold no larger ones.
@@ -60,14 +60,14 @@ impl Model {
         };
         let (input, limits) = (self.as_bytes(), self.limits());
         let mut lengths = Vec::new();
-        let aligned = Pass::run(root, input, limits, &mut lengths, &mut Counter::default())
+        let aligned = Rewriter::run(root, input, limits, &mut lengths, &mut Counter::default())
             .map_err(|error| self.locate(error))?;
         if input.len() <= MAX_MESSAGE && aligned.output_bytes > MAX_MESSAGE as u64 {
             let error = error!(Unsupported, "padding would take it past protobuf's 2 GiB");
             return Err(self.locate(error));
         }
         let mut result = Ok(aligned);
-        Stream::write(out, |out| result = Pass::run(root, input, limits, &mut lengths, out))
+        IoOutput::write(out, |out| result = Rewriter::run(root, input, limits, &mut lengths, out))
             .map_err(|error| Error::io("write the aligned model", error))?;
         result.map_err(|error| self.locate(error))
     }
@@ -131,7 +131,7 @@ impl Kind {
     }
 }
 
-struct Pass<'p, S> {
+struct Rewriter<'p, S> {
     out: &'p mut S,
     limits: &'p Limits,
     /// The new length of each message that is entered. The first pass writes zeros and finds them.
@@ -141,7 +141,7 @@ struct Pass<'p, S> {
     aligned: Aligned,
 }
 
-impl<'p, S: Sink> Pass<'p, S> {
+impl<'p, S: Output> Rewriter<'p, S> {
     fn run(
         root: Kind,
         input: &[u8],
@@ -199,7 +199,7 @@ impl<'p, S: Sink> Pass<'p, S> {
     }
 }
 
-impl<S: Sink> Sink for Pass<'_, S> {
+impl<S: Output> Output for Rewriter<'_, S> {
     fn put(&mut self, bytes: &[u8]) {
         self.offset.put(bytes);
         self.out.put(bytes);

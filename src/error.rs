@@ -38,6 +38,16 @@ pub enum ErrorKind {
     OutOfMemory,
 }
 
+/// The option that would get past an [`Error`]. A limit is told by [`ErrorKind::Limit`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Name the format, with `Options::format`.
+    NameFormat,
+    /// Allow the folder that a link leads to, with `Options::allow_folder`.
+    AllowFolder,
+}
+
 /// Why something could not be read or written, and where.
 ///
 /// It displays as one line. Control characters that came from a file are escaped.
@@ -47,6 +57,7 @@ pub struct Error(Box<Details>);
 #[derive(Clone)]
 struct Details {
     kind: ErrorKind,
+    remedy: Option<Remedy>,
     message: String,
     position: Position,
     field: Option<&'static str>,
@@ -84,6 +95,11 @@ impl Error {
         self.0.kind
     }
 
+    /// The option that would get past this error, if there is one.
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.0.remedy
+    }
+
     /// The position of the fault, in bytes from the start of the file or slice.
     pub fn offset(&self) -> Option<u64> {
         match self.0.position {
@@ -113,6 +129,7 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
         Self(Box::new(Details {
             kind,
+            remedy: None,
             message: alloc::fmt::format(message),
             position: Position::Unknown,
             field: None,
@@ -131,6 +148,13 @@ impl Error {
         let mut error = error!(Io, "cannot {action}: {source}");
         error.0.source = Some(Arc::new(source));
         error
+    }
+
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
+        self.0.remedy = Some(remedy);
+        self
     }
 
     // Context is added from the inside out, so each of these keeps what is already known.

@@ -62,6 +62,8 @@ mod limits;
 mod message;
 #[cfg(feature = "std")]
 mod model;
+#[cfg(feature = "std")]
+mod source;
 mod tensor;
 mod wire;
 
@@ -72,14 +74,14 @@ pub use {half, num_complex};
 
 #[cfg(feature = "std")]
 pub use crate::align::Aligned;
-pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::error::{Error, ErrorKind, Remedy, Result};
 pub use crate::kernel::backend;
 #[cfg(fuzzing)]
 pub use crate::kernel::check_backends;
 pub use crate::limits::{Limit, Limits};
 pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
-pub use crate::model::{Entries, Entry, Format, Layout, Model, Options, Pass};
+pub use crate::model::{Entries, Entry, Format, Layout, Model, Options, Pass, Stream};
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,

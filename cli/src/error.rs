@@ -2,7 +2,7 @@
 
 use std::{fmt, io, path::Path};
 
-use tensorwire::{ErrorKind, Limit};
+use tensorwire::{ErrorKind, Limit, Remedy};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -68,15 +68,10 @@ pub struct Advised<'a>(pub &'a tensorwire::Error);
 impl fmt::Display for Advised<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(error) = self;
-        match error.kind() {
-            ErrorKind::Limit(limit) => write!(f, "{error}; {}", Raise(limit)),
-            // The flag is of no use for what is plainly no model.
-            ErrorKind::UnknownFormat if error.to_string().ends_with("name its format") => {
-                write!(f, "{error} with --format")
-            }
-            ErrorKind::Forbidden if error.to_string().contains("a link leads out") => {
-                write!(f, "{error}; --allow-folder permits that")
-            }
+        match (error.kind(), error.remedy()) {
+            (ErrorKind::Limit(limit), _) => write!(f, "{error}; {}", Raise(limit)),
+            (_, Some(Remedy::NameFormat)) => write!(f, "{error} with --format"),
+            (_, Some(Remedy::AllowFolder)) => write!(f, "{error}; --allow-folder permits that"),
             _ => error.fmt(f),
         }
     }

@@ -6,7 +6,7 @@ use core::fmt::Display;
 
 use super::number::Number;
 use super::{Body, Label, Visitor};
-use crate::wire::writer::{Counter, Sink};
+use crate::wire::writer::{Counter, Output};
 
 /// The length of a message, and of each delimited field in it in the order in which they start.
 #[derive(Default)]
@@ -27,7 +27,7 @@ impl Lengths {
     }
 
     /// Writes the message that was measured.
-    pub(super) fn encode<'a>(self, message: &impl Body<'a>, sink: &mut impl Sink) {
+    pub(super) fn encode<'a>(self, message: &impl Body<'a>, sink: &mut impl Output) {
         message.visit_fields(&mut Writer { sink, lengths: self.nested.into_iter() });
     }
 }
@@ -39,12 +39,12 @@ struct Writer<'s, S> {
 
 /// All that the two walks do differently.
 trait Walk {
-    fn sink(&mut self) -> &mut impl Sink;
+    fn sink(&mut self) -> &mut impl Output;
     fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self));
 }
 
 impl Walk for Lengths {
-    fn sink(&mut self) -> &mut impl Sink {
+    fn sink(&mut self) -> &mut impl Output {
         &mut self.total
     }
 
@@ -57,8 +57,8 @@ impl Walk for Lengths {
     }
 }
 
-impl<S: Sink> Walk for Writer<'_, S> {
-    fn sink(&mut self) -> &mut impl Sink {
+impl<S: Output> Walk for Writer<'_, S> {
+    fn sink(&mut self) -> &mut impl Output {
         self.sink
     }
 

@@ -33,9 +33,9 @@ pub(crate) use text::print;
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::tensor::advise_huge_pages;
-use crate::wire::writer::Sink;
 #[cfg(feature = "std")]
-use crate::wire::writer::Stream;
+use crate::wire::writer::IoOutput;
+use crate::wire::writer::Output;
 use encoder::Lengths;
 
 /// A protobuf message whose strings and bytes borrow from input that lives for `'a`.
@@ -132,14 +132,14 @@ pub trait Message<'a>: Body<'a> + Clone + Debug + Default + Display + Eq + Hash 
     /// Writes the encoded message. `out` needs no buffer, and is not flushed.
     #[cfg(feature = "std")]
     fn write_to(&self, out: impl io::Write) -> io::Result<()> {
-        Stream::write(out, |out| Lengths::of(self).encode(self, out))
+        IoOutput::write(out, |out| Lengths::of(self).encode(self, out))
     }
 
     /// Writes the message's length and then the message.
     #[cfg(feature = "std")]
     fn write_delimited_to(&self, out: impl io::Write) -> io::Result<()> {
         let lengths = Lengths::of(self);
-        Stream::write(out, |out| {
+        IoOutput::write(out, |out| {
             out.varint(lengths.total() as u64);
             lengths.encode(self, out);
         })

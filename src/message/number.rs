@@ -6,14 +6,14 @@ use super::decoder::grow;
 use crate::error::{Result, error};
 use crate::kernel::Lane;
 use crate::tensor::{Element, unpack_varints};
-use crate::wire::{Value, writer::Sink};
+use crate::wire::{Value, writer::Output};
 
 pub(crate) trait Number: Element + 'static {
     /// The number in an unpacked field, if the wire type is right.
     fn from_value(value: Value<'_>) -> Option<Self>;
 
     /// Writes `numbers` as a packed run.
-    fn pack(numbers: &[Self], sink: &mut impl Sink);
+    fn pack(numbers: &[Self], sink: &mut impl Output);
 
     /// Appends a packed run to `list`.
     fn unpack<'a>(run: &'a [u8], list: &mut Cow<'a, [Self]>) -> Result<()>;
@@ -27,7 +27,7 @@ macro_rules! varints {
                 Some($narrow(value))
             }
 
-            fn pack(numbers: &[Self], sink: &mut impl Sink) {
+            fn pack(numbers: &[Self], sink: &mut impl Output) {
                 numbers.iter().for_each(|&number| sink.varint(number as u64));
             }
 
@@ -54,7 +54,7 @@ macro_rules! floats {
                 Some(Self::from_le_bytes(*bytes))
             }
 
-            fn pack(numbers: &[Self], sink: &mut impl Sink) {
+            fn pack(numbers: &[Self], sink: &mut impl Output) {
                 sink.little_endian(bytemuck::cast_slice(numbers), size_of::<Self>());
             }
 

@@ -5,7 +5,7 @@ use core::fmt;
 
 use crate::error::{Result, error};
 use crate::tensor::{DType, Element};
-use crate::wire::writer::{Counter, MAX_MESSAGE, Sink};
+use crate::wire::writer::{Counter, MAX_MESSAGE, Output};
 
 /// A dtype, a shape, and as many elements as the shape has.
 #[derive(Clone)]
@@ -98,7 +98,7 @@ impl<'a> Payload<'a> {
     }
 
     /// Writes the padding that aligns the payload, if field `number` would start at `offset`.
-    pub(crate) fn pad(&self, number: u32, offset: usize, out: &mut impl Sink) {
+    pub(crate) fn pad(&self, number: u32, offset: usize, out: &mut impl Output) {
         if let Some(len @ 1..) = self.len() {
             out.padding(offset + Counter::measure(|head| head.head(number, len)));
         }
@@ -106,7 +106,7 @@ impl<'a> Payload<'a> {
 
     /// Writes the elements as field `number`.
     #[inline(always)]
-    pub(crate) fn write(&self, number: u32, out: &mut impl Sink) {
+    pub(crate) fn write(&self, number: u32, out: &mut impl Output) {
         if let Some(len) = self.len() {
             out.head(number, len);
         }
@@ -124,7 +124,7 @@ impl fmt::Debug for Payload<'_> {
     }
 }
 
-/// The public ways out of a writer that has a method `write(&self, &mut impl Sink)`.
+/// The public ways out of a writer that has a method `write(&self, &mut impl Output)`.
 macro_rules! output_methods {
     () => {
         /// The number of bytes that [`encode`](Self::encode) writes.
@@ -151,7 +151,7 @@ macro_rules! output_methods {
         /// Writes the encoded message. `out` needs no buffer, and is not flushed.
         #[cfg(feature = "std")]
         pub fn write_to(&self, out: impl std::io::Write) -> std::io::Result<()> {
-            $crate::wire::writer::Stream::write(out, |out| self.write(out))
+            $crate::wire::writer::IoOutput::write(out, |out| self.write(out))
         }
     };
 }

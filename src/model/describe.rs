@@ -22,7 +22,7 @@ impl Model {
     /// If those parts, which opening the model skips, are damaged or past a limit.
     pub fn onnx_info(&self) -> Result<Option<ModelInfo<'_>>> {
         match self.format() {
-            Format::Onnx => ModelInfo::read(self.as_bytes(), self.limits()).map(Some),
+            Format::Onnx => ModelInfo::read(self.structure(), self.limits()).map(Some),
             _ => Ok(None),
         }
         .map_err(|error| self.locate(error))
@@ -36,7 +36,7 @@ impl Model {
     ///
     /// If those parts, which opening the model skips, are damaged or past a limit.
     pub fn meta_graphs(&self) -> Result<Vec<MetaGraphInfo<'_>>> {
-        let (bytes, limits) = (self.as_bytes(), self.limits());
+        let (bytes, limits) = (self.structure(), self.limits());
         match self.format() {
             Format::TfSavedModel => MetaGraphInfo::of_saved_model(bytes, limits),
             Format::TfMetaGraph => MetaGraphInfo::of_meta_graph(bytes, limits).map(|one| vec![one]),
@@ -53,8 +53,8 @@ impl Model {
     /// If that part, which opening the model skips, is damaged.
     pub fn model_spec(&self) -> Result<Option<ModelSpec<'_>>> {
         match self.format() {
-            Format::TfPredictRequest => ModelSpec::of_request(self.as_bytes(), self.limits()),
-            Format::TfPredictResponse => ModelSpec::of_response(self.as_bytes(), self.limits()),
+            Format::TfPredictRequest => ModelSpec::of_request(self.structure(), self.limits()),
+            Format::TfPredictResponse => ModelSpec::of_response(self.structure(), self.limits()),
             _ => Ok(None),
         }
         .map_err(|error| self.locate(error))

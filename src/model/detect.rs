@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::{Format, foreign};
-use crate::error::{Result, error};
+use crate::error::{Remedy, Result, error};
 use crate::index::Builder;
 use crate::limits::Limits;
 use crate::tf::checkpoint::table;
@@ -42,7 +42,8 @@ pub(super) fn detect(bytes: &[u8], name: &Path, limits: &Limits) -> Result<Forma
         Ok(()) => Err(error!(
             UnknownFormat,
             "this is a protobuf message, but its bytes do not tell which; name its format"
-        )),
+        )
+        .with_remedy(Remedy::NameFormat)),
     }
 }
 

@@ -25,6 +25,12 @@ impl<'m> Entry<'m> {
         &self.model.index.records()[self.position]
     }
 
+    /// The position among the model's entries, by which [`Model::get`] finds it again.
+    #[inline]
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
     /// The name, which need not be unique. Bytes that are not UTF-8 read as U+FFFD.
     ///
     /// It is text from the file: escape it before it reaches a terminal or a path.

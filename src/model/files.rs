@@ -6,10 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::disk::{Folder, MayMap, Opened};
 use super::{Bytes, foreign};
 use crate::error::{Error, Result, error};
 use crate::index::{FileId, Piece};
+use crate::source::disk::{MayMap, Opened};
+use crate::source::folder::Folder;
 
 pub(super) type Resolver = Box<dyn Fn(&str) -> io::Result<Bytes> + Send + Sync>;
 

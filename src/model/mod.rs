@@ -2,7 +2,6 @@
 
 mod describe;
 mod detect;
-mod disk;
 mod entry;
 mod files;
 mod foreign;
@@ -12,9 +11,10 @@ mod names;
 mod open;
 mod options;
 mod path;
+mod stream;
 mod verify;
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::vec::Vec;
 use core::fmt;
 use std::{path::Path, sync::OnceLock};
 
@@ -22,14 +22,13 @@ pub use self::entry::{Entries, Entry, Layout};
 use self::files::Files;
 pub use self::format::Format;
 pub use self::options::Options;
+pub use self::stream::Stream;
 pub use self::verify::Pass;
 use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::limits::Limits;
+use crate::source::Bytes;
 use crate::tensor::Tensor;
-
-/// The contents of a file: a mapping, a `Vec`, or whatever a user has.
-type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
 
 /// The tensors of a checkpoint, an ONNX model or any other [`Format`].
 ///
@@ -118,6 +117,12 @@ impl Model {
         Entries::new(self)
     }
 
+    /// The entry at a position among the [`entries`](Self::entries), if there are that many.
+    #[inline]
+    pub fn get(&self, position: usize) -> Option<Entry<'_>> {
+        self.entries().nth(position)
+    }
+
     /// The tensor with this name. Short for [`entry`](Self::entry) and [`Entry::tensor`].
     ///
     /// # Errors
@@ -140,6 +145,11 @@ impl Model {
     /// The root file and every other that the model names, whether or not it exists.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.files.paths().filter_map(named)
+    }
+
+    /// The root file without its large tensors' values, if that is how it was read.
+    pub(crate) fn structure(&self) -> &[u8] {
+        self.files.root()
     }
 
     pub(crate) fn limits(&self) -> &Limits {

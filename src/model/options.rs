@@ -2,11 +2,12 @@ use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::disk::{Folder, MayMap, Opened};
 use super::files::{Files, Source};
 use super::{Bytes, Format, Model, open, path};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
+use crate::source::disk::{MayMap, Opened};
+use crate::source::folder::Folder;
 
 /// How to open a [`Model`].
 ///

@@ -4,8 +4,8 @@ use alloc::{format, string::String, vec::Vec};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::disk;
 use crate::error::{Error, Excerpt, Result, error};
+use crate::source::disk;
 use crate::tf::checkpoint::state;
 
 /// The `.index`, `.onnx` or `.pb` file that `path` stands for.

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, error};
 use crate::limits::Limits;
-use crate::tensor::{Count, DType, Data, Dims, Encoding, Origin, Tally, Tensor};
+use crate::tensor::{Count, DType, Data, Dims, Encoding, Origin, Tensor, ValueField};
 use crate::wire::{Fields, Parts};
 
 /// Where such an attribute keeps its values.
@@ -40,9 +40,9 @@ impl Constant {
             return Ok((Dims::default(), self.scalar(attribute, encoding)?));
         }
         let message = attribute.into();
-        let tally = Tally::of_field(self.number, encoding, attribute)?;
-        let len = tally.count(&message, encoding)?;
-        let data = tally.into_data(&message, encoding, self.dtype, len, Count::Exact)?;
+        let values = ValueField::of_field(self.number, encoding, attribute)?;
+        let len = values.count(&message, encoding)?;
+        let data = values.into_data(&message, encoding, self.dtype, len, Count::Exact)?;
         Ok((Dims::from(&[len][..]), data))
     }
 
@@ -54,8 +54,8 @@ impl Constant {
                 last = Fields::checked(&before[..before.len() - attribute.rest().len()]);
             }
         }
-        let tally = Tally::of_field(self.number, encoding, last)?;
-        tally.into_data(&last.into(), encoding, self.dtype, 1, Count::Fill)
+        let values = ValueField::of_field(self.number, encoding, last)?;
+        values.into_data(&last.into(), encoding, self.dtype, 1, Count::Fill)
     }
 }
 

@@ -4,7 +4,9 @@ use super::external::External;
 use super::schema::{self, field::*};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
-use crate::tensor::{Count, DType, Data, Dims, Encoding, Order, Origin, Shape, Tally, Tensor};
+use crate::tensor::{
+    ByteOrder, Count, DType, Data, Dims, Encoding, Origin, Shape, Tensor, ValueField,
+};
 use crate::wire::{Fields, Parts, Value, varint};
 
 /// Decodes a serialized ONNX `TensorProto`, as in the `.pb` files of ONNX test data.
@@ -68,7 +70,7 @@ pub(super) struct Header<'a> {
     raw: Option<&'a [u8]>,
     pub is_external: bool,
     is_segment: bool,
-    tally: Tally<'a>,
+    values: ValueField<'a>,
 }
 
 impl<'a> Header<'a> {
@@ -88,7 +90,7 @@ impl<'a> Header<'a> {
                     }
                     (number, _) => {
                         if let Some(encoding) = encoding_of(number) {
-                            self.tally.add(field, encoding, before, &mut fields)?;
+                            self.values.add(field, encoding, before, &mut fields)?;
                         }
                     }
                 }
@@ -119,7 +121,7 @@ impl<'a> Header<'a> {
         }
         let shape = self.dims.into_shape()?;
         let data = if self.is_external || self.raw.is_some() {
-            self.tally.select(0, message, encoding_of)?;
+            self.values.select(0, message, encoding_of)?;
             let Some(bits) = dtype.bits() else {
                 return Err(error!(Malformed, "strings cannot be raw or external data"));
             };
@@ -132,7 +134,7 @@ impl<'a> Header<'a> {
             }
             raw(bytes, dtype)
         } else {
-            typed(self.tally, message, dtype, &shape)?
+            typed(self.values, message, dtype, &shape)?
         };
         Ok(Tensor::new(dtype, shape, data, origin, limits))
     }
@@ -141,13 +143,13 @@ impl<'a> Header<'a> {
 /// The data of bytes that are laid out as in `raw_data`.
 #[inline]
 pub(crate) fn raw(bytes: &[u8], dtype: DType) -> Data<'_> {
-    Data::Raw(bytes, if dtype.bits() < Some(8) { Order::Bits } else { Order::Little })
+    Data::Raw(bytes, if dtype.bits() < Some(8) { ByteOrder::Bits } else { ByteOrder::Little })
 }
 
 /// The data in the dtype's own field.
 #[inline(always)]
 fn typed<'a>(
-    tally: Tally<'a>,
+    values: ValueField<'a>,
     message: &Parts<'a>,
     dtype: DType,
     shape: &Shape,
@@ -166,7 +168,7 @@ fn typed<'a>(
         _ if dtype == DType::Bool => (shape.len(), Count::ExactBytes),
         _ => (shape.len(), Count::Exact),
     };
-    tally.select(number, message, encoding_of)?.into_data(message, encoding, dtype, entries, count)
+    values.select(number, message, encoding_of)?.into_data(message, encoding, dtype, entries, count)
 }
 
 /// Appends one occurrence of a `dims` field, packed or not.

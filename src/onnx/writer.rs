@@ -2,7 +2,7 @@ use super::schema::{self, field};
 use crate::error::{Result, error};
 use crate::message::{Payload, output_methods};
 use crate::tensor::{DType, Element};
-use crate::wire::writer::{Counter, Sink};
+use crate::wire::writer::{Counter, Output};
 
 /// Writes an ONNX `TensorProto` straight from the caller's memory.
 ///
@@ -73,7 +73,7 @@ impl<'a> TensorWriter<'a> {
     output_methods!();
 
     #[inline]
-    fn write(&self, out: &mut impl Sink) {
+    fn write(&self, out: &mut impl Output) {
         self.write_description(out);
         if self.aligned {
             let offset = Counter::measure(|counter| self.write_description(counter));
@@ -86,7 +86,7 @@ impl<'a> TensorWriter<'a> {
     }
 
     #[inline]
-    fn write_description(&self, out: &mut impl Sink) {
+    fn write_description(&self, out: &mut impl Output) {
         self.payload.shape.iter().for_each(|&size| out.varint_field(field::DIMS, size));
         out.varint_field(field::DATA_TYPE, self.data_type as u64);
         if !self.name.is_empty() {

@@ -1,9 +1,9 @@
 use alloc::vec::Vec;
 use core::{fmt, mem::MaybeUninit};
 
-use super::convert::convert;
-use super::data::LENGTH_SIZE;
-use super::reader::{DECODED_CHUNK, Reader, no_numbers};
+use super::decode::convert::convert;
+use super::decode::reader::{DECODED_CHUNK, Reader, no_numbers};
+use super::storage::LENGTH_SIZE;
 use super::{DType, Element, Float, Origin, Sink, Strings, Tensor, check_element};
 use crate::error::{Error, Result, error};
 
@@ -37,7 +37,7 @@ enum State<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+    pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
         let state = match tensor.dtype.size() {
             Some(_) => State::Numbers(Reader::new(tensor)?),
             None => State::Strings(Strings::new(tensor)?, None),

@@ -3,55 +3,43 @@
 //! A format describes where and how a tensor is stored, as a [`Data`]. All decoding of values
 //! happens here, once, into *canonical bytes*: see [`Cursor::next_bytes`].
 
-mod bits;
-mod convert;
 mod cursor;
-mod data;
+mod decode;
 mod dtype;
 mod element;
-mod minifloat;
-mod numbers;
 mod origin;
-mod reader;
-mod repeated;
-mod route;
 mod shape;
-mod sink;
-#[cfg(feature = "std")]
-mod sliced;
-mod sparse;
 mod statistics;
+mod storage;
 mod strings;
-mod tally;
-mod unpack;
 mod view;
 
 use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::fmt;
 
-pub use self::convert::Float;
 pub use self::cursor::Cursor;
-pub(crate) use self::data::{Data, Framing, Order};
-pub use self::data::{Raw, Storage};
+pub use self::decode::convert::Float;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::reader::BORROWED_CHUNK;
+use self::decode::reader::Reader;
+use self::decode::sink::Sink;
+pub(crate) use self::decode::sink::advise_huge_pages;
+pub(crate) use self::decode::unpack::unpack_varints;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
-#[cfg(feature = "std")]
-pub(crate) use self::reader::BORROWED_CHUNK;
-use self::reader::Reader;
-pub(crate) use self::repeated::{Count, Encoding, Repeated};
 pub(crate) use self::shape::{Dims, Shape};
-use self::sink::Sink;
-pub(crate) use self::sink::advise_huge_pages;
-#[cfg(feature = "std")]
-pub(crate) use self::sliced::Slice;
-pub use self::sparse::Sparse;
 #[cfg(feature = "std")]
 pub(crate) use self::statistics::Summary;
 pub use self::statistics::{NonFinite, Statistics};
+pub(crate) use self::storage::repeated::{Count, Encoding, Repeated};
+#[cfg(feature = "std")]
+pub(crate) use self::storage::sliced::Slice;
+pub use self::storage::sparse::Sparse;
+pub(crate) use self::storage::value_field::ValueField;
+pub(crate) use self::storage::{ByteOrder, Data, Framing};
+pub use self::storage::{Raw, Storage};
 pub use self::strings::Strings;
-pub(crate) use self::tally::Tally;
-pub(crate) use self::unpack::unpack_varints;
 pub use self::view::View;
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits, exceeded};
@@ -148,7 +136,7 @@ impl<'a> Tensor<'a> {
     #[inline]
     pub fn view<T: Element>(&self) -> Result<View<'a, T>> {
         match self.data {
-            Data::Raw(bytes, Order::Little) if self.dtype.unquantized() == T::DTYPE => {
+            Data::Raw(bytes, ByteOrder::Little) if self.dtype.unquantized() == T::DTYPE => {
                 Ok(View::new(bytes))
             }
             _ => Err(self.why_no_view(T::DTYPE)),
@@ -163,7 +151,7 @@ impl<'a> Tensor<'a> {
     /// [`Limit::Expansion`].
     pub fn values<T: Element>(&self) -> Result<Cow<'a, [T]>> {
         self.check_element(T::DTYPE)?;
-        if let Data::Raw(bytes, Order::Little) = self.data
+        if let Data::Raw(bytes, ByteOrder::Little) = self.data
             && let Some(slice) = View::new(bytes).as_slice()
         {
             return Ok(Cow::Borrowed(slice));
@@ -181,7 +169,7 @@ impl<'a> Tensor<'a> {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_element(T::DTYPE)?;
         let values = match self.data {
-            Data::Raw(bytes, Order::Little) => Sink::collect(self.len(), |sink| {
+            Data::Raw(bytes, ByteOrder::Little) => Sink::collect(self.len(), |sink| {
                 sink.extend(bytes);
                 sink.finish();
                 Ok(())
@@ -204,9 +192,8 @@ impl<'a> Tensor<'a> {
     pub fn copy_to<T: Element>(&self, out: &mut [T]) -> Result<()> {
         self.check_element(T::DTYPE)?;
         self.check_len(out.len())?;
-        Sink::expect_new(out);
         match self.data {
-            Data::Raw(bytes, Order::Little) => View::new(bytes).copy_to(out),
+            Data::Raw(bytes, ByteOrder::Little) => View::new(bytes).copy_to(out),
             _ => Reader::new(self)?.fill(&mut Sink::over(out)),
         }
     }
@@ -219,7 +206,6 @@ impl<'a> Tensor<'a> {
     /// the values are damaged.
     pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
         self.check_len(out.len())?;
-        Sink::expect_new(out);
         self.cursor()?.convert(out).map(drop)
     }
 
@@ -248,8 +234,8 @@ impl<'a> Tensor<'a> {
     /// The stored bytes, untyped, if the storage is [`Storage::Contiguous`].
     pub fn raw(&self) -> Option<Raw<'a>> {
         match self.data {
-            Data::Raw(bytes, Order::Little) => Some(Raw::new(bytes, self.dtype.bits()?.max(8))),
-            Data::Raw(bytes, Order::Bits) => Some(Raw::new(bytes, self.dtype.bits()?)),
+            Data::Raw(bytes, ByteOrder::Little) => Some(Raw::new(bytes, self.dtype.bits()?.max(8))),
+            Data::Raw(bytes, ByteOrder::Bits) => Some(Raw::new(bytes, self.dtype.bits()?)),
             _ => None,
         }
     }

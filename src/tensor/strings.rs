@@ -1,8 +1,8 @@
 use alloc::{boxed::Box, vec, vec::Vec};
 use core::{fmt, iter::FusedIterator};
 
-use super::repeated::Occurrences;
-use super::route::{Assembly, Part, Step};
+use super::decode::route::{Assembly, PartReader, Step};
+use super::storage::repeated::Occurrences;
 use super::{DType, Data, Framing, Tensor};
 use crate::error::{Result, error};
 use crate::wire::varint;
@@ -19,11 +19,11 @@ use crate::wire::varint;
 /// # Ok::<(), tensorwire::Error>(())
 /// ```
 pub struct Strings<'a> {
-    source: Source<'a>,
+    input: StringInput<'a>,
     remaining: u64,
 }
 
-enum Source<'a> {
+enum StringInput<'a> {
     /// `last` follows the stored strings if `repeats`; otherwise the empty string does.
     Repeated {
         field: Occurrences<'a>,
@@ -46,30 +46,30 @@ enum Source<'a> {
 
 impl<'a> Strings<'a> {
     /// Checks all lengths, so that iterating cannot fail.
-    pub(super) fn new(tensor: &Tensor<'a>) -> Result<Self> {
-        let source = match tensor.data {
-            Data::Raw(..) => Ok(Source::Fill(&[])),
-            Data::Repeated(ref field) => Ok(Source::Repeated {
+    pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+        let input = match tensor.data {
+            Data::Raw(..) => Ok(StringInput::Fill(&[])),
+            Data::Repeated(ref field) => Ok(StringInput::Repeated {
                 field: field.occurrences(),
                 last: &[],
                 repeats: tensor.dtype == DType::String,
             }),
             Data::Framed(bytes, framing) => framed(bytes, framing, tensor.len()),
-            _ => Assembly::new(tensor).map(|assembly| Source::Assembly(Box::new(assembly))),
+            _ => Assembly::new(tensor).map(|assembly| StringInput::Assembly(Box::new(assembly))),
         };
-        Ok(Self { source: source.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
+        Ok(Self { input: input.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
     }
 
-    pub(super) fn remaining(&self) -> u64 {
+    pub(crate) fn remaining(&self) -> u64 {
         self.remaining
     }
 
     /// Steps over `count` strings, which must remain. A fill takes no time.
-    pub(super) fn advance(&mut self, mut count: u64) -> Result<()> {
+    pub(crate) fn advance(&mut self, mut count: u64) -> Result<()> {
         while count > 0 {
-            match &mut self.source {
-                Source::Fill(_) => break,
-                Source::Assembly(assembly) => {
+            match &mut self.input {
+                StringInput::Fill(_) => break,
+                StringInput::Assembly(assembly) => {
                     assembly.walk(count, |step| match step {
                         Step::Zeros(_) => Ok(()),
                         Step::Stored(part, count) => part.advance(count),
@@ -88,17 +88,17 @@ impl<'a> Strings<'a> {
 
     #[inline(never)]
     fn next_uncommon(&mut self) -> Option<&'a [u8]> {
-        match &mut self.source {
-            &mut Source::Repeated { last, repeats, .. } => {
+        match &mut self.input {
+            &mut StringInput::Repeated { last, repeats, .. } => {
                 let filler = if repeats { last } else { &[] };
-                self.source = Source::Fill(filler);
+                self.input = StringInput::Fill(filler);
                 Some(filler)
             }
-            Source::Fill(filler) => Some(filler),
-            Source::LengthsFirst { .. } => None,
-            Source::Interleaved { rest, gap } => take_interleaved(rest, *gap).ok(),
-            Source::Owned(strings) => strings.next(),
-            Source::Assembly(assembly) => {
+            StringInput::Fill(filler) => Some(filler),
+            StringInput::LengthsFirst { .. } => None,
+            StringInput::Interleaved { rest, gap } => take_interleaved(rest, *gap).ok(),
+            StringInput::Owned(strings) => strings.next(),
+            StringInput::Assembly(assembly) => {
                 let mut string = Some(&[][..]);
                 let walked = assembly.walk(1, |step| {
                     if let Step::Stored(part, _) = step {
@@ -118,14 +118,14 @@ impl<'a> Iterator for Strings<'a> {
     #[inline]
     fn next(&mut self) -> Option<&'a [u8]> {
         self.remaining = self.remaining.checked_sub(1)?;
-        match &mut self.source {
-            Source::Repeated { field, last, .. } => {
+        match &mut self.input {
+            StringInput::Repeated { field, last, .. } => {
                 if let Some(string) = field.next() {
                     *last = string;
                     return Some(string);
                 }
             }
-            Source::LengthsFirst { lengths, rest } => {
+            StringInput::LengthsFirst { lengths, rest } => {
                 return rest.split_off(..varint::take(lengths).ok()? as usize);
             }
             _ => {}
@@ -138,7 +138,7 @@ impl<'a> Iterator for Strings<'a> {
     fn fold<B, F: FnMut(B, &'a [u8]) -> B>(mut self, mut folded: B, mut f: F) -> B {
         while let Some(string) = self.next() {
             folded = f(folded, string);
-            if let Source::Repeated { field, last, .. } = &mut self.source {
+            if let StringInput::Repeated { field, last, .. } = &mut self.input {
                 let (mut fields, mut latest, mut remaining) = (field.fields, *last, self.remaining);
                 while remaining > 0
                     && let Some(string) = fields.take_short_bytes(field.number)
@@ -158,9 +158,9 @@ impl<'a> Iterator for Strings<'a> {
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         // `collect` allocates from the lower bound, which a file must not get to choose.
-        let stored = match &self.source {
-            Source::Repeated { field, .. } => field.fields.rest().len() / 2,
-            Source::LengthsFirst { lengths, .. } => lengths.len(),
+        let stored = match &self.input {
+            StringInput::Repeated { field, .. } => field.fields.rest().len() / 2,
+            StringInput::LengthsFirst { lengths, .. } => lengths.len(),
             _ => 0,
         };
         (self.remaining.min(stored as u64) as usize, self.remaining.try_into().ok())
@@ -175,7 +175,7 @@ impl fmt::Debug for Strings<'_> {
     }
 }
 
-impl<'a> Part<'a> for Strings<'a> {
+impl<'a> PartReader<'a> for Strings<'a> {
     fn open(tensor: &Tensor<'a>) -> Result<Self> {
         Self::new(tensor)
     }
@@ -183,31 +183,34 @@ impl<'a> Part<'a> for Strings<'a> {
     fn gather(self, picks: impl ExactSizeIterator<Item = usize>) -> Result<Self> {
         let all: Vec<_> = self.collect();
         let picked: Vec<_> = picks.filter_map(|i| all.get(i).copied()).collect();
-        Ok(Self { remaining: picked.len() as u64, source: Source::Owned(picked.into_iter()) })
+        Ok(Self { remaining: picked.len() as u64, input: StringInput::Owned(picked.into_iter()) })
     }
 }
 
 /// Checks that `bytes` holds exactly `count` strings. Each takes a byte, which bounds the loops.
-fn framed(bytes: &[u8], framing: Framing, count: u64) -> Result<Source<'_>> {
+fn framed(bytes: &[u8], framing: Framing, count: u64) -> Result<StringInput<'_>> {
     let mut rest = bytes;
-    let (source, needed) = match framing {
+    let (input, needed) = match framing {
         Framing::LengthsFirst { gap } => {
             let mut total = gap as u128;
             for _ in 0..count {
                 total += u128::from(varint::take(&mut rest)?);
             }
             let lengths = &bytes[..bytes.len() - rest.len()];
-            (Source::LengthsFirst { lengths, rest: rest.get(gap..).unwrap_or_default() }, total)
+            (
+                StringInput::LengthsFirst { lengths, rest: rest.get(gap..).unwrap_or_default() },
+                total,
+            )
         }
         Framing::Interleaved { gap } => {
             for _ in 0..count {
                 take_interleaved(&mut rest, gap)?;
             }
-            (Source::Interleaved { rest: bytes, gap }, 0)
+            (StringInput::Interleaved { rest: bytes, gap }, 0)
         }
     };
     match rest.len() {
-        left if left as u128 == needed => Ok(source),
+        left if left as u128 == needed => Ok(input),
         left => Err(error!(
             Malformed,
             "the lengths call for {needed} more bytes, but {left} are stored"

@@ -24,7 +24,7 @@ pub struct View<'a, T: Element> {
 impl<'a, T: Element> View<'a, T> {
     /// `bytes` holds a whole number of elements.
     #[inline]
-    pub(super) fn new(bytes: &'a [u8]) -> Self {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
         Self { items: bytemuck::cast_slice(bytes) }
     }
 

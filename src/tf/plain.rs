@@ -4,7 +4,7 @@
 
 use super::schema::{self, field::*};
 use crate::limits::{Limit, Limits};
-use crate::tensor::{DType, Data, Order, Origin, Shape, Tensor};
+use crate::tensor::{ByteOrder, DType, Data, Origin, Shape, Tensor};
 use crate::wire::{BYTES, VARINT, short_tag, varint};
 
 /// A `TensorProto` whose values are one run of bytes.
@@ -28,7 +28,7 @@ pub(super) fn decode<'a>(
     if stored != payload.len() as u64 || len.checked_mul(dtype.size()? as u64)? != stored {
         return None;
     }
-    let (shape, data) = (Shape::small(sizes, rank, len), Data::Raw(payload, Order::Little));
+    let (shape, data) = (Shape::small(sizes, rank, len), Data::Raw(payload, ByteOrder::Little));
     Some(Tensor::new(dtype, shape, data, origin, limits))
 }
 

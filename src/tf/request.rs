@@ -2,7 +2,7 @@ use alloc::{collections::BTreeMap, vec::Vec};
 
 use super::{Int64Value, ModelSpec, TensorWriter, VersionChoice};
 use crate::message::{Message, output_methods};
-use crate::wire::writer::{Counter, Sink};
+use crate::wire::writer::{Counter, Output};
 
 const MODEL_SPEC: u32 = 1;
 const INPUTS: u32 = 2;
@@ -76,7 +76,7 @@ impl<'a> PredictRequestWriter<'a> {
 
     output_methods!();
 
-    fn write(&self, out: &mut impl Sink) {
+    fn write(&self, out: &mut impl Output) {
         let model_spec = self.model_spec.to_vec();
         out.bytes_field(MODEL_SPEC, &model_spec);
         let mut offset = Counter::measure(|counter| counter.bytes_field(MODEL_SPEC, &model_spec));
@@ -95,8 +95,8 @@ impl<'a> PredictRequestWriter<'a> {
 }
 
 /// All of an entry of `inputs` that comes before a tensor of `len` bytes.
-fn entry_head(name: &str, len: usize, wide: bool, out: &mut impl Sink) {
-    fn head(number: u32, len: usize, wide: bool, out: &mut impl Sink) {
+fn entry_head(name: &str, len: usize, wide: bool, out: &mut impl Output) {
+    fn head(number: u32, len: usize, wide: bool, out: &mut impl Output) {
         out.delimited_tag(number);
         if wide { out.wide_length(len) } else { out.varint(len as u64) }
     }

@@ -5,7 +5,7 @@ use super::schema::{self, field::*};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 use crate::tensor::{
-    Count, DType, Data, Dims, Encoding, Framing, Order, Origin, Shape, Tally, Tensor,
+    ByteOrder, Count, DType, Data, Dims, Encoding, Framing, Origin, Shape, Tensor, ValueField,
 };
 use crate::wire::{self, Fields, Parts, Value};
 
@@ -111,7 +111,7 @@ pub(crate) struct Header<'a> {
     pub dims: Dims,
     content: &'a [u8],
     float8: &'a [u8],
-    tally: Tally<'a>,
+    values: ValueField<'a>,
 }
 
 impl<'a> Header<'a> {
@@ -129,7 +129,7 @@ impl<'a> Header<'a> {
                     (number, _) => {
                         if let Some(encoding) = encoding_of(number) {
                             check_nested(field, &fields, limits)?;
-                            self.tally.add(field, encoding, before, &mut fields)?;
+                            self.values.add(field, encoding, before, &mut fields)?;
                         }
                     }
                 }
@@ -158,7 +158,7 @@ impl<'a> Header<'a> {
         let dtype = known_dtype(self.dtype)?;
         let shape = core::mem::take(&mut self.dims).into_shape()?;
         let data = if shape.len() == 0 || !self.content.is_empty() {
-            self.tally.select(0, message, encoding_of)?;
+            self.values.select(0, message, encoding_of)?;
             content(self.content, dtype, &shape)?
         } else {
             self.typed(message, dtype, shape.len(), Count::Fill)?
@@ -176,13 +176,17 @@ impl<'a> Header<'a> {
         count: Count,
     ) -> Result<Data<'a>> {
         let number = typed_field(dtype);
-        let tally = self.tally.select(number, message, encoding_of)?;
+        let values = self.values.select(number, message, encoding_of)?;
         match encoding_of(number) {
-            Some(encoding) => tally.into_data(message, encoding, dtype, len, count),
+            Some(encoding) => values.into_data(message, encoding, dtype, len, count),
             // `float8_val` is a singular bytes field, which reads like one packed run.
-            None => {
-                Tally::of_run(self.float8).into_data(message, Encoding::Fixed32, dtype, len, count)
-            }
+            None => ValueField::of_run(self.float8).into_data(
+                message,
+                Encoding::Fixed32,
+                dtype,
+                len,
+                count,
+            ),
         }
     }
 }
@@ -192,7 +196,7 @@ fn content<'a>(bytes: &'a [u8], dtype: DType, shape: &Shape) -> Result<Data<'a>>
     match dtype.size() {
         _ if shape.len() == 0 => Ok(Data::EMPTY),
         Some(size) => match shape.check_size(dtype, 8 * size as u32, bytes.len() as u64) {
-            Ok(()) => Ok(Data::Raw(bytes, Order::Little)),
+            Ok(()) => Ok(Data::Raw(bytes, ByteOrder::Little)),
             Err(error) => Err(error.in_message(bytes, "TensorProto.tensor_content")),
         },
         None => Ok(Data::Framed(bytes, Framing::LengthsFirst { gap: 0 })),
@@ -292,7 +296,7 @@ fn check_variant(mut variant: Fields<'_>, limits: &Limits) -> Result<()> {
             (TENSORS, Value::Bytes(tensor)) => {
                 let (message, mut header) = (variant.nested(tensor)?.into(), Header::default());
                 header.scan(&message, limits)?;
-                header.tally.select(0, &message, encoding_of)?;
+                header.values.select(0, &message, encoding_of)?;
             }
             _ => {}
         }

@@ -3,7 +3,7 @@ use crate::error::{Result, error};
 use crate::limits::{Limit, Limits};
 use crate::message::{Payload, output_methods};
 use crate::tensor::{DType, Element};
-use crate::wire::writer::{Counter, Sink};
+use crate::wire::writer::{Counter, Output};
 
 /// `TensorShapeProto.dim`.
 const DIM: u32 = 2;
@@ -76,13 +76,13 @@ impl<'a> TensorWriter<'a> {
     }
 
     #[inline(always)]
-    fn write(&self, out: &mut impl Sink) {
+    fn write(&self, out: &mut impl Output) {
         self.write_at(0, out);
     }
 
     /// Writes the message, which starts `offset` bytes into the output.
     #[inline(always)]
-    pub(super) fn write_at(&self, offset: usize, out: &mut impl Sink) {
+    pub(super) fn write_at(&self, offset: usize, out: &mut impl Output) {
         self.write_description(out);
         if self.aligned {
             let offset = offset + Counter::measure(|counter| self.write_description(counter));
@@ -96,14 +96,14 @@ impl<'a> TensorWriter<'a> {
     }
 
     #[inline(always)]
-    fn write_description(&self, out: &mut impl Sink) {
+    fn write_description(&self, out: &mut impl Output) {
         out.varint_field(field::DTYPE, self.dtype as u64);
         out.head(field::TENSOR_SHAPE, Counter::measure(|counter| self.write_shape(counter)));
         self.write_shape(out);
     }
 
     #[inline(always)]
-    fn write_shape(&self, out: &mut impl Sink) {
+    fn write_shape(&self, out: &mut impl Output) {
         for &size in self.payload.shape {
             if size == 0 {
                 out.head(DIM, 0);

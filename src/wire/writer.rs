@@ -16,7 +16,7 @@ const PADDING_HEAD: usize = 6;
 pub(crate) const MAX_MESSAGE: usize = i32::MAX as usize;
 
 /// Where encoded bytes go. Running an encoder into a [`Counter`] first gives its length.
-pub(crate) trait Sink {
+pub(crate) trait Output {
     fn put(&mut self, bytes: &[u8]);
 
     #[inline]
@@ -105,14 +105,14 @@ pub(crate) trait Sink {
     }
 }
 
-impl Sink for Vec<u8> {
+impl Output for Vec<u8> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         self.extend_from_slice(bytes);
     }
 }
 
-/// A sink that only counts.
+/// An output that only counts.
 #[derive(Default)]
 pub(crate) struct Counter(pub usize);
 
@@ -126,7 +126,7 @@ impl Counter {
     }
 }
 
-impl Sink for Counter {
+impl Output for Counter {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         self.0 = self.0.saturating_add(bytes.len());
@@ -147,15 +147,15 @@ impl Sink for Counter {
     }
 }
 
-/// A sink that gathers small pieces, hands large ones on as they are, and stops at an error.
+/// An output that gathers small pieces, hands large ones on as they are, and stops at an error.
 #[cfg(feature = "std")]
-pub(crate) struct Stream<W: Write> {
+pub(crate) struct IoOutput<W: Write> {
     writer: BufWriter<W>,
     result: io::Result<()>,
 }
 
 #[cfg(feature = "std")]
-impl<W: Write> Stream<W> {
+impl<W: Write> IoOutput<W> {
     /// Writes all that `encode` produces. Flushing `writer` is left to its owner.
     pub(crate) fn write(writer: W, encode: impl FnOnce(&mut Self)) -> io::Result<()> {
         let mut stream = Self { writer: BufWriter::new(writer), result: Ok(()) };
@@ -167,7 +167,7 @@ impl<W: Write> Stream<W> {
 }
 
 #[cfg(feature = "std")]
-impl<W: Write> Sink for Stream<W> {
+impl<W: Write> Output for IoOutput<W> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         if self.result.is_ok() {

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::error::{Result, error};
-use crate::tensor::{DType, Data, Framing, Order, Shape};
+use crate::tensor::{ByteOrder, DType, Data, Framing, Shape};
 use crate::tf::crc::Crc;
 use crate::wire::varint;
 
@@ -25,8 +25,8 @@ pub(crate) fn data(bytes: &[u8], dtype: DType, big_endian: bool) -> Data<'_> {
     match dtype {
         DType::String => Data::Framed(bytes, Framing::LengthsFirst { gap: CHECKSUM_LEN }),
         DType::Variant => Data::Framed(bytes, Framing::Interleaved { gap: CHECKSUM_LEN }),
-        _ if big_endian && dtype.word_size() > 1 => Data::Raw(bytes, Order::Big),
-        _ => Data::Raw(bytes, Order::Little),
+        _ if big_endian && dtype.word_size() > 1 => Data::Raw(bytes, ByteOrder::Big),
+        _ => Data::Raw(bytes, ByteOrder::Little),
     }
 }
 

@@ -4,10 +4,10 @@ use alloc::{collections::BinaryHeap, sync::Arc, vec::Vec};
 use core::cmp::Reverse;
 use std::hash::{BuildHasher, RandomState};
 
-use super::route::Step;
-use super::{DType, Data, Origin, Shape, Tensor};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
+use crate::tensor::decode::route::Step;
+use crate::tensor::{DType, Data, Origin, Shape, Tensor};
 
 /// A box of the whole. It has the rank of the whole and lies inside it.
 pub(crate) struct Slice<'a> {
@@ -52,7 +52,7 @@ impl<'a> Tensor<'a> {
 /// Give the element at (i, j, …) the weight Δf(i) · Δg(j) · …, where f, g, … are random functions
 /// and Δf(i) = f(i + 1) − f(i). The weights in a box then sum to the product, over the axes, of
 /// f(end) − f(start). If the slices tile the whole, their sums add up to its sum. If not, they do
-/// so by chance less than once in 2^50, and [`Tiles`] would still notice.
+/// so by chance less than once in 2^50, and [`SlicedRoute`] would still notice.
 fn tiles(slices: &[Slice<'_>], whole: &[u64]) -> bool {
     const PRIME: u128 = (1 << 61) - 1;
     let random = RandomState::new();
@@ -73,17 +73,17 @@ fn overlap() -> Error {
 }
 
 impl<'a> Sliced<'a> {
-    pub(super) fn parts(&self) -> impl Iterator<Item = &Tensor<'a>> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Tensor<'a>> {
         self.slices.iter().map(|slice| &slice.tensor)
     }
 
     /// How many steps the route takes.
-    pub(super) fn run_count(&self, whole: &[u64]) -> u64 {
+    pub(crate) fn run_count(&self, whole: &[u64]) -> u64 {
         self.slices.iter().map(|slice| slice.tensor.len() / slice.run_len(whole)).sum()
     }
 
     /// The bytes that a slice reads although another one does too.
-    pub(super) fn shared_bytes(&self) -> u64 {
+    pub(crate) fn shared_bytes(&self) -> u64 {
         let spans = self.parts().filter_map(|part| match part.data {
             Data::Raw(bytes, _) | Data::Framed(bytes, _) => {
                 Some((bytes.as_ptr().addr(), bytes.len()))
@@ -122,7 +122,7 @@ impl Slice<'_> {
 }
 
 /// The route through a partitioned variable: a merge of the slices' runs by position.
-pub(super) struct Tiles<'a> {
+pub(crate) struct SlicedRoute<'a> {
     sliced: Arc<Sliced<'a>>,
     whole: Shape,
     /// For each unfinished slice: the position of its next run, the slice, and its elements so far.
@@ -132,15 +132,15 @@ pub(super) struct Tiles<'a> {
     current: (usize, u64),
 }
 
-impl<'a> Tiles<'a> {
-    pub(super) fn new(sliced: Arc<Sliced<'a>>, whole: Shape) -> Self {
+impl<'a> SlicedRoute<'a> {
+    pub(crate) fn new(sliced: Arc<Sliced<'a>>, whole: Shape) -> Self {
         let firsts = sliced.slices.iter().map(|slice| slice.position(0, whole.dims()));
         let upcoming = firsts.enumerate().map(|(i, first)| Reverse((first, i, 0))).collect();
         Self { sliced, whole, upcoming, at: 0, current: (0, 0) }
     }
 
     /// The next stretch, of at least 1 and at most `most` elements.
-    pub(super) fn step(&mut self, most: u64) -> Result<Step<usize>> {
+    pub(crate) fn step(&mut self, most: u64) -> Result<Step<usize>> {
         if self.current.1 == 0 {
             let next = self.upcoming.pop().filter(|Reverse((position, ..))| *position == self.at);
             let Reverse((_, i, done)) = next.ok_or_else(overlap)?;

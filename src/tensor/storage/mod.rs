@@ -1,17 +1,23 @@
 //! The forms in which values are stored, and what each costs to read.
 
+pub(super) mod repeated;
+#[cfg(feature = "std")]
+pub(super) mod sliced;
+pub(super) mod sparse;
+pub(super) mod value_field;
+
 use alloc::sync::Arc;
 use core::fmt;
 
 #[cfg(feature = "std")]
-use super::sliced::Sliced;
-use super::{Encoding, Repeated, Sparse, Tensor};
+use self::sliced::Sliced;
+use crate::tensor::{Encoding, Repeated, Sparse, Tensor};
 
 /// Where a tensor's values are.
 #[derive(Clone)]
 pub(crate) enum Data<'a> {
     /// Exactly the elements, back to back.
-    Raw(&'a [u8], Order),
+    Raw(&'a [u8], ByteOrder),
     /// A repeated protobuf field.
     Repeated(Repeated<'a>),
     /// Strings and their lengths, in one run of bytes.
@@ -23,7 +29,7 @@ pub(crate) enum Data<'a> {
 
 impl<'a> Data<'a> {
     /// The data of any tensor without elements.
-    pub(crate) const EMPTY: Self = Self::Raw(&[], Order::Little);
+    pub(crate) const EMPTY: Self = Self::Raw(&[], ByteOrder::Little);
 
     /// Where the values begin, for errors.
     pub(crate) fn start(&self) -> &'a [u8] {
@@ -39,7 +45,7 @@ impl<'a> Data<'a> {
 
 /// The order of the bytes, or bits, of raw elements.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Order {
+pub(crate) enum ByteOrder {
     /// Little-endian. A type narrower than a byte takes a whole one.
     Little,
     Big,
@@ -100,7 +106,7 @@ impl Storage {
     }
 
     /// Completes "values that are …".
-    pub(super) fn description(self) -> &'static str {
+    pub(crate) fn description(self) -> &'static str {
         match self {
             Self::Varints => "encoded as varints",
             Self::Scattered => "scattered over several runs",
@@ -124,7 +130,7 @@ pub struct Raw<'a> {
 }
 
 impl<'a> Raw<'a> {
-    pub(super) fn new(bytes: &'a [u8], bits_per_element: u32) -> Self {
+    pub(crate) fn new(bytes: &'a [u8], bits_per_element: u32) -> Self {
         Self { bytes, bits_per_element }
     }
 
@@ -152,7 +158,7 @@ impl fmt::Debug for Raw<'_> {
 }
 
 /// The canonical bytes of a string's length.
-pub(super) const LENGTH_SIZE: usize = size_of::<u64>();
+pub(crate) const LENGTH_SIZE: usize = size_of::<u64>();
 
 impl Tensor<'_> {
     /// How the values are stored.
@@ -165,7 +171,7 @@ impl Tensor<'_> {
             _ if self.dtype.size().is_none() => Storage::Strings,
             Data::Repeated(field) if field.encoding == Encoding::Varint => Storage::Varints,
             Data::Repeated(_) => Storage::Scattered,
-            Data::Raw(_, Order::Big) => Storage::BigEndian,
+            Data::Raw(_, ByteOrder::Big) => Storage::BigEndian,
             Data::Raw(..) | Data::Framed(..) => Storage::Contiguous,
         }
     }

@@ -1,7 +1,8 @@
 //! Canonical bytes of any real dtype to `f32` or `f64`.
 
-use super::{DType, Element, View, minifloat};
+use super::minifloat;
 use crate::kernel;
+use crate::tensor::{DType, Element, View};
 
 /// `f32` or `f64`: what any real dtype converts to. Sealed.
 pub trait Float: Element + Cast {}
@@ -53,7 +54,7 @@ impl Cast for f64 {
 }
 
 /// Converts the elements in `bytes`, which are as many as `out` has. `dtype` is real.
-pub(super) fn convert<F: Float>(dtype: DType, bytes: &[u8], out: &mut [F]) {
+pub(crate) fn convert<F: Float>(dtype: DType, bytes: &[u8], out: &mut [F]) {
     let integer = |value: i32| F::from_i32(value);
     match dtype.unquantized() {
         DType::F16 => F::widen(kernel::widen_f16, bytes.as_chunks().0, out),

@@ -1,6 +1,6 @@
 //! The value of every bit pattern of the floats that fit a byte.
 
-use super::DType;
+use crate::tensor::DType;
 
 /// Which bit patterns are not numbers.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ enum Specials {
 }
 
 /// The `f32` of each bit pattern, if `dtype` is a float of at most 8 bits.
-pub(super) fn table(dtype: DType) -> Option<&'static [f32; 256]> {
+pub(crate) fn table(dtype: DType) -> Option<&'static [f32; 256]> {
     use Specials::*;
     Some(match dtype {
         DType::F4E2M1FN => const { &values(2, 1, 1, Finite) },

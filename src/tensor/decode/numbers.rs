@@ -2,15 +2,15 @@
 
 use core::mem::MaybeUninit;
 
-use super::repeated::Occurrences;
-use super::tally::miscount;
-use super::{Count, DType, Encoding, Repeated, Sink};
 use crate::error::{Error, Result};
 use crate::kernel::{self, Lane};
+use crate::tensor::storage::repeated::Occurrences;
+use crate::tensor::storage::value_field::miscount;
+use crate::tensor::{Count, DType, Encoding, Repeated, Sink};
 use crate::wire::varint;
 
 /// Reads the numbers of a repeated field as elements of `size` bytes.
-pub(super) struct Numbers<'a> {
+pub(crate) struct Numbers<'a> {
     /// What is left of the current run.
     run: &'a [u8],
     occurrences: Occurrences<'a>,
@@ -25,7 +25,7 @@ pub(super) struct Numbers<'a> {
 }
 
 impl<'a> Numbers<'a> {
-    pub(super) fn new(field: &Repeated<'a>, dtype: DType, size: usize) -> Self {
+    pub(crate) fn new(field: &Repeated<'a>, dtype: DType, size: usize) -> Self {
         let lane = match size {
             _ if dtype == DType::Bool => Lane::Bool,
             1 => Lane::U8,
@@ -47,11 +47,11 @@ impl<'a> Numbers<'a> {
     }
 
     /// Whether the stored values are used up, so that all further elements are the same.
-    pub(super) fn is_filling(&self) -> bool {
+    pub(crate) fn is_filling(&self) -> bool {
         self.available == 0 && self.count == Count::Fill
     }
 
-    pub(super) fn read(&mut self, sink: &mut Sink<'_>, count: usize) -> Result<()> {
+    pub(crate) fn read(&mut self, sink: &mut Sink<'_>, count: usize) -> Result<()> {
         let wanted = self.available.min(count as u64) as usize;
         let stored = self.pull(sink, wanted * self.size)? / self.size;
         if stored > 0 {
@@ -68,7 +68,7 @@ impl<'a> Numbers<'a> {
         Ok(())
     }
 
-    pub(super) fn skip(&mut self, mut count: u64) -> Result<()> {
+    pub(crate) fn skip(&mut self, mut count: u64) -> Result<()> {
         let mut scratch = [MaybeUninit::uninit(); 1024];
         while count > 0 && !self.is_filling() {
             // Counting beats decoding, but the last value must be decoded, as it may repeat. No
@@ -88,7 +88,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// Checks what follows the last element.
-    pub(super) fn finish(&mut self) -> Result<()> {
+    pub(crate) fn finish(&mut self) -> Result<()> {
         loop {
             if !self.run.is_empty() && self.count != Count::Fill {
                 return Err(miscount(false).at(self.run));
@@ -158,7 +158,7 @@ impl<'a> Numbers<'a> {
 }
 
 /// Counts the varints of a packed run, and refuses a broken one.
-pub(super) fn count_varints(run: &[u8]) -> Result<usize> {
+pub(crate) fn count_varints(run: &[u8]) -> Result<usize> {
     kernel::skip_varints(run, usize::MAX)
         .map(|all| all.values)
         .map_err(|e| varint::bad_value(&run[e.at..]))

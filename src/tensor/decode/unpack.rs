@@ -2,9 +2,9 @@
 
 use alloc::vec::Vec;
 
-use super::{Element, Sink};
 use crate::error::Result;
 use crate::kernel::{self, BadVarint, Lane};
+use crate::tensor::{Element, Sink};
 use crate::wire::varint;
 
 /// `lane` must have the size of `T`.

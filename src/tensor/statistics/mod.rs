@@ -1,36 +1,19 @@
 //! Summaries of a tensor's values, in time that follows what is stored, not what is declared.
 
+mod moments;
+mod non_finite;
+
 use alloc::vec::Vec;
 
-use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
 
-use super::convert::convert;
-use super::reader::Reader;
-use super::{DType, Data, Element, Sink, Strings, Tensor, View, minifloat};
+use self::moments::Moments;
+pub use self::non_finite::NonFinite;
 use crate::error::Result;
 use crate::kernel;
-
-/// How many elements are NaN or infinite.
-///
-/// A complex number counts if either half does. One that holds both counts as NaN.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct NonFinite {
-    nan: u64,
-    infinite: u64,
-}
-
-impl NonFinite {
-    /// The number of NaNs.
-    pub fn nan(&self) -> u64 {
-        self.nan
-    }
-
-    /// The number of infinities, of either sign.
-    pub fn infinite(&self) -> u64 {
-        self.infinite
-    }
-}
+use crate::tensor::decode::convert::convert;
+use crate::tensor::decode::reader::Reader;
+use crate::tensor::{DType, Data, Element, Sink, Strings, Tensor, View};
 
 /// A summary of a tensor's values.
 ///
@@ -124,36 +107,6 @@ impl Tensor<'_> {
     }
 }
 
-impl Summary for NonFinite {
-    fn add(&mut self, dtype: DType, chunk: &[u8], weight: u64) {
-        let counts = match dtype {
-            DType::F16 => classify(chunk, f16::is_finite, f16::is_nan),
-            DType::BF16 => classify(chunk, bf16::is_finite, bf16::is_nan),
-            DType::F32 => classify(chunk, f32::is_finite, f32::is_nan),
-            DType::F64 => classify(chunk, f64::is_finite, f64::is_nan),
-            DType::C64 => classify(chunk, Complex32::is_finite, Complex32::is_nan),
-            DType::C128 => classify(chunk, Complex64::is_finite, Complex64::is_nan),
-            _ => minifloat::table(dtype).map_or(Self::default(), |table| {
-                let value = |bits: u8| table[usize::from(bits)];
-                classify(chunk, |bits| value(bits).is_finite(), |bits| value(bits).is_nan())
-            }),
-        };
-        self.nan += counts.nan * weight;
-        self.infinite += counts.infinite * weight;
-    }
-}
-
-#[inline(always)]
-fn classify<T: Element>(
-    chunk: &[u8],
-    is_finite: impl Fn(T) -> bool,
-    is_nan: impl Fn(T) -> bool,
-) -> NonFinite {
-    let non_finite = count(chunk, |value| !is_finite(value));
-    let nan = if non_finite > 0 { count(chunk, is_nan) } else { 0 };
-    NonFinite { nan, infinite: non_finite - nan }
-}
-
 /// Chunks are short enough for a 32-bit counter, which fills a vector better.
 #[inline(always)]
 fn count<T: Element>(chunk: &[u8], test: impl Fn(T) -> bool) -> u64 {
@@ -212,66 +165,4 @@ impl Statistics {
             }
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Moments {
-    count: f64,
-    min: f64,
-    max: f64,
-    mean: f64,
-    /// The sum of squared distances from the mean, which loses less than a plain sum of squares.
-    squares: f64,
-}
-
-impl Moments {
-    /// Of some finite values, with the number of zeros among them.
-    #[inline(always)]
-    fn of(values: &[f64]) -> (Self, u64) {
-        let count = values.len() as f64;
-        let (lesser, greater) =
-            (|a, b| if b < a { b } else { a }, |a, b| if b > a { b } else { a });
-        let add = |a, b| a + b;
-        let min = reduce(values, values[0], |value| value, lesser);
-        let max = reduce(values, values[0], |value| value, greater);
-        // Scaling first keeps the sum finite; the clamp undoes its rounding for a constant block.
-        let share = count.recip();
-        let mean = reduce(values, 0.0, |value| value * share, add).clamp(min, max);
-        let squares = reduce(values, 0.0, |value| (value - mean) * (value - mean), add);
-        let zeros = reduce(values, 0.0, |value| f64::from(u8::from(value == 0.0)), add);
-        (Self { count, min, max, mean, squares }, zeros as u64)
-    }
-
-    fn repeated(self, times: f64) -> Self {
-        Self { count: self.count * times, squares: self.squares * times, ..self }
-    }
-
-    /// Chan's formula for the moments of a union.
-    fn join(self, other: Self) -> Self {
-        let count = self.count + other.count;
-        let (min, max) = (self.min.min(other.min), self.max.max(other.max));
-        let (share, gap) = (other.count / count, other.mean - self.mean);
-        let mean = (self.mean * (self.count / count) + other.mean * share).clamp(min, max);
-        let squares = self.squares + other.squares + gap * gap * self.count * share;
-        Self { count, min, max, mean, squares }
-    }
-}
-
-/// Folds in a fixed number of lanes, so that it vectorises and rounds alike on every CPU.
-#[inline(always)]
-fn reduce(
-    values: &[f64],
-    start: f64,
-    map: impl Fn(f64) -> f64,
-    join: impl Fn(f64, f64) -> f64,
-) -> f64 {
-    let mut lanes = [start; 16];
-    let (rows, rest) = values.as_chunks::<16>();
-    for row in rows {
-        for (lane, &value) in lanes.iter_mut().zip(row) {
-            *lane = join(*lane, map(value));
-        }
-    }
-    let folded = rest.iter().fold(start, |folded, &value| join(folded, map(value)));
-    lanes.into_iter().fold(folded, join)
 }

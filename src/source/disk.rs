@@ -3,15 +3,14 @@
 use alloc::{sync::Arc, vec::Vec};
 use std::fs::{File, Metadata};
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::path::Path;
 
 use super::Bytes;
 use crate::error::{Error, Result, error};
 
 /// A promise that files do not change while they are mapped.
 #[derive(Clone, Copy)]
-pub(super) struct MayMap {
+pub(crate) struct MayMap {
     #[cfg_attr(not(unix), expect(dead_code))]
     read_ahead: bool,
 }
@@ -21,7 +20,7 @@ impl MayMap {
     ///
     /// No file that is mapped with this may be written or truncated while the mapping lives.
     #[expect(unsafe_code)]
-    pub(super) unsafe fn promise(read_ahead: bool) -> Self {
+    pub(crate) unsafe fn promise(read_ahead: bool) -> Self {
         Self { read_ahead }
     }
 
@@ -39,14 +38,14 @@ impl MayMap {
 }
 
 /// An open, regular file.
-pub(super) struct Opened {
+pub(crate) struct Opened {
     pub file: File,
     pub metadata: Metadata,
 }
 
 impl Opened {
     /// Opens `path` without ever blocking on a FIFO or a device.
-    pub(super) fn new(path: &Path) -> Result<Self> {
+    pub(crate) fn new(path: &Path) -> Result<Self> {
         let failed = |cause| Error::io("open the file", cause);
         // Merely opening a device can have effects, so look first. The handle has the last word.
         check_regular(&path.metadata().map_err(failed)?)?;
@@ -63,7 +62,7 @@ impl Opened {
     }
 
     /// The contents: mapped if that is promised to be sound, else read into memory.
-    pub(super) fn contents(&self, may_map: Option<MayMap>) -> Result<Bytes> {
+    pub(crate) fn contents(&self, may_map: Option<MayMap>) -> Result<Bytes> {
         match may_map {
             // An empty file cannot be mapped.
             Some(may_map) if self.metadata.len() > 0 => {
@@ -74,7 +73,7 @@ impl Opened {
     }
 
     /// Reads a range, which lies inside the file.
-    pub(super) fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
+    pub(crate) fn read(&self, offset: u64, len: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if !usize::try_from(len).is_ok_and(|len| bytes.try_reserve_exact(len).is_ok()) {
             return Err(error!(OutOfMemory, "no memory to read {len} bytes"));
@@ -83,7 +82,7 @@ impl Opened {
     }
 
     /// Replaces the contents of `bytes` with a range of the file. Moves the file's position.
-    pub(super) fn read_into(&self, offset: u64, len: u64, bytes: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn read_into(&self, offset: u64, len: u64, bytes: &mut Vec<u8>) -> Result<()> {
         use std::io::{Seek, SeekFrom};
         bytes.clear();
         let read = (&self.file)
@@ -96,7 +95,7 @@ impl Opened {
     }
 
     /// What is equal for two names of one file, where the system tells.
-    pub(super) fn identity(&self) -> Option<(u64, u64)> {
+    pub(crate) fn identity(&self) -> Option<(u64, u64)> {
         #[cfg(unix)]
         {
             use std::os::unix::fs::MetadataExt;
@@ -116,63 +115,7 @@ fn check_regular(metadata: &Metadata) -> Result<()> {
 }
 
 /// Up to `most` bytes from the start of a file.
-pub(super) fn read_start(path: &Path, most: u64) -> Result<Vec<u8>> {
+pub(crate) fn read_start(path: &Path, most: u64) -> Result<Vec<u8>> {
     let opened = Opened::new(path)?;
     opened.read(0, opened.metadata.len().min(most))
-}
-
-/// The folders that a model's other files must lie in.
-pub(super) struct Folder {
-    /// The root file, absolute but with its links unresolved.
-    root: PathBuf,
-    also_allowed: Vec<PathBuf>,
-    allowed: OnceLock<Vec<PathBuf>>,
-}
-
-impl Folder {
-    /// All paths are absolute, so that changing the working directory changes nothing.
-    pub(super) fn of(root: &Path, also_allowed: &[PathBuf]) -> Result<Self> {
-        let absolute = |path: &Path| {
-            std::path::absolute(path).map_err(|e| Error::io("make the path absolute", e))
-        };
-        let also_allowed = also_allowed.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
-        Ok(Self { root: absolute(root)?, also_allowed, allowed: OnceLock::new() })
-    }
-
-    /// The path of a file that the model names.
-    pub(super) fn join(&self, name: &Path) -> PathBuf {
-        self.root.with_file_name(name)
-    }
-
-    /// Opens a file that the model names, unless links lead out of the allowed folders.
-    pub(super) fn open(&self, name: &Path) -> Result<Opened> {
-        let resolved = self.join(name).canonicalize().map_err(|e| Error::io("open the file", e))?;
-        self.check_inside(&resolved)?;
-        let opened = Opened::new(&resolved)?;
-        // A link may have been swapped in since the check. Linux tells where the handle leads.
-        #[cfg(target_os = "linux")]
-        {
-            let handle = std::os::fd::AsRawFd::as_raw_fd(&opened.file);
-            if let Ok(actual) = std::fs::read_link(alloc::format!("/proc/self/fd/{handle}")) {
-                self.check_inside(&actual)?;
-            }
-        }
-        Ok(opened)
-    }
-
-    /// In a Hugging Face cache, the model and its data are both links into a folder of blobs. So
-    /// the folder that the model's own link leads to is allowed too.
-    fn check_inside(&self, resolved: &Path) -> Result<()> {
-        let allowed = self.allowed.get_or_init(|| {
-            let target = self.root.canonicalize().ok();
-            let own = [self.root.parent(), target.as_deref().and_then(Path::parent)];
-            let folders = own.into_iter().flatten().chain(self.also_allowed.iter().map(|p| &**p));
-            folders.filter_map(|folder| folder.canonicalize().ok()).collect()
-        });
-        if !allowed.iter().any(|folder| resolved.starts_with(folder)) {
-            let target = resolved.display();
-            return Err(error!(Forbidden, "a link leads out of the model's folder, to {target}"));
-        }
-        Ok(())
-    }
 }

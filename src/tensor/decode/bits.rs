@@ -1,10 +1,12 @@
 //! Spreads a stream of 2-, 4- or 6-bit elements out to one byte each, or makes bools of bytes.
 
-use super::{Sink, reader::Reader};
-use crate::error::Result;
 use core::mem::MaybeUninit;
 
-pub(super) struct Unpacker<'a> {
+use super::reader::Reader;
+use crate::error::Result;
+use crate::tensor::Sink;
+
+pub(crate) struct Unpacker<'a> {
     /// The packed bytes.
     bytes: Reader<'a>,
     width: u32,
@@ -14,11 +16,11 @@ pub(super) struct Unpacker<'a> {
 }
 
 impl<'a> Unpacker<'a> {
-    pub(super) fn new(bytes: Reader<'a>, width: u32) -> Self {
+    pub(crate) fn new(bytes: Reader<'a>, width: u32) -> Self {
         Self { bytes, width, held: 0, held_len: 0 }
     }
 
-    pub(super) fn read(&mut self, sink: &mut Sink<'_>, mut count: usize) -> Result<()> {
+    pub(crate) fn read(&mut self, sink: &mut Sink<'_>, mut count: usize) -> Result<()> {
         const STEP: usize = 4096;
         let mut scratch = [MaybeUninit::uninit(); STEP];
         while count > 0 {
@@ -32,7 +34,7 @@ impl<'a> Unpacker<'a> {
         Ok(())
     }
 
-    pub(super) fn skip(&mut self, count: u64) -> Result<()> {
+    pub(crate) fn skip(&mut self, count: u64) -> Result<()> {
         // Eight elements are a whole number of bytes, so skipping them keeps the phase. Reading at
         // least one more afterwards flushes the held bits, which are then stale.
         let groups = count.saturating_sub(4) / 8;

@@ -2,10 +2,10 @@
 
 use alloc::{boxed::Box, vec, vec::Vec};
 
-use super::reader::Reader;
-use super::route::{Part, Step};
-use super::{DType, Shape, Sink, Tensor};
 use crate::error::{Result, error};
+use crate::tensor::decode::reader::Reader;
+use crate::tensor::decode::route::{PartReader, Step};
+use crate::tensor::{DType, Shape, Sink, Tensor};
 
 /// The stored parts of a sparse tensor. See [`Tensor::from_sparse`] for their shapes.
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub struct Sparse<'a> {
 }
 
 impl<'a> Sparse<'a> {
-    pub(super) fn new(values: Tensor<'a>, indices: Tensor<'a>, dense: &Shape) -> Result<Self> {
+    pub(crate) fn new(values: Tensor<'a>, indices: Tensor<'a>, dense: &Shape) -> Result<Self> {
         let rank = dense.dims().len() as u64;
         let &[nnz] = values.shape() else {
             let shape = values.shape();
@@ -52,7 +52,7 @@ impl<'a> Sparse<'a> {
     }
 
     /// Checks every index, and returns whether the positions ascend strictly.
-    pub(super) fn is_sorted(&self, dense: &Shape) -> Result<bool> {
+    pub(crate) fn is_sorted(&self, dense: &Shape) -> Result<bool> {
         let mut positions = Positions::new(self, dense)?;
         let (mut sorted, mut previous) = (true, None);
         while let next @ Some(_) = positions.next()? {
@@ -63,11 +63,11 @@ impl<'a> Sparse<'a> {
     }
 
     /// The route through the dense tensor, and a reader of the values in that order.
-    pub(super) fn open<P: Part<'a>>(&self, dense: &Shape) -> Result<(Gaps<'a>, P)> {
+    pub(crate) fn open<P: PartReader<'a>>(&self, dense: &Shape) -> Result<(SparseRoute<'a>, P)> {
         let values = P::open(&self.values)?;
         if self.is_sorted(dense)? {
-            let positions = Order::Stored(Box::new(Positions::new(self, dense)?));
-            return Ok((Gaps::new(positions)?, values));
+            let positions = SortedPositions::Stored(Box::new(Positions::new(self, dense)?));
+            return Ok((SparseRoute::new(positions)?, values));
         }
         // The order, and two copies of the values or of their slices.
         let per_value = size_of::<(u64, usize)>() + 2 * self.values.dtype.size().unwrap_or(16);
@@ -87,7 +87,7 @@ impl<'a> Sparse<'a> {
         order.sort_unstable_by_key(|&(position, index)| (position, !index));
         order.dedup_by_key(|&mut (position, _)| position);
         let values = values.gather(order.iter().map(|&(_, index)| index))?;
-        Ok((Gaps::new(Order::Sorted(order.into_iter()))?, values))
+        Ok((SparseRoute::new(SortedPositions::Sorted(order.into_iter()))?, values))
     }
 }
 
@@ -144,12 +144,12 @@ impl<'a> Positions<'a> {
     }
 }
 
-enum Order<'a> {
+enum SortedPositions<'a> {
     Stored(Box<Positions<'a>>),
     Sorted(vec::IntoIter<(u64, usize)>),
 }
 
-impl Order<'_> {
+impl SortedPositions<'_> {
     fn next(&mut self) -> Result<Option<u64>> {
         match self {
             Self::Stored(positions) => positions.next(),
@@ -159,19 +159,19 @@ impl Order<'_> {
 }
 
 /// The route through a sparse tensor: runs of zeros, and runs of adjacent values.
-pub(super) struct Gaps<'a> {
-    order: Order<'a>,
+pub(crate) struct SparseRoute<'a> {
+    order: SortedPositions<'a>,
     at: u64,
     next_value: Option<u64>,
 }
 
-impl<'a> Gaps<'a> {
-    fn new(mut order: Order<'a>) -> Result<Self> {
+impl<'a> SparseRoute<'a> {
+    fn new(mut order: SortedPositions<'a>) -> Result<Self> {
         Ok(Self { next_value: order.next()?, order, at: 0 })
     }
 
     /// The next stretch, of at least 1 and at most `most` elements.
-    pub(super) fn step(&mut self, most: u64) -> Result<Step<usize>> {
+    pub(crate) fn step(&mut self, most: u64) -> Result<Step<usize>> {
         let start = self.at;
         while self.next_value == Some(self.at) && self.at - start < most {
             self.next_value = self.order.next()?;

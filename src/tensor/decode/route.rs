@@ -5,14 +5,14 @@
 
 use alloc::{vec, vec::Vec};
 
-#[cfg(feature = "std")]
-use super::sliced::Tiles;
-use super::sparse::Gaps;
-use super::{Data, Tensor};
 use crate::error::{Result, error};
+#[cfg(feature = "std")]
+use crate::tensor::storage::sliced::SlicedRoute;
+use crate::tensor::storage::sparse::SparseRoute;
+use crate::tensor::{Data, Tensor};
 
 /// A forward reader over one part: of numbers or of strings.
-pub(super) trait Part<'a>: Sized {
+pub(crate) trait PartReader<'a>: Sized {
     fn open(tensor: &Tensor<'a>) -> Result<Self>;
 
     /// A reader over the elements at `picks`, in that order.
@@ -20,32 +20,32 @@ pub(super) trait Part<'a>: Sized {
 }
 
 /// A stretch of the whole: elements that no part stores, or the next elements of part `P`.
-pub(super) enum Step<P> {
+pub(crate) enum Step<P> {
     Zeros(u64),
     Stored(P, u64),
 }
 
 enum Route<'a> {
-    Sparse(Gaps<'a>),
+    Sparse(SparseRoute<'a>),
     #[cfg(feature = "std")]
-    Sliced(Tiles<'a>),
+    Sliced(SlicedRoute<'a>),
 }
 
-pub(super) struct Assembly<'a, P> {
+pub(crate) struct Assembly<'a, P> {
     route: Route<'a>,
     parts: Vec<P>,
 }
 
-impl<'a, P: Part<'a>> Assembly<'a, P> {
-    pub(super) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+impl<'a, P: PartReader<'a>> Assembly<'a, P> {
+    pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
         match &tensor.data {
             Data::Sparse(sparse) => {
-                let (gaps, values) = sparse.open(&tensor.shape)?;
-                Ok(Self { route: Route::Sparse(gaps), parts: vec![values] })
+                let (route, values) = sparse.open(&tensor.shape)?;
+                Ok(Self { route: Route::Sparse(route), parts: vec![values] })
             }
             #[cfg(feature = "std")]
             Data::Sliced(sliced) => Ok(Self {
-                route: Route::Sliced(Tiles::new(sliced.clone(), tensor.shape.clone())),
+                route: Route::Sliced(SlicedRoute::new(sliced.clone(), tensor.shape.clone())),
                 parts: sliced.parts().map(P::open).collect::<Result<_>>()?,
             }),
             _ => Err(error!(Malformed, "the storage does not suit the dtype {}", tensor.dtype)),
@@ -53,16 +53,16 @@ impl<'a, P: Part<'a>> Assembly<'a, P> {
     }
 
     /// Visits the stretches that make up the next `count` elements.
-    pub(super) fn walk(
+    pub(crate) fn walk(
         &mut self,
         mut count: u64,
         mut visit: impl FnMut(Step<&mut P>) -> Result<()>,
     ) -> Result<()> {
         while count > 0 {
             let step = match &mut self.route {
-                Route::Sparse(gaps) => gaps.step(count)?,
+                Route::Sparse(route) => route.step(count)?,
                 #[cfg(feature = "std")]
-                Route::Sliced(tiles) => tiles.step(count)?,
+                Route::Sliced(route) => route.step(count)?,
             };
             let (Step::Zeros(len) | Step::Stored(_, len)) = step;
             visit(match step {

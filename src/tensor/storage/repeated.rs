@@ -2,7 +2,7 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::DType;
+use crate::tensor::DType;
 use crate::wire::{Fields, Parts, Value};
 
 /// How one value of a repeated field is encoded.
@@ -19,7 +19,7 @@ pub(crate) enum Encoding {
 impl Encoding {
     /// Whether each occurrence is one element, of any length.
     #[inline]
-    pub(super) fn is_delimited(self) -> bool {
+    pub(crate) fn is_delimited(self) -> bool {
         matches!(self, Self::Bytes | Self::Message)
     }
 
@@ -37,7 +37,7 @@ impl Encoding {
 
     /// The tag of one unpacked value, if it fits a byte.
     #[inline]
-    pub(super) fn short_tag(self, number: u32) -> Option<u8> {
+    pub(crate) fn short_tag(self, number: u32) -> Option<u8> {
         let wire_type = match self {
             Self::Varint => 0,
             Self::Fixed64 => 1,
@@ -63,15 +63,15 @@ pub(crate) enum Count {
 #[derive(Clone)]
 pub(crate) struct Repeated<'a> {
     /// The only run, or else the message, which is scanned again for field `number`.
-    pub(super) bytes: &'a [u8],
+    pub(crate) bytes: &'a [u8],
     /// The other parts of a merged message.
     later: Option<Arc<Vec<&'a [u8]>>>,
     /// The bytes of all values; or the number of strings.
-    pub(super) stored: u64,
+    pub(crate) stored: u64,
     /// 0 if `bytes` is the only run.
-    pub(super) number: u32,
-    pub(super) encoding: Encoding,
-    pub(super) count: Count,
+    pub(crate) number: u32,
+    pub(crate) encoding: Encoding,
+    pub(crate) count: Count,
 }
 
 impl<'a> Repeated<'a> {
@@ -82,7 +82,7 @@ impl<'a> Repeated<'a> {
     }
 
     /// A field that occurs several times in `message`.
-    pub(super) fn scattered(
+    pub(crate) fn scattered(
         message: &Parts<'a>,
         number: u32,
         encoding: Encoding,
@@ -96,7 +96,7 @@ impl<'a> Repeated<'a> {
 
     /// How many of `len` elements surely have no stored value. Varints are not counted for this,
     /// so more of those may be missing.
-    pub(super) fn missing(&self, dtype: DType, len: u64) -> u64 {
+    pub(crate) fn missing(&self, dtype: DType, len: u64) -> u64 {
         match (self.count, self.encoding, dtype.size()) {
             (Count::Exact | Count::ExactBytes, ..) => 0,
             (_, Encoding::Fixed32 | Encoding::Fixed64, Some(size)) => {
@@ -107,14 +107,14 @@ impl<'a> Repeated<'a> {
     }
 
     /// The length of the string that fills up a string tensor.
-    pub(super) fn filler_len(&self, dtype: DType) -> usize {
+    pub(crate) fn filler_len(&self, dtype: DType) -> usize {
         match dtype {
             DType::String => self.occurrences().last().map_or(0, <[u8]>::len),
             _ => 0,
         }
     }
 
-    pub(super) fn occurrences(&self) -> Occurrences<'a> {
+    pub(crate) fn occurrences(&self) -> Occurrences<'a> {
         Occurrences {
             fields: Fields::checked(if self.number == 0 { &[] } else { self.bytes }),
             later: self.later.clone(),
@@ -127,7 +127,7 @@ impl<'a> Repeated<'a> {
 
 /// The payload of each occurrence of a field: a packed run, a single value or a string.
 #[derive(Clone)]
-pub(super) struct Occurrences<'a> {
+pub(crate) struct Occurrences<'a> {
     pub fields: Fields<'a>,
     later: Option<Arc<Vec<&'a [u8]>>>,
     next_part: usize,
@@ -167,7 +167,7 @@ impl<'a> Occurrences<'a> {
 /// The bytes of the values in a field, or `None` if it has the wrong wire type. `before` and
 /// `after` are the rest of the message on either side of scanning the field.
 #[inline(always)]
-pub(super) fn payload<'a>(
+pub(crate) fn payload<'a>(
     encoding: Encoding,
     value: Value<'a>,
     before: &'a [u8],

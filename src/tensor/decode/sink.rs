@@ -5,15 +5,15 @@
 use alloc::vec::Vec;
 use core::{mem::MaybeUninit, ptr, slice};
 
-use super::{DType, Element};
 use crate::error::{Result, error};
 use crate::kernel::{self, BadVarint, Lane, Progress};
+use crate::tensor::{DType, Element};
 
 /// A buffer that is filled with canonical bytes from the front.
 ///
 /// Two invariants make the casts sound: `buffer[..filled]` is initialised, and a sink only ever
 /// writes initialised bytes, which are 0 or 1 if `bools` is set.
-pub(super) struct Sink<'b> {
+pub(crate) struct Sink<'b> {
     buffer: &'b mut [MaybeUninit<u8>],
     filled: usize,
     bools: bool,
@@ -24,20 +24,20 @@ pub(super) struct Sink<'b> {
 impl<'b> Sink<'b> {
     /// A sink over the caller's elements.
     #[inline]
-    pub(super) fn over<T: Element>(out: &'b mut [T]) -> Self {
+    pub(crate) fn over<T: Element>(out: &'b mut [T]) -> Self {
         // SAFETY: `MaybeUninit<T>` has the layout of `T`. The sink leaves every element valid: it
         // writes only initialised bytes, of which any are valid for each `Element` but `bool`.
         Self::uninit(unsafe { &mut *(ptr::from_mut(out) as *mut [MaybeUninit<T>]) })
     }
 
     /// A sink for the canonical bytes of `dtype`, which stay little-endian.
-    pub(super) fn bytes(out: &'b mut [u8], dtype: DType) -> Self {
+    pub(crate) fn bytes(out: &'b mut [u8], dtype: DType) -> Self {
         Self { bools: dtype == DType::Bool, ..Self::over(out) }
     }
 
     /// A sink over scratch memory.
     #[inline]
-    pub(super) fn uninit<T: Element>(out: &'b mut [MaybeUninit<T>]) -> Self {
+    pub(crate) fn uninit<T: Element>(out: &'b mut [MaybeUninit<T>]) -> Self {
         let len = size_of_val(out);
         // SAFETY: the same memory under the same borrow, as bytes, which need no alignment.
         let buffer = unsafe { slice::from_raw_parts_mut(out.as_mut_ptr().cast(), len) };
@@ -46,7 +46,7 @@ impl<'b> Sink<'b> {
 
     /// A new vector of `len` elements that `fill` writes, with no zeroing before it.
     #[inline]
-    pub(super) fn collect<T: Element>(
+    pub(crate) fn collect<T: Element>(
         len: u64,
         fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
     ) -> Result<Vec<T>> {
@@ -65,30 +65,21 @@ impl<'b> Sink<'b> {
         Ok(vec)
     }
 
-    /// Asks for huge pages for a very large buffer of the caller's, which may be untouched so far.
-    /// Allocators give one this large a mapping of its own, so the advice ends with it.
-    #[inline]
-    pub(super) fn expect_new<T: Element>(out: &'b mut [T]) {
-        if size_of_val(out) >= 32 << 20 {
-            advise_huge_pages(Self::over(out).buffer);
-        }
-    }
-
     /// The bytes written so far.
     #[inline]
-    pub(super) fn filled(&self) -> &[u8] {
+    pub(crate) fn filled(&self) -> &[u8] {
         // SAFETY: these bytes are initialised, by the first invariant.
         unsafe { slice::from_raw_parts(self.buffer.as_ptr().cast(), self.filled) }
     }
 
     /// How many more bytes fit.
     #[inline]
-    pub(super) fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.buffer.len() - self.filled
     }
 
     /// The bytes written from `start` on, to be changed in place. Not for bools.
-    pub(super) fn written_since(&mut self, start: usize) -> &mut [u8] {
+    pub(crate) fn written_since(&mut self, start: usize) -> &mut [u8] {
         assert!(!self.bools);
         let written = &mut self.buffer[start..self.filled];
         // SAFETY: these bytes are initialised, and any value is valid, as they are no bools.
@@ -96,7 +87,7 @@ impl<'b> Sink<'b> {
     }
 
     #[inline]
-    pub(super) fn extend(&mut self, bytes: &[u8]) {
+    pub(crate) fn extend(&mut self, bytes: &[u8]) {
         let out = &mut self.buffer[self.filled..][..bytes.len()];
         if self.bools {
             out.iter_mut().zip(bytes).for_each(|(slot, &byte)| _ = slot.write(byte.min(1)));
@@ -109,7 +100,7 @@ impl<'b> Sink<'b> {
 
     /// Appends values of `N` bytes while they fit, and returns how many.
     #[inline]
-    pub(super) fn extend_with<const N: usize>(
+    pub(crate) fn extend_with<const N: usize>(
         &mut self,
         values: impl Iterator<Item = [u8; N]>,
     ) -> usize {
@@ -124,13 +115,13 @@ impl<'b> Sink<'b> {
         count
     }
 
-    pub(super) fn zeros(&mut self, len: usize) {
+    pub(crate) fn zeros(&mut self, len: usize) {
         self.buffer[self.filled..][..len].fill(MaybeUninit::new(0));
         self.filled += len;
     }
 
     /// Appends `value`, `count` times.
-    pub(super) fn repeat(&mut self, value: &[u8], count: usize) {
+    pub(crate) fn repeat(&mut self, value: &[u8], count: usize) {
         /// Doubling stops here, so that the source stays in the first-level cache.
         const BLOCK: usize = 16 << 10;
         let (start, end) = (self.filled, self.filled + value.len() * count);
@@ -146,7 +137,7 @@ impl<'b> Sink<'b> {
 
     /// Decodes up to `count` varints from the front of `input`.
     #[inline]
-    pub(super) fn varints(
+    pub(crate) fn varints(
         &mut self,
         lane: Lane,
         input: &[u8],
@@ -161,7 +152,7 @@ impl<'b> Sink<'b> {
 
     /// Turns canonical bytes into elements of the type that the sink was made over.
     #[inline]
-    pub(super) fn finish(&mut self) {
+    pub(crate) fn finish(&mut self) {
         if cfg!(target_endian = "big") && self.word > 1 {
             let word = self.word;
             swap_words(self.written_since(0), word);
@@ -170,7 +161,7 @@ impl<'b> Sink<'b> {
 }
 
 /// Reverses the bytes of each word.
-pub(super) fn swap_words(bytes: &mut [u8], word: usize) {
+pub(crate) fn swap_words(bytes: &mut [u8], word: usize) {
     fn swap<const N: usize>(bytes: &mut [u8]) {
         bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|word| word.reverse());
     }

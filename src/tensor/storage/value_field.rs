@@ -1,19 +1,19 @@
 //! Sizes up a repeated field while its message is scanned, without reading the values.
 
-use super::numbers::count_varints;
 use super::repeated::payload;
-use super::{Count, DType, Data, Encoding, Order, Repeated};
 use crate::error::{Result, error};
 use crate::kernel;
+use crate::tensor::decode::numbers::count_varints;
+use crate::tensor::{ByteOrder, Count, DType, Data, Encoding, Repeated};
 use crate::wire::{Fields, Parts, Value};
 
 /// What a scan has seen of the typed fields of a tensor message.
 ///
 /// The dtype, which tells the field that counts, may come last. Real messages have one typed
-/// field, so only the first is tallied, and [`Self::select`] scans again if that was wrong.
+/// field, so only the first is measured, and [`Self::select`] scans again if that was wrong.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally<'a> {
-    /// The field being tallied, or 0.
+pub(crate) struct ValueField<'a> {
+    /// The field being measured, or 0.
     number: u32,
     saw_others: bool,
     first_run: &'a [u8],
@@ -21,26 +21,26 @@ pub(crate) struct Tally<'a> {
     stored: u64,
 }
 
-impl<'a> Tally<'a> {
-    /// The tally of a field that is one run.
+impl<'a> ValueField<'a> {
+    /// A field that is one run.
     pub(crate) fn of_run(run: &'a [u8]) -> Self {
         Self { first_run: run, stored: run.len() as u64, ..Self::default() }
     }
 
-    /// The tally of one field of a message that is no tensor message.
+    /// One field of a message that is no tensor message.
     #[cfg(feature = "std")]
     pub(crate) fn of_field(
         number: u32,
         encoding: Encoding,
         mut fields: Fields<'a>,
     ) -> Result<Self> {
-        let mut tally = Self { number, ..Self::default() };
+        let mut found = Self { number, ..Self::default() };
         while let (before, Some(field)) = (fields.rest(), fields.next()?) {
             if field.0 == number {
-                tally.add(field, encoding, before, &mut fields)?;
+                found.add(field, encoding, before, &mut fields)?;
             }
         }
-        Ok(tally)
+        Ok(found)
     }
 
     /// Notes a field that `fields` has just scanned, starting from `before`. Also steps over the
@@ -81,7 +81,7 @@ impl<'a> Tally<'a> {
         Ok(())
     }
 
-    /// The tally of field `wanted`, or of nothing if that is 0.
+    /// Field `wanted`, or nothing if that is 0.
     ///
     /// Nobody will read the other typed fields, so their varints are checked here.
     #[inline(always)]
@@ -103,19 +103,19 @@ impl<'a> Tally<'a> {
         message: &Parts<'a>,
         encoding_of: fn(u32) -> Option<Encoding>,
     ) -> Result<Self> {
-        let mut tally = Self::default();
+        let mut found = Self::default();
         for mut fields in message.iter() {
             while let (before, Some(field)) = (fields.rest(), fields.next()?) {
                 match (field, encoding_of(field.0)) {
                     (_, Some(encoding)) if field.0 == wanted => {
-                        tally.add(field, encoding, before, &mut fields)?;
+                        found.add(field, encoding, before, &mut fields)?;
                     }
                     ((_, Value::Bytes(run)), Some(Encoding::Varint)) => _ = count_varints(run)?,
                     _ => {}
                 }
             }
         }
-        Ok(tally)
+        Ok(found)
     }
 
     /// The number of values in this field of `message`. Varints have to be read for it.
@@ -155,7 +155,7 @@ impl<'a> Tally<'a> {
         } else if !is_one_run {
             Data::Repeated(Repeated::scattered(message, self.number, encoding, self.stored, count))
         } else if encoding != Encoding::Varint && self.stored >= fewest {
-            Data::Raw(&self.first_run[..fewest as usize], Order::Little)
+            Data::Raw(&self.first_run[..fewest as usize], ByteOrder::Little)
         } else {
             Data::Repeated(Repeated::packed(self.first_run, encoding, count))
         })
@@ -163,7 +163,7 @@ impl<'a> Tally<'a> {
 }
 
 /// Measures the values at the front of `input` that each have `tag`: the bytes of whole fields,
-/// and what they add to a tally. Stops before anything odd, which is left to the scanner.
+/// and what they add to `stored`. Stops before anything odd, which is left to the scanner.
 #[inline(never)]
 fn unpacked(input: &[u8], tag: u8, encoding: Encoding) -> (usize, usize) {
     let fixed = |size: usize| {
@@ -192,7 +192,7 @@ fn ragged(run: &[u8], size: usize) -> crate::Error {
 }
 
 #[cold]
-pub(super) fn miscount(too_few: bool) -> crate::Error {
+pub(crate) fn miscount(too_few: bool) -> crate::Error {
     let comparison = if too_few { "fewer" } else { "more" };
     error!(Malformed, "{comparison} values are stored than the shape has elements")
 }

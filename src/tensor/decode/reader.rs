@@ -4,22 +4,22 @@ use alloc::{boxed::Box, vec::Vec};
 
 use super::bits::Unpacker;
 use super::numbers::Numbers;
-use super::route::{Assembly, Part, Step};
+use super::route::{Assembly, PartReader, Step};
 use super::sink::swap_words;
-use super::{Count, DType, Data, Order, Origin, Sink, Tensor};
 use crate::error::{Error, Result, error};
+use crate::tensor::{ByteOrder, Count, DType, Data, Origin, Sink, Tensor};
 
 /// A forward reader over a tensor of fixed-size elements.
-pub(super) struct Reader<'a> {
-    source: Source<'a>,
+pub(crate) struct Reader<'a> {
+    input: NumberInput<'a>,
     dtype: DType,
     size: usize,
     remaining: u64,
     origin: Origin<'a>,
 }
 
-enum Source<'a> {
-    Raw(&'a [u8], Order),
+enum NumberInput<'a> {
+    Raw(&'a [u8], ByteOrder),
     /// Canonical bytes, and how many have been read.
     Owned(Vec<u8>, usize),
     Numbers(Numbers<'a>),
@@ -28,60 +28,60 @@ enum Source<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+    pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
         let &Tensor { dtype, origin, .. } = tensor;
         let (Some(size), Some(bits)) = (dtype.size(), dtype.bits()) else {
             return Err(origin.locate(no_numbers(dtype)));
         };
-        let unpack = |source| {
+        let unpack = |input| {
             let remaining = tensor.shape.byte_len(bits) as u64;
-            let bytes = Self { source, dtype: DType::U8, size, remaining, origin };
-            Source::Bits(Box::new(Unpacker::new(bytes, bits)))
+            let bytes = Self { input, dtype: DType::U8, size, remaining, origin };
+            NumberInput::Bits(Box::new(Unpacker::new(bytes, bits)))
         };
-        let source = match &tensor.data {
-            Data::Raw(bytes, Order::Bits) => unpack(Source::Raw(bytes, Order::Little)),
-            Data::Raw(bytes, order) => Source::Raw(bytes, *order),
+        let input = match &tensor.data {
+            Data::Raw(bytes, ByteOrder::Bits) => unpack(NumberInput::Raw(bytes, ByteOrder::Little)),
+            Data::Raw(bytes, order) => NumberInput::Raw(bytes, *order),
             Data::Repeated(field) if field.count == Count::ExactBytes => {
-                unpack(Source::Numbers(Numbers::new(field, DType::U8, size)))
+                unpack(NumberInput::Numbers(Numbers::new(field, DType::U8, size)))
             }
-            Data::Repeated(field) => Source::Numbers(Numbers::new(field, dtype, size)),
-            _ => Source::Assembly(Box::new(Assembly::new(tensor)?)),
+            Data::Repeated(field) => NumberInput::Numbers(Numbers::new(field, dtype, size)),
+            _ => NumberInput::Assembly(Box::new(Assembly::new(tensor)?)),
         };
-        Ok(Self { source, dtype, size, remaining: tensor.len(), origin })
+        Ok(Self { input, dtype, size, remaining: tensor.len(), origin })
     }
 
-    pub(super) fn remaining(&self) -> u64 {
+    pub(crate) fn remaining(&self) -> u64 {
         self.remaining
     }
 
     /// Reads until the sink is full or the tensor ends, and puts it in the host's byte order.
     #[inline]
-    pub(super) fn fill(&mut self, sink: &mut Sink<'_>) -> Result<()> {
+    pub(crate) fn fill(&mut self, sink: &mut Sink<'_>) -> Result<()> {
         self.read(sink, self.up_to(sink.room() / self.size))?;
         sink.finish();
         Ok(())
     }
 
     /// Appends the canonical bytes of `count` elements, which must remain.
-    pub(super) fn read(&mut self, sink: &mut Sink<'_>, count: usize) -> Result<()> {
+    pub(crate) fn read(&mut self, sink: &mut Sink<'_>, count: usize) -> Result<()> {
         let (start, len) = (sink.filled().len(), count * self.size);
-        let read = match &mut self.source {
-            Source::Raw(rest, order) => {
+        let read = match &mut self.input {
+            NumberInput::Raw(rest, order) => {
                 sink.extend(&rest[..len]);
                 *rest = &rest[len..];
-                if *order == Order::Big {
+                if *order == ByteOrder::Big {
                     swap_words(sink.written_since(start), self.dtype.word_size());
                 }
                 Ok(())
             }
-            Source::Owned(bytes, at) => {
+            NumberInput::Owned(bytes, at) => {
                 sink.extend(&bytes[*at..][..len]);
                 *at += len;
                 Ok(())
             }
-            Source::Numbers(numbers) => numbers.read(sink, count),
-            Source::Bits(unpacker) => unpacker.read(sink, count),
-            Source::Assembly(assembly) => assembly.walk(count as u64, |step| match step {
+            NumberInput::Numbers(numbers) => numbers.read(sink, count),
+            NumberInput::Bits(unpacker) => unpacker.read(sink, count),
+            NumberInput::Assembly(assembly) => assembly.walk(count as u64, |step| match step {
                 Step::Zeros(count) => {
                     sink.zeros(count as usize * self.size);
                     Ok(())
@@ -97,19 +97,19 @@ impl<'a> Reader<'a> {
     }
 
     /// Steps over `count` elements, which must remain.
-    pub(super) fn skip(&mut self, count: u64) -> Result<()> {
-        let skipped = match &mut self.source {
-            Source::Raw(rest, _) => {
+    pub(crate) fn skip(&mut self, count: u64) -> Result<()> {
+        let skipped = match &mut self.input {
+            NumberInput::Raw(rest, _) => {
                 *rest = &rest[count as usize * self.size..];
                 Ok(())
             }
-            Source::Owned(_, at) => {
+            NumberInput::Owned(_, at) => {
                 *at += count as usize * self.size;
                 Ok(())
             }
-            Source::Numbers(numbers) => numbers.skip(count),
-            Source::Bits(unpacker) => unpacker.skip(count),
-            Source::Assembly(assembly) => assembly.walk(count, |step| match step {
+            NumberInput::Numbers(numbers) => numbers.skip(count),
+            NumberInput::Bits(unpacker) => unpacker.skip(count),
+            NumberInput::Assembly(assembly) => assembly.walk(count, |step| match step {
                 Step::Zeros(_) => Ok(()),
                 Step::Stored(part, count) => part.skip(count),
             }),
@@ -119,10 +119,10 @@ impl<'a> Reader<'a> {
 
     /// The canonical bytes of up to `most` elements, if they can be borrowed from the input.
     #[inline]
-    pub(super) fn borrow(&mut self, most: usize) -> Option<&'a [u8]> {
+    pub(crate) fn borrow(&mut self, most: usize) -> Option<&'a [u8]> {
         let count = self.up_to(most);
         let is_canonical = self.dtype != DType::Bool && self.dtype.bits() >= Some(8);
-        let Source::Raw(rest, Order::Little) = &mut self.source else { return None };
+        let NumberInput::Raw(rest, ByteOrder::Little) = &mut self.input else { return None };
         let (bytes, after) = is_canonical.then(|| rest.split_at(count * self.size))?;
         *rest = after;
         self.remaining -= count as u64;
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The canonical bytes of the next few elements, borrowed or else decoded into `buffer`.
-    pub(super) fn next_chunk<'b>(&mut self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
+    pub(crate) fn next_chunk<'b>(&mut self, buffer: &'b mut Vec<u8>) -> Result<&'b [u8]>
     where
         'a: 'b,
     {
@@ -144,18 +144,19 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether all remaining elements are known to be equal.
-    pub(super) fn is_filling(&self) -> bool {
-        matches!(&self.source, Source::Numbers(numbers) if numbers.is_filling())
+    pub(crate) fn is_filling(&self) -> bool {
+        matches!(&self.input, NumberInput::Numbers(numbers) if numbers.is_filling())
     }
 
     #[inline]
-    pub(super) fn up_to(&self, most: usize) -> usize {
+    pub(crate) fn up_to(&self, most: usize) -> usize {
         self.remaining.min(most as u64) as usize
     }
 
     fn advance(&mut self, mut outcome: Result<()>, count: u64) -> Result<()> {
         self.remaining -= count;
-        if let (Ok(()), 0, Source::Numbers(numbers)) = (&outcome, self.remaining, &mut self.source)
+        if let (Ok(()), 0, NumberInput::Numbers(numbers)) =
+            (&outcome, self.remaining, &mut self.input)
         {
             outcome = numbers.finish();
         }
@@ -165,9 +166,9 @@ impl<'a> Reader<'a> {
 
 /// Chunk sizes in bytes. Both fit a second-level cache, so that a second look at one is cheap.
 pub(crate) const BORROWED_CHUNK: usize = 256 << 10;
-pub(super) const DECODED_CHUNK: usize = 64 << 10;
+pub(crate) const DECODED_CHUNK: usize = 64 << 10;
 
-impl<'a> Part<'a> for Reader<'a> {
+impl<'a> PartReader<'a> for Reader<'a> {
     fn open(tensor: &Tensor<'a>) -> Result<Self> {
         Self::new(tensor)
     }
@@ -178,11 +179,11 @@ impl<'a> Part<'a> for Reader<'a> {
         self.read(&mut Sink::bytes(&mut all, self.dtype), count)?;
         let remaining = picks.len() as u64;
         let picked = picks.flat_map(|i| &all[i * size..][..size]).copied().collect();
-        Ok(Self { source: Source::Owned(picked, 0), remaining, ..self })
+        Ok(Self { input: NumberInput::Owned(picked, 0), remaining, ..self })
     }
 }
 
 #[cold]
-pub(super) fn no_numbers(dtype: DType) -> Error {
+pub(crate) fn no_numbers(dtype: DType) -> Error {
     error!(Mismatch, "the tensor holds {dtype}, whose elements have no fixed size")
 }
