@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use super::files::Files;
-use super::{Bytes, Format, Model, Options, detect, foreign, path};
+use super::{Bytes, Format, Model, Options, detect, foreign};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::{Builder, FileId};
 use crate::tf::checkpoint::{v1, v2};
@@ -55,7 +55,7 @@ fn list(
             tf::graph::saved_model(index).and_then(|()| variables(index, files))
         }
         Format::TfCheckpoint => {
-            v2::index(index, files.root(), &files.path, path::index_prefix(name))
+            v2::index(index, files.root(), &files.path, tf::locate::index_prefix(name))
         }
         Format::TfCheckpointV1 => v1_shards(index, files, name, loaded),
         Format::TfRecord => tf::record::records(index),
@@ -79,7 +79,7 @@ fn variables(index: &mut Builder<'_>, files: &Files) -> Result<()> {
     };
     index.file(name.into())?;
     let (bytes, path) = ((*bytes).as_ref(), files.path_of(name));
-    v2::index(index, bytes, &path, path::index_prefix(name))
+    v2::index(index, bytes, &path, tf::locate::index_prefix(name))
         .map_err(|e| e.within(bytes).in_file(&path))
 }
 
@@ -91,7 +91,7 @@ fn v1_shards(
 ) -> Result<()> {
     let mut variables = v1::Variables::default();
     variables.read(index, files.root(), FileId::ROOT, &files.path)?;
-    for name in path::other_v1_shards(name) {
+    for name in tf::locate::other_v1_shards(name) {
         let (bytes, path) = (files.load(&name)?, files.path_of(&name));
         let (id, table) = (index.file(name)?, (*bytes).as_ref());
         variables.read(index, table, id, &path).map_err(|e| e.within(table).in_file(&path))?;

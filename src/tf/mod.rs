@@ -12,6 +12,8 @@ mod info;
 #[cfg(feature = "std")]
 pub(crate) mod list;
 #[cfg(feature = "std")]
+pub(crate) mod locate;
+#[cfg(feature = "std")]
 mod map;
 mod messages;
 mod plain;
