@@ -46,6 +46,15 @@ impl From<tensorwire::Error> for Error {
     }
 }
 
+impl From<tensorwire_tools::Error> for Error {
+    fn from(error: tensorwire_tools::Error) -> Self {
+        match error {
+            tensorwire_tools::Error::Library(error) => Self::Library(error),
+            other => Self::Message(other.to_string()),
+        }
+    }
+}
+
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::Write(error)

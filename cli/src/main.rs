@@ -1,30 +1,18 @@
-//! The `tensorwire` command. Each subcommand is a module with an `Args` and a `run`.
+//! The `tensorwire` command: arguments and presentation. `tensorwire-tools` does the work.
 
-mod align;
-mod completions;
-mod convert;
-mod diff;
-mod dump;
-mod info;
-mod ls;
-mod show;
-mod verify;
-
-mod entry;
+mod commands;
 mod error;
 mod filter;
 mod input;
-mod json;
 mod output;
-mod pass;
-mod table;
-mod terminal;
-mod text;
-mod values;
+mod ui;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+
+use self::commands::{align, completions, convert, diff, dump, info, ls, show, verify};
+use self::ui::terminal;
 
 const AFTER_HELP: &str = "\
 PATH is a file, a checkpoint's prefix, index or shard, a folder, or - for standard input.

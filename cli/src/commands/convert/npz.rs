@@ -1,0 +1,68 @@
+//! NumPy's npz format: a zip archive, not compressed, of `.npy` files.
+
+use std::io::{self, Seek, Write};
+use std::mem::ManuallyDrop;
+
+use tensorwire::DType;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+use super::{Payload, Planned};
+use crate::error::Result;
+
+/// NumPy refuses more dimensions.
+pub const MAX_RANK: usize = 64;
+/// A member and its header are both padded to this, so that the values can be mapped.
+const ALIGNMENT: u16 = 64;
+
+pub fn code(dtype: DType) -> Option<&'static str> {
+    Some(match dtype {
+        DType::Bool => "|b1",
+        DType::I8 => "|i1",
+        DType::I16 => "<i2",
+        DType::I32 => "<i4",
+        DType::I64 => "<i8",
+        DType::U8 => "|u1",
+        DType::U16 => "<u2",
+        DType::U32 => "<u4",
+        DType::U64 => "<u8",
+        DType::F16 => "<f2",
+        DType::F32 => "<f4",
+        DType::F64 => "<f8",
+        DType::C64 => "<c8",
+        DType::C128 => "<c16",
+        _ => return None,
+    })
+}
+
+pub fn write(
+    out: &mut (impl Write + Seek),
+    items: &[Planned<'_>],
+    payload: &mut Payload<'_>,
+) -> Result<()> {
+    // Dropped after a failure, it would try to finish the archive and print that it could not.
+    let mut archive = ManuallyDrop::new(ZipWriter::new(out));
+    for item in items {
+        let header = header(item.dtype, item.entry.shape());
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Stored)
+            .with_alignment(ALIGNMENT)
+            .large_file(item.bytes() >= u64::from(u32::MAX) - header.len() as u64);
+        archive.start_file(format!("{}.npy", item.name), options).map_err(io::Error::from)?;
+        archive.write_all(&header)?;
+        payload(&mut *archive, item)?;
+    }
+    ManuallyDrop::into_inner(archive).finish().map_err(io::Error::from)?;
+    Ok(())
+}
+
+fn header(dtype: DType, shape: &[u64]) -> Vec<u8> {
+    const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
+    let descr = code(dtype).expect("the dtype was chosen for this format");
+    let shape: String = shape.iter().map(|len| format!("{len},")).collect();
+    let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape})}}");
+    let before = MAGIC.len() + size_of::<u16>();
+    let width = (before + text.len() + 1).next_multiple_of(ALIGNMENT.into()) - before - 1;
+    let line = format!("{text:width$}\n");
+    [MAGIC, &(line.len() as u16).to_le_bytes(), line.as_bytes()].concat()
+}

@@ -1,0 +1,109 @@
+//! `tensorwire info`.
+
+mod onnx;
+mod sizes;
+mod tf;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use console::style;
+
+use self::sizes::Sizes;
+use crate::Answer;
+use crate::error::Result;
+use crate::filter::FilterFlags;
+use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::json;
+use crate::ui::table::{Column, Table};
+use crate::ui::terminal::{self, Repeated};
+use crate::ui::text::{Count, Name};
+
+/// Describe a model: producer, sizes, signatures, inputs and outputs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorwire info saved_model/
+  tensorwire info model.onnx --json")]
+pub struct Args {
+    #[arg(help = PATH_HELP)]
+    path: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    input: ModelFlags,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let model = args.input.open(&args.path, Reads::Little)?;
+    let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
+    let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
+    let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
+    let onnx = onnx.as_ref().map(|info| onnx::Description::new(info, &model));
+    let meta_graphs = meta_graphs.iter().map(tf::MetaGraph::new);
+    let spec = spec.as_ref().map(tf::Spec::new);
+
+    let mut out = terminal::stdout();
+    if args.json {
+        let mut object = json::Object::new(out);
+        object.field("format", model.format().name())?;
+        object.field("files", model.files().count())?;
+        sizes.write(&mut object)?;
+        object.field("onnx", onnx)?;
+        object.field("model_spec", spec)?;
+        object.list("meta_graphs")?;
+        meta_graphs.into_iter().try_for_each(|graph| object.item(graph))?;
+        object.finish()?;
+    } else {
+        let mut facts = Facts::new(&mut out);
+        facts.add("format", model.format().name())?;
+        if let several @ 2.. = model.files().count() {
+            facts.add("files", &Count(several as u64).to_string())?;
+        }
+        onnx.iter().try_for_each(|onnx| onnx.tell(&mut facts))?;
+        spec.iter().try_for_each(|spec| spec.tell(&mut facts))?;
+        facts.finish()?;
+        sizes.print(&mut out)?;
+        onnx.iter().try_for_each(|onnx| onnx.print_interface(&mut out))?;
+        meta_graphs.into_iter().try_for_each(|graph| graph.print(&mut out))?;
+        out.flush()?;
+    }
+    Ok(if errors.finish() == 0 { Answer::Fine } else { Answer::Unknown })
+}
+
+/// Labels and their values, in two columns.
+struct Facts<'a, W> {
+    out: &'a mut W,
+    table: Table,
+}
+
+impl<'a, W: Write> Facts<'a, W> {
+    fn new(out: &'a mut W) -> Self {
+        Self { out, table: Table::new(["", ""].map(Column::left)) }
+    }
+
+    /// Does nothing if the value is blank.
+    fn add(&mut self, label: &str, value: &str) -> io::Result<()> {
+        match value.trim() {
+            "" => Ok(()),
+            value => self.table.row(self.out, [bold(label), Name(value).to_string()]),
+        }
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.table.flush(self.out)
+    }
+}
+
+fn bold(text: impl Display) -> String {
+    style(text).bold().to_string()
+}
+
+/// Items with commas between them.
+fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,93 @@
+//! What a model's tensors add up to.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use console::style;
+use tensorwire::DType;
+use tensorwire_tools::{Item, Totals};
+
+use super::bold;
+use crate::error::Error;
+use crate::ui::json;
+use crate::ui::table::{Column, Table};
+use crate::ui::terminal::Repeated;
+use crate::ui::text::{self, Count, Size};
+
+#[derive(Default)]
+pub struct Sizes {
+    dtypes: BTreeMap<DType, Totals>,
+    total: Totals,
+    optimizer: Totals,
+    zero_copy: Totals,
+    /// Zero-copy, and a plain slice once the file is mapped.
+    aligned: Totals,
+    unreadable: Totals,
+}
+
+impl Sizes {
+    pub fn of<'m>(entries: impl Iterator<Item = Item<'m>>, errors: &mut Repeated) -> Self {
+        let mut sizes = Self::default();
+        for entry in entries {
+            sizes.dtypes.entry(entry.dtype()).or_default().add(entry);
+            sizes.total.add(entry);
+            if entry.is_optimizer_state() {
+                sizes.optimizer.add(entry);
+            }
+            match entry.layout() {
+                Ok(layout) if layout.storage().is_zero_copy() => {
+                    sizes.zero_copy.add(entry);
+                    if layout.stored_bytes() == 0 || layout.offset() % alignment(entry.dtype()) == 0
+                    {
+                        sizes.aligned.add(entry);
+                    }
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    sizes.unreadable.add(entry);
+                    errors.push(Error::from(error));
+                }
+            }
+        }
+        sizes
+    }
+
+    pub fn write(&self, object: &mut json::Object<impl Write>) -> io::Result<()> {
+        let dtypes = self.dtypes.iter().map(|(dtype, totals)| (dtype.name(), totals));
+        object.field("dtypes", BTreeMap::from_iter(dtypes))?;
+        object.field("total", self.total)?;
+        object.field("optimizer", self.optimizer)?;
+        object.field("zero_copy", self.zero_copy)?;
+        object.field("aligned", self.aligned)?;
+        object.field("unreadable", self.unreadable)
+    }
+
+    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        let numbers = ["tensors", "parameters", "size", "share"].map(Column::right);
+        let mut table = Table::new([Column::left("dtype")].into_iter().chain(numbers));
+        let row = |label: String, totals: Totals| {
+            let [tensors, elements] =
+                [totals.tensors, totals.elements].map(|n| Count(n).to_string());
+            let share = text::share(totals.bytes, self.total.bytes);
+            [label, tensors, elements, Size(totals.bytes).to_string(), share]
+        };
+        writeln!(out)?;
+        let mut dtypes = Vec::from_iter(&self.dtypes);
+        dtypes.sort_by_key(|(_, totals)| std::cmp::Reverse(totals.bytes));
+        for (dtype, &totals) in dtypes {
+            table.row(out, row(style(dtype).cyan().to_string(), totals))?;
+        }
+        table.row(out, row(bold("total"), self.total))?;
+        table.row(out, row("  optimizer state".into(), self.optimizer))?;
+        table.row(out, row("  zero-copy".into(), self.zero_copy))?;
+        table.row(out, row("  zero-copy and aligned".into(), self.aligned))?;
+        if self.unreadable.tensors > 0 {
+            table.row(out, row(style("  unreadable").red().to_string(), self.unreadable))?;
+        }
+        table.flush(out)
+    }
+}
+
+fn alignment(dtype: DType) -> u64 {
+    dtype.size().unwrap_or(1) as u64 / if dtype.is_complex() { 2 } else { 1 }
+}

@@ -1,0 +1,214 @@
+//! `tensorwire ls`.
+
+mod measure;
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use console::style;
+use serde::Serialize;
+use tensorwire::{Format, Pass};
+use tensorwire_tools::{Identity, Item, Totals, check_work, pass};
+
+use self::measure::{Measured, Stats, measure};
+use crate::Answer;
+use crate::error::{Error, Result};
+use crate::filter::FilterFlags;
+use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::table::{Column, Table};
+use crate::ui::terminal::{self, Repeated};
+use crate::ui::text::{self, Count, Name, Plural, Size};
+use crate::ui::{json, progress::Bar};
+
+/// List every tensor
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorwire ls training/ckpt-9
+  tensorwire ls model.onnx --stats --include '*bias*'
+  tensorwire ls saved_model/ --json --digest")]
+pub struct Args {
+    #[arg(help = PATH_HELP)]
+    path: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Add the SHA-256 of each tensor's values, which is the same in every format
+    #[arg(long)]
+    digest: bool,
+    /// Add minimum, maximum, mean, standard deviation, and counts of zeros, NaN and infinity
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    input: ModelFlags,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let reads = if args.digest || args.stats { Reads::Through } else { Reads::Little };
+    let model = args.input.open(&args.path, reads)?;
+    let entries = args.filter.filter().select(&model)?;
+    if reads == Reads::Through {
+        check_work(
+            &model,
+            entries.clone(),
+            if args.digest { Pass::Expanded } else { Pass::Stored },
+        )?;
+    }
+    let print = if args.json { print_json } else { print_table };
+    let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
+    let printed = print(args, model.format(), entries, &mut errors);
+    match errors.finish() {
+        0 => printed.map(|()| Answer::Fine),
+        _ if printed.as_ref().is_err_and(Error::is_closed_pipe) => Ok(Answer::Unknown),
+        _ => printed.map(|()| Answer::Unknown),
+    }
+}
+
+/// Measures each entry and hands it to `emit`, in order.
+fn list<'m>(
+    args: &Args,
+    mut entries: impl Iterator<Item = Item<'m>> + Clone,
+    errors: &mut Repeated,
+    mut emit: impl FnMut(Item<'m>, Result<&Measured<'m>, &Error>) -> std::io::Result<()>,
+) -> Result<()> {
+    let work = |entry| measure(entry, args.digest, args.stats).map_err(Error::from);
+    let mut emit = |entry, measured: Result<Measured<'m>>| {
+        Ok(emit(entry, measured.as_ref().inspect_err(|error| errors.push(error)))?)
+    };
+    match args.digest || args.stats {
+        true => pass::run(&Bar::default(), "reading", entries, Item::bytes, work, emit),
+        false => entries.try_for_each(|entry| emit(entry, work(entry))),
+    }
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
+    human_name: Option<&'a str>,
+    bytes: u64,
+    storage: Option<&'static str>,
+    zero_copy: bool,
+    stored_bytes: Option<u64>,
+    file: Option<Cow<'a, str>>,
+    offset: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<Option<&'a str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stats: Option<Option<&'a Stats>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+fn print_json<'m>(
+    args: &Args,
+    format: Format,
+    entries: impl Iterator<Item = Item<'m>> + Clone,
+    errors: &mut Repeated,
+) -> Result<()> {
+    let mut object = json::Object::new(terminal::stdout());
+    object.field("format", format.name())?;
+    object.list("tensors")?;
+    list(args, entries, errors, |entry, result| {
+        let measured = result.ok();
+        let layout = measured.map(|measured| &measured.layout);
+        object.item(Record {
+            identity: entry.identity(),
+            human_name: entry.human_name(),
+            bytes: entry.bytes(),
+            storage: layout.map(|layout| layout.storage().name()),
+            zero_copy: layout.is_some_and(|layout| layout.storage().is_zero_copy()),
+            stored_bytes: layout.map(|layout| layout.stored_bytes()),
+            file: layout.and_then(|layout| layout.file()).map(Path::to_string_lossy),
+            offset: layout.map(|layout| layout.offset()),
+            sha256: args.digest.then(|| measured?.sha256.as_deref()),
+            stats: args.stats.then(|| measured?.stats.as_ref()),
+            error: result.err().map(text::message),
+        })
+    })?;
+    Ok(object.finish()?)
+}
+
+const STATS_TITLES: [&str; 7] = ["min", "max", "mean", "std dev", "zeros", "NaN", "inf"];
+
+fn print_table<'m>(
+    args: &Args,
+    format: Format,
+    entries: impl Iterator<Item = Item<'m>> + Clone,
+    errors: &mut Repeated,
+) -> Result<()> {
+    let has_human_names = entries.clone().any(|entry| entry.human_name().is_some());
+    let has_scopes = entries.clone().any(|entry| !entry.scope().is_empty());
+    let mut columns = Vec::from(["name", "dtype", "shape"].map(Column::left));
+    columns.extend([Column::right("size"), Column::left("zero-copy")]);
+    columns.extend(args.stats.then(|| STATS_TITLES.map(Column::right)).into_iter().flatten());
+    columns.extend(args.digest.then(|| Column::left("sha256")));
+    columns.extend(has_human_names.then(|| Column::left("human name")));
+    columns.extend(has_scopes.then(|| Column::left("scope")));
+
+    let (mut out, mut table) = (terminal::stdout(), Table::new(columns));
+    let mut totals = Totals::default();
+    let mut zero_copy = Totals::default();
+    list(args, entries, errors, |entry, result| {
+        let measured = result.ok();
+        let storage = measured.map(|measured| measured.layout.storage());
+        totals.add(entry);
+        if storage.is_some_and(|storage| storage.is_zero_copy()) {
+            zero_copy.add(entry);
+        }
+        let mut cells = vec![
+            Name(entry.name()).to_string(),
+            style(entry.dtype()).cyan().to_string(),
+            format!("{:?}", entry.shape()),
+            Size(entry.bytes()).to_string(),
+            match storage {
+                Some(storage) if storage.is_zero_copy() => style("yes").green().to_string(),
+                Some(storage) => style(format_args!("no: {}", storage.name())).yellow().to_string(),
+                None => style("error").red().bold().to_string(),
+            },
+        ];
+        if args.stats {
+            let stats = measured.and_then(|measured| measured.stats.as_ref());
+            cells.extend(stats.map(stats_cells).unwrap_or_default().map(or_dash));
+        }
+        cells.extend(args.digest.then(|| or_dash(measured.and_then(|it| it.sha256.clone()))));
+        cells.extend(has_human_names.then(|| remark(entry.human_name().unwrap_or(""))));
+        cells.extend(has_scopes.then(|| remark(entry.scope())));
+        table.row(&mut out, cells)
+    })?;
+    table.flush(&mut out)?;
+
+    let gap = if totals.tensors == 0 { "" } else { "\n" };
+    let (tensors, elements) =
+        (Plural(totals.tensors, "tensor"), Plural(totals.elements, "element"));
+    let (size, share) = (Size(totals.bytes), text::share(zero_copy.bytes, totals.bytes));
+    writeln!(out, "{gap}{format}: {tensors}, {elements}, {size}, {share} of it zero-copy")?;
+    Ok(out.flush()?)
+}
+
+fn stats_cells(stats: &Stats) -> [Option<String>; 7] {
+    let alarming = |count| match count {
+        0 => "0".into(),
+        _ => style(Count(count)).red().to_string(),
+    };
+    [
+        stats.min.map(|min| min.to_string()),
+        stats.max.map(|max| max.to_string()),
+        stats.mean.map(text::rounded),
+        stats.std_dev.map(text::rounded),
+        Some(Count(stats.zeros).to_string()),
+        Some(alarming(stats.nan)),
+        Some(alarming(stats.infinite)),
+    ]
+}
+
+fn or_dash(cell: Option<String>) -> String {
+    cell.unwrap_or_else(|| "-".into())
+}
+
+fn remark(text: &str) -> String {
+    if text.is_empty() { String::new() } else { style(Name(text)).dim().to_string() }
+}

@@ -1,0 +1,11 @@
+//! One module for each subcommand, with an `Args` and a `run`.
+
+pub mod align;
+pub mod completions;
+pub mod convert;
+pub mod diff;
+pub mod dump;
+pub mod info;
+pub mod ls;
+pub mod show;
+pub mod verify;

@@ -1,0 +1,115 @@
+//! `tensorwire show`.
+
+mod array;
+mod cells;
+mod find;
+mod histogram;
+mod slice;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use console::{Term, style};
+use tensorwire::{Limit, Pass};
+use tensorwire_tools::{
+    check_work,
+    values::{Reader, Value},
+};
+
+use self::array::Outline;
+use self::histogram::Histogram;
+use self::slice::{Slice, Sliced};
+use crate::Answer;
+use crate::error::{Error, Result};
+use crate::filter::FilterFlags;
+use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::terminal;
+
+/// Print a tensor's values and their histogram
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorwire show training/ dense/kernel
+  tensorwire show model.onnx embeddings --slice 0:2,:
+  tensorwire show saved_model/ Const --scope '*serve*' --slice ...,-1")]
+pub struct Args {
+    #[arg(help = PATH_HELP)]
+    path: PathBuf,
+    /// The tensor's name or human name; not needed if there is only one tensor
+    name: Option<String>,
+    /// The part to show, indexed as in NumPy
+    #[arg(long, short, allow_hyphen_values = true)]
+    slice: Option<Slice>,
+    /// Which of several tensors with this name to show, from 0
+    #[arg(long, value_name = "N")]
+    nth: Option<usize>,
+    /// Leave out the middle of a selection with more elements than this
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    threshold: u64,
+    /// Print only the values
+    #[arg(long)]
+    no_histogram: bool,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    input: ModelFlags,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let model = args.input.open(&args.path, Reads::Little)?;
+    let entry = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
+    check_work(&model, [entry], Pass::Stored)?;
+    // A slice may pass over a bad value, and a damaged tensor must not look sound.
+    entry.verify()?;
+    let stream = entry.stream()?;
+    let sliced = args.slice.clone().unwrap_or_default().apply(entry.shape())?;
+    let (shape, len) = (sliced.shape(), sliced.selection.count());
+
+    let mut out = terminal::stdout();
+    let title = style(entry.identity()).bold();
+    let mut heading = format!("{title}: {} {:?}", style(entry.dtype()).cyan(), entry.shape());
+    if args.slice.is_some() {
+        heading += &format!(", sliced to {shape:?}");
+    }
+    if len == 0 {
+        writeln!(out, "{heading}\n[]")?;
+    } else {
+        let outline = Outline::new(&shape, args.threshold);
+        check_memory(outline.len(), args)?;
+        let cells = cells::cells(
+            &pick(Reader::new(&stream, entry.dtype())?, &sliced, &outline)?,
+            entry.dtype(),
+        );
+        let width = Term::stdout().size_checked().map_or(NUMPY_WIDTH, |(_, width)| width.into());
+        writeln!(out, "{heading}")?;
+        outline.print(&mut out, &cells, width)?;
+    }
+    if len > 1 && !args.no_histogram {
+        writeln!(out)?;
+        Histogram::of(entry, &stream, &sliced.selection)?.print(&mut out)?;
+    }
+    out.flush()?;
+    Ok(Answer::Fine)
+}
+
+const NUMPY_WIDTH: usize = 75;
+
+/// Values are lined up before any is printed, so a raised threshold costs memory.
+fn check_memory(len: u64, args: &Args) -> Result<()> {
+    const BYTES_PER_VALUE: u64 = 200;
+    let allowed = args.input.limits().get(Limit::Expansion);
+    if len > allowed / BYTES_PER_VALUE {
+        return Err(Error::expansion(format_args!("printing {len} values"), allowed));
+    }
+    Ok(())
+}
+
+/// The values that the outline shows, in its order, read in one pass forwards.
+fn pick<'a>(reader: Reader<'a>, sliced: &Sliced<'_>, outline: &Outline) -> Result<Vec<Value<'a>>> {
+    let positions: Vec<u64> = outline.indices().map(|index| sliced.position(&index)).collect();
+    let mut ascending = positions.clone();
+    ascending.sort_unstable();
+    let mut values = Vec::new();
+    reader.pick(ascending.iter().copied(), |value| values.push(value))?;
+    Ok(positions.iter().map(|at| values[ascending.partition_point(|other| other < at)]).collect())
+}

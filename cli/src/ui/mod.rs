@@ -1,0 +1,7 @@
+//! How answers reach people and programs.
+
+pub mod json;
+pub mod progress;
+pub mod table;
+pub mod terminal;
+pub mod text;

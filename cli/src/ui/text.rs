@@ -1,0 +1,68 @@
+//! Names, counts and sizes, as people read them.
+
+use std::fmt::{self, Display, Write};
+
+pub use tensorwire_tools::text::{Count, LONGEST, Name, Plural, Safe, is_unsafe, prefix};
+
+/// `message` as a string of bounded length.
+pub fn message(message: impl Display) -> String {
+    struct Bounded(String);
+
+    impl Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            let fitting = prefix(text, 8 * LONGEST - self.0.len());
+            self.0.push_str(fitting);
+            if fitting.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+
+    let mut out = Bounded(String::new());
+    if write!(out, "{message}").is_err() {
+        out.0.push_str("...");
+    }
+    out.0
+}
+
+/// A number of bytes: `12 B`, `1.50 KiB`.
+pub use indicatif::BinaryBytes as Size;
+
+/// `part` as a percentage of `whole`. Only none is 0%, and only all is 100%.
+pub fn share(part: u64, whole: u64) -> String {
+    match part {
+        0 => "0%".into(),
+        _ if part == whole => "100%".into(),
+        _ => format!("{:.1}%", (100.0 * part as f64 / whole as f64).clamp(0.1, 99.9)),
+    }
+}
+
+/// A measurement to four significant digits.
+pub fn rounded(value: f64) -> String {
+    let scientific = format!("{value:.3e}");
+    match scientific.parse::<f64>() {
+        Ok(short) if short == 0.0 || (1e-4..1e4).contains(&short.abs()) => short.to_string(),
+        Ok(_) if (1e3..1e7).contains(&value.abs()) => format!("{value:.0}"),
+        _ => scientific,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_text_is_cut_between_characters() {
+        let long = "重".repeat(5000);
+        assert_eq!(Name(&long).to_string(), "重".repeat(333) + "...");
+        assert_eq!(message(&long), "重".repeat(2666) + "...");
+    }
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!(Count(1_002_030).to_string(), "1,002,030");
+        let shares = [share(0, 0), share(1, 1 << 20), share(1, 3), share(99_999, 100_000)];
+        assert_eq!(shares, ["0%", "0.1%", "33.3%", "99.9%"]);
+        let values = [0.0, -0.012_345_6, 2.5, 123_456.7, 1e-9, f64::MAX, f64::INFINITY];
+        let expected = ["0", "-0.01235", "2.5", "123457", "1.000e-9", "1.798e308", "inf"];
+        assert_eq!(values.map(rounded), expected);
+    }
+}

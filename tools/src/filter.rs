@@ -1,0 +1,77 @@
+use tensorwire::Model;
+use wildmatch::WildMatch;
+
+use crate::{Error, Item, Result};
+
+/// Chooses the tensors to work on. In a pattern, `*` is any text and `?` any character.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    include: Vec<WildMatch>,
+    exclude: Vec<WildMatch>,
+    scope: Option<WildMatch>,
+    drop_optimizer: bool,
+}
+
+impl Filter {
+    /// A filter that passes every tensor.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes only tensors whose whole name or human name matches this or another such pattern.
+    pub fn include(mut self, pattern: &str) -> Self {
+        self.include.push(WildMatch::new(pattern));
+        self
+    }
+
+    /// Leaves out tensors whose whole name or human name matches.
+    pub fn exclude(mut self, pattern: &str) -> Self {
+        self.exclude.push(WildMatch::new(pattern));
+        self
+    }
+
+    /// Takes only tensors in a matching scope. The empty pattern is the top level.
+    pub fn scope(mut self, pattern: &str) -> Self {
+        self.scope = Some(WildMatch::new(pattern));
+        self
+    }
+
+    /// Whether to leave out optimizer state.
+    pub fn drop_optimizer(mut self, drop: bool) -> Self {
+        self.drop_optimizer = drop;
+        self
+    }
+
+    /// The tensors that pass.
+    ///
+    /// # Errors
+    ///
+    /// If the model has some and none passes: a mistyped pattern must not look like a clean result.
+    pub fn select<'m>(
+        &self,
+        model: &'m Model,
+    ) -> Result<impl Iterator<Item = Item<'m>> + Clone + use<'m>> {
+        let items = self.apply(model);
+        if !model.is_empty() && items.clone().next().is_none() {
+            return Err(Error::NothingSelected { tensors: model.len() as u64 });
+        }
+        Ok(items)
+    }
+
+    /// The tensors that pass, which may be none.
+    pub fn apply<'m>(&self, model: &'m Model) -> impl Iterator<Item = Item<'m>> + Clone + use<'m> {
+        let filter = self.clone();
+        model.entries().map(Item::from).filter(move |&item| filter.passes(item))
+    }
+
+    fn passes(&self, item: Item<'_>) -> bool {
+        let matches = |pattern: &WildMatch| {
+            pattern.matches(item.name())
+                || item.human_name().is_some_and(|name| pattern.matches(name))
+        };
+        (self.include.is_empty() || self.include.iter().any(matches))
+            && !self.exclude.iter().any(matches)
+            && self.scope.as_ref().is_none_or(|scope| scope.matches(item.scope()))
+            && !(self.drop_optimizer && item.is_optimizer_state())
+    }
+}

@@ -1,0 +1,168 @@
+use std::fmt;
+
+use serde::Serialize;
+use tensorwire::{DType, Entry, Layout, Model, NonFinite, Pass, Result, Statistics, Stream};
+
+use crate::optimizer;
+use crate::text::{self, Name};
+
+/// What ends the key of a variable in an object-based checkpoint.
+pub(crate) const VARIABLE_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
+
+/// A tensor to work on, not yet read.
+#[derive(Clone, Copy, Debug)]
+pub struct Item<'m>(Kind<'m>);
+
+#[derive(Clone, Copy, Debug)]
+enum Kind<'m> {
+    Entry(Entry<'m>),
+}
+
+impl<'m> From<Entry<'m>> for Item<'m> {
+    fn from(entry: Entry<'m>) -> Self {
+        Self(Kind::Entry(entry))
+    }
+}
+
+impl<'m> Item<'m> {
+    /// The entry that stores the values.
+    pub fn entry(self) -> Entry<'m> {
+        match self.0 {
+            Kind::Entry(entry) => entry,
+        }
+    }
+
+    /// As [`Entry::name`].
+    pub fn name(self) -> &'m str {
+        self.entry().name()
+    }
+
+    /// The name without the suffix that every variable of a TF2 checkpoint has.
+    pub fn short_name(self) -> &'m str {
+        self.name().strip_suffix(VARIABLE_SUFFIX).unwrap_or(self.name())
+    }
+
+    /// As [`Entry::human_name`].
+    pub fn human_name(self) -> Option<&'m str> {
+        self.entry().human_name()
+    }
+
+    /// The first [`text::LONGEST`] bytes of [`Entry::scope`]. A file stores a scope once, however
+    /// many tensors lie in it, so handling all of it for each would take quadratic time.
+    pub fn scope(self) -> &'m str {
+        text::prefix(self.entry().scope(), text::LONGEST)
+    }
+
+    /// As [`Entry::dtype`].
+    pub fn dtype(self) -> DType {
+        self.entry().dtype()
+    }
+
+    /// As [`Entry::shape`].
+    pub fn shape(self) -> &'m [u64] {
+        self.entry().shape()
+    }
+
+    /// The number of elements.
+    pub fn elements(self) -> u64 {
+        self.shape().iter().fold(1, |product, &dim| product.saturating_mul(dim))
+    }
+
+    /// The bytes of all elements, packed; or as stored, if elements vary in size.
+    pub fn bytes(self) -> u64 {
+        match self.dtype().bits() {
+            Some(bits) => {
+                let bytes = (u128::from(self.elements()) * u128::from(bits)).div_ceil(8);
+                bytes.try_into().unwrap_or(u64::MAX)
+            }
+            None => self.layout().map_or(0, |layout| layout.stored_bytes()),
+        }
+    }
+
+    /// What says which tensor this is, in a message or in JSON.
+    pub fn identity(self) -> Identity<'m> {
+        let dtype = self.dtype().name();
+        Identity { name: self.name(), scope: self.scope(), dtype, shape: self.shape() }
+    }
+
+    /// Whether it belongs to an optimizer.
+    pub fn is_optimizer_state(self) -> bool {
+        optimizer::is_state(self.entry())
+    }
+
+    /// As [`Entry::layout`].
+    pub fn layout(self) -> Result<Layout<'m>> {
+        self.entry().layout()
+    }
+
+    /// As [`Entry::stream`].
+    pub fn stream(self) -> Result<Stream<'m>> {
+        self.entry().stream()
+    }
+
+    /// As [`Entry::verify`].
+    pub fn verify(self) -> Result<NonFinite> {
+        self.entry().verify()
+    }
+
+    /// As [`Entry::statistics`].
+    pub fn statistics(self) -> Result<Statistics> {
+        self.entry().statistics()
+    }
+}
+
+/// As [`Model::check_work`], for items of `model`.
+pub fn check_work<'m>(
+    model: &'m Model,
+    items: impl IntoIterator<Item = Item<'m>>,
+    pass: Pass,
+) -> Result<()> {
+    model.check_work(items.into_iter().map(Item::entry), pass)
+}
+
+/// Sums over items. They stop at `u64::MAX`, which a few fills can reach.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The number of items.
+    pub tensors: u64,
+    /// The sum of [`Item::elements`].
+    pub elements: u64,
+    /// The sum of [`Item::bytes`].
+    pub bytes: u64,
+}
+
+impl Totals {
+    /// Counts one more.
+    pub fn add(&mut self, item: Item<'_>) {
+        self.tensors += 1;
+        self.elements = self.elements.saturating_add(item.elements());
+        self.bytes = self.bytes.saturating_add(item.bytes());
+    }
+}
+
+impl<'m> FromIterator<Item<'m>> for Totals {
+    fn from_iter<I: IntoIterator<Item = Item<'m>>>(items: I) -> Self {
+        let mut totals = Self::default();
+        items.into_iter().for_each(|item| totals.add(item));
+        totals
+    }
+}
+
+/// Serializes as `name`, `scope`, `dtype` and `shape`. Displays, safely, the name and the scope.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Identity<'m> {
+    name: &'m str,
+    scope: &'m str,
+    dtype: &'static str,
+    shape: &'m [u64],
+}
+
+impl fmt::Display for Identity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.scope {
+            "" => Name(self.name).fmt(f),
+            scope => write!(f, "{} (in {})", Name(self.name), Name(scope)),
+        }
+    }
+}

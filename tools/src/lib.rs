@@ -1,0 +1,25 @@
+//! What the `tensorwire` command does, as calls that return data and print nothing.
+//!
+//! ```
+//! use tensorwire_tools::{Filter, Totals};
+//!
+//! let model = tensorwire::Model::read("../testdata/mlp")?;
+//! let totals: Totals = Filter::new().include("*kernel*").select(&model)?.collect();
+//! assert!(totals.tensors > 0);
+//! # Ok::<(), tensorwire_tools::Error>(())
+//! ```
+
+pub mod pass;
+pub mod text;
+pub mod values;
+
+mod error;
+mod filter;
+mod item;
+mod optimizer;
+mod progress;
+
+pub use self::error::{Error, Result};
+pub use self::filter::Filter;
+pub use self::item::{Identity, Item, Totals, check_work};
+pub use self::progress::Progress;

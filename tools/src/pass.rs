@@ -1,0 +1,63 @@
+//! Works through tensors on all cores, and hands the results over in order.
+
+use rayon::{ThreadPoolBuilder, prelude::*};
+
+use crate::progress::{self, Progress};
+
+/// The most results held at once.
+const BATCH: usize = 4096;
+/// What an item costs apart from its values, in bytes of values.
+const OVERHEAD: u64 = 1 << 10;
+/// Less work than this is done before threads would have started.
+const WORTH_THREADS: u64 = 1 << 20;
+
+/// Calls `work` on each item, and then `emit` with its result, until `emit` fails.
+///
+/// `bytes` estimates an item's work. If threads cannot start, the calling one does it all.
+pub fn run<T: Copy + Sync, R: Send, E>(
+    progress: &dyn Progress,
+    activity: &'static str,
+    mut items: impl Iterator<Item = T> + Clone,
+    bytes: impl Fn(T) -> u64 + Sync,
+    work: impl Fn(T) -> R + Sync,
+    mut emit: impl FnMut(T, R) -> Result<(), E>,
+) -> Result<(), E> {
+    let (count, total) = items.clone().fold((0, 0), |(count, total): (u64, u64), item| {
+        (count + 1, total.saturating_add(bytes(item)))
+    });
+    let is_worth_threads = count > 1 && total.saturating_add(count * OVERHEAD) >= WORTH_THREADS;
+    let pool = is_worth_threads.then(|| ThreadPoolBuilder::new().build().ok()).flatten();
+    let step = |&item: &T| {
+        let result = work(item);
+        progress.advance(bytes(item));
+        result
+    };
+    progress::during(progress, activity, total, || {
+        loop {
+            let batch: Vec<T> = items.by_ref().take(BATCH).collect();
+            let results: Vec<R> = match &pool {
+                _ if batch.is_empty() => return Ok(()),
+                // Sizes differ widely, so any single item may be worth stealing.
+                Some(pool) => {
+                    let batch = batch.par_iter().with_max_len(1);
+                    pool.install(|| batch.map(step).collect())
+                }
+                None => batch.iter().map(step).collect(),
+            };
+            let (mut results, mut emitted) = (batch.into_iter().zip(results), Ok(()));
+            progress.pause(&mut || emitted = results.try_for_each(|(item, it)| emit(item, it)));
+            emitted?;
+        }
+    })
+}
+
+#[test]
+fn results_arrive_in_order_across_batches() {
+    let mut seen = Vec::new();
+    let emit = |item, square| {
+        seen.push((item, square));
+        Ok::<(), ()>(())
+    };
+    run(&(), "squaring", 0..10_000_u64, |_| 0, |item| item * item, emit).unwrap();
+    assert!(seen.into_iter().eq((0..10_000).map(|item| (item, item * item))));
+}

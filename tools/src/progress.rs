@@ -1,0 +1,35 @@
+/// Hears how far long work has come. `()` ignores it.
+pub trait Progress: Sync {
+    /// Work on about `bytes` bytes begins. `activity` is a word such as `verifying`.
+    fn begin(&self, activity: &'static str, bytes: u64) {
+        let _ = (activity, bytes);
+    }
+
+    /// Another `bytes` bytes are done. Any thread may call this.
+    fn advance(&self, bytes: u64) {
+        let _ = bytes;
+    }
+
+    /// Must call `deliver`, which hands results to the caller. A bar can step aside meanwhile.
+    fn pause(&self, deliver: &mut dyn FnMut()) {
+        deliver();
+    }
+
+    /// The work that began last is over, whether or not it succeeded.
+    fn end(&self) {}
+}
+
+impl Progress for () {}
+
+/// Calls `work` between [`Progress::begin`] and [`Progress::end`].
+pub(crate) fn during<T>(
+    progress: &dyn Progress,
+    activity: &'static str,
+    bytes: u64,
+    work: impl FnOnce() -> T,
+) -> T {
+    progress.begin(activity, bytes);
+    let result = work();
+    progress.end();
+    result
+}

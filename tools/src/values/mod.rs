@@ -1,0 +1,137 @@
+//! The elements of a tensor of any dtype, each held exactly.
+
+mod grid;
+mod scan;
+
+use tensorwire::num_complex::{Complex32, Complex64};
+use tensorwire::{Cursor, DType, Element, Result, Stream, Strings, Tensor};
+
+pub use self::grid::{Axis, Grid};
+pub use self::scan::scan;
+
+/// One element.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    /// An integer or a bool.
+    Integer(i128),
+    /// A floating-point number of any width.
+    Float(f64),
+    /// A complex number of either width.
+    Complex(Complex64),
+    /// A string, or the message of a variant or a resource.
+    Bytes(&'a [u8]),
+}
+
+macro_rules! values_from {
+    ($($($type:ty),+ => $convert:expr;)*) => {$($(
+        impl From<$type> for Value<'_> {
+            fn from(element: $type) -> Self {
+                $convert(element.into())
+            }
+        }
+    )+)*};
+}
+
+values_from! {
+    bool, i8, i16, i32, i64, u8, u16, u32, u64 => Value::Integer;
+    tensorwire::half::f16, tensorwire::half::bf16, f32, f64 => Value::Float;
+    Complex32 => |z: Complex32| Value::Complex(Complex64::new(z.re.into(), z.im.into()));
+    Complex64 => Value::Complex;
+}
+
+/// Reads values forwards, a chunk at a time.
+#[derive(Debug)]
+pub struct Reader<'a> {
+    source: Source<'a>,
+    dtype: DType,
+    chunk: Vec<Value<'a>>,
+}
+
+#[derive(Debug)]
+enum Source<'a> {
+    Numbers(Cursor<'a>),
+    Strings(Strings<'a>),
+}
+
+impl<'a> Reader<'a> {
+    const CHUNK: usize = 256;
+
+    /// Reads a stream whose elements are `dtype`.
+    pub fn new(stream: &'a Stream<'_>, dtype: DType) -> Result<Self> {
+        let source = match dtype.size() {
+            Some(_) => Source::Numbers(stream.cursor()?),
+            None => Source::Strings(stream.strings()?),
+        };
+        Ok(Self { source, dtype, chunk: Vec::new() })
+    }
+
+    /// Reads a tensor that is in memory.
+    pub fn of_tensor(tensor: &Tensor<'a>) -> Result<Self> {
+        let source = match tensor.dtype().size() {
+            Some(_) => Source::Numbers(tensor.cursor()?),
+            None => Source::Strings(tensor.strings()?),
+        };
+        Ok(Self { source, dtype: tensor.dtype(), chunk: Vec::new() })
+    }
+
+    /// Passes over `count` values.
+    pub fn skip(&mut self, count: u64) -> Result<()> {
+        match &mut self.source {
+            Source::Numbers(cursor) => cursor.skip(count)?,
+            Source::Strings(_) if count == 0 => {}
+            Source::Strings(strings) => {
+                _ = strings.nth((count - 1).try_into().unwrap_or(usize::MAX))
+            }
+        }
+        Ok(())
+    }
+
+    /// The next values: `wanted` of them or a whole chunk, unless the tensor ends first.
+    pub fn read(&mut self, wanted: u64) -> Result<&[Value<'a>]> {
+        let (count, chunk) = (wanted.min(Self::CHUNK as u64) as usize, &mut self.chunk);
+        chunk.clear();
+        match (&mut self.source, self.dtype) {
+            (Source::Strings(strings), _) => chunk.extend(strings.take(count).map(Value::Bytes)),
+            (Source::Numbers(cursor), DType::I64) => append::<i64>(cursor, count, chunk)?,
+            (Source::Numbers(cursor), DType::U64) => append::<u64>(cursor, count, chunk)?,
+            (Source::Numbers(cursor), DType::C64) => append::<Complex32>(cursor, count, chunk)?,
+            (Source::Numbers(cursor), DType::C128) => append::<Complex64>(cursor, count, chunk)?,
+            // Every other type fits in an `f64`.
+            (Source::Numbers(cursor), dtype) => {
+                let mut buffer = [0.0; Self::CHUNK];
+                let count = cursor.convert::<f64>(&mut buffer[..count])?;
+                let reals = buffer[..count].iter();
+                match dtype.is_float() {
+                    true => chunk.extend(reals.map(|&real| Value::Float(real))),
+                    false => chunk.extend(reals.map(|&real| Value::from(real as i64))),
+                }
+            }
+        }
+        Ok(chunk)
+    }
+
+    /// Calls `visit` with the values at `positions`, which ascend.
+    pub fn pick(
+        mut self,
+        positions: impl IntoIterator<Item = u64>,
+        mut visit: impl FnMut(Value<'a>),
+    ) -> Result<()> {
+        let mut next = 0;
+        for position in positions {
+            self.skip(position - next)?;
+            self.read(1)?.iter().copied().for_each(&mut visit);
+            next = position + 1;
+        }
+        Ok(())
+    }
+}
+
+fn append<'a, T>(cursor: &mut Cursor<'_>, count: usize, chunk: &mut Vec<Value<'a>>) -> Result<()>
+where
+    T: Element + Into<Value<'a>>,
+{
+    let mut buffer = [T::default(); Reader::CHUNK];
+    let count = cursor.read(&mut buffer[..count])?;
+    chunk.extend(buffer[..count].iter().map(|&element| element.into()));
+    Ok(())
+}

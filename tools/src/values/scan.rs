@@ -1,0 +1,81 @@
+//! Visits selected values in time that follows the stored bytes, however large the shape.
+
+use tensorwire::{Cursor, DType, Result, Storage, Stream};
+
+use super::{Grid, Reader, Value};
+use crate::Item;
+
+/// Calls `visit` with values, in no set order, and with how many selected elements each stands for.
+pub fn scan<'a>(
+    item: Item<'_>,
+    stream: &'a Stream<'_>,
+    grid: &Grid<'_>,
+    mut visit: impl FnMut(Value<'a>, u64),
+) -> Result<()> {
+    let (layout, dtype) = (item.layout()?, item.dtype());
+    if let Some((indices, shape)) = stream.sparse_indices()? {
+        let stored = stored_positions(indices, &shape, grid.shape)?;
+        return scan_sparse(stream, dtype, stored, grid, visit);
+    }
+    // Each stored value of a fill takes a byte or more, and the last one repeats to the end.
+    let repeats_from = match layout.storage() {
+        Storage::Fill => layout.stored_bytes(),
+        _ => u64::MAX,
+    };
+    let mut reader = Reader::new(stream, dtype)?;
+    let (mut position, mut unvisited) = (0, grid.count());
+    for (start, len) in grid.runs() {
+        reader.skip(start - position)?;
+        position = start;
+        while position < start + len {
+            let values = reader.read(start + len - position)?;
+            if position >= repeats_from || values.is_empty() {
+                values.first().into_iter().for_each(|&value| visit(value, unvisited));
+                return Ok(());
+            }
+            values.iter().for_each(|&value| visit(value, 1));
+            position += values.len() as u64;
+            unvisited -= values.len() as u64;
+        }
+    }
+    Ok(())
+}
+
+/// The positions that a sparse tensor's indices name, ascending and each once.
+fn stored_positions(mut indices: Cursor<'_>, shape: &[u64], dense: &[u64]) -> Result<Vec<u64>> {
+    // An index is either a position, or one coordinate for each axis.
+    let radices = if shape.len() == 1 { &[0] } else { dense };
+    let (mut index, mut stored) = (vec![0_i64; radices.len()], Vec::new());
+    // Reading no elements only checks the dtype. An `f64` holds every narrower integer.
+    let (is_i64, mut narrow) = (indices.read::<i64>(&mut []).is_ok(), vec![0.0_f64; radices.len()]);
+    for _ in 0..shape[0] {
+        if is_i64 {
+            indices.read(&mut index)?;
+        } else {
+            indices.convert(&mut narrow)?;
+            index.iter_mut().zip(&narrow).for_each(|(slot, &at)| *slot = at as i64);
+        }
+        let join = |sum: u64, (&at, &len)| sum.wrapping_mul(len).wrapping_add(at as u64);
+        stored.push(index.iter().zip(radices).fold(0, join));
+    }
+    stored.sort_unstable();
+    stored.dedup();
+    Ok(stored)
+}
+
+/// The indices say where to look; the dense tensor says what is there, since an index may repeat.
+fn scan_sparse<'a>(
+    stream: &'a Stream<'_>,
+    dtype: DType,
+    mut stored: Vec<u64>,
+    grid: &Grid<'_>,
+    mut visit: impl FnMut(Value<'a>, u64),
+) -> Result<()> {
+    let first_gap = stored.iter().zip(0..).take_while(|&(&at, nth)| at == nth).count() as u64;
+
+    let len = Grid::all(grid.shape).count();
+    stored.retain(|&position| position < len && grid.contains(position));
+    let zeros = grid.count() - stored.len() as u64;
+    Reader::new(stream, dtype)?.pick(stored, |value| visit(value, 1))?;
+    Reader::new(stream, dtype)?.pick((zeros > 0).then_some(first_gap), |zero| visit(zero, zeros))
+}
