@@ -7,13 +7,14 @@ use core::mem::MaybeUninit;
 use super::{Backend, BadVarint, Lane, Progress};
 
 /// Runs every kernel of every back end on `input`, asking for `capacity` values, and panics if one
-/// disagrees with the oracle.
-pub fn check_backends(input: &[u8], capacity: usize) {
+/// disagrees with the oracle. Returns the names of the back ends.
+pub fn check_backends(input: &[u8], capacity: usize) -> Vec<&'static str> {
     // More room than this is never used, and only slows the check.
     let capacity = capacity.min(input.len() + 256);
     check_varints(input, capacity, &mut vec![0; capacity * 8]);
     check_tagged(input, input.first().map_or(0, |byte| byte & 0x7f), capacity);
     check_widening(input.as_chunks().0, &mut vec![0.0; input.len() / 2]);
+    Backend::available().map(Backend::name).collect()
 }
 
 /// Checks decoding and skipping. Each output ends where `memory` does.

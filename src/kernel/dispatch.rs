@@ -2,13 +2,13 @@
 
 use core::mem::MaybeUninit;
 
-use super::isa::Isa;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
-use super::neon::Neon;
-use super::portable::{self, Portable};
-use super::{BadVarint, Lane, Progress, varints};
+use super::arch::neon::Neon;
+use super::arch::portable::{self, Portable};
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-use super::{avx2::Avx2, avx512::Avx512};
+use super::arch::{avx2::Avx2, avx512::Avx512};
+use super::isa::Isa;
+use super::{BadVarint, Lane, Progress, varints};
 
 /// A back end that this CPU can run.
 #[derive(Clone, Copy)]
@@ -71,7 +71,9 @@ impl Backend {
     pub(super) fn current() -> Backend {
         static CURRENT: std::sync::OnceLock<Backend> = std::sync::OnceLock::new();
         *CURRENT.get_or_init(|| {
-            let requested = Backend::available().find(|backend| is_requested(backend.name()));
+            // This allocates only if the variable is set.
+            let requested = std::env::var_os("TENSORWIRE_BACKEND")
+                .and_then(|name| Backend::available().find(|backend| name == backend.name()));
             requested.unwrap_or_else(Backend::fastest)
         })
     }
@@ -120,20 +122,4 @@ impl Backend {
             || portable::widen_bf16(input, out),
         );
     }
-}
-
-/// Whether `TENSORWIRE_BACKEND` holds `name`. Unlike `std::env`, this does not allocate.
-#[cfg(all(feature = "std", unix))]
-fn is_requested(name: &str) -> bool {
-    // SAFETY: `getenv` takes a C string and gives null or a C string, which lasts until the
-    // environment changes. Whoever changes that must ensure that no other thread is reading it.
-    unsafe {
-        let value = libc::getenv(c"TENSORWIRE_BACKEND".as_ptr());
-        !value.is_null() && core::ffi::CStr::from_ptr(value).to_bytes() == name.as_bytes()
-    }
-}
-
-#[cfg(all(feature = "std", not(unix)))]
-fn is_requested(name: &str) -> bool {
-    std::env::var_os("TENSORWIRE_BACKEND").is_some_and(|value| value == name)
 }

@@ -1,23 +1,17 @@
-//! Bulk work: long runs of varints, and widening floats. Knows no format.
+//! Bulk work: long runs of varints, and casts between floats. Knows no format.
 //!
-//! `varints` explains the algorithm and drives it. A back end (`isa`) supplies the few steps that
-//! need its instructions. All back ends give the same values and the same error positions, and none
-//! reads or writes outside its slices.
+//! `varints` explains the algorithm and drives it. A back end (in `arch`) supplies the few steps
+//! that need its instructions (`isa`). All back ends give the same values and the same error
+//! positions, and none reads or writes outside its slices.
 
 #![allow(unsafe_code)]
 
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-mod avx2;
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-mod avx512;
+mod arch;
 mod batch;
 #[cfg(any(test, fuzzing))]
 mod check;
 mod dispatch;
 mod isa;
-#[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
-mod neon;
-mod portable;
 mod starts;
 mod tagged;
 #[cfg(test)]

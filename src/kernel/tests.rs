@@ -96,12 +96,59 @@ impl Suite {
     }
 }
 
+/// The back ends that this CPU has the instructions for, fastest first. Asks the CPU itself, so
+/// that a mistake in the dispatch's detection cannot hide a back end from the suite.
+#[cfg(target_arch = "x86_64")]
+fn back_ends_of_this_cpu() -> Vec<&'static str> {
+    use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
+    let has = |register: u32, bits: &[u32]| bits.iter().all(|bit| register >> bit & 1 == 1);
+    let mut names = alloc::vec!["scalar"];
+    // SAFETY: every x86-64 has `cpuid`, and `xgetbv` runs only once OSXSAVE is seen.
+    unsafe {
+        // FMA, POPCNT, OSXSAVE, AVX and F16C; and LZCNT.
+        let basics =
+            has(__cpuid(1).ecx, &[12, 23, 27, 28, 29]) && has(__cpuid(0x8000_0001).ecx, &[5]);
+        if !basics || __cpuid(0).eax < 7 {
+            return names;
+        }
+        let (features, saved_registers) = (__cpuid_count(7, 0), _xgetbv(0) as u32);
+        // BMI1, AVX2 and BMI2.
+        if has(features.ebx, &[3, 5, 8]) && has(saved_registers, &[1, 2]) {
+            names.insert(0, "avx2");
+            // AVX-512 F, DQ, BW and VL; VBMI and VBMI2.
+            if has(features.ebx, &[16, 17, 30, 31])
+                && has(features.ecx, &[1, 6])
+                && has(saved_registers, &[5, 6, 7])
+            {
+                names.insert(0, "avx512");
+            }
+        }
+    }
+    names
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn back_ends_of_this_cpu() -> Vec<&'static str> {
+    let has_neon = cfg!(all(target_arch = "aarch64", target_endian = "little"));
+    has_neon.then_some("neon").into_iter().chain(["scalar"]).collect()
+}
+
 #[test]
-fn the_back_end_in_use_is_among_those_tested() {
-    let names: Vec<_> = Backend::available().map(Backend::name).collect();
+fn every_back_end_of_this_cpu_is_tested() {
+    let tested = check_backends(&[1; 100], 100);
     // Unlike `println!`, this shows when the test passes.
-    writeln!(std::io::stderr(), "back ends under test: {}", names.join(", ")).unwrap();
-    assert!(names.contains(&backend()) && names.contains(&"scalar"));
+    writeln!(std::io::stderr(), "back ends under test: {}", tested.join(", ")).unwrap();
+    for name in back_ends_of_this_cpu() {
+        assert!(tested.contains(&name), "this CPU has {name}, which is not tested");
+    }
+}
+
+#[test]
+fn the_back_end_in_use_is_the_one_asked_for_or_else_the_fastest() {
+    let names = back_ends_of_this_cpu();
+    let asked = std::env::var("TENSORWIRE_BACKEND").ok().filter(|_| cfg!(feature = "std"));
+    let asked = asked.as_deref().filter(|name| names.contains(name));
+    assert_eq!(backend(), asked.unwrap_or(names[0]));
 }
 
 #[test]

@@ -31,9 +31,10 @@
 
 use core::mem::MaybeUninit;
 
+use super::arch::portable;
 use super::batch::{BLOCK, Batch, LONGEST, Masks, WINDOW};
 use super::isa::{Isa, store};
-use super::{BadVarint, Progress, portable, uniform};
+use super::{BadVarint, Progress, uniform};
 
 /// With fewer bytes or values than this to go, the byte loop is quicker than a batch.
 const FEW: usize = 12;

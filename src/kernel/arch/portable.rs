@@ -2,17 +2,17 @@
 
 use core::mem::MaybeUninit;
 
-use super::batch::{BLOCK, Batch, LONGEST, REACH};
-use super::isa::{Isa, load, store};
-use super::starts::List;
-use super::uniform::Tens;
-use super::varints::narrow;
+use crate::kernel::batch::{BLOCK, Batch, LONGEST, REACH};
+use crate::kernel::isa::{Isa, load, store};
+use crate::kernel::starts::List;
+use crate::kernel::uniform::Tens;
+use crate::kernel::varints::narrow;
 
 /// The seven bits of each byte that carry a varint's value.
-pub(super) const PAYLOAD: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+pub(in crate::kernel) const PAYLOAD: u64 = 0x7f7f_7f7f_7f7f_7f7f;
 
 #[derive(Clone, Copy)]
-pub(super) struct Portable;
+pub(in crate::kernel) struct Portable;
 
 impl Isa for Portable {
     fn name(self) -> &'static str {
@@ -49,7 +49,7 @@ fn gather_top_bits(block: &[u8; BLOCK], map: impl Fn(u64) -> u64) -> u64 {
 }
 
 /// As [`Isa::decode`], or to bools.
-pub(super) fn decode<const N: usize, const BOOL: bool>(
+pub(in crate::kernel) fn decode<const N: usize, const BOOL: bool>(
     batch: &Batch<'_>,
     out: &mut [MaybeUninit<u8>],
 ) {
@@ -80,7 +80,7 @@ fn all_64_bits(bytes: &[u8; REACH]) -> u64 {
 }
 
 #[inline(always)]
-pub(super) fn join_tens(tens: &Tens) -> [u64; 8] {
+pub(in crate::kernel) fn join_tens(tens: &Tens) -> [u64; 8] {
     core::array::from_fn(|i| join_64_bits(&tens[i * LONGEST..], 0))
 }
 
@@ -96,7 +96,7 @@ fn join_64_bits(bytes: &[u8], past: u64) -> u64 {
 
 /// Written as a choice among three results, which compilers vectorise.
 #[inline]
-pub(super) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
+pub(in crate::kernel) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
     const SMALLEST: f32 = 1.0 / (1 << 24) as f32;
     for (out, &bytes) in out.iter_mut().zip(input) {
         let bits = u32::from(u16::from_le_bytes(bytes));
@@ -111,7 +111,7 @@ pub(super) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
 }
 
 #[inline(always)]
-pub(super) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
+pub(in crate::kernel) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
     for (out, &bytes) in out.iter_mut().zip(input) {
         *out = f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16);
     }

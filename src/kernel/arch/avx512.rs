@@ -6,10 +6,11 @@ use core::mem::MaybeUninit;
 
 use bytemuck::cast;
 
-use super::batch::{BLOCK, BLOCKS, Batch, LONGEST, WINDOW};
-use super::isa::{load, store, x86_isa};
 use super::portable;
-use super::uniform::Tens;
+use super::x86::x86_isa;
+use crate::kernel::batch::{BLOCK, BLOCKS, Batch, LONGEST, WINDOW};
+use crate::kernel::isa::{load, store};
+use crate::kernel::uniform::Tens;
 
 x86_isa!(
     Avx512,

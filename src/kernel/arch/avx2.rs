@@ -5,11 +5,12 @@ use core::mem::MaybeUninit;
 
 use bytemuck::cast;
 
-use super::batch::{BLOCK, Batch, LONGEST, WINDOW};
-use super::isa::{AHEAD, load, store, x86_isa};
 use super::portable;
-use super::starts::{List, POSITIONS, Shuffles};
-use super::uniform::Tens;
+use super::x86::x86_isa;
+use crate::kernel::batch::{BLOCK, Batch, LONGEST, WINDOW};
+use crate::kernel::isa::{AHEAD, load, store};
+use crate::kernel::starts::{List, POSITIONS, Shuffles};
+use crate::kernel::uniform::Tens;
 
 x86_isa!(Avx2, "avx2", ["avx2", "bmi1", "bmi2", "f16c", "lzcnt", "popcnt"]);
 

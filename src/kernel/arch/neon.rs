@@ -5,16 +5,16 @@ use core::mem::MaybeUninit;
 
 use bytemuck::cast;
 
-use super::batch::{BLOCK, Batch, WINDOW};
-use super::isa::{Isa, load, store};
 use super::portable;
-use super::starts::Shuffles;
+use crate::kernel::batch::{BLOCK, Batch, WINDOW};
+use crate::kernel::isa::{Isa, load, store};
+use crate::kernel::starts::Shuffles;
 
 /// Gathers four bytes from each start.
 static GATHER_32: Shuffles<32> = Shuffles::new(1);
 
 #[derive(Clone, Copy)]
-pub(super) struct Neon;
+pub(in crate::kernel) struct Neon;
 
 impl Isa for Neon {
     fn name(self) -> &'static str {

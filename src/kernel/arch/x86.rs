@@ -1,0 +1,72 @@
+//! What the x86 back ends share: detection, and the step from its proof to their functions.
+
+/// Implements `Isa` and `detect` for an x86 back end, whose module has a function for each step.
+macro_rules! x86_isa {
+    ($isa:ident, $name:literal, [$($feature:tt),*]) => {
+        /// Proof that the CPU has every feature that this module's functions enable.
+        #[derive(Clone, Copy)]
+        pub(in crate::kernel) struct $isa(());
+
+        impl $isa {
+            pub(in crate::kernel) fn detect() -> Option<Self> {
+                #[cfg(any(feature = "std", test))]
+                let supported = $(std::is_x86_feature_detected!($feature))&&*;
+                #[cfg(not(any(feature = "std", test)))]
+                let supported = cfg!(all($(target_feature = $feature),*));
+                supported.then_some(Self(()))
+            }
+        }
+
+        impl $crate::kernel::isa::Isa for $isa {
+            fn name(self) -> &'static str {
+                $name
+            }
+
+            #[inline]
+            fn vectorized<R>(self, work: impl FnOnce() -> R) -> R {
+                $(#[target_feature(enable = $feature)])*
+                fn run<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                // SAFETY: `self` proves the features.
+                unsafe { run(work) }
+            }
+
+            #[inline(always)]
+            fn prefetch(self, address: *const u8) {
+                // SAFETY: `self` proves SSE, and a prefetch is a hint that never faults.
+                unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+            }
+
+            #[inline(always)]
+            fn top_bits(self, block: &[u8; BLOCK]) -> u64 {
+                // SAFETY: `self` proves the features.
+                unsafe { top_bits(block) }
+            }
+
+            #[inline(always)]
+            fn equal_bits(self, block: &[u8; BLOCK], byte: u8) -> u64 {
+                // SAFETY: `self` proves the features.
+                unsafe { equal_bits(block, byte) }
+            }
+
+            #[inline(always)]
+            fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
+                // SAFETY: `self` proves the features.
+                unsafe { decode::<N>(batch, out) }
+            }
+
+            #[inline(always)]
+            fn join_tens(self, tens: &Tens) -> [u64; 8] {
+                // SAFETY: `self` proves the features.
+                unsafe { join_tens(tens) }
+            }
+
+            fn widen_f16(self, input: &[[u8; 2]], out: &mut [f32]) {
+                // SAFETY: `self` proves the features.
+                unsafe { widen_f16(input, out) }
+            }
+        }
+    };
+}
+pub(super) use x86_isa;
