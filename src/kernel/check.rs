@@ -14,6 +14,7 @@ pub fn check_backends(input: &[u8], capacity: usize) -> Vec<&'static str> {
     check_varints(input, capacity, &mut vec![0; capacity * 8]);
     check_tagged(input, input.first().map_or(0, |byte| byte & 0x7f), capacity);
     check_widening(input.as_chunks().0, &mut vec![0.0; input.len() / 2]);
+    check_rounding(input.as_chunks().0, &mut vec![0; input.len() / 4]);
     Backend::available().map(Backend::name).collect()
 }
 
@@ -69,6 +70,21 @@ pub(super) fn check_widening(input: &[[u8; 2]], out: &mut [f32]) {
         for (&[low, high], widened) in input.iter().zip(&*out) {
             assert_eq!(widened.to_le_bytes(), [0, 0, low, high], "{name} bf16");
         }
+    }
+}
+
+pub(super) fn check_rounding(input: &[[u8; 4]], out: &mut [u16]) {
+    let singles = || input.iter().map(|&bytes| f32::from_le_bytes(bytes));
+    let f16_bits: Vec<_> = singles().map(|x| half::f16::from_f32_const(x).to_bits()).collect();
+    let bf16_bits: Vec<_> = singles().map(|x| half::bf16::from_f32_const(x).to_bits()).collect();
+    let first_wrong = |out: &[u16], expected: &[u16]| {
+        (0..input.len()).find(|&i| out[i] != expected[i]).map(|i| (input[i], out[i]))
+    };
+    for backend in Backend::available() {
+        backend.round_to_f16(input, bytemuck::cast_slice_mut(out));
+        assert_eq!(first_wrong(out, &f16_bits), None, "{} f16", backend.name());
+        backend.round_to_bf16(input, bytemuck::cast_slice_mut(out));
+        assert_eq!(first_wrong(out, &bf16_bits), None, "{} bf16", backend.name());
     }
 }
 

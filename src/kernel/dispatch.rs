@@ -2,6 +2,8 @@
 
 use core::mem::MaybeUninit;
 
+use half::{bf16, f16};
+
 #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
 use super::arch::neon::Neon;
 use super::arch::portable::{self, Portable};
@@ -120,6 +122,19 @@ impl Backend {
         self.vectorized(
             #[inline(always)]
             || portable::widen_bf16(input, out),
+        );
+    }
+
+    pub(super) fn round_to_f16(self, input: &[[u8; 4]], out: &mut [f16]) {
+        assert_eq!(input.len(), out.len());
+        with_isa!(self, |isa| isa.round_to_f16(input, out));
+    }
+
+    pub(super) fn round_to_bf16(self, input: &[[u8; 4]], out: &mut [bf16]) {
+        assert_eq!(input.len(), out.len());
+        self.vectorized(
+            #[inline(always)]
+            || portable::round_all(input, out, portable::nearest_bf16),
         );
     }
 }

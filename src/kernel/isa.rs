@@ -3,6 +3,7 @@
 use core::mem::MaybeUninit;
 
 use bytemuck::Pod;
+use half::f16;
 
 use super::arch::portable;
 use super::batch::{BLOCK, BLOCKS, Batch};
@@ -44,6 +45,11 @@ pub(super) trait Isa: Copy {
     /// Widens float16 values. The lengths are equal.
     fn widen_f16(self, input: &[[u8; 2]], out: &mut [f32]) {
         portable::widen_f16(input, out);
+    }
+
+    /// Rounds float32 values to float16. The lengths are equal.
+    fn round_to_f16(self, input: &[[u8; 4]], out: &mut [f16]) {
+        portable::round_all(input, out, portable::nearest_f16);
     }
 }
 

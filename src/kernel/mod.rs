@@ -22,9 +22,11 @@ mod varints;
 use core::mem::MaybeUninit;
 use core::ops::AddAssign;
 
+pub(crate) use arch::portable::{nearest_bf16, nearest_f16};
 #[cfg(fuzzing)]
 pub use check::check_backends;
 use dispatch::Backend;
+use half::{bf16, f16};
 
 /// What a varint is decoded to: its low bits or, for `Bool`, whether any of its 64 bits is set.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,6 +102,16 @@ pub(crate) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
 /// Widens little-endian bfloat16 values, keeping every bit. The lengths must be equal.
 pub(crate) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
     Backend::current().widen_bf16(input, out);
+}
+
+/// [`nearest_f16`] of little-endian float32 values. The lengths must be equal.
+pub(crate) fn round_to_f16(input: &[[u8; 4]], out: &mut [f16]) {
+    Backend::current().round_to_f16(input, out);
+}
+
+/// [`nearest_bf16`] of little-endian float32 values. The lengths must be equal.
+pub(crate) fn round_to_bf16(input: &[[u8; 4]], out: &mut [bf16]) {
+    Backend::current().round_to_bf16(input, out);
 }
 
 /// Runs an `#[inline(always)]` closure with the back end's instructions enabled, so that the

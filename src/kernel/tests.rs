@@ -8,7 +8,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::batch::{BLOCK, BLOCKS};
-use super::check::{check_backends, check_tagged, check_varints, check_widening};
+use super::check::{check_backends, check_rounding, check_tagged, check_varints, check_widening};
 use super::*;
 
 /// Lengths of varints, among them one range for each path through a back end.
@@ -286,4 +286,24 @@ fn widens_every_value_and_every_length() {
         check_widening(input.as_chunks().0, bytemuck::cast_slice_mut(suite.output.last(4 * len)));
     }
     check_widening(all[1..201].as_chunks().0, &mut [0.0; 100]);
+}
+
+#[test]
+fn rounds_at_every_length() {
+    let mut suite = Suite::new();
+    for len in 0..100 {
+        // The spare byte misaligns the input.
+        let input = suite.input.last(4 * len + len % 2);
+        suite.rng.fill_bytes(input);
+        check_rounding(input.as_chunks().0, bytemuck::cast_slice_mut(suite.output.last(2 * len)));
+    }
+}
+
+#[test]
+fn rounds_at_and_beside_every_tie() {
+    // Every tie of either type is a multiple of 2^12.
+    let ties = (0..=u32::MAX).step_by(1 << 12);
+    let beside = ties.flat_map(|tie| [tie.wrapping_sub(1), tie, tie + 1]);
+    let input: Vec<_> = beside.map(u32::to_le_bytes).collect();
+    check_rounding(&input, &mut alloc::vec![0; input.len()]);
 }

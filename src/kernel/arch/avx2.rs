@@ -4,6 +4,7 @@ use core::arch::x86_64::*;
 use core::mem::MaybeUninit;
 
 use bytemuck::cast;
+use half::f16;
 
 use super::portable;
 use super::x86::x86_isa;
@@ -207,4 +208,13 @@ fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
         *out = cast(_mm256_cvtph_ps(cast(halves)));
     }
     portable::widen_f16(rest, out_rest);
+}
+
+#[target_feature(enable = "avx2,f16c")]
+fn round_to_f16(input: &[[u8; 4]], out: &mut [f16]) {
+    let ((vectors, rest), (outs, out_rest)) = (input.as_chunks::<8>(), out.as_chunks_mut::<8>());
+    for (out, &singles) in outs.iter_mut().zip(vectors) {
+        *out = cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(cast(singles)));
+    }
+    portable::round_all(rest, out_rest, portable::nearest_f16);
 }

@@ -1,9 +1,11 @@
 //! The NEON back end. Every CPU of the target has NEON, so there is nothing to detect.
 
 use core::arch::aarch64::*;
+use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use bytemuck::cast;
+use half::f16;
 
 use super::portable;
 use crate::kernel::batch::{BLOCK, Batch, WINDOW};
@@ -37,6 +39,15 @@ impl Isa for Neon {
     fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
         // SAFETY: this module is only compiled for targets with NEON.
         unsafe { decode::<N>(batch, out) }
+    }
+
+    fn round_to_f16(self, input: &[[u8; 4]], out: &mut [f16]) {
+        let ((vectors, rest), (outs, out_rest)) =
+            (input.as_chunks::<8>(), out.as_chunks_mut::<8>());
+        for (out, &singles) in outs.iter_mut().zip(vectors) {
+            *out = cast(nearest_f16(cast(singles)));
+        }
+        portable::round_all(rest, out_rest, portable::nearest_f16);
     }
 }
 
@@ -101,4 +112,22 @@ fn low_28_bits(lanes: uint32x4_t) -> uint32x4_t {
     let groups = cast(vbicq_u32(vandq_u32(lanes, payload), past));
     let pairs = cast(vsliq_n_u16::<7>(groups, vshrq_n_u16::<8>(groups)));
     vsliq_n_u32::<14>(pairs, vshrq_n_u32::<16>(pairs))
+}
+
+/// In assembly, because Rust 1.89 has no stable intrinsic for these instructions.
+#[inline(always)]
+fn nearest_f16([low, high]: [float32x4_t; 2]) -> uint16x8_t {
+    let halves;
+    // SAFETY: both instructions are part of NEON, and touch only registers.
+    unsafe {
+        asm!(
+            "fcvtn {halves:v}.4h, {low:v}.4s",
+            "fcvtn2 {halves:v}.8h, {high:v}.4s",
+            halves = out(vreg) halves,
+            low = in(vreg) low,
+            high = in(vreg) high,
+            options(pure, nomem, nostack),
+        );
+    }
+    halves
 }

@@ -2,6 +2,8 @@
 
 use core::mem::MaybeUninit;
 
+use half::{bf16, f16};
+
 use crate::kernel::batch::{BLOCK, Batch, LONGEST, REACH};
 use crate::kernel::isa::{Isa, load, store};
 use crate::kernel::starts::List;
@@ -115,4 +117,38 @@ pub(in crate::kernel) fn widen_bf16(input: &[[u8; 2]], out: &mut [f32]) {
     for (out, &bytes) in out.iter_mut().zip(input) {
         *out = f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16);
     }
+}
+
+#[inline(always)]
+pub(in crate::kernel) fn round_all<H>(input: &[[u8; 4]], out: &mut [H], round: impl Fn(f32) -> H) {
+    for (out, &bytes) in out.iter_mut().zip(input) {
+        *out = round(f32::from_le_bytes(bytes));
+    }
+}
+
+/// Rounds to nearest, ties to even, and makes a NaN quiet. Unlike `half`'s, it vectorises.
+#[inline(always)]
+pub(crate) fn nearest_f16(value: f32) -> f16 {
+    const SMALLEST_NORMAL: u32 = (127 - 14) << 23;
+    let magnitude = value.abs().to_bits();
+    // The last place of 0.5 is worth the smallest float16, so the addition does the rounding.
+    let subnormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let normal = shift_rounding(magnitude.wrapping_sub((127 - 15) << 23), 13).min(0x7c00);
+    let number = if magnitude < SMALLEST_NORMAL { subnormal } else { normal };
+    let rounded = if value.is_nan() { 0x7e00 | magnitude >> 13 & 0x3ff } else { number };
+    f16::from_bits((rounded | value.to_bits() >> 31 << 15) as u16)
+}
+
+/// As [`nearest_f16`]. The CPUs' own instructions for this are newer, and x86's drops subnormals.
+#[inline(always)]
+pub(crate) fn nearest_bf16(value: f32) -> bf16 {
+    let bits = value.to_bits();
+    let rounded = if value.is_nan() { bits >> 16 | 0x40 } else { shift_rounding(bits, 16) };
+    bf16::from_bits(rounded as u16)
+}
+
+/// Drops the low `count` bits, rounding to nearest, ties to even.
+#[inline(always)]
+fn shift_rounding(bits: u32, count: u32) -> u32 {
+    bits.wrapping_add((1 << (count - 1)) - 1 + (bits >> count & 1)) >> count
 }

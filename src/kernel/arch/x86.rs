@@ -66,6 +66,11 @@ macro_rules! x86_isa {
                 // SAFETY: `self` proves the features.
                 unsafe { widen_f16(input, out) }
             }
+
+            fn round_to_f16(self, input: &[[u8; 4]], out: &mut [f16]) {
+                // SAFETY: `self` proves the features.
+                unsafe { round_to_f16(input, out) }
+            }
         }
     };
 }

@@ -1,37 +1,97 @@
-//! Canonical bytes of any real dtype to `f32` or `f64`.
+//! Canonical bytes of any real dtype to floats.
+
+use half::{bf16, f16};
 
 use super::minifloat;
+use super::odd::RoundToOdd;
 use crate::kernel;
 use crate::tensor::{DType, Element, View};
 
-/// `f32` or `f64`: what any real dtype converts to. Sealed.
+/// [`f16`](struct@f16), [`bf16`], `f32` or `f64`: what any real dtype converts to. Sealed.
+///
+/// A value is rounded once, to nearest with ties to even. One that is too large becomes infinite,
+/// and a NaN stays a NaN.
+///
+/// ```
+/// use tensorwire::half::f16;
+///
+/// // A TensorProto: int64, shape [2], and the varints 3 and 2049.
+/// let bytes = b"\x08\x09\x12\x04\x12\x02\x08\x02\x52\x03\x03\x81\x10";
+/// let mut halves = [f16::ZERO; 2];
+/// tensorwire::tf::decode_tensor(bytes)?.convert_to(&mut halves)?;
+/// assert_eq!(halves.map(f16::to_f32), [3.0, 2048.0]);
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
 pub trait Float: Element + Cast {}
 
 /// Each cast rounds once, so no value is rounded twice on its way.
+///
+/// Code that is bounded by [`Float`] can call these, so they are as good as public.
 pub trait Cast: Sized {
     fn from_i32(value: i32) -> Self;
     fn from_i64(value: i64) -> Self;
     fn from_u64(value: u64) -> Self;
     fn from_f32(value: f32) -> Self;
     fn from_f64(value: f64) -> Self;
-    fn widen(kernel: Widen, input: &[[u8; 2]], out: &mut [Self]);
+
+    /// Casts little-endian `f32` values.
+    fn cast_stored_f32(input: &[[u8; 4]], out: &mut [Self]) {
+        map(input.as_flattened(), out, Self::from_f32);
+    }
+
+    /// Casts 16-bit floats by way of `f32`, which holds them exactly.
+    fn widen(kernel: Widen, input: &[[u8; 2]], out: &mut [Self]) {
+        const STEP: usize = 512;
+        let mut singles = [0.0; STEP];
+        for (input, out) in input.chunks(STEP).zip(out.chunks_mut(STEP)) {
+            let singles = &mut singles[..input.len()];
+            kernel(input, singles);
+            let bits: &mut [u32] = bytemuck::cast_slice_mut(singles);
+            bits.iter_mut().for_each(|bits| *bits = bits.to_le());
+            Self::cast_stored_f32(bytemuck::cast_slice(bits), out);
+        }
+    }
 }
 
 type Widen = fn(&[[u8; 2]], &mut [f32]);
 
 macro_rules! casts {
-    ($($name:ident: $from:ty),*) => {$(
+    (|$value:ident| $cast:expr) => {
+        casts!(|$value| $cast, from_i32: i32, from_i64: i64, from_u64: u64);
+        casts!(|$value| $cast, from_f32: f32, from_f64: f64);
+    };
+    (|$value:ident| $cast:expr, $($name:ident: $from:ty),*) => {$(
         #[inline(always)]
-        fn $name(value: $from) -> Self {
-            value as Self
+        fn $name($value: $from) -> Self {
+            $cast
         }
     )*};
+}
+
+impl Float for f16 {}
+
+impl Cast for f16 {
+    casts!(|value| kernel::nearest_f16(value.round_to_odd()));
+
+    fn cast_stored_f32(input: &[[u8; 4]], out: &mut [f16]) {
+        kernel::round_to_f16(input, out);
+    }
+}
+
+impl Float for bf16 {}
+
+impl Cast for bf16 {
+    casts!(|value| kernel::nearest_bf16(value.round_to_odd()));
+
+    fn cast_stored_f32(input: &[[u8; 4]], out: &mut [bf16]) {
+        kernel::round_to_bf16(input, out);
+    }
 }
 
 impl Float for f32 {}
 
 impl Cast for f32 {
-    casts!(from_i32: i32, from_i64: i64, from_u64: u64, from_f32: f32, from_f64: f64);
+    casts!(|value| value as Self);
 
     fn widen(kernel: Widen, input: &[[u8; 2]], out: &mut [f32]) {
         kernel(input, out);
@@ -41,16 +101,7 @@ impl Cast for f32 {
 impl Float for f64 {}
 
 impl Cast for f64 {
-    casts!(from_i32: i32, from_i64: i64, from_u64: u64, from_f32: f32, from_f64: f64);
-
-    fn widen(kernel: Widen, input: &[[u8; 2]], out: &mut [f64]) {
-        const STEP: usize = 512;
-        let mut singles = [0.0; STEP];
-        for (input, out) in input.chunks(STEP).zip(out.chunks_mut(STEP)) {
-            kernel(input, &mut singles[..input.len()]);
-            out.iter_mut().zip(&singles).for_each(|(out, &single)| *out = single.into());
-        }
-    }
+    casts!(|value| value as Self);
 }
 
 /// Converts the elements in `bytes`, which are as many as `out` has. `dtype` is real.
@@ -60,7 +111,7 @@ pub(crate) fn convert<F: Float>(dtype: DType, bytes: &[u8], out: &mut [F]) {
         DType::F16 => F::widen(kernel::widen_f16, bytes.as_chunks().0, out),
         DType::BF16 => F::widen(kernel::widen_bf16, bytes.as_chunks().0, out),
         DType::Bool => map(bytes, out, |value: bool| integer(value.into())),
-        DType::F32 => map(bytes, out, F::from_f32),
+        DType::F32 => F::cast_stored_f32(bytes.as_chunks().0, out),
         DType::F64 => map(bytes, out, F::from_f64),
         DType::I2 => map(bytes, out, |bits: i8| integer((bits << 6 >> 6).into())),
         DType::I4 => map(bytes, out, |bits: i8| integer((bits << 4 >> 4).into())),

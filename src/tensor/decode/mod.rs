@@ -4,6 +4,7 @@ mod bits;
 pub(super) mod convert;
 pub(super) mod minifloat;
 pub(super) mod numbers;
+mod odd;
 pub(super) mod reader;
 pub(super) mod route;
 pub(super) mod sink;

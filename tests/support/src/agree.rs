@@ -5,7 +5,7 @@
 use tensorwire::half::{bf16, f16};
 use tensorwire::num_complex::{Complex32, Complex64};
 use tensorwire::{
-    Cursor, DType, Element, Entry, Error, Model, Pass, Result, Statistics, Storage, Tensor,
+    Cursor, DType, Element, Entry, Error, Float, Model, Pass, Result, Statistics, Storage, Tensor,
 };
 
 /// The most canonical bytes that are read from one tensor: enough to cross a decoder's chunk.
@@ -182,7 +182,25 @@ fn converted(tensor: &Tensor<'_>) -> Vec<f64> {
             assert!(narrow == wide as f32 || narrow.is_nan() && wide.is_nan(), "{narrow} {wide}");
         }
     }
+    check_rounded(tensor, &narrow, f16::from_f32_const);
+    check_rounded(tensor, &narrow, bf16::from_f32_const);
     wide
+}
+
+/// Holds the conversion to `H` to that of `singles`, the values as `f32`.
+fn check_rounded<H: Float + Into<f32>>(tensor: &Tensor<'_>, singles: &[f32], round: fn(f32) -> H) {
+    let mut halves = vec![H::default(); singles.len()];
+    tensor.convert_to(&mut halves).unwrap();
+    let is_exact = tensor.dtype().size() < Some(4) || tensor.dtype() == DType::F32;
+    for (&single, half) in singles.iter().zip(halves) {
+        // Otherwise the value lies between the neighbours of `single`.
+        let bounds = if is_exact { [single; 2] } else { [single.next_down(), single.next_up()] };
+        let ([least, most], half) = (bounds.map(|bound| round(bound).into()), half.into());
+        assert!(
+            (least..=most).contains(&half) || single.is_nan() && half.is_nan(),
+            "{single} {half}"
+        );
+    }
 }
 
 /// The statistics that do not depend on the order of summation.

@@ -6,7 +6,7 @@ use std::{hint::black_box, rc::Rc};
 pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
     match work {
         Workload::Tensor(t) | Workload::Unpacked(t) | Workload::Response(t) => memcpy(t, heat),
-        Workload::Encode(t) => memcpy(t, heat),
+        Workload::Encode(t) | Workload::Round(t, _) => memcpy(t, heat),
         Workload::Sum(t) => {
             let floats = t.floats();
             heat.add("aligned slice (limit)", Mode::Iterate, move |lap| {

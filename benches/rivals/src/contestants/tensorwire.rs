@@ -2,12 +2,12 @@
 
 use std::hint::black_box;
 
-use tensorwire::half::f16;
-use tensorwire::{DType, Element, Model, tf};
+use tensorwire::half::{bf16, f16};
+use tensorwire::{DType, Element, Float, Model, tf};
 
 use super::{add_encoder, sum_bits};
 use crate::harness::{Heat, Lap, Mode};
-use crate::workload::{Field, Tensor, Workload, checksum};
+use crate::workload::{BFLOAT16, Field, Tensor, Workload, checksum};
 
 const NAME: &str = "tensorwire";
 
@@ -34,6 +34,8 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
                 lap.check_that(|| t.widens_to(&out));
             });
         }
+        Workload::Round(t, BFLOAT16) => round::<bf16>(t, BFLOAT16, heat),
+        Workload::Round(t, dtype) => round::<f16>(t, *dtype, heat),
         Workload::Strings(t) => heat.add(NAME, Mode::Iterate, |lap| {
             let total: usize = lap.time(|| parse(t).strings().unwrap().map(<[u8]>::len).sum());
             assert_eq!(total, t.string_bytes());
@@ -84,6 +86,15 @@ fn decode<'a, T: Element + Default>(t: &'a Tensor, heat: &mut Heat<'a>, bits: fn
     heat.add(NAME, Mode::Reused, move |lap| {
         lap.time(|| parse(t).copy_to(black_box(&mut out)).unwrap());
         check(lap, t, out.iter().copied().map(bits));
+    });
+}
+
+fn round<'a, F: Float + 'a>(t: &'a Tensor, dtype: i32, heat: &mut Heat<'a>) {
+    assert!(!t.payload.as_ptr().cast::<f32>().is_aligned());
+    let mut out = vec![F::default(); t.values.len()];
+    heat.add(NAME, Mode::Reused, move |lap| {
+        lap.time(|| parse(t).convert_to(&mut out).unwrap());
+        lap.check_that(|| t.rounds_to(dtype, bytemuck::cast_slice(&out)));
     });
 }
 

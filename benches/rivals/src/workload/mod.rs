@@ -21,6 +21,8 @@ pub const NAMES: &[&str] = &[
     "sum-16M",
     "widen-f16-16M",
     "widen-bf16-16M",
+    "round-f16-16M",
+    "round-bf16-16M",
     "float-16M",
     "predict-4M",
     "i64-1byte-1M",
@@ -61,6 +63,8 @@ pub enum Workload {
     Sum(Tensor),
     /// Widen the float16 or bfloat16 values in `tensor_content` to f32.
     Widen(Tensor),
+    /// Round the floats in `tensor_content` to this dtype: float16 or bfloat16.
+    Round(Tensor, i32),
     /// Add up the lengths of the strings.
     Strings(Tensor),
     /// Write the message, given the floats.
@@ -97,7 +101,7 @@ impl Workload {
     pub fn tensor(&self) -> &Tensor {
         match self {
             Self::Tensor(t) | Self::Unpacked(t) | Self::Response(t) | Self::Sum(t) => t,
-            Self::Widen(t) | Self::Strings(t) | Self::Encode(t) => t,
+            Self::Widen(t) | Self::Round(t, _) | Self::Strings(t) | Self::Encode(t) => t,
             Self::Onnx(_) | Self::Checkpoint(_) => panic!("not a tensor workload"),
         }
     }
@@ -134,6 +138,8 @@ pub fn generate(name: &str, seed: u64, scale: usize, folder: &Path) -> Workload 
         "sum" => Workload::Sum(packed(Field::Content, FLOAT, float)),
         "widen-f16" => Workload::Widen(packed(Field::Content, HALF, half_weight)),
         "widen-bf16" => Workload::Widen(packed(Field::Content, BFLOAT16, bfloat16_weight)),
+        "round-f16" => Workload::Round(packed(Field::Content, FLOAT, float), HALF),
+        "round-bf16" => Workload::Round(packed(Field::Content, FLOAT, float), BFLOAT16),
         "encode" | "encode-tiny" => {
             Workload::Encode(packed(Field::Content, FLOAT, float).for_encoding())
         }

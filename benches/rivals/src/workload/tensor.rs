@@ -116,6 +116,15 @@ impl Tensor {
         self.values.iter().map(widen).eq(floats.iter().copied())
     }
 
+    /// Whether `bits` are the tensor's floats, rounded to `dtype`.
+    pub fn rounds_to(&self, dtype: i32, bits: &[u16]) -> bool {
+        let round = |float| match dtype {
+            BFLOAT16 => half::bf16::from_f32_const(float).to_bits(),
+            _ => half::f16::from_f32_const(float).to_bits(),
+        };
+        self.floats().into_iter().map(round).eq(bits.iter().copied())
+    }
+
     /// The wrapping sum of the floats' bits.
     pub fn sum(&self) -> u32 {
         self.values.iter().sum::<i64>() as u32
