@@ -1,8 +1,10 @@
-use alloc::{boxed::Box, string::String};
-use core::fmt::{self, Write};
+use alloc::boxed::Box;
+use alloc::string::{String, ToString};
+use core::fmt;
 #[cfg(feature = "std")]
 use std::{io, path::Path, path::PathBuf, sync::Arc};
 
+use crate::escape::Safe;
 use crate::limits::Limit;
 
 /// A result whose error is [`Error`].
@@ -104,7 +106,7 @@ impl Error {
     pub fn offset(&self) -> Option<u64> {
         match self.0.position {
             Position::Offset(offset) => Some(offset),
-            _ => None,
+            Position::Unknown | Position::Address(_) => None,
         }
     }
 
@@ -225,15 +227,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut f = Escaping(f);
         #[cfg(feature = "std")]
         if let Some(file) = self.file() {
-            write!(f, "{}: ", file.display())?;
+            write!(f, "{}: ", Safe(&file.to_string_lossy()))?;
         }
         if let Some(name) = self.tensor() {
-            write!(f, "tensor \"{}\": ", Excerpt(name))?;
+            write!(f, "tensor \"{}\": ", Safe(&Excerpt(name).to_string()))?;
         }
-        f.write_str(&self.0.message)?;
+        write!(f, "{}", Safe(&self.0.message))?;
         match (self.field(), self.offset()) {
             (Some(field), Some(offset)) => write!(f, " (in {field}, at byte {offset})"),
             (Some(field), None) => write!(f, " (in {field})"),
@@ -265,20 +266,5 @@ impl fmt::Display for Excerpt<'_> {
             Some((end, _)) => write!(f, "{}...", &self.0[..end]),
             None => f.write_str(self.0),
         }
-    }
-}
-
-/// Escapes whatever could move a terminal's cursor or reorder its text.
-struct Escaping<W>(W);
-
-impl<W: Write> Write for Escaping<W> {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.chars().try_for_each(|c| match c {
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                write!(self.0, "{}", c.escape_unicode())
-            }
-            c if c.is_control() => write!(self.0, "{}", c.escape_default()),
-            c => self.0.write_char(c),
-        })
     }
 }

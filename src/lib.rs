@@ -67,6 +67,7 @@ mod source;
 mod tensor;
 mod wire;
 
+pub mod escape;
 pub mod onnx;
 pub mod tf;
 

@@ -2,13 +2,7 @@
 
 use std::fmt::{self, Display};
 
-/// Whether `c` could move a terminal's cursor, reorder its text, or hide in it.
-pub fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c,
-            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
-            | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-}
+pub use tensorwire::escape::{Safe, is_unsafe};
 
 /// The most bytes of one name that a table or a message shows.
 pub const LONGEST: usize = 1000;
@@ -17,21 +11,6 @@ pub const LONGEST: usize = 1000;
 pub fn prefix(text: &str, len: usize) -> &str {
     let end = (0..=len.min(text.len())).rfind(|&end| text.is_char_boundary(end));
     &text[..end.unwrap_or(0)]
-}
-
-/// Text from a file, with [unsafe](is_unsafe) characters escaped.
-#[derive(Clone, Copy, Debug)]
-pub struct Safe<'a>(pub &'a str);
-
-impl Display for Safe<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut rest = self.0;
-        while let Some((at, c)) = rest.char_indices().find(|&(_, c)| is_unsafe(c)) {
-            write!(f, "{}{}", &rest[..at], c.escape_default())?;
-            rest = &rest[at + c.len_utf8()..];
-        }
-        f.write_str(rest)
-    }
 }
 
 /// A name from a file: [`Safe`], of bounded length, and visible even if it is empty.
