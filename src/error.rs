@@ -159,6 +159,16 @@ impl Error {
         self
     }
 
+    /// Adds what would help, if anything is known.
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn with_advice(mut self, advice: Option<impl fmt::Display>) -> Self {
+        if let Some(advice) = advice {
+            self.0.message = alloc::format!("{}; {advice}", self.0.message);
+        }
+        self
+    }
+
     // Context is added from the inside out, so each of these keeps what is already known.
 
     /// Places the fault at the first byte of `bytes`.

@@ -1,6 +1,7 @@
 //! Calls a file that is no model what it is.
 
 use crate::error::{Error, error};
+use crate::tf;
 
 pub(super) const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
@@ -41,8 +42,9 @@ pub(super) fn identify(bytes: &[u8]) -> Option<Error> {
         |at: usize, signature| bytes.get(at..).is_some_and(|rest| rest.starts_with(signature));
     let signed = SIGNATURES.iter().find(|(at, signature, _)| has(*at, signature));
     let head = &bytes[..bytes.len().min(1024)];
-    let what = match signed {
-        Some(&(.., what)) => what,
+    let (tail, len) = (&bytes[bytes.len() - head.len()..], bytes.len() as u64);
+    let what = match tf::foreign::identify(head, tail, len).or(signed.map(|&(.., what)| what)) {
+        Some(what) => what,
         None if bytes.is_empty() => "empty",
         None if head.iter().all(|&byte| byte == 0) => "zeros at the start, as of a broken download",
         None => kind_of_text(head)?,

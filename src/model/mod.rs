@@ -11,6 +11,7 @@ mod names;
 mod open;
 mod options;
 mod path;
+mod search;
 mod stream;
 mod verify;
 

@@ -55,7 +55,7 @@ fn list(
             tf::graph::saved_model(index).and_then(|()| variables(index, files))
         }
         Format::TfCheckpoint => {
-            v2::index(index, files.root(), &files.path, tf::locate::index_prefix(name))
+            v2::index(index, files.root(), &files.path, &tf::locate::index_prefix(name))
         }
         Format::TfCheckpointV1 => v1_shards(index, files, name, loaded),
         Format::TfRecord => tf::record::records(index),
@@ -79,7 +79,7 @@ fn variables(index: &mut Builder<'_>, files: &Files) -> Result<()> {
     };
     index.file(name.into())?;
     let (bytes, path) = ((*bytes).as_ref(), files.path_of(name));
-    v2::index(index, bytes, &path, tf::locate::index_prefix(name))
+    v2::index(index, bytes, &path, &tf::locate::index_prefix(name))
         .map_err(|e| e.within(bytes).in_file(&path))
 }
 

@@ -1,33 +1,33 @@
 //! From whatever path a user has to the file that describes the model.
 
-use std::ffi::OsStr;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result, error};
-use crate::source::listing::names_in;
+use super::search::{self, Search};
+use crate::error::{Error, ErrorKind, Result};
+use crate::source::listing;
 use crate::tf;
 
 /// The `.index`, `.onnx` or `.pb` file that `path` stands for.
 pub(super) fn root_file(path: &Path) -> Result<PathBuf> {
-    if let Some(root) = tf::locate::root_file(path)? {
-        return Ok(root);
+    let found = path.metadata();
+    let is_folder = found.as_ref().is_ok_and(|found| found.is_dir());
+    let named = tf::locate::root_file(path, &|file| search::format_of(file).is_some());
+    match (named, found) {
+        (Ok(Some(root)), _) => Ok(root),
+        (Ok(None), _) if is_folder => root_file(&path.join(search::only_model(path)?)),
+        (Ok(None), Ok(_)) => Ok(path.into()),
+        (Ok(None), Err(cause)) => Err(not_found(path, cause)),
+        (Err(error), _) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Malformed) => {
+            let folder = if is_folder { path.into() } else { listing::split(path).0 };
+            Err(error.with_advice(Search::near(&folder).describe(&[])))
+        }
+        (Err(error), _) => Err(error),
     }
-    let found = path.metadata().map_err(|cause| Error::io("open the file", cause))?;
-    if found.is_dir() { in_folder(path) } else { Ok(path.into()) }
 }
 
-fn in_folder(folder: &Path) -> Result<PathBuf> {
-    let ends = |name: &OsStr, suffix: &[u8]| name.as_encoded_bytes().ends_with(suffix);
-    match &names_in(folder, |name| ends(name, b".index") || ends(name, b".onnx"))?[..] {
-        [] => {
-            Err(error!(UnknownFormat, "the folder holds no SavedModel, checkpoint or .onnx file"))
-        }
-        [only] => Ok(folder.join(only)),
-        [first, second, ..] => Err(error!(
-            Ambiguous,
-            "the folder holds several models, such as {} and {}; name one",
-            first.display(),
-            second.display()
-        )),
-    }
+/// Another model than the one that was named is never opened, but the error names it.
+fn not_found(path: &Path, cause: io::Error) -> Error {
+    let (folder, name) = listing::split(path);
+    Error::io("open the file", cause).with_advice(Search::near(&folder).describe(name))
 }

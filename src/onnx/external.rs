@@ -43,14 +43,19 @@ pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
     if location.len() > LONGEST {
         return Err(error!(Malformed, "the external location is too long for a path").at(bytes));
     }
-    // Whatever the host, a location must be harmless on Windows too.
-    let is_contained = normalize(location, &['/', '\\']).is_some()
-        && !matches!(bytes, [b'/' | b'\\', ..] | [_, b':', b'/' | b'\\', ..]);
-    normalize(location, &['/']).filter(|_| is_contained).ok_or_else(|| {
+    // Normalising can bring a root to the front, as in `./C:/w`, or drop one, as in `/w`.
+    let is_contained = |normal: &String| stays_inside(location) && stays_inside(normal);
+    normalize(location, &['/']).filter(is_contained).ok_or_else(|| {
         let location = Excerpt(location);
         error!(Forbidden, "the external location \"{location}\" is not inside the model's folder")
             .at(bytes)
     })
+}
+
+/// Whatever the host, a location must be harmless on Windows too.
+fn stays_inside(path: &str) -> bool {
+    let has_root = |path: &str| matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..]);
+    !has_root(path) && normalize(path, &['/', '\\']).is_some_and(|normal| !has_root(&normal))
 }
 
 /// The path without `.` and `..`, unless it climbs out or names nothing.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::disk::Opened;
+use super::hub;
 use crate::error::{Error, Remedy, Result, error};
 
 /// The folders that a model's other files must lie in.
@@ -12,7 +13,8 @@ pub(crate) struct Folder {
     /// The root file, absolute but with its links unresolved.
     root: PathBuf,
     also_allowed: Vec<PathBuf>,
-    allowed: OnceLock<Vec<PathBuf>>,
+    /// The folder of the root file and that of its target, resolved.
+    own: OnceLock<Vec<PathBuf>>,
 }
 
 impl Folder {
@@ -22,7 +24,7 @@ impl Folder {
             std::path::absolute(path).map_err(|e| Error::io("make the path absolute", e))
         };
         let also_allowed = also_allowed.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
-        Ok(Self { root: absolute(root)?, also_allowed, allowed: OnceLock::new() })
+        Ok(Self { root: absolute(root)?, also_allowed, own: OnceLock::new() })
     }
 
     /// The path of a file that the model names.
@@ -49,17 +51,24 @@ impl Folder {
     /// In a Hugging Face cache, the model and its data are both links into a folder of blobs. So
     /// the folder that the model's own link leads to is allowed too.
     fn check_inside(&self, resolved: &Path) -> Result<()> {
-        let allowed = self.allowed.get_or_init(|| {
+        let own = self.own.get_or_init(|| {
             let target = self.root.canonicalize().ok();
-            let own = [self.root.parent(), target.as_deref().and_then(Path::parent)];
-            let folders = own.into_iter().flatten().chain(self.also_allowed.iter().map(|p| &**p));
-            folders.filter_map(|folder| folder.canonicalize().ok()).collect()
+            real([self.root.parent(), target.as_deref().and_then(Path::parent)].iter().flatten())
         });
-        if !allowed.iter().any(|folder| resolved.starts_with(folder)) {
-            let target = resolved.display();
-            let error = error!(Forbidden, "a link leads out of the model's folder, to {target}");
-            return Err(error.with_remedy(Remedy::AllowFolder));
+        let is_under = |folders: &[PathBuf]| folders.iter().any(|f| resolved.starts_with(f));
+        if is_under(own)
+            || own.iter().any(|folder| hub::shares_blob(folder, resolved))
+            || is_under(&real(&self.also_allowed))
+        {
+            return Ok(());
         }
-        Ok(())
+        let target = resolved.display();
+        let error = error!(Forbidden, "a link leads out of the model's folder, to {target}");
+        Err(error.with_remedy(Remedy::AllowFolder))
     }
+}
+
+/// Those of `folders` that exist, with their links resolved.
+fn real(folders: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
+    folders.into_iter().filter_map(|folder| folder.as_ref().canonicalize().ok()).collect()
 }

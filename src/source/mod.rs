@@ -2,6 +2,7 @@
 
 pub(crate) mod disk;
 pub(crate) mod folder;
+mod hub;
 pub(crate) mod listing;
 
 /// The contents of a file: a mapping, a `Vec`, or whatever a user has.

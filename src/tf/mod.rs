@@ -6,6 +6,8 @@ mod coo;
 #[cfg(feature = "std")]
 pub(crate) mod crc;
 #[cfg(feature = "std")]
+pub(crate) mod foreign;
+#[cfg(feature = "std")]
 pub(crate) mod graph;
 #[cfg(feature = "std")]
 mod info;

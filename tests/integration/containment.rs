@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::{TempDir, tempdir};
-use tensorwire::ErrorKind::{Forbidden, UnknownFormat};
+use tensorwire::ErrorKind::{Forbidden, Io, UnknownFormat};
 use tensorwire::{Model, Options};
 use tensorwire_testing::map;
 use tensorwire_testing::testdata::case;
@@ -73,6 +73,74 @@ fn a_hugging_face_cache_opens_with_default_options() {
         .relink("model/ckpt-1500.index", "blobs/9f86d0")
         .relink("model/ckpt-1500.data-00000-of-00001", "blobs/60303a");
     case("mlp").check(Model::read(site.path("model/ckpt-1500")));
+}
+
+const SNAPSHOT: &str = "hub/models--owner--name/snapshots/5c38ec";
+const OWN_BLOBS: &str = "hub/models--owner--name/blobs";
+const MARKER: &str = "hub/blobs/.huggingface-shared-blobs";
+
+/// A marked cache, in which `model` leads to a snapshot whose two files lead to these places.
+fn cache(snapshot: &str, model: &str, data: &str) -> Site {
+    let site = Site::new(EXTERNAL).relink("model", snapshot);
+    let site = site.relink(&format!("{snapshot}/external.onnx"), model);
+    let site = site.relink(&format!("{snapshot}/external.onnx_data"), data);
+    fs::create_dir_all(site.path("hub/blobs")).unwrap();
+    fs::write(site.path(MARKER), "1\n").unwrap();
+    site
+}
+
+#[test]
+fn either_file_may_be_in_the_shared_store_of_a_hugging_face_cache() {
+    for model in [&format!("{OWN_BLOBS}/9f86d0"), "hub/blobs/9f/9f86d0"] {
+        for data in [&format!("{OWN_BLOBS}/60303a"), "hub/blobs/60/60303a"] {
+            case(EXTERNAL).check(Model::read(cache(SNAPSHOT, model, data).path(MODEL)));
+        }
+    }
+    let links_into_the_cache = cache("project", "hub/blobs/9f/9f86d0", "hub/blobs/60/60303a");
+    case(EXTERNAL).check(Model::read(links_into_the_cache.path(MODEL)));
+}
+
+#[test]
+fn a_marker_opens_only_the_blobs_beside_it_and_only_to_models_in_that_cache() {
+    let (own, outside) = (format!("{OWN_BLOBS}/9f86d0"), fault(Forbidden, "leads out"));
+    for data in [
+        "hub/token",
+        "hub/blobs/60/60303a.refs",
+        "hub/blobs/keys/60303a",
+        "hub/models--owner--private/blobs/60303a",
+        "other/blobs/60/60303a",
+    ] {
+        cache(SNAPSHOT, &own, data).check_refused("weight", outside);
+    }
+    let shared = "hub/blobs/60/60303a";
+    cache("hub/download", "hub/download/9f86d0", shared).check_refused("weight", outside);
+
+    let unmarked = cache(SNAPSHOT, &own, shared).replace(MARKER, |_| ());
+    unmarked.check_refused("weight", outside);
+    // The store itself is a link to somebody's files.
+    cache(SNAPSHOT, &own, shared)
+        .relink("hub/blobs", "home/blobs")
+        .check_refused("weight", outside);
+}
+
+#[test]
+fn a_marker_in_the_models_own_folder_widens_nothing() {
+    let site = Site::new(EXTERNAL).relink(DATA, "secrets/60/60303a");
+    symlink("../secrets", site.path("model/blobs")).unwrap();
+    fs::write(site.path("model/.huggingface-shared-blobs"), "1\n").unwrap();
+    site.check_refused("weight", fault(Forbidden, "leads out"));
+}
+
+#[test]
+fn neither_a_state_file_nor_a_search_follows_a_link_out_of_the_folder() {
+    let site = Site::new("mlp");
+    fs::create_dir(site.path("run")).unwrap();
+    symlink("../model", site.path("run/best")).unwrap();
+    fault(UnknownFormat, "best (a link that leads out").check(Model::read(site.path("run")));
+    fs::write(site.path("run/checkpoint"), "model_checkpoint_path: 'best/ckpt-1500'").unwrap();
+    fault(Forbidden, "leads out").check(Model::read(site.path("run")));
+    fs::write(site.path("run/checkpoint"), "model_checkpoint_path: '../model/ckpt-1500'").unwrap();
+    fault(Io, "not there").check(Model::read(site.path("run")));
 }
 
 #[test]

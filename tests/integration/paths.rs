@@ -1,6 +1,7 @@
 //! Whatever path a user has opens the model.
 
 use std::fs;
+use std::path::Path;
 
 use tempfile::{TempDir, tempdir};
 use tensorwire::{ErrorKind, Model};
@@ -9,6 +10,9 @@ use tensorwire_testing::testdata::{case, path};
 use crate::malformed::{fault, malformed};
 
 const SHARDED: &str = "checkpoints/sharded";
+const V1: &str = "checkpoints/v1-dtypes.ckpt";
+const V1_SHARDED: &str = "checkpoints/v1-sharded";
+const SAVED: &str = "tf/saved_model";
 
 /// A new folder with the files of a case, but no state file.
 fn copy_of(name: &str) -> TempDir {
@@ -107,4 +111,147 @@ fn a_saved_model_that_has_lost_the_index_of_its_variables() {
     let folder = copy_of("tf/saved_model");
     fs::remove_file(folder.path().join("variables/variables.index")).unwrap();
     fault(ErrorKind::Io, "variables.index").check(Model::read(folder.path()));
+}
+
+/// A new folder with the files of each case in a folder of its own, which may be "".
+fn tree(cases: &[(&str, &str)]) -> TempDir {
+    let top = tempdir().unwrap();
+    for (folder, name) in cases {
+        case(name).files().write(&top.path().join(folder)).unwrap();
+    }
+    top
+}
+
+fn rename(top: &TempDir, from: &str, to: impl AsRef<Path>) {
+    fs::rename(top.path().join(from), top.path().join(to)).unwrap();
+}
+
+fn open_naming(top: &TempDir, prefix: &str) -> tensorwire::Result<Model> {
+    fs::write(top.path().join("checkpoint"), format!("model_checkpoint_path: '{prefix}'")).unwrap();
+    Model::read(top.path())
+}
+
+#[test]
+fn a_state_file_leads_into_a_subfolder_and_never_to_a_namesake() {
+    let top = tree(&[("best", SHARDED)]);
+    case(SHARDED).check(open_naming(&top, "/moved/run/best/model.ckpt-7"));
+
+    fs::write(top.path().join("model.ckpt-7.index"), "").unwrap();
+    let absolute = top.path().canonicalize().unwrap().join("best/model.ckpt-7");
+    for prefix in ["best/model.ckpt-7", "./x/../best//model.ckpt-7", r"best\\model.ckpt-7"] {
+        case(SHARDED).check(open_naming(&top, prefix));
+    }
+    if cfg!(unix) {
+        case(SHARDED).check(open_naming(&top, absolute.to_str().unwrap()));
+    }
+    fault(ErrorKind::Ambiguous, "both").check(open_naming(&top, "/moved/best/model.ckpt-7"));
+    let gone = open_naming(&top, "worst/model.ckpt-7");
+    fault(ErrorKind::Io, "not there; the folder holds model.ckpt-7.index").check(gone);
+}
+
+#[test]
+fn a_state_file_may_name_its_own_folder_or_a_bucket() {
+    let top = tree(&[("", SHARDED)]);
+    let own = top.path().file_name().unwrap().to_str().unwrap();
+    for folder in [own, "gs://bucket/run"] {
+        case(SHARDED).check(open_naming(&top, &format!("{folder}/model.ckpt-7")));
+    }
+}
+
+#[test]
+fn v2_goes_before_a_v1_file_of_that_name_but_not_before_another_model() {
+    let top = tree(&[("", SHARDED), ("", V1), ("", "mlp.onnx")]);
+    let prefix = top.path().join("model.ckpt-7");
+    rename(&top, "v1-dtypes.ckpt", &prefix);
+    case(SHARDED).check(Model::read(&prefix));
+    case(SHARDED).check(open_naming(&top, "model.ckpt-7"));
+    rename(&top, "mlp.onnx", &prefix);
+    case("mlp.onnx").check(Model::read(&prefix));
+}
+
+#[test]
+fn a_v1_pattern_as_the_path_or_in_the_state_file() {
+    let top = tree(&[("", V1_SHARDED)]);
+    for pattern in ["model-?????-of-00002", "model-?????-of-?????", "model-*", "mod*"] {
+        case(V1_SHARDED).check(Model::read(top.path().join(pattern)));
+        case(V1_SHARDED).check(open_naming(&top, pattern));
+    }
+    fs::copy(path(V1), top.path().join("model-00000-of-00001")).unwrap();
+    case(V1_SHARDED).check(Model::read(top.path().join("model-?????-of-00002")));
+    fault(ErrorKind::Ambiguous, "several").check(Model::read(top.path().join("model")));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_prefix_that_is_not_utf8() {
+    use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+    for (name, prefix) in [(V1_SHARDED, "model"), (SHARDED, "model.ckpt-7")] {
+        let top = tree(&[("", name)]);
+        let named = |end: &[u8]| top.path().join(OsStr::from_bytes(&[b"m\xe9", end].concat()));
+        let files = case(name).files().0;
+        let ends = files.iter().map(|(file, _)| &file.as_bytes()[prefix.len()..]);
+        files.iter().zip(ends.clone()).for_each(|((file, _), end)| rename(&top, file, named(end)));
+        ends.chain([&b""[..]]).for_each(|end| case(name).check(Model::read(named(end))));
+        case(name).check(open_naming(&top, r"m\351"));
+    }
+}
+
+#[test]
+fn the_only_model_under_a_folder() {
+    for name in [SAVED, SHARDED, V1, V1_SHARDED, "tf/frozen.pb", "onnx/external.onnx"] {
+        for folder in ["", "1", "export/servo/1515151515"] {
+            let top = tree(&[(folder, name), ("", "tf/graph.meta"), ("", "mlp-input.pb")]);
+            fs::write(top.path().join("README.md"), "A model.").unwrap();
+            case(name).check(Model::read(top.path()));
+        }
+    }
+}
+
+#[test]
+fn several_models_under_a_folder_are_named() {
+    let several = |words, cases: &[_]| {
+        fault(ErrorKind::Ambiguous, words).check(Model::read(tree(cases).path()));
+    };
+    several("models: 1 and 2;", &[("1", SAVED), ("2", SAVED)]);
+    several("models: frozen.pb and saved;", &[("", "tf/frozen.pb"), ("saved", SAVED)]);
+    several("frozen.pb and v1-dtypes.ckpt", &[("", "tf/frozen.pb"), ("", V1)]);
+}
+
+#[test]
+fn a_folder_whose_files_are_no_whole_model_names_them() {
+    let opened = Model::read(tree(&[("", "tf/graph.meta"), ("", "tf/tensors.tfrecord")]).path());
+    fault(ErrorKind::Ambiguous, "graph.meta and tensors.tfrecord").check(opened);
+
+    let top = tree(&[("", SAVED)]);
+    fs::write(top.path().join("model.h5"), b"\x89HDF\r\n").unwrap();
+    fs::remove_file(top.path().join("saved_model.pb")).unwrap();
+    fault(ErrorKind::UnknownFormat, "variables of a SavedModel").check(Model::read(top.path()));
+    fs::remove_dir_all(top.path().join("variables")).unwrap();
+    fault(ErrorKind::UnknownFormat, "it has model.h5").check(Model::read(top.path()));
+}
+
+#[test]
+fn a_wrong_prefix_opens_nothing_and_names_what_is_there() {
+    let top = tree(&[("", SHARDED), ("", V1)]);
+    for wrong in ["model.ckpt", "model.ckpt-8", "model.ckpt-7.data", "model.ckpt-8.index"] {
+        let opened = Model::read(top.path().join(wrong));
+        fault(ErrorKind::Io, "holds model.ckpt-7.index and v1-dtypes.ckpt").check(opened);
+    }
+}
+
+#[test]
+fn the_prefix_of_sharded_records_does_not_open_the_first_of_them() {
+    let top = tree(&[("", "tf/tensors.tfrecord")]);
+    rename(&top, "tensors.tfrecord", "train-00000-of-00002");
+    fault(ErrorKind::Io, "train-00000-of-00002").check(Model::read(top.path().join("train")));
+}
+
+#[test]
+fn a_renamed_index_is_named() {
+    let top = tree(&[("", SHARDED)]);
+    rename(&top, "model.ckpt-7.index", "model.ckpt-7.index.tempstate123");
+    for given in ["", "model.ckpt-7", "model.ckpt-7.data-00001-of-00003"] {
+        let error = Model::read(top.path().join(given)).unwrap_err().to_string();
+        assert!(error.contains("model.ckpt-7.index.tempstate123"), "{error}");
+    }
 }

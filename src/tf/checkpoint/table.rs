@@ -8,7 +8,7 @@ use crate::limits::Limit;
 use crate::tf::crc::Crc;
 use crate::wire::varint;
 
-const FOOTER_LEN: usize = 48;
+pub(crate) const FOOTER_LEN: usize = 48;
 const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57u64.to_le_bytes();
 
 /// Whether `file` ends as a table does.

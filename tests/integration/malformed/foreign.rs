@@ -4,6 +4,7 @@ use std::fs;
 
 use tensorwire::{ErrorKind, Format, Model};
 use tensorwire_testing::testdata::path;
+use tensorwire_testing::wire::message;
 
 use super::{fault, load, refusals};
 
@@ -24,6 +25,21 @@ refusals! { check:
     gzip: fs::read(path("tf/tensors.tfrecord.gz")).unwrap() => "gzip";
     hdf5: b"\x89HDF\r\n\x1a\n\0\0\0\0" => "HDF5";
     safetensors: b"\x02\0\0\0\0\0\0\0{}" => "safetensors";
+    memmapped_graph: memmapped(&[0; 2048]) => ".pbmm";
+    memmapped_graph_without_regions: memmapped(&[]) => ".pbmm";
+    snappy_snapshot: SNAPSHOT => "Snappy";
+}
+
+/// The first block of what `tf.data.Dataset.snapshot` wrote.
+const SNAPSHOT: &[u8] =
+    b"\0\0\0\x26\x2a\x04\x0e\0\x09\x01\x24\xc5\xe5\x69\x3f\x08\x09\x12\0\x22\x08\
+    \x09\x10\x44\0\0\x88\x2b\x95\xea\x8e\x4f\x12\0\0\0\0\0\xe9\xe1\x17\xa7";
+
+/// Regions, a graph, their directory and its offset.
+fn memmapped(regions: &[u8]) -> Vec<u8> {
+    let body = [regions, &fs::read(path("tf/frozen.pb")).unwrap()].concat();
+    let graph = message().int(1, regions.len() as i64).bytes(2, "memmapped_package://.");
+    [&body[..], &graph.inside(&[1]), &(body.len() as u64).to_le_bytes()].concat()
 }
 
 #[test]

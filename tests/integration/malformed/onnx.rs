@@ -83,6 +83,12 @@ refusals! { check_external:
     location_that_climbs_later: &[("location", "a/../../data")] => fault(Forbidden, "not inside");
     location_that_climbs_on_windows: &[("location", r"..\data")] => fault(Forbidden, "not inside");
     location_that_windows_trims: &[("location", ".. /data")] => fault(Forbidden, "not inside");
+    drive_behind_a_dot: &[("location", "./C:/data")] => fault(Forbidden, "not inside");
+    drive_behind_a_parent: &[("location", r"a\..\C:\data")] => fault(Forbidden, "not inside");
+    drive_without_a_root: &[("location", "c:data")] => fault(Forbidden, "not inside");
+    root_behind_a_dot: &[("location", r"./\data")] => fault(Forbidden, "not inside");
+    share_behind_a_parent: &[("location", r"a/../\\host\data")] => fault(Forbidden, "not inside");
+    climbs_once_normalised: &[("location", r"a\b/../..\data")] => fault(Forbidden, "not inside");
     location_with_a_drive: &[("location", r"C:\data")] => fault(Forbidden, "not inside");
     negative_offset: &[DATA, ("offset", "-4")] => malformed("no 64-bit number");
     offset_with_a_sign: &[DATA, ("offset", "+4")] => malformed("no 64-bit number");

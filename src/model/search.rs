@@ -1,0 +1,183 @@
+//! Looks through a folder for the models that a user may have meant.
+
+use alloc::{collections::VecDeque, format, string::String, vec::Vec};
+use core::{cmp::Reverse, fmt};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use super::{Format, detect};
+use crate::error::{Result, error};
+use crate::limits::Limits;
+use crate::source::disk;
+use crate::source::listing::{self, Role};
+use crate::tf;
+
+/// How many folders and files a search opens. It may have been started in a home folder.
+const MOST_OPENED: usize = 2000;
+
+/// The name, under `folder`, of the one model that can be meant.
+pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
+    let names = listing::names_in(folder)?;
+    // One root file at the top goes before whatever lies around it.
+    let is_root = |name: &&OsString| {
+        role(Path::new(name), &names) == Some(Role::Root) && !folder.join(name).is_dir()
+    };
+    if let [only] = names.iter().filter(is_root).collect::<Vec<_>>()[..] {
+        return Ok(only.into());
+    }
+    let search = Search::new(folder, usize::MAX);
+    let (found, readable) = (listing::enumerate(&search.found), &search.readable);
+    Err(match &search.found[..] {
+        [Found { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
+        [_, _, ..] if search.found.iter().all(|found| found.obstacle.is_none()) => {
+            error!(Ambiguous, "the folder holds several models: {found}; name one")
+        }
+        [_] if search.is_complete => error!(UnknownFormat, "the folder holds only {found}"),
+        [_, ..] => error!(Ambiguous, "the folder holds {found}; name the model to open"),
+        [] if !readable.is_empty() => {
+            error!(Ambiguous, "name a file in the folder: {}", listing::enumerate(readable))
+        }
+        [] if names.is_empty() => error!(UnknownFormat, "the folder holds no files"),
+        [] => {
+            let names: Vec<_> = names.iter().map(|name| name.display()).collect();
+            let verdict = match search.is_complete {
+                true => "holds no file that is recognised as a model",
+                false => "could not be searched to the end for a model",
+            };
+            error!(UnknownFormat, "the folder {verdict}; it has {}", listing::enumerate(&names))
+        }
+    })
+}
+
+/// The format of a file, if its bytes tell.
+pub(super) fn format_of(path: &Path) -> Option<Format> {
+    let bytes = disk::read_start(path, 256 << 20).ok()?;
+    detect::detect(&bytes, Path::new(path.file_name()?), &Limits::new()).ok()
+}
+
+/// What the name of a file says, given all `names` in its folder.
+fn role(file: &Path, names: &[OsString]) -> Option<Role> {
+    let is_onnx = || file.extension() == Some(OsStr::new("onnx"));
+    tf::locate::role(file, names).or_else(|| is_onnx().then_some(Role::Root))
+}
+
+/// Whether a file of this format is a model, rather than data that may lie beside one.
+fn is_model(format: Format) -> bool {
+    match format {
+        Format::TfGraph
+        | Format::TfSavedModel
+        | Format::TfCheckpoint
+        | Format::TfCheckpointV1
+        | Format::Onnx => true,
+        Format::TfTensor
+        | Format::TfMetaGraph
+        | Format::TfRecord
+        | Format::TfPredictRequest
+        | Format::TfPredictResponse
+        | Format::OnnxTensor => false,
+    }
+}
+
+/// A file or a folder, by its path from where the search started.
+struct Found {
+    name: PathBuf,
+    /// Why it is not opened unless it is named.
+    obstacle: Option<&'static str>,
+}
+
+impl fmt::Display for Found {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.name.display())?;
+        self.obstacle.map_or(Ok(()), |obstacle| write!(f, " ({obstacle})"))
+    }
+}
+
+/// What a breadth-first search has found.
+pub(super) struct Search {
+    found: Vec<Found>,
+    /// Files that hold tensors, but are no models.
+    readable: Vec<Found>,
+    /// Whether everything was looked at.
+    is_complete: bool,
+    opened: usize,
+}
+
+impl Search {
+    /// Searches a folder and those directly in it.
+    pub(super) fn near(folder: &Path) -> Self {
+        Self::new(folder, 1)
+    }
+
+    /// Names what was found, with the names that start most like `wanted` first.
+    pub(super) fn describe(mut self, wanted: &[u8]) -> Option<String> {
+        self.found.append(&mut self.readable);
+        self.found.sort_by_key(|found| {
+            let name = found.name.as_os_str().as_encoded_bytes();
+            Reverse(name.iter().zip(wanted).take_while(|(a, b)| a == b).count())
+        });
+        let found = listing::enumerate(&self.found);
+        (!found.is_empty()).then(|| format!("the folder holds {found}"))
+    }
+
+    fn new(top: &Path, depth: usize) -> Self {
+        let mut search =
+            Self { found: Vec::new(), readable: Vec::new(), is_complete: true, opened: 0 };
+        let mut waiting = VecDeque::from([PathBuf::new()]);
+        while let Some(folder) = waiting.pop_front().filter(|_| search.may_open()) {
+            let inner = search.visit(top, &folder);
+            waiting.extend(inner.into_iter().filter(|inner| inner.iter().count() <= depth));
+        }
+        search
+    }
+
+    fn may_open(&mut self) -> bool {
+        self.opened += 1;
+        self.is_complete &= self.opened <= MOST_OPENED;
+        self.opened <= MOST_OPENED
+    }
+
+    /// Notes the files of one folder, and returns the folders in it.
+    fn visit(&mut self, top: &Path, folder: &Path) -> Vec<PathBuf> {
+        let Ok(names) = listing::names_in(&top.join(folder)) else {
+            self.is_complete = false;
+            return Vec::new();
+        };
+        let paths = names.iter().map(|name| folder.join(name));
+        let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|name| top.join(name).is_dir());
+        let roles: Vec<_> = files.iter().map(|file| role(file, &names)).collect();
+        if roles.contains(&Some(Role::Folder)) && folder != Path::new("") {
+            self.found.push(Found { name: folder.into(), obstacle: None });
+            return Vec::new();
+        }
+        for (name, role) in files.into_iter().zip(roles) {
+            self.note_file(top, name, role);
+        }
+        folders.into_iter().filter(|name| !self.note_link(top, name)).collect()
+    }
+
+    fn note_file(&mut self, top: &Path, name: PathBuf, role: Option<Role>) {
+        let (list, obstacle) = match role {
+            Some(Role::Root) => (&mut self.found, None),
+            Some(Role::Remnant(missing)) => (&mut self.found, Some(missing)),
+            Some(Role::Part) => return,
+            Some(Role::Folder) | None => {
+                match self.may_open().then(|| format_of(&top.join(&name))).flatten() {
+                    Some(format) if is_model(format) => (&mut self.found, None),
+                    Some(_) => (&mut self.readable, None),
+                    None => return,
+                }
+            }
+        };
+        list.push(Found { name, obstacle });
+    }
+
+    /// Whether a folder is a link. None is followed: it leads out, or to what is searched anyway.
+    fn note_link(&mut self, top: &Path, name: &Path) -> bool {
+        let is_link = top.join(name).is_symlink();
+        if is_link && !listing::is_inside(&top.join(name), top) {
+            let obstacle = Some("a link that leads out of the folder");
+            self.found.push(Found { name: name.into(), obstacle });
+        }
+        is_link
+    }
+}

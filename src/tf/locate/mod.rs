@@ -1,0 +1,148 @@
+//! How TensorFlow names the files of a model: prefixes, shards, the state file, `saved_model.pb`.
+
+mod current;
+mod shard;
+
+use alloc::vec::Vec;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use self::shard::Shard;
+use super::checkpoint::table;
+use crate::error::{Error, Result, error};
+use crate::source::disk::Opened;
+use crate::source::listing::{self, Role};
+
+const STATE: &str = "checkpoint";
+const INDEX: &str = ".index";
+const SAVED_MODEL: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
+const CHUNKED_SAVED_MODEL: &str = "saved_model.cpb";
+
+/// The root file that TensorFlow's naming rules give for `path`, if they give one.
+///
+/// `is_model` tells whether a file can be read by itself.
+pub(crate) fn root_file(path: &Path, is_model: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+    let (folder, name) = listing::split(path);
+    let found = path.metadata().ok();
+    if found.as_ref().is_some_and(|found| found.is_dir()) {
+        return match in_folder(path) {
+            Ok(Some(root)) => Ok(Some(root)),
+            other => index_of(path).map_or(other, |index| Ok(Some(index))),
+        };
+    }
+    if let Some(shard) = Shard::of_data(name) {
+        let index = folder.join(shard.index());
+        return match found.is_some() && !is_entry(&index) {
+            true => Err(no_index(&index)),
+            false => Ok(is_entry(&index).then_some(index)),
+        };
+    }
+    match found {
+        Some(_) if name == STATE.as_bytes() => current::root(path).map(Some),
+        // V2 goes before an older V1 file of the same name, but not before another kind of model.
+        Some(found) if found.len() > 0 => {
+            let index = index_of(path).filter(|index| is_table(index));
+            Ok(index.filter(|_| is_table(path) || !is_model(path)))
+        }
+        _ => from_prefix(path),
+    }
+}
+
+fn in_folder(folder: &Path) -> Result<Option<PathBuf>> {
+    let file = |name| Some(folder.join(name)).filter(|path| is_entry(path) && !path.is_dir());
+    if let Some(root) = SAVED_MODEL.into_iter().find_map(file) {
+        Ok(Some(root))
+    } else if file(CHUNKED_SAVED_MODEL).is_some() {
+        Err(error!(Unsupported, "the SavedModel is in the chunked form, {CHUNKED_SAVED_MODEL}"))
+    } else {
+        file(STATE).map(|state| current::root(&state)).transpose()
+    }
+}
+
+/// The index of a prefix, else a file of the V1 checkpoint that it is the prefix or a pattern of.
+fn from_prefix(prefix: &Path) -> Result<Option<PathBuf>> {
+    if let Some(index) = index_of(prefix) {
+        return Ok(Some(index));
+    }
+    let (folder, prefix) = listing::split(prefix);
+    let names = listing::names_in(&folder).unwrap_or_default();
+    let mut roots: Vec<&OsString> = Vec::new();
+    for name in &names {
+        let (bytes, path) = (name.as_encoded_bytes(), folder.join(name));
+        if let Some(shard) = Shard::of_data(bytes).filter(|shard| shard.prefix == prefix) {
+            return Err(no_index(&folder.join(shard.index())));
+        }
+        let shard = Shard::of_v1(bytes);
+        let is_named = shard.is_some_and(|shard| shard.prefix == prefix)
+            || shard::matches(prefix, bytes) && !bytes.ends_with(INDEX.as_bytes());
+        let is_known = |root: &&OsString| {
+            let known = Shard::of_v1(root.as_encoded_bytes());
+            known.zip(shard).is_some_and(|(known, shard)| known.is_of_same_save(shard))
+        };
+        if is_named && roots.len() < 2 && !roots.iter().any(is_known) && is_table(&path) {
+            roots.push(name);
+        }
+    }
+    match roots[..] {
+        [first, second] => Err(error!(
+            Ambiguous,
+            "this fits several checkpoints, such as {} and {}; name one",
+            first.display(),
+            second.display()
+        )),
+        _ => Ok(roots.first().map(|name| folder.join(name))),
+    }
+}
+
+/// A prefix often has dots, so the suffix is appended and never replaces an extension.
+fn index_of(prefix: &Path) -> Option<PathBuf> {
+    let mut index = prefix.as_os_str().to_os_string();
+    index.push(INDEX);
+    Some(PathBuf::from(index)).filter(|index| is_entry(index))
+}
+
+/// A link counts even if it leads nowhere, so that the error names it.
+fn is_entry(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+/// Whether a file is an index, or a file of a V1 checkpoint.
+fn is_table(path: &Path) -> bool {
+    const LEN: u64 = table::FOOTER_LEN as u64;
+    let tail = |file: Opened| file.read(file.metadata.len().checked_sub(LEN)?, LEN).ok();
+    Opened::new(path).ok().and_then(tail).is_some_and(|tail| table::has_footer(&tail))
+}
+
+fn no_index(index: &Path) -> Error {
+    error!(Io, "the checkpoint has a data shard, but {} is missing", index.display())
+}
+
+/// What the name of `file` says, given the sorted `names` in its folder.
+pub(crate) fn role(file: &Path, names: &[OsString]) -> Option<Role> {
+    let has = |name: &Path| names.binary_search_by(|other| (**other).cmp(name.as_os_str())).is_ok();
+    let name = file.file_name()?.as_encoded_bytes();
+    if SAVED_MODEL.iter().chain(&[CHUNKED_SAVED_MODEL, STATE]).any(|n| n.as_bytes() == name) {
+        Some(Role::Folder)
+    } else if file.ends_with("variables/variables.index") {
+        Some(Role::Remnant("the variables of a SavedModel"))
+    } else if name.ends_with(INDEX.as_bytes()) {
+        Some(Role::Root)
+    } else if let Some(shard) = Shard::of_data(name) {
+        let is_lost = !has(&shard.index()) && !shard.previous().is_some_and(|name| has(&name));
+        Some(if is_lost { Role::Remnant("a shard without its .index") } else { Role::Part })
+    } else {
+        Shard::of_v1(name)?.previous().filter(|name| has(name)).map(|_| Role::Part)
+    }
+}
+
+/// The prefix of the checkpoint whose index has this name.
+pub(crate) fn index_prefix(name: &Path) -> OsString {
+    let name = name.as_os_str().as_encoded_bytes();
+    listing::path_from(name.strip_suffix(INDEX.as_bytes()).unwrap_or(name)).into()
+}
+
+/// The names of the other files of the V1 checkpoint that `name` is a shard of.
+pub(crate) fn other_v1_shards(name: &Path) -> impl Iterator<Item = PathBuf> {
+    let shard = Shard::of_v1(name.as_os_str().as_encoded_bytes());
+    shard.into_iter().flat_map(Shard::others)
+}
