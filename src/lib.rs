@@ -24,6 +24,7 @@
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
 //! | check a file for damage | [`Model::check_work`], then [`Entry::verify`] |
 //! | read signatures, inputs and outputs | [`Model::meta_graphs`], [`Model::onnx_info`] |
+//! | walk the nodes, and see which use a tensor | [`Model::graph`] |
 //! | read, change and print a protobuf message | [`Message`], with the types in [`tf`] and [`onnx`] |
 //! | write a tensor | [`tf::TensorWriter`], [`onnx::TensorWriter`] |
 //!
@@ -68,6 +69,8 @@ mod tensor;
 mod wire;
 
 pub mod escape;
+#[cfg(feature = "std")]
+pub mod graph;
 pub mod onnx;
 pub mod tf;
 

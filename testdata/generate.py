@@ -9,7 +9,16 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from generator import checkpoints, expected, mlp, onnx_files, small_floats, tf_graphs, tf_tensors
+from generator import (
+    checkpoints,
+    expected,
+    mlp,
+    nodes,
+    onnx_files,
+    small_floats,
+    tf_graphs,
+    tf_tensors,
+)
 
 SEED = 1
 WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files]
@@ -23,6 +32,7 @@ def main() -> None:
         Path(folder).mkdir()
     cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]
     expected.write(cases, Path("expected.tsv"))
+    nodes.write(cases, Path("nodes"))
     small_floats.write(Path("small_floats.tsv"))
 
 

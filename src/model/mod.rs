@@ -6,6 +6,7 @@ mod entry;
 mod files;
 mod foreign;
 mod format;
+mod graph;
 mod load;
 mod names;
 mod open;
@@ -52,6 +53,7 @@ pub struct Model {
     checksums: bool,
     /// The positions of the records, sorted by name.
     by_name: OnceLock<Vec<u32>>,
+    by_offset: OnceLock<Vec<(u64, usize)>>,
     human_names: OnceLock<names::HumanNames>,
 }
 

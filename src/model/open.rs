@@ -36,7 +36,16 @@ pub(super) fn open(mut files: Files, mapped: Option<&File>, options: &Options) -
     loaded.into_iter().for_each(|(id, bytes)| files.adopt(id, bytes));
     let (limits, checksums) = (options.limits, options.checksums);
     let (by_name, human_names) = (OnceLock::new(), OnceLock::new());
-    Ok(Model { format, files, index, limits, checksums, by_name, human_names })
+    Ok(Model {
+        format,
+        files,
+        index,
+        limits,
+        checksums,
+        by_name,
+        by_offset: OnceLock::new(),
+        human_names,
+    })
 }
 
 /// Files that had to be loaded for this are added to `loaded`.

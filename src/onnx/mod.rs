@@ -8,6 +8,8 @@ pub(crate) mod external;
 mod info;
 mod messages;
 #[cfg(feature = "std")]
+pub(crate) mod nodes;
+#[cfg(feature = "std")]
 mod plain;
 mod schema;
 #[cfg(feature = "std")]

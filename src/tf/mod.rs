@@ -18,6 +18,8 @@ pub(crate) mod locate;
 #[cfg(feature = "std")]
 mod map;
 mod messages;
+#[cfg(feature = "std")]
+pub(crate) mod nodes;
 mod plain;
 mod predict;
 #[cfg(feature = "std")]

@@ -1,6 +1,8 @@
 //! The protobuf wire format. Knows no message.
 
 mod fields;
+#[cfg(feature = "std")]
+pub(crate) mod numbers;
 mod parts;
 pub(crate) mod varint;
 pub(crate) mod writer;

@@ -27,6 +27,29 @@ impl<'a> Parts<'a> {
         Ok(())
     }
 
+    /// The occurrences of a field of `message`.
+    #[cfg(feature = "std")]
+    pub(crate) fn of_field(message: Fields<'a>, number: u32, limits: &Limits) -> Result<Self> {
+        let mut parts = Self::default();
+        Self::from(message).for_each(number, |part| parts.push(part, limits))?;
+        Ok(parts)
+    }
+
+    /// Calls `visit` with each occurrence of a message field.
+    #[cfg(feature = "std")]
+    pub(crate) fn for_each(
+        &self,
+        number: u32,
+        mut visit: impl FnMut(Fields<'a>) -> Result<()>,
+    ) -> Result<()> {
+        for mut part in self.iter() {
+            while let Some(item) = part.next_message(number)? {
+                visit(item)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the field occurred at all.
     #[cfg(feature = "std")]
     #[inline]

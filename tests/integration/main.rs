@@ -3,6 +3,7 @@
 mod auto_traits;
 #[cfg(unix)]
 mod containment;
+mod graph;
 mod half_floats;
 mod limits;
 mod malformed;

@@ -16,6 +16,7 @@ pub fn model(model: &Model) {
     assert_eq!(model.entries().len(), model.len());
     _ = model.check_work(model.entries(), Pass::Expanded).inspect_err(error);
     model.entries().for_each(|each| entry(model, each));
+    crate::graph::check(model);
 }
 
 fn entry(model: &Model, entry: Entry<'_>) {

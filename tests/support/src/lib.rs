@@ -3,6 +3,7 @@
 pub mod agree;
 pub mod checkpoint;
 pub mod files;
+pub mod graph;
 pub mod oracle;
 pub mod repair;
 pub mod testdata;
