@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::batch::{BLOCK, BLOCKS, Batch, REACH};
 
-/// The most varints that a back end takes from a [`List`] in one step.
+/// The most varints that a back end takes from a [`StartList`] in one step.
 const GROUP: usize = 8;
 
 /// For each mask of eight starts, a row of `LEN` bytes. No row crosses a cache line.
@@ -48,12 +48,12 @@ static COUNTS: [u8; 256] = {
 };
 
 /// Room for the position of every varint in a batch.
-pub(super) struct List([MaybeUninit<u16>; BLOCKS * BLOCK + GROUP]);
+pub(super) struct StartList([MaybeUninit<u16>; BLOCKS * BLOCK + GROUP]);
 
-impl List {
+impl StartList {
     #[inline(always)]
     pub(super) fn new() -> Self {
-        List([const { MaybeUninit::uninit() }; _])
+        StartList([const { MaybeUninit::uninit() }; _])
     }
 
     /// The [`REACH`] bytes from the start of each varint of `batch`, in groups of `G`. The last

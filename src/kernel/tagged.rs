@@ -36,7 +36,7 @@ fn skip_pairs(input: &[u8], tag: u8, max: usize) -> Progress {
     let mut done = Progress::default();
     while done.values < max
         && let Some(value) = input[done.bytes..].strip_prefix(&[tag])
-        && let Some((_, len)) = varints::one(value)
+        && let Some((_, len)) = varints::first_varint(value)
     {
         done += Progress { bytes: 1 + len, values: 1 };
     }

@@ -7,7 +7,7 @@ use core::mem::MaybeUninit;
 use super::Progress;
 use super::batch::{BLOCK, LONGEST, REACH};
 use super::isa::{AHEAD, Isa, store};
-use super::varints::narrow;
+use super::varints::output_bytes;
 
 /// Eight varints of ten bytes, and some bytes more that may be loaded.
 pub(super) type Tens = [u8; 8 * LONGEST + REACH];
@@ -29,7 +29,7 @@ pub(super) fn decode_ones<const N: usize, const BOOL: bool>(
             isa.prefetch(line.as_ptr().wrapping_add(AHEAD).cast());
         }
         for (i, byte) in block.into_iter().enumerate() {
-            store(&mut out[i * N..], narrow::<N, BOOL>(byte.into()));
+            store(&mut out[i * N..], output_bytes::<N, BOOL>(byte.into()));
         }
         values += BLOCK;
     }
@@ -56,7 +56,7 @@ pub(super) fn decode_tens<const N: usize, const BOOL: bool>(
             break;
         }
         for (i, value) in isa.join_tens(tens).into_iter().enumerate() {
-            store(&mut out[i * N..], narrow::<N, BOOL>(value));
+            store(&mut out[i * N..], output_bytes::<N, BOOL>(value));
         }
         values += 8;
     }

@@ -53,7 +53,7 @@ pub(super) fn decode<const N: usize, const BOOL: bool>(
             || decode_batches::<N, BOOL>(isa, input, out),
         );
     }
-    finish(input, max, done, |i, value| store(&mut out[i * N..], narrow::<N, BOOL>(value)))
+    finish(input, max, done, |i, value| store(&mut out[i * N..], output_bytes::<N, BOOL>(value)))
 }
 
 /// See [`super::skip_varints`].
@@ -153,7 +153,7 @@ impl Surveyor {
 
 /// The bytes that stand for `value` in the output.
 #[inline(always)]
-pub(super) fn narrow<const N: usize, const BOOL: bool>(value: u64) -> [u8; N] {
+pub(super) fn output_bytes<const N: usize, const BOOL: bool>(value: u64) -> [u8; N] {
     let value = if BOOL { u64::from(value != 0) } else { value };
     super::isa::load(&value.to_le_bytes())
 }
@@ -167,7 +167,8 @@ fn finish(
     mut put: impl FnMut(usize, u64),
 ) -> Result<Progress, BadVarint> {
     while done.values < max && done.bytes < input.len() {
-        let (value, bytes) = one(&input[done.bytes..]).ok_or(BadVarint { at: done.bytes })?;
+        let (value, bytes) =
+            first_varint(&input[done.bytes..]).ok_or(BadVarint { at: done.bytes })?;
         put(done.values, value);
         done += Progress { bytes, values: 1 };
     }
@@ -176,7 +177,7 @@ fn finish(
 
 /// The varint at the front of `input`, and its length.
 #[inline(always)]
-pub(super) fn one(input: &[u8]) -> Option<(u64, usize)> {
+pub(super) fn first_varint(input: &[u8]) -> Option<(u64, usize)> {
     let mut value = 0;
     for (i, &byte) in input.iter().take(LONGEST).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * i);

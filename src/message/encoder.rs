@@ -27,24 +27,24 @@ impl Lengths {
     }
 
     /// Writes the message that was measured.
-    pub(super) fn encode<'a>(self, message: &impl Body<'a>, sink: &mut impl Output) {
-        message.visit_fields(&mut Writer { sink, lengths: self.nested.into_iter() });
+    pub(super) fn encode<'a>(self, message: &impl Body<'a>, out: &mut impl Output) {
+        message.visit_fields(&mut Writing { out, lengths: self.nested.into_iter() });
     }
 }
 
-struct Writer<'s, S> {
-    sink: &'s mut S,
+struct Writing<'s, S> {
+    out: &'s mut S,
     lengths: vec::IntoIter<usize>,
 }
 
 /// All that the two walks do differently.
-trait Walk {
-    fn sink(&mut self) -> &mut impl Output;
+trait Encoding {
+    fn out(&mut self) -> &mut impl Output;
     fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self));
 }
 
-impl Walk for Lengths {
-    fn sink(&mut self) -> &mut impl Output {
+impl Encoding for Lengths {
+    fn out(&mut self) -> &mut impl Output {
         &mut self.total
     }
 
@@ -57,20 +57,20 @@ impl Walk for Lengths {
     }
 }
 
-impl<S: Output> Walk for Writer<'_, S> {
-    fn sink(&mut self) -> &mut impl Output {
-        self.sink
+impl<S: Output> Encoding for Writing<'_, S> {
+    fn out(&mut self) -> &mut impl Output {
+        self.out
     }
 
     fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self)) {
-        self.sink.head(number, self.lengths.next().expect("both walks meet the same fields"));
+        self.out.head(number, self.lengths.next().expect("both walks meet the same fields"));
         contents(self);
     }
 }
 
-impl<W: Walk> Visitor for W {
+impl<W: Encoding> Visitor for W {
     fn varint(&mut self, label: Label, value: u64, _: &dyn Display) {
-        self.sink().varint_field(label.number, value);
+        self.out().varint_field(label.number, value);
     }
 
     fn string(&mut self, label: Label, text: &str) {
@@ -78,11 +78,11 @@ impl<W: Walk> Visitor for W {
     }
 
     fn bytes(&mut self, label: Label, bytes: &[u8]) {
-        self.sink().bytes_field(label.number, bytes);
+        self.out().bytes_field(label.number, bytes);
     }
 
     fn packed<T: Number>(&mut self, label: Label, numbers: &[T]) {
-        self.delimited(label.number, |walk| T::pack(numbers, walk.sink()));
+        self.delimited(label.number, |walk| T::pack(numbers, walk.out()));
     }
 
     fn message(&mut self, label: Label, visit_fields: impl FnOnce(&mut Self)) {
@@ -90,6 +90,6 @@ impl<W: Walk> Visitor for W {
     }
 
     fn raw(&mut self, fields: &[u8]) {
-        self.sink().put(fields);
+        self.out().put(fields);
     }
 }

@@ -13,7 +13,7 @@ pub(crate) trait Number: Element + 'static {
     fn from_value(value: Value<'_>) -> Option<Self>;
 
     /// Writes `numbers` as a packed run.
-    fn pack(numbers: &[Self], sink: &mut impl Output);
+    fn pack(numbers: &[Self], out: &mut impl Output);
 
     /// Appends a packed run to `list`.
     fn unpack<'a>(run: &'a [u8], list: &mut Cow<'a, [Self]>) -> Result<()>;
@@ -27,8 +27,8 @@ macro_rules! varints {
                 Some($narrow(value))
             }
 
-            fn pack(numbers: &[Self], sink: &mut impl Output) {
-                numbers.iter().for_each(|&number| sink.varint(number as u64));
+            fn pack(numbers: &[Self], out: &mut impl Output) {
+                numbers.iter().for_each(|&number| out.varint(number as u64));
             }
 
             fn unpack<'a>(run: &'a [u8], list: &mut Cow<'a, [Self]>) -> Result<()> {
@@ -54,8 +54,8 @@ macro_rules! floats {
                 Some(Self::from_le_bytes(*bytes))
             }
 
-            fn pack(numbers: &[Self], sink: &mut impl Output) {
-                sink.little_endian(bytemuck::cast_slice(numbers), size_of::<Self>());
+            fn pack(numbers: &[Self], out: &mut impl Output) {
+                out.little_endian(bytemuck::cast_slice(numbers), size_of::<Self>());
             }
 
             fn unpack<'a>(run: &'a [u8], list: &mut Cow<'a, [Self]>) -> Result<()> {

@@ -10,7 +10,7 @@ use super::portable;
 use super::x86::x86_isa;
 use crate::kernel::batch::{BLOCK, Batch, LONGEST, WINDOW};
 use crate::kernel::isa::{AHEAD, load, store};
-use crate::kernel::starts::{List, POSITIONS, Shuffles};
+use crate::kernel::starts::{POSITIONS, Shuffles, StartList};
 use crate::kernel::uniform::Tens;
 
 x86_isa!(Avx2, "avx2", ["avx2", "bmi1", "bmi2", "f16c", "lzcnt", "popcnt"]);
@@ -44,7 +44,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
             _ => gather::<N>(window, starts, out),
         });
     } else {
-        for ([a, b, c, d], out) in List::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
+        for ([a, b, c, d], out) in StartList::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
             prefetch_ahead(out, 0);
             let values = all_64_bits::<false>(cast([*a, *b, *c, *d]));
             if N == 8 {

@@ -6,9 +6,9 @@ use half::{bf16, f16};
 
 use crate::kernel::batch::{BLOCK, Batch, LONGEST, REACH};
 use crate::kernel::isa::{Isa, load, store};
-use crate::kernel::starts::List;
+use crate::kernel::starts::StartList;
 use crate::kernel::uniform::Tens;
-use crate::kernel::varints::narrow;
+use crate::kernel::varints::output_bytes;
 
 /// The seven bits of each byte that carry a varint's value.
 pub(in crate::kernel) const PAYLOAD: u64 = 0x7f7f_7f7f_7f7f_7f7f;
@@ -55,15 +55,15 @@ pub(in crate::kernel) fn decode<const N: usize, const BOOL: bool>(
     batch: &Batch<'_>,
     out: &mut [MaybeUninit<u8>],
 ) {
-    let mut list = List::new();
+    let mut list = StartList::new();
     let groups = list.groups::<4>(batch).zip(out.chunks_exact_mut(4 * N));
     if batch.is_short() || (N <= 2 && !BOOL) {
         for (group, out) in groups {
-            store(out, group.map(|bytes| narrow::<N, BOOL>(low_28_bits(bytes).into())));
+            store(out, group.map(|bytes| output_bytes::<N, BOOL>(low_28_bits(bytes).into())));
         }
     } else {
         for (group, out) in groups {
-            store(out, group.map(|bytes| narrow::<N, BOOL>(all_64_bits(bytes))));
+            store(out, group.map(|bytes| output_bytes::<N, BOOL>(all_64_bits(bytes))));
         }
     }
 }
