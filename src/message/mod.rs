@@ -12,6 +12,7 @@ mod macros;
 mod number;
 mod payload;
 mod raw;
+mod sizes;
 mod stream;
 mod text;
 
@@ -27,6 +28,7 @@ pub(crate) use item::{Item, Label, Visitor};
 pub(crate) use macros::{enumeration, message, oneof};
 pub(crate) use payload::{Payload, output_methods};
 pub use raw::RawFields;
+pub(crate) use sizes::Sizes;
 pub use stream::Delimited;
 pub(crate) use text::print;
 

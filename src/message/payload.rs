@@ -7,11 +7,10 @@ use crate::error::{Result, error};
 use crate::tensor::{DType, Element};
 use crate::wire::writer::{Counter, MAX_MESSAGE, Output};
 
-/// A dtype, a shape, and as many elements as the shape has.
+/// A dtype and its elements. Each constructor checks that a shape holds exactly as many.
 #[derive(Clone)]
 pub(crate) struct Payload<'a> {
     pub dtype: DType,
-    pub shape: &'a [u64],
     elements: Elements<'a>,
 }
 
@@ -26,16 +25,16 @@ enum Elements<'a> {
 
 impl<'a> Payload<'a> {
     #[inline]
-    pub(crate) fn from_slice<T: Element>(values: &'a [T], shape: &'a [u64]) -> Result<Self> {
+    pub(crate) fn from_slice<T: Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
         let elements = Elements::Numbers(bytemuck::cast_slice(values), T::DTYPE.word_size());
-        Self { dtype: T::DTYPE, shape, elements }.checked(values.len())
+        Self { dtype: T::DTYPE, elements }.checked(shape, values.len())
     }
 
     /// From canonical bytes. With `pack`, types narrower than a byte become a stream of bits.
     pub(crate) fn from_bytes(
         dtype: DType,
         bytes: &'a [u8],
-        shape: &'a [u64],
+        shape: &[u64],
         pack: bool,
     ) -> Result<Self> {
         let (Some(bits), Some(size)) = (dtype.bits(), dtype.size()) else {
@@ -55,21 +54,20 @@ impl<'a> Payload<'a> {
             true => Elements::Bits(bytes, bits as usize),
             false => Elements::Numbers(bytes, 1),
         };
-        Self { dtype, shape, elements }.checked(bytes.len() / size)
+        Self { dtype, elements }.checked(shape, bytes.len() / size)
     }
 
     pub(crate) fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
         strings: impl IntoIterator<Item = &'a S>,
-        shape: &'a [u64],
+        shape: &[u64],
     ) -> Result<Self> {
         let strings: Vec<_> = strings.into_iter().map(S::as_ref).collect();
         let count = strings.len();
-        Self { dtype: DType::String, shape, elements: Elements::Strings(strings) }.checked(count)
+        Self { dtype: DType::String, elements: Elements::Strings(strings) }.checked(shape, count)
     }
 
     #[inline]
-    fn checked(self, count: usize) -> Result<Self> {
-        let shape = self.shape;
+    fn checked(self, shape: &[u64], count: usize) -> Result<Self> {
         // Readers refuse a size or a product from the left that passes `i64::MAX`, even before a 0.
         let times = |product: i64, &size: &u64| product.checked_mul(size.try_into().ok()?);
         if shape.iter().try_fold(1, times) != Some(count as i64) {
@@ -120,7 +118,7 @@ impl<'a> Payload<'a> {
 
 impl fmt::Debug for Payload<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {:?}", self.dtype, self.shape)
+        write!(f, "{}", self.dtype)
     }
 }
 

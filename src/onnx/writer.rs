@@ -1,6 +1,6 @@
 use super::schema::{self, field};
 use crate::error::{Result, error};
-use crate::message::{Payload, output_methods};
+use crate::message::{Payload, Sizes, output_methods};
 use crate::tensor::{DType, Element};
 use crate::wire::writer::{Counter, Output};
 
@@ -21,6 +21,9 @@ use crate::wire::writer::{Counter, Output};
 #[derive(Clone, Debug)]
 pub struct TensorWriter<'a> {
     payload: Payload<'a>,
+    shape: Sizes,
+    /// The bytes that [`write_shape`] writes.
+    shape_len: usize,
     data_type: i32,
     name: &'a str,
     aligned: bool,
@@ -28,31 +31,39 @@ pub struct TensorWriter<'a> {
 
 impl<'a> TensorWriter<'a> {
     /// A tensor of row-major `values`.
-    #[inline]
-    pub fn new<T: Element>(values: &'a [T], shape: &'a [u64]) -> Result<Self> {
-        Self::with(Payload::from_slice(values, shape)?)
+    #[inline(always)]
+    pub fn new<T: Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
+        Self::with(Payload::from_slice(values, shape)?, shape)
     }
 
     /// A tensor of any fixed-size dtype that ONNX has, from little-endian elements.
     ///
     /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero;
     /// they are packed on the way out.
-    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &'a [u64]) -> Result<Self> {
-        Self::with(Payload::from_bytes(dtype, bytes, shape, true)?)
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
+        Self::with(Payload::from_bytes(dtype, bytes, shape, true)?, shape)
     }
 
     /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
     pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
         strings: impl IntoIterator<Item = &'a S>,
-        shape: &'a [u64],
+        shape: &[u64],
     ) -> Result<Self> {
-        Self::with(Payload::from_strings(strings, shape)?)
+        Self::with(Payload::from_strings(strings, shape)?, shape)
     }
 
-    #[inline]
-    fn with(payload: Payload<'a>) -> Result<Self> {
+    #[inline(always)]
+    fn with(payload: Payload<'a>, shape: &[u64]) -> Result<Self> {
+        let shape_len = Counter::measure(|counter| write_shape(shape, counter));
         match schema::dtype_number(payload.dtype) {
-            Some(data_type) => Ok(Self { payload, data_type, name: "", aligned: false }),
+            Some(data_type) => Ok(Self {
+                payload,
+                shape: Sizes::new(shape),
+                shape_len,
+                data_type,
+                name: "",
+                aligned: false,
+            }),
             None => Err(error!(Unsupported, "ONNX has no {}", payload.dtype)),
         }
     }
@@ -72,7 +83,7 @@ impl<'a> TensorWriter<'a> {
 
     output_methods!();
 
-    #[inline]
+    #[inline(always)]
     fn write(&self, out: &mut impl Output) {
         self.write_description(out);
         if self.aligned {
@@ -85,12 +96,19 @@ impl<'a> TensorWriter<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn write_description(&self, out: &mut impl Output) {
-        self.payload.shape.iter().for_each(|&size| out.varint_field(field::DIMS, size));
+        out.measured(self.shape_len, |out| write_shape(self.shape.as_slice(), out));
         out.varint_field(field::DATA_TYPE, self.data_type as u64);
         if !self.name.is_empty() {
             out.bytes_field(field::NAME, self.name.as_bytes());
         }
+    }
+}
+
+#[inline(always)]
+fn write_shape(shape: &[u64], out: &mut impl Output) {
+    for &size in shape {
+        out.varint_field(field::DIMS, size);
     }
 }

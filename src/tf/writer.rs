@@ -1,9 +1,10 @@
 use super::schema::{self, field};
 use crate::error::{Result, error};
 use crate::limits::{Limit, Limits};
-use crate::message::{Payload, output_methods};
+use crate::message::{Payload, Sizes, output_methods};
 use crate::tensor::{DType, Element};
 use crate::wire::writer::{Counter, Output};
+use crate::wire::{BYTES, VARINT, short_tag};
 
 /// `TensorShapeProto.dim`.
 const DIM: u32 = 2;
@@ -26,39 +27,45 @@ const SIZE: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct TensorWriter<'a> {
     payload: Payload<'a>,
+    shape: Sizes,
+    /// The bytes that [`write_shape`] writes.
+    shape_len: usize,
     dtype: i32,
     aligned: bool,
 }
 
 impl<'a> TensorWriter<'a> {
     /// A tensor of row-major `values`.
-    #[inline]
-    pub fn new<T: Element>(values: &'a [T], shape: &'a [u64]) -> Result<Self> {
-        Self::with(Payload::from_slice(values, shape)?)
+    #[inline(always)]
+    pub fn new<T: Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
+        Self::with(Payload::from_slice(values, shape)?, shape)
     }
 
     /// A tensor of any fixed-size dtype that TensorFlow has, from little-endian elements.
     ///
     /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero.
-    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &'a [u64]) -> Result<Self> {
-        Self::with(Payload::from_bytes(dtype, bytes, shape, false)?)
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
+        Self::with(Payload::from_bytes(dtype, bytes, shape, false)?, shape)
     }
 
     /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
     pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
         strings: impl IntoIterator<Item = &'a S>,
-        shape: &'a [u64],
+        shape: &[u64],
     ) -> Result<Self> {
-        Self::with(Payload::from_strings(strings, shape)?)
+        Self::with(Payload::from_strings(strings, shape)?, shape)
     }
 
-    #[inline]
-    fn with(payload: Payload<'a>) -> Result<Self> {
-        let (rank, most) = (payload.shape.len() as u64, Limits::new().get(Limit::Rank));
+    #[inline(always)]
+    fn with(payload: Payload<'a>, shape: &[u64]) -> Result<Self> {
+        let (rank, most) = (shape.len() as u64, Limits::new().get(Limit::Rank));
+        let shape_len = Counter::measure(|counter| write_shape(shape, counter));
         match schema::dtype_number(payload.dtype) {
             None => Err(error!(Unsupported, "TensorFlow has no {}", payload.dtype)),
             _ if rank > most => Err(error!(Unsupported, "TensorFlow's ranks end at {most}")),
-            Some(dtype) => Ok(Self { payload, dtype, aligned: false }),
+            Some(dtype) => {
+                Ok(Self { payload, shape: Sizes::new(shape), shape_len, dtype, aligned: false })
+            }
         }
     }
 
@@ -98,16 +105,18 @@ impl<'a> TensorWriter<'a> {
     #[inline(always)]
     fn write_description(&self, out: &mut impl Output) {
         out.varint_field(field::DTYPE, self.dtype as u64);
-        out.head(field::TENSOR_SHAPE, Counter::measure(|counter| self.write_shape(counter)));
-        self.write_shape(out);
+        out.head(field::TENSOR_SHAPE, self.shape_len);
+        out.measured(self.shape_len, |out| write_shape(self.shape.as_slice(), out));
     }
+}
 
-    #[inline(always)]
-    fn write_shape(&self, out: &mut impl Output) {
-        for &size in self.payload.shape {
-            if size == 0 {
-                out.head(DIM, 0);
-            } else {
+#[inline(always)]
+fn write_shape(shape: &[u64], out: &mut impl Output) {
+    for &size in shape {
+        match size {
+            0 => out.head(DIM, 0),
+            1..0x80 => out.put(&[short_tag(DIM, BYTES), 2, short_tag(SIZE, VARINT), size as u8]),
+            _ => {
                 out.head(DIM, Counter::measure(|counter| counter.varint_field(SIZE, size)));
                 out.varint_field(SIZE, size);
             }

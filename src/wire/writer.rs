@@ -28,6 +28,12 @@ pub(crate) trait Output {
         self.put(&[value as u8]);
     }
 
+    /// Runs `write`, which is known to write `len` bytes. A [`Counter`] then need not run it.
+    #[inline(always)]
+    fn measured(&mut self, _len: usize, write: impl FnOnce(&mut Self)) {
+        write(self);
+    }
+
     /// A tag, and the value or length after it. Most such pairs are two bytes.
     #[inline(always)]
     fn tagged(&mut self, tag: u32, value: u64) {
@@ -130,6 +136,11 @@ impl Output for Counter {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         self.0 = self.0.saturating_add(bytes.len());
+    }
+
+    #[inline(always)]
+    fn measured(&mut self, len: usize, _: impl FnOnce(&mut Self)) {
+        self.0 = self.0.saturating_add(len);
     }
 
     #[inline]

@@ -39,6 +39,19 @@ fn decoding_and_viewing_one_tensor_allocates_nothing() {
     }
 }
 
+#[test]
+fn writing_into_a_buffer_allocates_nothing() {
+    let (values, mut out) = ([LAST; 32], Vec::with_capacity(1024));
+    let heap = measure(|| {
+        let rows = values.len() as u64 / 16;
+        let for_tf = tensorwire::tf::TensorWriter::new(&values, &[rows, 16]).unwrap();
+        let for_onnx = tensorwire::onnx::TensorWriter::new(&values, &[1, 1, 1, 1, 1, 1, rows, 16]);
+        for_tf.encode(&mut out);
+        for_onnx.unwrap().encode(&mut out);
+    });
+    assert_eq!(heap.count_total, 0);
+}
+
 /// Writes each head, followed by `len` floats: a hole, and then [`LAST`].
 fn write_with_holes(path: &Path, heads: impl IntoIterator<Item = Wire>, len: i64) {
     let mut file = File::create(path).unwrap();

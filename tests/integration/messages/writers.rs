@@ -174,3 +174,27 @@ fn aligned_inputs_are_aligned_in_the_request() {
         }
     });
 }
+
+#[test]
+fn a_writer_outlives_its_shape() {
+    for rank in 1..20 {
+        let shape = || Vec::from_iter((0..rank).map(|axis| if axis == rank / 2 { 200 } else { 1 }));
+        let (bytes, strings) = ([7u8; 200], ["a"; 200]);
+        let for_tf = [
+            tf::TensorWriter::new(&bytes, &shape()),
+            tf::TensorWriter::from_bytes(DType::I8, &bytes, &shape()),
+            tf::TensorWriter::from_strings(strings, &shape()),
+        ];
+        let for_onnx = [
+            onnx::TensorWriter::new(&bytes, &shape()),
+            onnx::TensorWriter::from_bytes(DType::I8, &bytes, &shape()),
+            onnx::TensorWriter::from_strings(strings, &shape()),
+        ];
+        for writer in for_tf {
+            assert_eq!(tf::decode_tensor(&writer.unwrap().to_vec()).unwrap().shape(), shape());
+        }
+        for writer in for_onnx {
+            assert_eq!(onnx::decode_tensor(&writer.unwrap().to_vec()).unwrap().shape(), shape());
+        }
+    }
+}
