@@ -11,8 +11,7 @@ pub enum Error {
     Library(tensorwire::Error),
     /// A failed write. An error in reading goes through [`Error::file`], to name its file.
     Write(io::Error),
-    /// A compressed stream that is cut short or corrupt.
-    Damaged(String),
+    Tools(tensorwire_tools::Error),
     Message(String),
 }
 
@@ -48,10 +47,7 @@ impl From<tensorwire::Error> for Error {
 
 impl From<tensorwire_tools::Error> for Error {
     fn from(error: tensorwire_tools::Error) -> Self {
-        match error {
-            tensorwire_tools::Error::Library(error) => Self::Library(error),
-            other => Self::Message(other.to_string()),
-        }
+        Self::Tools(error)
     }
 }
 
@@ -66,7 +62,11 @@ impl fmt::Display for Error {
         match self {
             Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
-            Self::Damaged(message) | Self::Message(message) => f.write_str(message),
+            Self::Tools(error) => {
+                error.fmt(f)?;
+                advise(f, error.limit(), error.library().and_then(tensorwire::Error::remedy))
+            }
+            Self::Message(message) => f.write_str(message),
         }
     }
 }
@@ -77,12 +77,18 @@ pub struct Advised<'a>(pub &'a tensorwire::Error);
 impl fmt::Display for Advised<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(error) = self;
-        match (error.kind(), error.remedy()) {
-            (ErrorKind::Limit(limit), _) => write!(f, "{error}; {}", Raise(limit)),
-            (_, Some(Remedy::NameFormat)) => write!(f, "{error} with --format"),
-            (_, Some(Remedy::AllowFolder)) => write!(f, "{error}; --allow-folder permits that"),
-            _ => error.fmt(f),
-        }
+        let limit = if let ErrorKind::Limit(limit) = error.kind() { Some(limit) } else { None };
+        error.fmt(f)?;
+        advise(f, limit, error.remedy())
+    }
+}
+
+fn advise(f: &mut fmt::Formatter<'_>, limit: Option<Limit>, remedy: Option<Remedy>) -> fmt::Result {
+    match (limit, remedy) {
+        (Some(limit), _) => write!(f, "; {}", Raise(limit)),
+        (_, Some(Remedy::NameFormat)) => f.write_str(" with --format"),
+        (_, Some(Remedy::AllowFolder)) => f.write_str("; --allow-folder permits that"),
+        _ => Ok(()),
     }
 }
 

@@ -4,7 +4,7 @@ mod commands;
 mod error;
 mod filter;
 mod input;
-mod output;
+mod signals;
 mod ui;
 
 use std::process::ExitCode;

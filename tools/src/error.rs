@@ -1,3 +1,9 @@
+use std::error::Error as _;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tensorwire::{DType, ErrorKind, Limit};
+
 /// A result whose error is, by default, this crate's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -6,18 +12,114 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A message may hold text from a file: see [`Safe`](crate::text::Safe).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[expect(missing_docs, reason = "each message says what its fields are")]
 pub enum Error {
     /// A model, or a tensor in it, cannot be read.
     #[error(transparent)]
     Library(#[from] tensorwire::Error),
+
+    /// The model is there, but a file that it needs in order to open is not.
+    #[error(transparent)]
+    MissingFile(tensorwire::Error),
+
+    /// The library failed on bytes whose file it did not know.
+    #[error("{}: {source}", path.display())]
+    InFile { path: PathBuf, source: tensorwire::Error },
 
     /// The model has tensors, and the filters leave none.
     #[error(
         "the filters leave none of {}; a pattern must match a whole name: '*bias*'",
         crate::text::Plural(*tensors, "tensor")
     )]
-    NothingSelected {
-        /// How many there are without the filters.
-        tensors: u64,
-    },
+    NothingSelected { tensors: u64 },
+
+    /// A file cannot be read.
+    #[error("{}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+
+    /// A compressed stream is cut short or corrupt, or cannot be read.
+    #[error("{}: cannot decompress {compression}: {source}", path.display())]
+    Decompress { path: PathBuf, compression: &'static str, source: io::Error },
+
+    /// A compressed stream holds more than [`Limit::Expansion`] allows.
+    #[error(
+        "{}: decompressing it would pass the expansion limit of {allowed} bytes",
+        path.display()
+    )]
+    Expansion { path: PathBuf, allowed: u64 },
+
+    /// The output cannot be written.
+    #[error("{}: cannot write the output: {source}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+
+    /// The path is not fit to be the output.
+    #[error("{}: {reason}", path.display())]
+    BadOutput { path: PathBuf, reason: &'static str },
+
+    /// The output's format lacks the dtype to cast to.
+    #[error("{}: {format} has no {dtype}", path.display())]
+    MissingDType { path: PathBuf, format: &'static str, dtype: DType },
+
+    /// The dtype to cast to is not one of [`convert::FLOATS`](crate::convert::FLOATS).
+    #[error("cannot cast to {0}, only to float16, bfloat16, float32 or float64")]
+    NotAFloat(DType),
+
+    /// An aligned model would not find its external data.
+    #[error(
+        "{}: the output needs the external data here: copy {} first, or write beside the input",
+        needed.display(),
+        original.display()
+    )]
+    ExternalData { needed: PathBuf, original: PathBuf },
+
+    /// [`Progress::is_cancelled`](crate::Progress::is_cancelled) said so.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// The library's error, if this is one.
+    pub fn library(&self) -> Option<&tensorwire::Error> {
+        let (Self::Library(error) | Self::MissingFile(error) | Self::InFile { source: error, .. }) =
+            self
+        else {
+            return None;
+        };
+        Some(error)
+    }
+
+    /// The limit that is in the way, if one is.
+    pub fn limit(&self) -> Option<Limit> {
+        match self.library().map(tensorwire::Error::kind) {
+            Some(ErrorKind::Limit(limit)) => Some(limit),
+            _ => matches!(self, Self::Expansion { .. }).then_some(Limit::Expansion),
+        }
+    }
+
+    /// Whether it shows that the input is damaged. After other errors it may still be sound.
+    pub fn is_damage(&self) -> bool {
+        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+
+        if let Self::Decompress { source, .. } = self {
+            return matches!(source.kind(), InvalidInput | InvalidData | UnexpectedEof);
+        }
+        matches!(self, Self::MissingFile(_)) || self.library().is_some_and(is_corrupt)
+    }
+
+    pub(crate) fn read(path: &Path, source: io::Error) -> Self {
+        Self::Read { path: path.into(), source }
+    }
+
+    pub(crate) fn bad_output(path: &Path, reason: &'static str) -> Self {
+        Self::BadOutput { path: path.into(), reason }
+    }
+}
+
+pub(crate) fn is_corrupt(error: &tensorwire::Error) -> bool {
+    matches!(error.kind(), ErrorKind::Malformed | ErrorKind::Checksum)
+}
+
+pub(crate) fn is_missing(error: &tensorwire::Error) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
 }

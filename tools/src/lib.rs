@@ -9,17 +9,25 @@
 //! # Ok::<(), tensorwire_tools::Error>(())
 //! ```
 
+pub mod align;
+pub mod convert;
 pub mod pass;
 pub mod text;
 pub mod values;
+pub mod verify;
 
 mod error;
 mod filter;
+mod input;
 mod item;
 mod optimizer;
+mod output;
 mod progress;
+mod unreadable;
 
 pub use self::error::{Error, Result};
 pub use self::filter::Filter;
+pub use self::input::{Bytes, Input, Opened, Opener};
 pub use self::item::{Identity, Item, Totals, check_work};
 pub use self::progress::Progress;
+pub use self::unreadable::UnreadableFiles;

@@ -17,6 +17,11 @@ pub trait Progress: Sync {
 
     /// The work that began last is over, whether or not it succeeded.
     fn end(&self) {}
+
+    /// Whether to stop writing a file. The output then stays as it was.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 impl Progress for () {}

@@ -8,6 +8,8 @@ use crate::ui::text;
 
 pub struct Object<W> {
     out: W,
+    /// What starts each line: a line break, and the spaces of the objects around this one.
+    margin: String,
     has_fields: bool,
     /// Whether the open list, if there is one, has items.
     list: Option<bool>,
@@ -15,7 +17,7 @@ pub struct Object<W> {
 
 impl<W: Write> Object<W> {
     pub fn new(out: W) -> Self {
-        Self { out, has_fields: false, list: None }
+        Self { out, margin: "\n".into(), has_fields: false, list: None }
     }
 
     pub fn field(&mut self, key: &str, value: impl Serialize) -> io::Result<()> {
@@ -31,26 +33,37 @@ impl<W: Write> Object<W> {
     }
 
     pub fn item(&mut self, value: impl Serialize) -> io::Result<()> {
-        let has_items = self.list.replace(true).expect("a list is open");
-        self.out.write_all(if has_items { b",\n    " } else { b"\n    " })?;
+        self.start_item()?;
         write(&mut self.out, value)
+    }
+
+    /// Starts an item that is itself written as it is produced. Finish it before the next.
+    pub fn object_item(&mut self) -> io::Result<Object<&mut W>> {
+        self.start_item()?;
+        Ok(Object { margin: format!("{}    ", self.margin), ..Object::new(&mut self.out) })
     }
 
     pub fn finish(mut self) -> io::Result<()> {
         self.close_list()?;
-        self.out.write_all(b"\n}\n")?;
+        let is_outermost = self.margin == "\n";
+        write!(self.out, "{}}}{}", self.margin, if is_outermost { "\n" } else { "" })?;
         self.out.flush()
+    }
+
+    fn start_item(&mut self) -> io::Result<()> {
+        let has_items = self.list.replace(true).expect("a list is open");
+        write!(self.out, "{}{}    ", if has_items { "," } else { "" }, self.margin)
     }
 
     fn key(&mut self, key: &str) -> io::Result<()> {
         self.close_list()?;
         let before = if std::mem::replace(&mut self.has_fields, true) { ',' } else { '{' };
-        write!(self.out, "{before}\n  \"{key}\": ")
+        write!(self.out, "{before}{}  \"{key}\": ", self.margin)
     }
 
     fn close_list(&mut self) -> io::Result<()> {
         match self.list.take() {
-            Some(true) => self.out.write_all(b"\n  ]"),
+            Some(true) => write!(self.out, "{}  ]", self.margin),
             Some(false) => self.out.write_all(b"]"),
             None => Ok(()),
         }
@@ -58,7 +71,7 @@ impl<W: Write> Object<W> {
 }
 
 /// Writes one value on one line. NaN and the infinities, which JSON lacks, become `null`.
-pub fn write(out: &mut impl Write, value: impl Serialize) -> io::Result<()> {
+fn write(out: &mut impl Write, value: impl Serialize) -> io::Result<()> {
     Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, TerminalSafe))?)
 }
 

@@ -5,3 +5,4 @@ pub mod progress;
 pub mod table;
 pub mod terminal;
 pub mod text;
+pub mod unreadable;

@@ -1,10 +1,9 @@
-//! Standard output, messages on standard error, and progress bars.
+//! Standard output, and messages on standard error.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 
 use console::{StyledObject, style};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::ui::text::{self, Count, Safe};
 
@@ -85,16 +84,4 @@ impl Repeated {
         }
         self.count
     }
-}
-
-/// A bar for work on `bytes` bytes. It shows only on a terminal, and only for long work.
-pub fn progress(verb: &'static str, bytes: u64) -> ProgressBar {
-    if bytes < 128 << 20 {
-        return ProgressBar::hidden();
-    }
-    let template = "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes}, {eta} left";
-    let look = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = ProgressBar::new(bytes).with_style(look).with_message(verb);
-    bar.tick();
-    bar.with_finish(ProgressFinish::AndClear)
 }

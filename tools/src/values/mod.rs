@@ -7,6 +7,7 @@ use tensorwire::num_complex::{Complex32, Complex64};
 use tensorwire::{Cursor, DType, Element, Result, Stream, Strings, Tensor};
 
 pub use self::grid::{Axis, Grid};
+pub(crate) use self::scan::first_nan;
 pub use self::scan::scan;
 
 /// One element.

@@ -41,6 +41,45 @@ pub fn scan<'a>(
     Ok(())
 }
 
+/// The index on each axis of the first NaN. It too reads no more than is stored.
+pub(crate) fn first_nan(item: Item<'_>) -> Result<Option<Vec<u64>>> {
+    let is_nan = |value: &Value<'_>| match *value {
+        Value::Float(float) => float.is_nan(),
+        Value::Complex(complex) => complex.is_nan(),
+        Value::Integer(_) | Value::Bytes(_) => false,
+    };
+    let (stream, shape) = (item.stream()?, item.shape());
+    let runs = match stream.sparse_indices()? {
+        Some((indices, dims)) => {
+            stored_positions(indices, &dims, shape)?.into_iter().map(|at| (at, 1)).collect()
+        }
+        None if item.layout()?.storage() == Storage::Fill => {
+            vec![(0, item.elements().min(item.layout()?.stored_bytes()))]
+        }
+        None => vec![(0, item.elements())],
+    };
+    let (mut reader, mut position) = (Reader::new(&stream, item.dtype())?, 0);
+    for (start, len) in runs {
+        reader.skip(start - position)?;
+        position = start;
+        while let values @ [_, ..] = reader.read(start + len - position)? {
+            if let Some(nth) = values.iter().position(is_nan) {
+                return Ok(Some(unravel(position + nth as u64, shape)));
+            }
+            position += values.len() as u64;
+        }
+    }
+    Ok(None)
+}
+
+fn unravel(mut position: u64, shape: &[u64]) -> Vec<u64> {
+    let mut index = vec![0; shape.len()];
+    for (slot, &len) in index.iter_mut().zip(shape).rev() {
+        (*slot, position) = (position % len, position / len);
+    }
+    index
+}
+
 /// The positions that a sparse tensor's indices name, ascending and each once.
 fn stored_positions(mut indices: Cursor<'_>, shape: &[u64], dense: &[u64]) -> Result<Vec<u64>> {
     // An index is either a position, or one coordinate for each axis.

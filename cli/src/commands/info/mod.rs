@@ -17,8 +17,8 @@ use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
-use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Name};
+use crate::ui::{terminal, unreadable::Unreadable};
 
 /// Describe a model: producer, sizes, signatures, inputs and outputs
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path, Reads::Little)?;
-    let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
+    let mut errors = Unreadable::new();
     let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
     let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
     let onnx = onnx.as_ref().map(|info| onnx::Description::new(info, &model));
@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         meta_graphs.into_iter().try_for_each(|graph| graph.print(&mut out))?;
         out.flush()?;
     }
-    Ok(if errors.finish() == 0 { Answer::Fine } else { Answer::Unknown })
+    Ok(if errors.finish() { Answer::Unknown } else { Answer::Fine })
 }
 
 /// Labels and their values, in two columns.

@@ -8,11 +8,10 @@ use tensorwire::DType;
 use tensorwire_tools::{Item, Totals};
 
 use super::bold;
-use crate::error::Error;
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
-use crate::ui::terminal::Repeated;
 use crate::ui::text::{self, Count, Size};
+use crate::ui::unreadable::Unreadable;
 
 #[derive(Default)]
 pub struct Sizes {
@@ -26,7 +25,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn of<'m>(entries: impl Iterator<Item = Item<'m>>, errors: &mut Repeated) -> Self {
+    pub fn of<'m>(entries: impl Iterator<Item = Item<'m>>, errors: &mut Unreadable) -> Self {
         let mut sizes = Self::default();
         for entry in entries {
             sizes.dtypes.entry(entry.dtype()).or_default().add(entry);
@@ -45,7 +44,7 @@ impl Sizes {
                 Ok(_) => {}
                 Err(error) => {
                     sizes.unreadable.add(entry);
-                    errors.push(Error::from(error));
+                    errors.push(&error);
                 }
             }
         }

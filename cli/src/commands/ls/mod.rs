@@ -13,13 +13,13 @@ use tensorwire_tools::{Identity, Item, Totals, check_work, pass};
 
 use self::measure::{Measured, Stats, measure};
 use crate::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Advised, Error, Result};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::table::{Column, Table};
-use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{self, Count, Name, Plural, Size};
 use crate::ui::{json, progress::Bar};
+use crate::ui::{terminal, unreadable::Unreadable};
 
 /// List every tensor
 #[derive(clap::Args)]
@@ -58,12 +58,12 @@ pub fn run(args: &Args) -> Result<Answer> {
         )?;
     }
     let print = if args.json { print_json } else { print_table };
-    let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
+    let mut errors = Unreadable::new();
     let printed = print(args, model.format(), entries, &mut errors);
     match errors.finish() {
-        0 => printed.map(|()| Answer::Fine),
-        _ if printed.as_ref().is_err_and(Error::is_closed_pipe) => Ok(Answer::Unknown),
-        _ => printed.map(|()| Answer::Unknown),
+        false => printed.map(|()| Answer::Fine),
+        true if printed.as_ref().is_err_and(Error::is_closed_pipe) => Ok(Answer::Unknown),
+        true => printed.map(|()| Answer::Unknown),
     }
 }
 
@@ -71,11 +71,11 @@ pub fn run(args: &Args) -> Result<Answer> {
 fn list<'m>(
     args: &Args,
     mut entries: impl Iterator<Item = Item<'m>> + Clone,
-    errors: &mut Repeated,
-    mut emit: impl FnMut(Item<'m>, Result<&Measured<'m>, &Error>) -> std::io::Result<()>,
+    errors: &mut Unreadable,
+    mut emit: impl FnMut(Item<'m>, Result<&Measured<'m>, &tensorwire::Error>) -> std::io::Result<()>,
 ) -> Result<()> {
-    let work = |entry| measure(entry, args.digest, args.stats).map_err(Error::from);
-    let mut emit = |entry, measured: Result<Measured<'m>>| {
+    let work = |entry| measure(entry, args.digest, args.stats);
+    let mut emit = |entry, measured: tensorwire::Result<Measured<'m>>| {
         Ok(emit(entry, measured.as_ref().inspect_err(|error| errors.push(error)))?)
     };
     match args.digest || args.stats {
@@ -107,7 +107,7 @@ fn print_json<'m>(
     args: &Args,
     format: Format,
     entries: impl Iterator<Item = Item<'m>> + Clone,
-    errors: &mut Repeated,
+    errors: &mut Unreadable,
 ) -> Result<()> {
     let mut object = json::Object::new(terminal::stdout());
     object.field("format", format.name())?;
@@ -126,7 +126,7 @@ fn print_json<'m>(
             offset: layout.map(|layout| layout.offset()),
             sha256: args.digest.then(|| measured?.sha256.as_deref()),
             stats: args.stats.then(|| measured?.stats.as_ref()),
-            error: result.err().map(text::message),
+            error: result.err().map(Advised).map(text::message),
         })
     })?;
     Ok(object.finish()?)
@@ -138,7 +138,7 @@ fn print_table<'m>(
     args: &Args,
     format: Format,
     entries: impl Iterator<Item = Item<'m>> + Clone,
-    errors: &mut Repeated,
+    errors: &mut Unreadable,
 ) -> Result<()> {
     let has_human_names = entries.clone().any(|entry| entry.human_name().is_some());
     let has_scopes = entries.clone().any(|entry| !entry.scope().is_empty());

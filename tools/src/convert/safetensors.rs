@@ -8,8 +8,7 @@ use std::io::{self, Write};
 use tensorwire::DType;
 
 use super::{Payload, Planned};
-use crate::error::{Result, bail};
-use crate::ui::json;
+use crate::output::Failure;
 
 /// The one key of the header that is not a tensor.
 pub const RESERVED_NAME: &str = "__metadata__";
@@ -28,6 +27,12 @@ pub fn code(dtype: DType) -> Option<&'static str> {
         DType::U32 => "U32",
         DType::U64 => "U64",
         DType::F8E4M3FN => "F8_E4M3",
+        DType::F8E4M3FNUZ => "F8_E4M3FNUZ",
+        DType::F8E5M2FNUZ => "F8_E5M2FNUZ",
+        DType::F8E8M0FNU => "F8_E8M0",
+        DType::F6E2M3FN => "F6_E2M3",
+        DType::F6E3M2FN => "F6_E3M2",
+        DType::F4E2M1FN => "F4",
         DType::F8E5M2 => "F8_E5M2",
         DType::F16 => "F16",
         DType::BF16 => "BF16",
@@ -38,34 +43,44 @@ pub fn code(dtype: DType) -> Option<&'static str> {
     })
 }
 
-pub fn write(
-    out: &mut (impl Write + io::Seek),
-    items: &mut [Planned<'_>],
-    payload: &mut Payload<'_>,
-) -> Result<()> {
-    // Gaps are not allowed, so only putting the widest elements first can align them all.
-    items.sort_by_key(|item| Reverse(item.dtype.size()));
+/// Whether the dtype came late to the format. A reader that lacks one refuses the whole file.
+pub fn is_rare(dtype: DType) -> bool {
+    use DType::{F4E2M1FN, F6E2M3FN, F6E3M2FN, F8E4M3FNUZ, F8E5M2FNUZ, F8E8M0FNU};
+    matches!(dtype, F8E4M3FNUZ | F8E5M2FNUZ | F8E8M0FNU | F6E2M3FN | F6E3M2FN | F4E2M1FN)
+}
 
-    out.write_all(b"\0\0\0\0\0\0\0\0{")?;
+pub fn write<'m>(
+    out: &mut (impl Write + io::Seek),
+    plan: &mut [Planned<'m>],
+    payload: &mut Payload<'_, 'm>,
+) -> Result<(), Failure> {
+    // Gaps are not allowed, so only putting the widest elements first can align them all.
+    plan.sort_by_key(|planned| Reverse(planned.dtype.size()));
+
+    out.write_all(&[0; 8])?;
+    // Hugging Face's transformers refuses a file that does not name its framework.
+    write!(out, r#"{{"{RESERVED_NAME}":{{"format":"pt"}}"#)?;
     let mut end = 0_u64;
-    for (number, item) in items.iter().enumerate() {
+    for planned in &*plan {
         let start = end;
-        end = start.saturating_add(item.bytes());
-        out.write_all(if number == 0 { b"" } else { b"," })?;
-        json::write(out, &item.name)?;
+        end = start.saturating_add(planned.bytes());
+        out.write_all(b",")?;
+        serde_json::to_writer(&mut *out, &planned.name).map_err(io::Error::from)?;
         out.write_all(b":")?;
-        let (dtype, shape) = (code(item.dtype), item.entry.shape());
-        json::write(out, Header { dtype, shape, data_offsets: [start, end] })?;
+        let (dtype, shape) = (code(planned.dtype), planned.item.shape());
+        let header = Header { dtype, shape, data_offsets: [start, end] };
+        serde_json::to_writer(&mut *out, &header).map_err(io::Error::from)?;
     }
     out.write_all(b"}")?;
     let header_end = out.stream_position()?;
     let data_start = header_end.next_multiple_of(64);
     if data_start - 8 > LONGEST_HEADER {
-        bail!("the names need a header of over 100 MB, which safetensors forbids; use .npz");
+        let reason = "the names need a header of over 100 MB, which safetensors forbids; use .npz";
+        return Err(io::Error::other(reason).into());
     }
     out.write_all(&[b' '; 64][..(data_start - header_end) as usize])?;
 
-    items.iter().try_for_each(|item| payload(out, item))?;
+    plan.iter().try_for_each(|planned| payload(out, planned))?;
     out.rewind()?;
     Ok(out.write_all(&(data_start - 8).to_le_bytes())?)
 }

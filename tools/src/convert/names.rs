@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use crate::ui::text;
+use crate::text;
 
 /// Makes repeated names distinct: `w`, `w#2`, `w#3`. A name that occurs once never changes.
 pub fn distinct(names: &[Cow<'_, str>]) -> Vec<String> {

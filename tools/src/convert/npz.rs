@@ -8,7 +8,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use super::{Payload, Planned};
-use crate::error::Result;
+use crate::output::Failure;
 
 /// NumPy refuses more dimensions.
 pub const MAX_RANK: usize = 64;
@@ -35,22 +35,22 @@ pub fn code(dtype: DType) -> Option<&'static str> {
     })
 }
 
-pub fn write(
+pub fn write<'m>(
     out: &mut (impl Write + Seek),
-    items: &[Planned<'_>],
-    payload: &mut Payload<'_>,
-) -> Result<()> {
+    plan: &[Planned<'m>],
+    payload: &mut Payload<'_, 'm>,
+) -> Result<(), Failure> {
     // Dropped after a failure, it would try to finish the archive and print that it could not.
     let mut archive = ManuallyDrop::new(ZipWriter::new(out));
-    for item in items {
-        let header = header(item.dtype, item.entry.shape());
+    for planned in plan {
+        let header = header(planned.dtype, planned.item.shape());
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
             .with_alignment(ALIGNMENT)
-            .large_file(item.bytes() >= u64::from(u32::MAX) - header.len() as u64);
-        archive.start_file(format!("{}.npy", item.name), options).map_err(io::Error::from)?;
+            .large_file(planned.bytes() >= u64::from(u32::MAX) - header.len() as u64);
+        archive.start_file(format!("{}.npy", planned.name), options).map_err(io::Error::from)?;
         archive.write_all(&header)?;
-        payload(&mut *archive, item)?;
+        payload(&mut *archive, planned)?;
     }
     ManuallyDrop::into_inner(archive).finish().map_err(io::Error::from)?;
     Ok(())

@@ -1,0 +1,88 @@
+//! `tensorwire convert`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tensorwire::DType;
+use tensorwire_tools::convert::{Change, Converter, FLOATS, Note, Reason};
+
+use crate::error::Result;
+use crate::filter::FilterFlags;
+use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::terminal::{self, Repeated};
+use crate::ui::text::{Count, Plural, Size};
+use crate::{Answer, signals};
+
+/// Write the tensors as safetensors or npz
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorwire convert model.onnx model.safetensors
+  tensorwire convert training/ weights.npz --human-names --drop-optimizer
+  tensorwire convert model.onnx half.safetensors --dtype bfloat16")]
+pub struct Args {
+    #[arg(help = PATH_HELP)]
+    path: PathBuf,
+    /// The file to write, which ends in .safetensors or .npz
+    out: PathBuf,
+    /// Cast floating-point tensors to this dtype
+    #[arg(long, value_parser = float_parser())]
+    dtype: Option<DType>,
+    /// Keep the rarer floats of 4, 6 and 8 bits in safetensors, instead of widening them
+    #[arg(long)]
+    keep_dtypes: bool,
+    /// Name variables as the checkpoint's object graph does: dense/kernel
+    #[arg(long)]
+    human_names: bool,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    input: ModelFlags,
+}
+
+fn float_parser() -> impl TypedValueParser<Value = DType> {
+    PossibleValuesParser::new(FLOATS.map(DType::name)).try_map(|name| name.parse::<DType>())
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    let converter = Converter::new(&args.out)?
+        .human_names(args.human_names)
+        .keep_dtypes(args.keep_dtypes)
+        .protect(&args.path);
+    let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
+    let model = args.input.open(&args.path, Reads::Through)?;
+    let items = args.filter.filter().select(&model)?;
+    let report = signals::cancelling(|bar| converter.write(&model, items, bar))?;
+
+    let skipped = match print_notes(&report.notes) {
+        0 => String::new(),
+        count => format!("; skipped {}", Count(count)),
+    };
+    let (tensors, size) = (Plural(report.tensors, "tensor"), Size(report.bytes));
+    terminal::note(format_args!("wrote {tensors}, {size}, to {}{skipped}", args.out.display()));
+    Ok(Answer::Fine)
+}
+
+/// Prints the first notes of each kind, and returns how many tensors were skipped.
+fn print_notes(notes: &[Note<'_>]) -> u64 {
+    let [mut renamed, mut widened, mut overflowed, mut flushed, mut other, mut skipped] =
+        ["renamed", "widened", "overflow", "underflow", "changed", "skipped"]
+            .map(|what| Repeated::new(terminal::note, what));
+    for note in notes {
+        match note.change {
+            Change::Renamed(_) => renamed.push(note),
+            Change::Widened(_, Reason::Rare) => {
+                widened.push(format_args!("{note}; --keep-dtypes keeps it"));
+            }
+            Change::Widened(..) => widened.push(note),
+            Change::Overflowed(_) => overflowed.push(note),
+            Change::Flushed(_) => flushed.push(note),
+            Change::Skipped(_) => skipped.push(note),
+            _ => other.push(note),
+        }
+    }
+    for kind in [renamed, widened, overflowed, flushed, other] {
+        kind.finish();
+    }
+    skipped.finish()
+}

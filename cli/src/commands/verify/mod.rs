@@ -1,0 +1,183 @@
+//! `tensorwire verify`.
+
+mod record;
+mod report;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use console::style;
+use tensorwire::Model;
+use tensorwire_tools::verify::{self, Problem, Summary, Verdict};
+
+use self::record::Record;
+use self::report::Report;
+use crate::Answer;
+use crate::error::{Error, Result, bail};
+use crate::filter::FilterFlags;
+use crate::input::{self, ModelFlags, PATH_HELP, Reads};
+use crate::ui::terminal::{self, IgnoreClosedPipe};
+use crate::ui::text::{self, Safe};
+use crate::ui::{json, progress::Bar};
+
+/// Read everything, check every checksum, and name each damaged tensor
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tensorwire verify training/
+  tensorwire verify model.onnx --finite --json
+  tensorwire verify exports/*.onnx
+
+Exit status: 0 sound, 1 damaged, 2 could not tell.")]
+pub struct Args {
+    #[arg(help = PATH_HELP, value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Make NaN and infinity a failure instead of a warning
+    #[arg(long)]
+    finite: bool,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    input: ModelFlags,
+}
+
+pub fn run(args: &Args) -> Result<Answer> {
+    if args.paths.iter().filter(|path| input::is_stdin(path)).count() > 1 {
+        bail!("standard input can be read only once");
+    }
+    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
+    let verdict = match (&args.paths[..], args.json) {
+        ([path], true) => one_as_json(args, path, &mut out)?,
+        ([path], false) => one_as_text(args, path, &mut out)?,
+        (paths, true) => several_as_json(args, paths, &mut out)?,
+        (paths, false) => several_as_text(args, paths, &mut out)?,
+    };
+    out.flush()?;
+    Ok(match verdict {
+        Verdict::Sound => Answer::Fine,
+        Verdict::Failed => Answer::No,
+        Verdict::Incomplete => Answer::Unknown,
+    })
+}
+
+fn one_as_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
+    write_text(args, path, out).or_else(|error| match verdict_of(&error) {
+        Verdict::Failed => {
+            terminal::error(error);
+            Ok(Verdict::Failed)
+        }
+        Verdict::Sound | Verdict::Incomplete => Err(error),
+    })
+}
+
+fn one_as_json(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
+    let mut object = json::Object::new(out);
+    let verdict = match write_json(args, path, &mut object) {
+        Err(error) if verdict_of(&error) == Verdict::Failed => fail_json(error, &mut object)?,
+        result => result?,
+    };
+    object.finish()?;
+    Ok(verdict)
+}
+
+fn several_as_text(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Result<Verdict> {
+    let mut verdicts = Vec::new();
+    for path in paths {
+        writeln!(out, "{}", style(Safe(&path.to_string_lossy())).bold())?;
+        // A note about this model must come after its name.
+        out.flush()?;
+        verdicts.push(match write_text(args, path, out) {
+            Err(error @ Error::Write(_)) => return Err(error),
+            Err(error) => report::print_failure(out, verdict_of(&error), &error)?,
+            Ok(verdict) => verdict,
+        });
+        writeln!(out)?;
+    }
+    Ok(report::print_total(out, &verdicts)?)
+}
+
+fn several_as_json(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Result<Verdict> {
+    let (mut object, mut worst) = (json::Object::new(out), Verdict::Sound);
+    object.list("models")?;
+    for path in paths {
+        let mut model = object.object_item()?;
+        model.field("path", path.to_string_lossy())?;
+        worst = worst.max(match write_json(args, path, &mut model) {
+            Err(error @ Error::Write(_)) => return Err(error),
+            Err(error) => fail_json(error, &mut model)?,
+            Ok(verdict) => verdict,
+        });
+        model.finish()?;
+    }
+    object.field("ok", worst == Verdict::Sound)?;
+    object.finish()?;
+    Ok(worst)
+}
+
+/// Damage that keeps a model from opening answers the question too.
+fn verdict_of(error: &Error) -> Verdict {
+    let is_damage = matches!(error, Error::Tools(error) if error.is_damage());
+    if is_damage { Verdict::Failed } else { Verdict::Incomplete }
+}
+
+fn write_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
+    let model = args.input.open(path, Reads::Through)?;
+    let mut report = Report::new(args.finite);
+    let summary = check(args, &model, |problem| Ok(report.add(out, &problem)?))?;
+    report.finish(out, &summary)?;
+    out.flush()?;
+    suggest_a_cause(&model, &summary);
+    Ok(summary.verdict(args.finite))
+}
+
+/// Writes nothing if the model cannot be checked at all.
+fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -> Result<Verdict> {
+    let model = args.input.open(path, Reads::Through)?;
+    let mut is_started = false;
+    let mut start = |object: &mut json::Object<_>| match std::mem::replace(&mut is_started, true) {
+        true => Ok(()),
+        false => {
+            object.field("format", model.format().name()).and_then(|()| object.list("problems"))
+        }
+    };
+    let summary = check(args, &model, |problem| {
+        start(object)?;
+        Ok(object.item(Record::new(&problem))?)
+    })?;
+    start(object)?;
+    let verdict = summary.verdict(args.finite);
+    object.field("summary", &summary)?;
+    object.field("ok", verdict == Verdict::Sound)?;
+    suggest_a_cause(&model, &summary);
+    Ok(verdict)
+}
+
+fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verdict> {
+    object.field("ok", false)?;
+    object.field("error", text::message(&error))?;
+    terminal::error(&error);
+    Ok(verdict_of(&error))
+}
+
+fn check<'m>(
+    args: &Args,
+    model: &'m Model,
+    report: impl FnMut(Problem<'m>) -> Result<()>,
+) -> Result<Summary> {
+    verify::check(model, args.filter.filter().select(model)?, &Bar::default(), report)
+}
+
+fn suggest_a_cause(model: &Model, summary: &Summary) {
+    if summary.suggests_mixed_runs(model.format()) {
+        let how_many = match summary.checksum_failures >= summary.with_checksum {
+            true => "every checksum fails",
+            false => "most checksums fail",
+        };
+        terminal::note(format_args!(
+            "{how_many}: the index and the shards may come from different runs"
+        ));
+    }
+}

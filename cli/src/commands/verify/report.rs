@@ -1,0 +1,122 @@
+//! Problems and verdicts, as text.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use console::{StyledObject, style};
+use tensorwire_tools::UnreadableFiles;
+use tensorwire_tools::verify::{Problem, Status, Summary, Verdict};
+
+use crate::error::Advised;
+use crate::ui::text::{self, Count, Name, Plural, Safe, Size};
+use crate::ui::unreadable::WholeFile;
+
+/// The text for one model.
+pub struct Report {
+    finite: bool,
+    missing: UnreadableFiles,
+    refused: UnreadableFiles,
+}
+
+impl Report {
+    pub fn new(finite: bool) -> Self {
+        Self { finite, missing: UnreadableFiles::default(), refused: UnreadableFiles::default() }
+    }
+
+    /// Prints a problem, unless it is that of a whole file, which [`Self::finish`] tells once.
+    pub fn add(&mut self, out: &mut impl Write, problem: &Problem<'_>) -> io::Result<()> {
+        let is_damaged = problem.status == Status::Damaged;
+        let files = if is_damaged { &mut self.missing } else { &mut self.refused };
+        if problem.error.as_ref().is_some_and(|error| files.add(error)) {
+            return Ok(());
+        }
+        write!(out, "{}: ", self.label(problem.status))?;
+        match &problem.error {
+            // It names the tensor, the file and the offset.
+            Some(error) => write!(out, "{}", Safe(&text::message(Advised(error))))?,
+            None => write!(out, "{}", problem.item.identity())?,
+        }
+        if let Some(name) = problem.item.human_name() {
+            write!(out, " ({})", Name(name))?;
+        }
+        if let Some(counts) = problem.non_finite {
+            write!(out, ": {} NaN, {} infinite", Count(counts.nan()), Count(counts.infinite()))?;
+        }
+        if let Some(index @ [_, ..]) = problem.first_nan.as_deref() {
+            write!(out, "; the first NaN is at {index:?}")?;
+        }
+        writeln!(out)
+    }
+
+    pub fn finish(self, out: &mut impl Write, summary: &Summary) -> io::Result<()> {
+        for (status, files) in
+            [(Status::Damaged, &self.missing), (Status::Unchecked, &self.refused)]
+        {
+            for (error, tensors) in files.iter() {
+                let message = text::message(WholeFile(error, tensors));
+                writeln!(out, "{}: {}", self.label(status), Safe(&message))?;
+            }
+        }
+        let (tensors, size) = (Plural(summary.tensors, "tensor"), Size(summary.stored_bytes));
+        write!(out, "{}: {tensors}, {size}, ", word(summary.verdict(self.finite)))?;
+        match summary.with_checksum {
+            0 => write!(out, "none with a checksum")?,
+            all if all == summary.tensors => write!(out, "all with a checksum")?,
+            some => write!(out, "{} with a checksum", Count(some))?,
+        }
+        let problems = [
+            (summary.damaged, "damaged"),
+            (summary.unchecked, "unchecked"),
+            (summary.non_finite, "with NaN or infinity"),
+        ];
+        print_counts(out, problems)
+    }
+
+    fn label(&self, status: Status) -> StyledObject<&'static str> {
+        let label = match status {
+            Status::Damaged => style("damaged").red(),
+            Status::Unchecked => style("unchecked").yellow(),
+            Status::NonFinite if self.finite => style("not finite").red(),
+            Status::NonFinite => style("warning").yellow(),
+        };
+        label.bold()
+    }
+}
+
+/// Prints why one of several models could not be checked, and returns its verdict.
+pub fn print_failure(
+    out: &mut impl Write,
+    verdict: Verdict,
+    error: impl Display,
+) -> io::Result<Verdict> {
+    writeln!(out, "{}: {}", word(verdict), Safe(&text::message(error))).map(|()| verdict)
+}
+
+/// Prints the last line for several models, and returns the worst verdict.
+pub fn print_total(out: &mut impl Write, verdicts: &[Verdict]) -> io::Result<Verdict> {
+    let worst = verdicts.iter().copied().max().unwrap_or(Verdict::Incomplete);
+    let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count() as u64;
+    write!(out, "{}: {}", word(worst), Plural(verdicts.len() as u64, "model"))?;
+    let problems = [(count(Verdict::Failed), "failed"), (count(Verdict::Incomplete), "incomplete")];
+    print_counts(out, problems).map(|()| worst)
+}
+
+/// Ends a line with the counts that are not zero.
+fn print_counts(
+    out: &mut impl Write,
+    counts: impl IntoIterator<Item = (u64, &'static str)>,
+) -> io::Result<()> {
+    for (count, what) in counts.into_iter().filter(|&(count, _)| count > 0) {
+        write!(out, "; {} {what}", Count(count))?;
+    }
+    writeln!(out)
+}
+
+fn word(verdict: Verdict) -> StyledObject<&'static str> {
+    let word = match verdict {
+        Verdict::Sound => style("ok").green(),
+        Verdict::Failed => style("failed").red(),
+        Verdict::Incomplete => style("incomplete").yellow(),
+    };
+    word.bold()
+}

@@ -1,0 +1,48 @@
+//! Says why tensors cannot be read: once for each, or once for a whole file.
+
+use std::fmt::{self, Display};
+
+use tensorwire_tools::UnreadableFiles;
+
+use super::terminal::{self, Repeated};
+use super::text::Plural;
+use crate::error::Advised;
+
+/// Errors for standard error.
+pub struct Unreadable {
+    files: UnreadableFiles,
+    tensors: Repeated,
+}
+
+impl Unreadable {
+    pub fn new() -> Self {
+        let tensors = Repeated::new(terminal::error, "tensors cannot be read");
+        Self { files: UnreadableFiles::default(), tensors }
+    }
+
+    pub fn push(&mut self, error: &tensorwire::Error) {
+        if !self.files.add(error) {
+            self.tensors.push(Advised(error));
+        }
+    }
+
+    /// Prints the errors, and returns whether there were any.
+    pub fn finish(self) -> bool {
+        let mut files = Repeated::new(terminal::error, "files cannot be read");
+        self.files.iter().for_each(|(error, tensors)| files.push(WholeFile(error, tensors)));
+        files.finish() + self.tensors.finish() > 0
+    }
+}
+
+/// The error of a file's first tensor, and how many tensors share it.
+pub struct WholeFile<'a>(pub &'a tensorwire::Error, pub u64);
+
+impl Display for WholeFile<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Advised(self.0).fmt(f)?;
+        match self.1 {
+            ..=1 => Ok(()),
+            all => write!(f, "; likewise {} in this file", Plural(all - 1, "more tensor")),
+        }
+    }
+}

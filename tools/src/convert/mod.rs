@@ -1,0 +1,190 @@
+//! Writes tensors as safetensors or npz.
+//!
+//! ```
+//! use tensorwire::{DType, Model};
+//! use tensorwire_tools::{Filter, convert::Converter};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let out = folder.path().join("half.safetensors");
+//! let model = Model::read("../testdata/mlp.onnx")?;
+//! let converter = Converter::new(out)?.dtype(DType::F16)?;
+//! let report = converter.write(&model, Filter::new().select(&model)?, &())?;
+//! assert_eq!((report.tensors, report.notes.len()), (4, 0));
+//! # Ok::<(), tensorwire_tools::Error>(())
+//! ```
+
+mod names;
+mod note;
+mod npz;
+mod safetensors;
+mod target;
+mod values;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use tensorwire::{DType, Model, Pass};
+
+pub use self::note::{Change, Note, Reason};
+use self::target::Target;
+use crate::output::{self, Failure};
+use crate::progress::{self, Progress};
+use crate::{Error, Item, Result, check_work};
+
+/// The dtypes that floats can be cast to.
+pub const FLOATS: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
+
+/// Where to write tensors, and how.
+#[derive(Clone, Debug)]
+pub struct Converter {
+    out: PathBuf,
+    target: Target,
+    dtype: Option<DType>,
+    human_names: bool,
+    keep_dtypes: bool,
+    protected: Vec<PathBuf>,
+}
+
+/// What [`Converter::write`] did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Report<'m> {
+    /// The tensors that were written.
+    pub tensors: u64,
+    /// The bytes of their values.
+    pub bytes: u64,
+    /// Each way in which the output is not simply the input.
+    pub notes: Vec<Note<'m>>,
+}
+
+/// A tensor as it will be written.
+struct Planned<'m> {
+    item: Item<'m>,
+    name: String,
+    dtype: DType,
+}
+
+impl Planned<'_> {
+    fn bytes(&self) -> u64 {
+        let bits = u128::from(self.item.elements()) * u128::from(self.dtype.bits().unwrap_or(0));
+        (bits / 8).try_into().unwrap_or(u64::MAX)
+    }
+}
+
+/// Writes the values of one tensor.
+type Payload<'a, 'm> = dyn FnMut(&mut dyn Write, &Planned<'m>) -> Result<(), Failure> + 'a;
+
+impl Converter {
+    /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`.
+    pub fn new(out: impl Into<PathBuf>) -> Result<Self> {
+        let out = out.into();
+        let (target, protected) = (Target::of(&out)?, Vec::new());
+        Ok(Self { out, target, dtype: None, human_names: false, keep_dtypes: false, protected })
+    }
+
+    /// Casts floating-point tensors to one of [`FLOATS`], which the format must have.
+    pub fn dtype(self, dtype: DType) -> Result<Self> {
+        if !FLOATS.contains(&dtype) {
+            return Err(Error::NotAFloat(dtype));
+        }
+        if !self.target.has(dtype) {
+            return Err(Error::MissingDType { path: self.out, format: self.target.name(), dtype });
+        }
+        Ok(Self { dtype: Some(dtype), ..self })
+    }
+
+    /// Whether to name variables as the checkpoint's object graph does.
+    pub fn human_names(self, human_names: bool) -> Self {
+        Self { human_names, ..self }
+    }
+
+    /// Whether to keep the narrow floats that safetensors has but that few of its readers know.
+    pub fn keep_dtypes(self, keep_dtypes: bool) -> Self {
+        Self { keep_dtypes, ..self }
+    }
+
+    /// Refuses to replace this file, as it does for the model's own.
+    pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
+        self.protected.push(path.into());
+        self
+    }
+
+    /// Streams `items`, which belong to `model`, into the output, whole or not at all.
+    pub fn write<'m>(
+        &self,
+        model: &'m Model,
+        items: impl IntoIterator<Item = Item<'m>>,
+        progress: &dyn Progress,
+    ) -> Result<Report<'m>> {
+        let mut notes = Vec::new();
+        let mut plan = self.choose_dtypes(items, &mut notes)?;
+        self.choose_names(&mut plan, &mut notes);
+        check_work(model, plan.iter().map(|planned| planned.item), Pass::Expanded)?;
+
+        let bytes = plan.iter().map(Planned::bytes).fold(0, u64::saturating_add);
+        let payload: &mut Payload<'_, 'm> = &mut |out, &Planned { item, dtype, .. }| {
+            let changes = values::write(out, item, dtype)?.changes(dtype);
+            notes.extend(changes.map(|change| Note { item, change }));
+            Ok(())
+        };
+        let inputs = model.files().chain(self.protected.iter().map(PathBuf::as_path));
+        progress::during(progress, "converting", bytes, || {
+            output::write_file(&self.out, inputs, progress, |out| match self.target {
+                Target::Safetensors => safetensors::write(out, &mut plan, payload),
+                Target::Npz => npz::write(out, &plan, payload),
+            })
+        })?;
+        Ok(Report { tensors: plan.len() as u64, bytes, notes })
+    }
+
+    /// Decides what is written, and as which dtype. It reads no values.
+    fn choose_dtypes<'m>(
+        &self,
+        items: impl IntoIterator<Item = Item<'m>>,
+        notes: &mut Vec<Note<'m>>,
+    ) -> Result<Vec<Planned<'m>>> {
+        let mut plan = Vec::new();
+        for item in items {
+            item.layout()?;
+            let stored = item.dtype().unquantized();
+            let wanted = self.dtype.filter(|_| stored.is_float()).unwrap_or(stored);
+            let dtype = match self.target.objection(item, wanted, self.keep_dtypes) {
+                None => wanted,
+                Some(reason) => {
+                    let wider = widen(wanted).filter(|_| reason != Reason::TooManyAxes);
+                    let change =
+                        wider.map_or(Change::Skipped(reason), |to| Change::Widened(to, reason));
+                    notes.push(Note { item, change });
+                    let Some(wider) = wider else { continue };
+                    wider
+                }
+            };
+            plan.push(Planned { item, name: String::new(), dtype });
+        }
+        Ok(plan)
+    }
+
+    fn choose_names<'m>(&self, plan: &mut [Planned<'m>], notes: &mut Vec<Note<'m>>) {
+        let wanted = |item: Item<'m>| match self.human_names {
+            true => item.human_name().unwrap_or(item.short_name()),
+            false => item.name(),
+        };
+        let legal: Vec<_> = plan.iter().map(|it| self.target.legal_name(wanted(it.item))).collect();
+        for (planned, name) in plan.iter_mut().zip(names::distinct(&legal)) {
+            if name != wanted(planned.item) {
+                notes.push(Note { item: planned.item, change: Change::Renamed(name.clone()) });
+            }
+            planned.name = name;
+        }
+    }
+}
+
+/// A dtype of every format that holds every value of a narrow `dtype`.
+fn widen(dtype: DType) -> Option<DType> {
+    match dtype {
+        _ if dtype.is_float() => Some(DType::F32),
+        DType::I2 | DType::I4 => Some(DType::I8),
+        DType::U2 | DType::U4 => Some(DType::U8),
+        _ => None,
+    }
+}

@@ -1,0 +1,47 @@
+//! Reads every stored value, checks every checksum, and names each damaged tensor.
+//!
+//! ```
+//! use tensorwire_tools::{Error, Filter, verify};
+//!
+//! let model = tensorwire::Model::read("../testdata/mlp")?;
+//! let mut problems = Vec::new();
+//! let summary = verify::check(&model, Filter::new().select(&model)?, &(), |problem| {
+//!     problems.push(problem);
+//!     Ok::<(), Error>(())
+//! })?;
+//! assert_eq!(summary.verdict(true), verify::Verdict::Sound);
+//! # Ok::<(), Error>(())
+//! ```
+
+mod problem;
+mod summary;
+
+use tensorwire::{Model, Pass};
+
+pub use self::problem::{Problem, Status};
+pub use self::summary::{Summary, Verdict};
+use crate::{Error, Item, Progress, check_work, pass};
+
+/// Checks `items`, which belong to `model`, and hands each problem to `report`, in order.
+///
+/// # Errors
+///
+/// If `report` fails, or the work is past its limit. Damage is no error.
+pub fn check<'m, E: From<Error>>(
+    model: &'m Model,
+    items: impl Iterator<Item = Item<'m>> + Clone,
+    progress: &dyn Progress,
+    mut report: impl FnMut(Problem<'m>) -> Result<(), E>,
+) -> Result<Summary, E> {
+    check_work(model, items.clone(), Pass::Stored).map_err(Error::from)?;
+    let mut summary = Summary::default();
+    let examine = |item: Item<'m>| {
+        let layout = item.layout().ok();
+        (layout, Problem::find(model, item, layout).map(Box::new))
+    };
+    pass::run(progress, "verifying", items, Item::bytes, examine, |_, (layout, problem)| {
+        summary.add(layout, problem.as_deref());
+        problem.map_or(Ok(()), |problem| report(*problem))
+    })?;
+    Ok(summary)
+}

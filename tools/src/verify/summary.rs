@@ -1,0 +1,69 @@
+use serde::Serialize;
+use tensorwire::{ErrorKind, Format, Layout};
+
+use super::{Problem, Status};
+
+/// Whether a model is sound, from the best answer to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// Everything was checked, and passed.
+    Sound,
+    /// Nothing failed, but something could not be checked.
+    Incomplete,
+    /// Something failed.
+    Failed,
+}
+
+/// How many tensors were checked, and what came of it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// All of them.
+    pub tensors: u64,
+    /// The bytes that they take in the files.
+    pub stored_bytes: u64,
+    /// Those that a checksum covers.
+    pub with_checksum: u64,
+    /// Those with [`Status::Damaged`].
+    pub damaged: u64,
+    /// Those of the damaged ones whose checksum is wrong.
+    pub checksum_failures: u64,
+    /// Those with [`Status::Unchecked`].
+    pub unchecked: u64,
+    /// Those with [`Status::NonFinite`].
+    pub non_finite: u64,
+}
+
+impl Summary {
+    pub(super) fn add(&mut self, layout: Option<Layout<'_>>, problem: Option<&Problem<'_>>) {
+        self.tensors += 1;
+        if let Some(layout) = layout {
+            self.stored_bytes = self.stored_bytes.saturating_add(layout.stored_bytes());
+            self.with_checksum += u64::from(layout.has_checksum());
+        }
+        let Some(Problem { status, error, .. }) = problem else { return };
+        *match status {
+            Status::Damaged => &mut self.damaged,
+            Status::Unchecked => &mut self.unchecked,
+            Status::NonFinite => &mut self.non_finite,
+        } += 1;
+        let kind = error.as_ref().map(|error| error.kind());
+        self.checksum_failures += u64::from(kind == Some(ErrorKind::Checksum));
+    }
+
+    /// The answer. With `finite`, NaN and infinity are failures.
+    pub fn verdict(&self, finite: bool) -> Verdict {
+        match self.unchecked {
+            _ if self.damaged > 0 || finite && self.non_finite > 0 => Verdict::Failed,
+            0 => Verdict::Sound,
+            _ => Verdict::Incomplete,
+        }
+    }
+
+    /// Whether so many checksums fail that an index and its shards may come from different runs.
+    /// Two runs of one program share some values, such as the object graph, so most is enough.
+    pub fn suggests_mixed_runs(&self, format: Format) -> bool {
+        matches!(format, Format::TfCheckpoint | Format::TfSavedModel)
+            && self.checksum_failures > self.with_checksum / 2
+    }
+}
