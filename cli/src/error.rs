@@ -92,7 +92,7 @@ fn advise(f: &mut fmt::Formatter<'_>, limit: Option<Limit>, remedy: Option<Remed
     }
 }
 
-struct Raise(Limit);
+pub struct Raise(pub Limit);
 
 impl fmt::Display for Raise {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

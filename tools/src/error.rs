@@ -33,6 +33,14 @@ pub enum Error {
     )]
     NothingSelected { tensors: u64 },
 
+    /// Neither of two models has a tensor, so they cannot be called equal.
+    #[error("neither model has a tensor, so there is nothing to compare")]
+    NothingToCompare,
+
+    /// A tolerance is negative, infinite or NaN.
+    #[error("a tolerance must be a finite number, 0 or more")]
+    Tolerance,
+
     /// A file cannot be read.
     #[error("{}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },

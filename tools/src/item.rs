@@ -53,6 +53,16 @@ impl<'m> Item<'m> {
         text::prefix(self.entry().scope(), text::LONGEST)
     }
 
+    /// The name as the file has it.
+    pub(crate) fn name_bytes(self) -> &'m [u8] {
+        self.name().as_bytes()
+    }
+
+    /// The whole scope, as the file has it.
+    pub(crate) fn scope_bytes(self) -> &'m [u8] {
+        self.entry().scope().as_bytes()
+    }
+
     /// As [`Entry::dtype`].
     pub fn dtype(self) -> DType {
         self.entry().dtype()

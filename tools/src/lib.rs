@@ -11,6 +11,7 @@
 
 pub mod align;
 pub mod convert;
+pub mod diff;
 pub mod pass;
 pub mod text;
 pub mod values;

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::files::{Case, Folder, fill, floats, integers, onnx, tensor};
+use crate::files::{Case, Folder, fill, floats, integers, onnx, sparse, tensor};
 use crate::run::{Output, assert_has, items, pipe, run, squeezed};
 
 #[track_caller]
@@ -41,7 +41,8 @@ fn each_kind_of_difference_is_reported() {
         floats("fresh", &[], &[8.0]),
     ];
     let expected = "\
-changed changed 2 of 2 differ, max abs error 2, max rel error 0.5
+changed changed 2 of 2 differ, max abs error 2, max rel error 0.5, rel L2 error 0.2712, \
+cosine 0.9895, largest at [1]
 reshaped grown [1] -> [2]
 retyped retyped float32 -> int64, equal values
 renamed old -> new, [2], equal values
@@ -131,4 +132,41 @@ fn a_namesake_in_another_shape_differs_across_formats_too() {
     let onnx = folder.write("b.onnx", &onnx(&[floats("", &[3, 2], &[1., 4., 2., 5., 3., 6.])]));
     let output = pipe(1, &["diff", "-", &onnx], &fill(&[2, 3], &[1., 2., 3., 4., 5., 6.]));
     assert_has(&output.stdout, "[2, 3] -> [3, 2], axes [1, 0], equal values");
+}
+
+/// The expected figures are NumPy's.
+#[test]
+fn the_json_has_the_figures_and_can_be_sorted() {
+    let a = [floats("near", &[2], &[3.0, 4.0]), floats("far", &[1, 2], &[1.0, 10.0])];
+    let b = [floats("near", &[2], &[4.0, 4.0]), floats("far", &[1, 2], &[2.0, 8.0])];
+    for metric in ["l2", "cosine", "abs"] {
+        let far = &diff(1, &a, &b, &["--json", "--sort", metric]).json()["tensors"][0];
+        assert_eq!((&far["a"]["name"], &far["max_abs_index"]), (&json!("far"), &json!([0, 1])));
+        assert!((far["rel_l2_error"].as_f64().unwrap() - 0.271_163_072_273_320_2).abs() < 1e-12);
+        assert!((far["cosine"].as_f64().unwrap() - 0.989_461_064_134_102_7).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn human_names_are_shown() {
+    let args = ["diff", "tf/saved_model", "mlp.onnx"];
+    assert_has(&run(1, &args).stdout, "kernel/.ATTRIBUTES/VARIABLE_VALUE (dense/kernel)");
+    let report = run(1, &[&args[..], &["--json", "--include", "dense/kernel"]].concat()).json();
+    assert_eq!(report["tensors"][0]["a"]["human_name"], "dense/kernel");
+}
+
+#[test]
+fn comparing_no_tensors_is_no_answer() {
+    assert_has(&diff(2, &[], &[], &[]).stderr, "nothing to compare");
+}
+
+#[test]
+fn a_search_that_a_limit_stops_is_no_answer() {
+    let folder = Folder::new();
+    let b = folder.write("b.onnx", &sparse(100_000, &[5], &[1e-3]));
+    let zeros = fill(&[100_000], &[0.0]);
+    pipe(0, &["diff", "-", &b, "--atol", "0.01"], &zeros);
+    let output = pipe(2, &["diff", "-", &b, "--atol", "0.01", "--max-work", "500KB"], &zeros);
+    assert_has(&output.stdout, "incomplete: 0 same, 2 undecided");
+    assert_has(&output.stderr, "--max-work");
 }

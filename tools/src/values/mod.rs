@@ -4,7 +4,7 @@ mod grid;
 mod scan;
 
 use tensorwire::num_complex::{Complex32, Complex64};
-use tensorwire::{Cursor, DType, Element, Result, Stream, Strings, Tensor};
+use tensorwire::{Cursor, DType, Element, Result, Stream, Strings};
 
 pub use self::grid::{Axis, Grid};
 pub(crate) use self::scan::first_nan;
@@ -64,15 +64,6 @@ impl<'a> Reader<'a> {
             None => Source::Strings(stream.strings()?),
         };
         Ok(Self { source, dtype, chunk: Vec::new() })
-    }
-
-    /// Reads a tensor that is in memory.
-    pub fn of_tensor(tensor: &Tensor<'a>) -> Result<Self> {
-        let source = match tensor.dtype().size() {
-            Some(_) => Source::Numbers(tensor.cursor()?),
-            None => Source::Strings(tensor.strings()?),
-        };
-        Ok(Self { source, dtype: tensor.dtype(), chunk: Vec::new() })
     }
 
     /// Passes over `count` values.

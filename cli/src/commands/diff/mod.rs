@@ -1,31 +1,22 @@
 //! `tensorwire diff`.
 
-mod compare;
-mod finding;
-mod fingerprint;
-mod pair;
-mod rearrange;
+mod words;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use console::style;
-use tensorwire::{Format, Limit, Model, Pass};
-use tensorwire_tools::{Item, check_work, pass};
+use serde::Serialize;
+use tensorwire::Format;
+use tensorwire_tools::diff::{Diff, Finding, Metric, Obstacle, Options, Status, Summary, Verdict};
 
-use self::compare::{Tolerance, compare};
-use self::finding::{Finding, Status};
-use self::fingerprint::{Fingerprint, fingerprint};
-use self::rearrange::{Rearranged, Search};
 use crate::Answer;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::ui::table::{Column, Table};
 use crate::ui::terminal::{self, IgnoreClosedPipe, Repeated};
-use crate::ui::text::{self, Count};
-use crate::ui::{json, progress::Bar};
+use crate::ui::{json, progress::Bar, unreadable::Unreadable};
 
 /// Compare the tensors of two models, in any formats
 #[derive(clap::Args)]
@@ -36,6 +27,7 @@ Examples:
   tensorwire diff training/ckpt-8 training/ckpt-9 --drop-optimizer
   tensorwire diff saved_model/ model.onnx
   tensorwire diff model.onnx model_fp16.onnx --rtol 1e-3 --atol 1e-7
+  tensorwire diff training/ckpt-8 training/ckpt-9 --sort l2
 
 Exit status: 0 the same, 1 different, 2 could not tell.")]
 pub struct Args {
@@ -52,6 +44,9 @@ pub struct Args {
     /// Relative tolerance
     #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = tolerance)]
     rtol: f64,
+    /// List the pairs that are furthest apart first
+    #[arg(long, value_name = "METRIC")]
+    sort: Option<Sort>,
     /// Read A as this format, whatever --format says
     #[arg(long, value_name = "FORMAT", value_parser = input::format_parser())]
     #[arg(hide_possible_values = true)]
@@ -66,6 +61,26 @@ pub struct Args {
     input: ModelFlags,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sort {
+    /// Relative L2 error
+    L2,
+    /// Cosine similarity
+    Cosine,
+    /// Largest absolute error
+    Abs,
+}
+
+impl From<Sort> for Metric {
+    fn from(sort: Sort) -> Self {
+        match sort {
+            Sort::L2 => Self::RelativeL2,
+            Sort::Cosine => Self::Cosine,
+            Sort::Abs => Self::MaxAbsolute,
+        }
+    }
+}
+
 fn tolerance(text: &str) -> Result<f64, &'static str> {
     let number = text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
     number.ok_or("expected a finite number, 0 or more")
@@ -77,198 +92,74 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     let a = args.input.open_as(&args.a, args.format_a.or(args.input.format), Reads::Through)?;
     let b = args.input.open_as(&args.b, args.format_b.or(args.input.format), Reads::Through)?;
-    let differ = Differ::new(args, &a, &b)?;
+    let options = Options::new()
+        .filter(args.filter.filter())
+        .tolerance(args.atol, args.rtol)
+        .limits(args.input.limits())
+        .sort(args.sort.map(Metric::from));
+    let diff = Diff::new(&a, &b, options)?;
 
-    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    if args.json {
-        let mut object = json::Object::new(out);
-        object.field("format_a", a.format().name())?;
-        object.field("format_b", b.format().name())?;
-        object.list("tensors")?;
-        let summary = differ.run(|finding| object.item(finding.record()))?;
-        object.field("summary", BTreeMap::from_iter(summary.counts()))?;
-        object.field("equal", summary.answer() == Answer::Fine)?;
-        object.finish()?;
-        return Ok(summary.answer());
+    let out = IgnoreClosedPipe(Some(terminal::stdout()));
+    let summary = match args.json {
+        true => print_json(diff, [a.format(), b.format()], out)?,
+        false => print_table(diff, out)?,
+    };
+    Ok(match summary.verdict() {
+        Verdict::Equal => Answer::Fine,
+        Verdict::Different => Answer::No,
+        Verdict::Incomplete => Answer::Unknown,
+    })
+}
+
+fn print_json(diff: Diff<'_>, formats: [Format; 2], out: impl Write) -> io::Result<Summary> {
+    #[derive(Serialize)]
+    struct Record<'a> {
+        #[serde(flatten)]
+        finding: &'a Finding<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<String>,
     }
+
+    let mut object = json::Object::new(out);
+    object.field("format_a", formats[0].name())?;
+    object.field("format_b", formats[1].name())?;
+    object.list("tensors")?;
+    let summary = compare(diff, |finding, error| object.item(Record { finding, error }))?;
+    let counts = summary.counts().map(|(status, count)| (status.name(), count));
+    object.field("summary", BTreeMap::from_iter(counts))?;
+    object.field("equal", summary.verdict() == Verdict::Equal)?;
+    object.finish()?;
+    Ok(summary)
+}
+
+fn print_table(diff: Diff<'_>, mut out: impl Write) -> io::Result<Summary> {
     let mut table = Table::new(["", "", ""].map(Column::left));
-    let summary = differ.run(|finding| match finding.status {
+    let summary = compare(diff, |finding, _| match finding.status {
         Status::Same => Ok(()),
-        _ => table.row(&mut out, finding.cells()),
+        _ => table.row(&mut out, words::cells(finding)),
     })?;
     table.flush(&mut out)?;
-    summary.print(&mut out)?;
+    words::conclude(&summary, &mut out)?;
     out.flush()?;
-    Ok(summary.answer())
+    Ok(summary)
 }
 
-struct Differ<'m> {
-    a: Vec<Item<'m>>,
-    b: Vec<Item<'m>>,
-    search: Search,
-    across_formats: bool,
-}
-
-type Report<'r, 'm> = dyn FnMut(Finding<'m>) -> Result<()> + 'r;
-
-impl<'m> Differ<'m> {
-    fn new(args: &Args, a: &'m Model, b: &'m Model) -> Result<Self> {
-        // Filters that leave nothing are a mistake only if they do so on both sides.
-        if args.filter.filter().apply(a).chain(args.filter.filter().apply(b)).next().is_none() {
-            drop((args.filter.filter().select(a)?, args.filter.filter().select(b)?));
+/// Passes each finding to `print` with its error, and says on standard error what had no answer.
+fn compare(
+    diff: Diff<'_>,
+    mut print: impl FnMut(&Finding<'_>, Option<String>) -> io::Result<()>,
+) -> io::Result<Summary> {
+    let mut unreadable = Unreadable::new();
+    let mut undecided = Repeated::new(terminal::error, "tensors are undecided");
+    let summary = diff.run(&Bar::default(), |finding| {
+        let error = words::error(&finding);
+        match &finding.obstacle {
+            Some(Obstacle::Unreadable(error)) => unreadable.push(error),
+            _ => error.iter().for_each(|error| undecided.push(error)),
         }
-        check_work(a, args.filter.filter().apply(a), Pass::Expanded)?;
-        check_work(b, args.filter.filter().apply(b), Pass::Expanded)?;
-        let tolerance = Tolerance { absolute: args.atol, relative: args.rtol };
-        Ok(Self {
-            a: args.filter.filter().apply(a).collect(),
-            b: args.filter.filter().apply(b).collect(),
-            search: Search { tolerance, expansion: args.input.limits().get(Limit::Expansion) },
-            across_formats: a.format() != b.format(),
-        })
-    }
-
-    fn run(mut self, mut emit: impl FnMut(&Finding<'m>) -> io::Result<()>) -> Result<Summary> {
-        let named = pair::by_name(std::mem::take(&mut self.a), std::mem::take(&mut self.b));
-        let mut summary = Summary::default();
-        let mut errors = Repeated::new(terminal::error, "tensors cannot be read");
-        let report: &mut Report<'_, 'm> = &mut |finding| {
-            summary.counts[finding.status as usize] += 1;
-            summary.differs |= self.is_difference(&finding);
-            finding.error.iter().for_each(|error| errors.push(error));
-            Ok(emit(&finding)?)
-        };
-
-        let bytes = |(a, _)| Item::bytes(a);
-        let work = |(a, b)| {
-            self.compare_namesakes(a, b).unwrap_or_else(|error| unreadable(Some(a), Some(b), error))
-        };
-        pass::run(
-            &Bar::default(),
-            "comparing",
-            named.pairs.iter().copied(),
-            bytes,
-            work,
-            |_, found| report(found),
-        )?;
-
-        let a = fingerprints(&named.only_a, |a, error| report(unreadable(Some(a), None, error)))?;
-        let b = fingerprints(&named.only_b, |b, error| report(unreadable(None, Some(b), error)))?;
-        let rest = pair::by_content(a, b, self.search);
-        rest.pairs.into_iter().try_for_each(|(a, b, how)| report(agreeing(a, b, how)))?;
-        let removed = rest.only_a.into_iter().map(|a| Finding::new(Status::Removed, Some(a), None));
-        let added = rest.only_b.into_iter().map(|b| Finding::new(Status::Added, None, Some(b)));
-        removed.chain(added).try_for_each(report)?;
-        errors.finish();
-        Ok(summary)
-    }
-
-    fn compare_namesakes(&self, a: Item<'m>, b: Item<'m>) -> tensorwire::Result<Finding<'m>> {
-        let (left, right) = (a.entry().tensor()?, b.entry().tensor()?);
-        let mut finding = Finding::new(Status::Reshaped, Some(a), Some(b));
-        if left.shape() == right.shape() {
-            let distance = compare(&left, &right, self.search.tolerance, |_| false)?;
-            if distance.differing == 0 {
-                return Ok(agreeing(a, b, Rearranged { axes: None, distance }));
-            }
-            (finding.status, finding.distance) = (Status::Changed, Some(distance));
-            // Only an exporter transposes a square matrix and keeps its name.
-            if !self.across_formats {
-                return Ok(finding);
-            }
-        } else {
-            a.verify().and(b.verify())?;
-        }
-        // Both are sound by now. If a limit stops the search, the finding is still true.
-        let how = self.search.find(&left, &right).unwrap_or(None);
-        Ok(how.map_or(finding, |how| agreeing(a, b, how)))
-    }
-
-    fn is_difference(&self, finding: &Finding<'_>) -> bool {
-        let Some((a, b)) = finding.a.zip(finding.b) else { return true };
-        let dtype_is_fine = a.dtype() == b.dtype() || !self.search.tolerance.is_exact();
-        // An exporter chooses its own names and layouts.
-        let is_exported = self.across_formats && a.name() != b.name();
-        let is_in_place = matches!(finding.status, Status::Same | Status::Retyped);
-        !(dtype_is_fine && (is_in_place || is_exported))
-    }
-}
-
-fn fingerprints<'m>(
-    entries: &[Item<'m>],
-    mut fail: impl FnMut(Item<'m>, tensorwire::Error) -> Result<()>,
-) -> Result<Vec<(Item<'m>, Fingerprint)>> {
-    let mut found = Vec::new();
-    let work = |entry: Item<'_>| fingerprint(&entry.entry().tensor()?);
-    pass::run(
-        &Bar::default(),
-        "pairing",
-        entries.iter().copied(),
-        Item::bytes,
-        work,
-        |entry, result| {
-            result.map(|keys| found.push((entry, keys))).or_else(|error| fail(entry, error))
-        },
-    )?;
-    Ok(found)
-}
-
-/// The finding for two tensors whose values agree.
-fn agreeing<'m>(a: Item<'m>, b: Item<'m>, how: Rearranged) -> Finding<'m> {
-    let status = match how.axes {
-        Some(_) => Status::Transposed,
-        None if a.shape() != b.shape() => Status::Reshaped,
-        None if a.name() != b.name() => Status::Renamed,
-        None if a.dtype() != b.dtype() => Status::Retyped,
-        None => Status::Same,
-    };
-    Finding {
-        axes: how.axes,
-        distance: Some(how.distance),
-        ..Finding::new(status, Some(a), Some(b))
-    }
-}
-
-fn unreadable<'m>(
-    a: Option<Item<'m>>,
-    b: Option<Item<'m>>,
-    error: tensorwire::Error,
-) -> Finding<'m> {
-    let error = Some(text::message(Error::from(error)));
-    Finding { error, ..Finding::new(Status::Unreadable, a, b) }
-}
-
-#[derive(Default)]
-struct Summary {
-    /// In the order of [`Status::ALL`].
-    counts: [u64; Status::ALL.len()],
-    differs: bool,
-}
-
-impl Summary {
-    fn counts(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Status::ALL.map(Status::name).into_iter().zip(self.counts)
-    }
-
-    fn answer(&self) -> Answer {
-        match self.counts[Status::Unreadable as usize] {
-            0 if self.differs => Answer::No,
-            0 => Answer::Fine,
-            _ => Answer::Unknown,
-        }
-    }
-
-    fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let verdict = match self.answer() {
-            Answer::Fine => style("equal").green(),
-            Answer::No => style("different").red(),
-            Answer::Unknown => style("incomplete").yellow(),
-        };
-        let others = self.counts().skip(1).filter(|&(_, count)| count > 0);
-        let others: String =
-            others.map(|(name, count)| format!(", {} {name}", Count(count))).collect();
-        let gap = if others.is_empty() { "" } else { "\n" };
-        let same = Count(self.counts[Status::Same as usize]);
-        writeln!(out, "{gap}{}: {same} same{others}", verdict.bold())
-    }
+        print(&finding, error)
+    })?;
+    unreadable.finish();
+    undecided.finish();
+    Ok(summary)
 }

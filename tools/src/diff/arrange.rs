@@ -1,0 +1,83 @@
+//! Finds whether one tensor holds the values of another, reshaped or with its axes permuted.
+
+use super::axes::{self, Label};
+use super::budget::{Budget, Cost};
+use super::distance::{Distance, Tolerance};
+use super::finding::Obstacle;
+use super::in_order::{self, Opened, Until};
+use super::transposed::Transposition;
+use crate::Item;
+
+/// How the values of two tensors agree. A million of these may be held, so it is small.
+#[derive(Debug)]
+pub(super) struct Agreement {
+    /// `b` is `a.transpose(axes)`, but for axes of length 1. `None` if the order is unchanged.
+    pub axes: Option<Box<[usize]>>,
+    /// `None` if the values are equal.
+    inexact: Option<Box<Distance>>,
+}
+
+impl Agreement {
+    pub fn new(axes: Option<Box<[usize]>>, distance: Distance) -> Self {
+        Self { axes, inexact: distance.largest_at.map(|_| Box::new(distance)) }
+    }
+
+    pub fn distance(&self) -> Distance {
+        self.inexact.as_deref().copied().unwrap_or(Distance::ZERO)
+    }
+}
+
+pub(super) type Found = Result<Option<Agreement>, Obstacle>;
+
+/// Two tensors that may be partners. To be compared, they must have as many elements.
+pub(super) struct Candidates<'m> {
+    a: Opened<'m>,
+    b: Opened<'m>,
+    tolerance: Tolerance,
+    cost: Cost,
+}
+
+impl<'m> Candidates<'m> {
+    pub fn open(
+        a: Item<'m>,
+        b: Item<'m>,
+        tolerance: Tolerance,
+        budget: &mut Budget,
+    ) -> Result<Self, Obstacle> {
+        // Refuses early, since even a layout takes time.
+        budget.waste(0)?;
+        let cost = Cost::new(a)?.beside(Cost::new(b)?);
+        budget.record(cost.of(0));
+        Ok(Self { a: Opened::new(a)?, b: Opened::new(b)?, tolerance, cost })
+    }
+
+    pub fn in_order(&self, budget: &mut Budget) -> Found {
+        budget.attempt(|budget| {
+            // The comparison may have to go to the end, but only what it reads is counted.
+            budget.check(self.cost.of(self.a.item.elements()))?;
+            let (distance, read) =
+                in_order::compare(&self.a, &self.b, self.tolerance, Until::Difference)?;
+            budget.record(self.cost.of(read));
+            Ok((distance.differing == 0).then(|| Agreement::new(None, distance)))
+        })
+    }
+
+    /// Tries each order that takes the labels of `a` to those of `b`, and moves an axis.
+    pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Found {
+        let Self { a, b, tolerance, cost } = self;
+        for order in axes::orders(from, to).filter(|order| !order.is_sorted()) {
+            let claim = Transposition { a, b, order: &order, tolerance: *tolerance, cost: *cost };
+            if let Some(distance) = budget.attempt(|budget| claim.check(budget))? {
+                let axes = axes::with_unit_axes(&order, a.item.shape(), b.item.shape());
+                return Ok(Some(Agreement::new(Some(axes), distance)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// As [`Self::transposed`], knowing only the shapes.
+    pub fn transposed_somehow(&self, budget: &mut Budget) -> Found {
+        let [from, to] = [&self.a, &self.b].map(|tensor| axes::labels(tensor.item.shape(), &[]));
+        self.transposed([&from, &to], budget)
+    }
+}

@@ -1,0 +1,197 @@
+//! Compares the tensors of two models, in any formats.
+//!
+//! Tensors pair by name. Those left over pair by their values, also reshaped or transposed. Time
+//! is linear, and memory does not grow with the size of a tensor.
+//!
+//! ```
+//! use tensorwire::Model;
+//! use tensorwire_tools::diff::{Diff, Options, Status, Verdict};
+//!
+//! let (a, b) = (Model::read("../testdata/mlp")?, Model::read("../testdata/mlp.onnx")?);
+//! let (findings, summary) = Diff::new(&a, &b, Options::new())?.collect(&());
+//! assert!(findings.iter().any(|finding| finding.status == Status::Transposed));
+//! assert_eq!(summary.verdict(), Verdict::Different);
+//! # Ok::<(), tensorwire_tools::Error>(())
+//! ```
+
+mod arrange;
+mod axes;
+mod budget;
+mod chunks;
+mod close;
+mod content;
+mod distance;
+mod equal;
+mod finding;
+mod fingerprint;
+mod in_order;
+mod matching;
+mod names;
+mod namesakes;
+mod norms;
+mod options;
+mod projection;
+mod sketch;
+mod summary;
+mod transposed;
+
+use std::convert::Infallible;
+
+use tensorwire::{Limit, Model, Pass};
+
+use self::arrange::Agreement;
+use self::budget::Budget;
+pub use self::distance::Distance;
+pub use self::finding::{Finding, Obstacle, Status};
+use self::matching::Matching;
+use self::names::Scopes;
+pub use self::options::{Metric, Options};
+pub use self::summary::{Summary, Verdict};
+use crate::{Error, Item, Progress, Result, check_work, pass};
+
+/// A comparison that is ready to run.
+#[derive(Debug)]
+pub struct Diff<'m> {
+    models: [&'m Model; 2],
+    items: [Vec<Item<'m>>; 2],
+    options: Options,
+}
+
+impl<'m> Diff<'m> {
+    /// Chooses the tensors, and reads none of them.
+    ///
+    /// # Errors
+    ///
+    /// If there is nothing to compare, a tolerance is not valid, or a model is past the work limit.
+    pub fn new(a: &'m Model, b: &'m Model, options: Options) -> Result<Self> {
+        let Options { filter, tolerance, .. } = &options;
+        if ![tolerance.absolute, tolerance.relative].iter().all(|x| x.is_finite() && *x >= 0.0) {
+            return Err(Error::Tolerance);
+        }
+        let items = [a, b].map(|model| Vec::from_iter(filter.apply(model)));
+        // Filters that leave nothing are a mistake only if they do so on both sides.
+        if items.iter().all(Vec::is_empty) {
+            drop((filter.select(a)?, filter.select(b)?));
+            return Err(Error::NothingToCompare);
+        }
+        for (model, items) in [a, b].into_iter().zip(&items) {
+            check_work(model, items.iter().copied(), Pass::Expanded)?;
+        }
+        Ok(Self { models: [a, b], items, options })
+    }
+
+    /// Compares, and returns every finding.
+    pub fn collect(self, progress: &dyn Progress) -> (Vec<Finding<'m>>, Summary) {
+        let mut findings = Vec::new();
+        let Ok(summary) = self.run(progress, |finding| {
+            findings.push(finding);
+            Ok::<(), Infallible>(())
+        });
+        (findings, summary)
+    }
+
+    /// Compares, and passes each finding to `emit` as it is made: the pairs by name, then those by
+    /// content, then the tensors that have no partner.
+    ///
+    /// # Errors
+    ///
+    /// Only those of `emit`.
+    pub fn run<E>(
+        mut self,
+        progress: &dyn Progress,
+        mut emit: impl FnMut(Finding<'m>) -> Result<(), E>,
+    ) -> Result<Summary, E> {
+        let items = std::mem::take(&mut self.items);
+        let mut summary = Summary::default();
+        let mut report = |finding: Finding<'m>| {
+            summary.add(finding.status, self.is_difference(&finding));
+            emit(finding)
+        };
+        let matching = match self.options.sort {
+            None => self.pair(items, progress, &mut report)?,
+            Some(metric) => {
+                let mut findings = Vec::new();
+                let Ok(matching) = self.pair(items, progress, |finding| {
+                    findings.push(finding);
+                    Ok::<(), Infallible>(())
+                });
+                metric.sort(&mut findings);
+                findings.into_iter().try_for_each(&mut report)?;
+                matching
+            }
+        };
+        matching.unpaired().try_for_each(report)?;
+        Ok(summary)
+    }
+
+    /// Reports each pair, and each tensor that cannot be read.
+    fn pair<E>(
+        &self,
+        items: [Vec<Item<'m>>; 2],
+        progress: &dyn Progress,
+        mut report: impl FnMut(Finding<'m>) -> Result<(), E>,
+    ) -> Result<Matching<'m>, E> {
+        let Options { tolerance, limits, .. } = self.options;
+        let mut budget = Budget::new(limits.get(Limit::Work));
+        let scopes = Scopes::new(self.models);
+        let named = names::pair(items, &scopes);
+
+        let (pairs, bytes) = (named.pairs.iter().copied(), |(a, _)| Item::bytes(a));
+        let compare = |(a, b)| namesakes::compare(a, b, tolerance);
+        pass::run(progress, "comparing", pairs, bytes, compare, |(a, b), distance| {
+            report(match distance {
+                Ok(distance) => self.judge_namesakes(a, b, distance, &scopes, &mut budget),
+                Err(error) => Finding::new(Status::Unreadable, Some(a), Some(b)).with(error),
+            })
+        })?;
+        drop(named.pairs);
+
+        let fail =
+            |side, item, error| report(Finding::alone(Status::Unreadable, side, item).with(error));
+        let matching = content::pair(named.rest, tolerance, &mut budget, progress, fail)?;
+        matching.pairs().try_for_each(report)?;
+        Ok(matching)
+    }
+
+    /// The search for another order runs on one thread, so only one block is in memory at a time.
+    fn judge_namesakes(
+        &self,
+        a: Item<'m>,
+        b: Item<'m>,
+        distance: Option<Distance>,
+        scopes: &Scopes,
+        budget: &mut Budget,
+    ) -> Finding<'m> {
+        let found = match distance {
+            Some(distance @ Distance { differing: 0, .. }) => {
+                Ok(Some(Agreement::new(None, distance)))
+            }
+            // Only an exporter transposes a square matrix and keeps its name.
+            Some(_) if !self.is_across_formats() => Ok(None),
+            _ => namesakes::rearrange(a, b, self.options.tolerance, budget),
+        };
+        let finding = |status| Finding { distance, ..Finding::new(status, Some(a), Some(b)) };
+        match found {
+            Ok(Some(how)) => {
+                Finding::agreeing(a, b, &how, self.is_across_formats() || scopes.correspond(a, b))
+            }
+            Ok(None) if distance.is_some() => finding(Status::Changed),
+            Ok(None) => finding(Status::Reshaped),
+            Err(Obstacle::Unreadable(error)) => finding(Status::Unreadable).with(error),
+            Err(obstacle) => finding(Status::Undecided).with(obstacle),
+        }
+    }
+
+    fn is_across_formats(&self) -> bool {
+        self.models[0].format() != self.models[1].format()
+    }
+
+    fn is_difference(&self, finding: &Finding<'_>) -> bool {
+        let Some((a, b)) = finding.a.zip(finding.b) else { return true };
+        let dtype_is_fine = a.dtype() == b.dtype() || !self.options.tolerance.is_exact();
+        // An exporter chooses its own names and layouts.
+        let is_exported = self.is_across_formats() && !finding.is_paired_by_name();
+        let is_in_place = matches!(finding.status, Status::Same | Status::Retyped);
+        !(dtype_is_fine && (is_in_place || is_exported))
+    }
+}

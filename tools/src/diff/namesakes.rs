@@ -1,0 +1,65 @@
+//! Compares two tensors that have one name.
+
+use super::arrange::{Candidates, Found};
+use super::axes;
+use super::budget::{Budget, Cost};
+use super::distance::{Distance, Tolerance};
+use super::fingerprint::Fingerprint;
+use super::in_order::{self, Opened, Until};
+use super::sketch::Sketch;
+use crate::Item;
+
+/// So many orders of axes are tried sooner than both tensors are read to rule them out.
+const FEW_ORDERS: usize = 24;
+
+/// Reads both tensors through. Returns their distance, if they have one shape.
+pub(super) fn compare(
+    a: Item<'_>,
+    b: Item<'_>,
+    tolerance: Tolerance,
+) -> tensorwire::Result<Option<Distance>> {
+    if a.shape() != b.shape() {
+        return a.verify().and(b.verify()).map(|_| None);
+    }
+    let (a, b) = (Opened::new(a)?, Opened::new(b)?);
+    Ok(Some(in_order::compare(&a, &b, tolerance, Until::End)?.0))
+}
+
+/// Looks for a shape or an order of axes in which two tensors agree, if they do not as they are.
+pub(super) fn rearrange(
+    a: Item<'_>,
+    b: Item<'_>,
+    tolerance: Tolerance,
+    budget: &mut Budget,
+) -> Found {
+    let [from, to] = [a, b].map(|item| axes::labels(item.shape(), &[]));
+    let orders = axes::orders(&from, &to).take(FEW_ORDERS + 1).count();
+    let (len, is_reshaped) = (a.elements(), a.shape() != b.shape());
+    if len != b.elements() || !is_reshaped && orders == 1 {
+        return Ok(None);
+    }
+    let costs = [Cost::new(a)?, Cost::new(b)?];
+    costs.iter().for_each(|&cost| budget.admit(cost, len));
+    let one_pass = costs[0].beside(costs[1]).of(len);
+
+    let pair = Candidates::open(a, b, tolerance, budget)?;
+    if is_reshaped && let found @ Some(_) = pair.in_order(budget)? {
+        return Ok(found);
+    }
+    if orders > FEW_ORDERS {
+        budget.spend(one_pass)?;
+        let (from, to) = (Fingerprint::new(a)?.labels(a), Fingerprint::new(b)?.labels(b));
+        let found = pair.transposed([&from, &to], budget)?;
+        if found.is_some() || tolerance.is_exact() {
+            return Ok(found);
+        }
+        if a.dtype().is_float() && b.dtype().is_float() {
+            budget.spend(one_pass)?;
+            let [_, transposed] = Sketch::new(a)?.gaps(&Sketch::new(b)?, len, tolerance);
+            if transposed.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+    pair.transposed([&from, &to], budget)
+}

@@ -1,0 +1,61 @@
+use tensorwire_testing::wire::{message, tf};
+use tensorwire_tools::Error;
+
+use super::*;
+
+/// An ONNX model whose functions each have a name, and one constant with a name and a value.
+fn functions(functions: &[(&[u8], &str, f32)]) -> Model {
+    let function = |&(name, constant, value): &(&[u8], &str, f32)| {
+        let attribute = message().bytes(1, "value").bytes(5, floats("", &[], &[value])).int(20, 4);
+        let node = message().bytes(2, constant).bytes(4, "Constant").bytes(5, attribute);
+        message().bytes(1, name).bytes(7, node)
+    };
+    open(onnx::model(onnx::INITIALIZER, []).each(25, functions.iter().map(function)))
+}
+
+#[test]
+fn no_tensors_are_not_equal_tensors() {
+    let (empty, one) = (model([]), model([floats("w", &[], &[1.0])]));
+    assert!(matches!(Diff::new(&empty, &empty, Options::new()), Err(Error::NothingToCompare)));
+    assert_eq!(counts(&empty, &one, Options::new()), [(Status::Added, 1)]);
+}
+
+#[test]
+fn scopes_are_told_apart_however_long() {
+    let [p, q] = [b'p', b'q'].map(|last| [vec![b'f'; 5000], vec![last]].concat());
+    let a = functions(&[(&p, "c", 1.0), (&q, "c", 2.0)]);
+    let swapped = functions(&[(&q, "c", 1.0), (&p, "c", 2.0)]);
+    assert_eq!(counts(&a, &swapped, Options::new()), [(Status::Changed, 2)]);
+    let reordered = functions(&[(&q, "c", 2.0), (&p, "c", 1.0)]);
+    assert_eq!(verdict(&a, &reordered, Options::new()), Verdict::Equal);
+}
+
+#[test]
+fn a_tensor_in_another_scope_is_a_difference() {
+    let a = functions(&[(b"f", "x", 1.0), (b"g", "y", 2.0)]);
+    let b = functions(&[(b"g", "x", 1.0), (b"f", "y", 2.0)]);
+    assert_eq!(counts(&a, &b, Options::new()), [(Status::Renamed, 2)]);
+    let [a, b] = [b"f_1", b"f_2"].map(|name| functions(&[(name, "x", 1.0)]));
+    assert_eq!(verdict(&a, &b, Options::new()), Verdict::Different);
+}
+
+#[test]
+fn tensorflow_may_number_its_functions_anew() {
+    let graph = |functions: [(&str, &str); 2]| {
+        let scalar = tf::tensor(tf::DT_INT64, &[]).int(tf::INT64_VAL, 7);
+        let function = |(name, constant): (&str, &str)| {
+            let attribute = message().bytes(1, "value").bytes(2, message().bytes(8, &scalar));
+            let node = message().bytes(1, constant).bytes(2, "Const").bytes(5, attribute);
+            message().bytes(1, message().bytes(1, name)).bytes(3, node)
+        };
+        open(tf::constant("top", &scalar).bytes(2, message().each(1, functions.map(function))))
+    };
+    let a = graph([("call_12", "x"), ("call_34", "y")]);
+    for (b, expected) in [
+        ([("call_78", "y"), ("call_56", "x")], Verdict::Equal),
+        ([("call_34", "x"), ("call_12", "y")], Verdict::Different),
+        ([("call_12", "x"), ("save_34", "y")], Verdict::Different),
+    ] {
+        assert_eq!(verdict(&a, &graph(b), Options::new()), expected, "{b:?}");
+    }
+}
