@@ -18,6 +18,7 @@ from generator import (
     small_floats,
     tf_graphs,
     tf_tensors,
+    training,
 )
 
 SEED = 1
@@ -33,6 +34,7 @@ def main() -> None:
     cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]
     expected.write(cases, Path("expected.tsv"))
     nodes.write(cases, Path("nodes"))
+    training.write(Path("training"))
     small_floats.write(Path("small_floats.tsv"))
 
 

@@ -10,6 +10,7 @@ mod graph;
 mod load;
 mod names;
 mod open;
+mod optimizer;
 mod options;
 mod path;
 mod search;
@@ -55,6 +56,7 @@ pub struct Model {
     by_name: OnceLock<Vec<u32>>,
     by_offset: OnceLock<Vec<(u64, usize)>>,
     human_names: OnceLock<names::HumanNames>,
+    optimizer_state: OnceLock<Vec<bool>>,
 }
 
 impl Model {

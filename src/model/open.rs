@@ -44,6 +44,7 @@ pub(super) fn open(mut files: Files, mapped: Option<&File>, options: &Options) -
         checksums,
         by_name,
         by_offset: OnceLock::new(),
+        optimizer_state: OnceLock::new(),
         human_names,
     })
 }

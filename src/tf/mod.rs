@@ -20,6 +20,8 @@ mod map;
 mod messages;
 #[cfg(feature = "std")]
 pub(crate) mod nodes;
+#[cfg(feature = "std")]
+pub(crate) mod optimizer;
 mod plain;
 mod predict;
 #[cfg(feature = "std")]

@@ -8,6 +8,7 @@ mod half_floats;
 mod limits;
 mod malformed;
 mod messages;
+mod optimizer;
 mod paths;
 mod shortcuts;
 mod storage_forms;

@@ -26,6 +26,10 @@ pub enum Error {
     #[error("{}: {source}", path.display())]
     InFile { path: PathBuf, source: tensorwire::Error },
 
+    /// What was asked for needs the object graph, which cannot be read.
+    #[error("there are no human names, and only keys tell optimizer state: {0}")]
+    ObjectGraph(tensorwire::Error),
+
     /// The model has tensors, and the filters leave none.
     #[error(
         "the filters leave none of {}; a pattern must match a whole name: '*bias*'",
@@ -88,8 +92,10 @@ pub enum Error {
 impl Error {
     /// The library's error, if this is one.
     pub fn library(&self) -> Option<&tensorwire::Error> {
-        let (Self::Library(error) | Self::MissingFile(error) | Self::InFile { source: error, .. }) =
-            self
+        let (Self::Library(error)
+        | Self::MissingFile(error)
+        | Self::ObjectGraph(error)
+        | Self::InFile { source: error, .. }) = self
         else {
             return None;
         };

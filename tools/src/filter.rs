@@ -64,6 +64,14 @@ impl Filter {
         model.entries().map(Item::from).filter(move |&item| filter.passes(item))
     }
 
+    /// Why this may choose other tensors than it would in a sound copy of `model`, if it may: its
+    /// patterns and its test for optimizer state need an object graph that cannot be read.
+    pub fn doubt(&self, model: &Model) -> Option<Error> {
+        let has_patterns = !(self.include.is_empty() && self.exclude.is_empty());
+        let checked = (has_patterns || self.drop_optimizer).then(|| model.check_object_graph())?;
+        checked.err().map(Error::ObjectGraph)
+    }
+
     fn passes(&self, item: Item<'_>) -> bool {
         let matches = |pattern: &WildMatch| {
             pattern.matches(item.name())

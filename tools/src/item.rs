@@ -3,7 +3,6 @@ use std::fmt;
 use serde::Serialize;
 use tensorwire::{DType, Entry, Layout, Model, NonFinite, Pass, Result, Statistics, Stream};
 
-use crate::optimizer;
 use crate::text::{self, Name};
 
 /// What ends the key of a variable in an object-based checkpoint.
@@ -97,7 +96,7 @@ impl<'m> Item<'m> {
 
     /// Whether it belongs to an optimizer.
     pub fn is_optimizer_state(self) -> bool {
-        optimizer::is_state(self.entry())
+        self.entry().is_optimizer_state()
     }
 
     /// As [`Entry::layout`].

@@ -21,7 +21,6 @@ mod error;
 mod filter;
 mod input;
 mod item;
-mod optimizer;
 mod output;
 mod progress;
 mod unreadable;

@@ -116,6 +116,9 @@ impl Converter {
         items: impl IntoIterator<Item = Item<'m>>,
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
+        if self.human_names {
+            model.check_object_graph().map_err(Error::ObjectGraph)?;
+        }
         let mut notes = Vec::new();
         let mut plan = self.choose_dtypes(items, &mut notes)?;
         self.choose_names(&mut plan, &mut notes);

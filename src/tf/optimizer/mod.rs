@@ -1,0 +1,34 @@
+//! Tells an optimizer's state from a model's own variables. In doubt, a variable is the model's.
+
+mod keys;
+mod objects;
+mod slots;
+
+use alloc::vec::Vec;
+
+use crate::error::Result;
+use crate::wire::Fields;
+
+/// A tensor, as far as the rules need it.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored<'a> {
+    pub name: &'a str,
+    pub shape: &'a [u64],
+    pub is_float: bool,
+    /// Whether it is a variable. The names of a graph's constants extend each other all the time.
+    pub is_variable: bool,
+}
+
+/// For each tensor, whether it is optimizer state, going by names and shapes.
+pub(crate) fn by_keys(tensors: &[Stored<'_>]) -> Vec<bool> {
+    let mut is_state: Vec<bool> = tensors.iter().map(|t| keys::is_state(t.name)).collect();
+    slots::mark(tensors, &mut is_state);
+    is_state
+}
+
+/// As [`by_keys`], but a TF2 object graph has the last word.
+pub(crate) fn by_objects(tensors: &[Stored<'_>], graph: Fields<'_>) -> Result<Vec<bool>> {
+    let mut is_state = by_keys(tensors);
+    objects::correct(graph, tensors, &mut is_state)?;
+    Ok(is_state)
+}
