@@ -33,6 +33,8 @@ mod writer;
 
 #[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
+#[cfg(feature = "std")]
+pub use locate::checkpoints;
 pub use messages::{
     AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
     Int64Value, ModelSpec, ResourceHandleProto, SignatureDef, TensorDescription, TensorInfo,

@@ -15,7 +15,7 @@ fn read_safetensors(path: &str) -> BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)
     tensors
         .map(|(name, view)| {
             let offset = view.data().as_ptr().addr() - file.as_ptr().addr();
-            assert_eq!(offset % (view.dtype().bitsize() / 8), 0, "{name} is not aligned");
+            assert_eq!(offset % view.dtype().bitsize().div_ceil(8), 0, "{name} is not aligned");
             (name, (view.dtype(), view.shape().to_vec(), view.data().to_vec()))
         })
         .collect()
@@ -155,4 +155,81 @@ fn values_stream_through_a_heap_smaller_than_they_are() {
     shell.args(["-c", r#"ulimit -d 16384 && exec "$@""#, "sh", crate::run::BINARY]);
     shell.args(["convert", &input, &out]).assert().success();
     assert!(fs::read(out).unwrap().ends_with(&1_f32.to_le_bytes().repeat(8 << 20)));
+}
+
+#[test]
+fn a_cast_that_flushes_values_to_zero_says_so() {
+    let folder = Folder::new();
+    let out = folder.path("out.safetensors");
+    let doubles = |name, value: f64| tensor(name, 11, &[], &value.to_le_bytes());
+    // The only tiny value lies chunks after the true zeros and infinities.
+    let mut late = vec![1.0; 100_000];
+    (late[5], late[20_000], late[70_000]) = (0.0, f32::INFINITY, -1e-9);
+    let model = onnx(&[
+        floats("late", &[100_000], &late),
+        floats("exact", &[4], &[0.0, -0.0, f32::NEG_INFINITY, 6e-8]),
+        doubles("tiny", 1e-300),
+        doubles("huge", 1e300),
+    ]);
+    for (dtype, flushed) in
+        [("float16", &["late", "tiny"][..]), ("bfloat16", &["tiny"]), ("float32", &["tiny"])]
+    {
+        let notes = pipe(0, &["convert", "-", &out, "--dtype", dtype], &model).stderr;
+        let mut expected = vec![format!("note: huge overflows {dtype} to infinity")];
+        expected.extend(flushed.iter().map(|it| format!("note: {it} underflows {dtype} to zero")));
+        assert_eq!(
+            notes.lines().filter(|line| line.contains("flows")).collect::<Vec<_>>(),
+            expected
+        );
+    }
+    assert!(
+        !pipe(0, &["convert", "-", &out, "--dtype", "float64"], &model).stderr.contains("flows")
+    );
+}
+
+#[test]
+fn doubles_are_rounded_only_once() {
+    // Halfway between 1 and the next float16, and a little to each side.
+    let (tie, little) = (1.0 + 2_f64.powi(-11), 2_f64.powi(-40));
+    let values = [tie - little, tie, tie + little].map(f64::to_le_bytes);
+    let folder = Folder::new();
+    let (out, model) =
+        (folder.path("o.safetensors"), [tensor("w", 11, &[3], values.as_flattened())]);
+    pipe(0, &["convert", "-", &out, "--dtype", "float16"], &onnx(&model));
+    assert_eq!(read_safetensors(&out)["w"].2, [0, 0x3c, 0, 0x3c, 1, 0x3c]);
+}
+
+#[test]
+fn safetensors_name_their_framework() {
+    let folder = Folder::new();
+    let out = folder.path("out.safetensors");
+    run(0, &["convert", "mlp.onnx", &out]);
+    let (_, header) = SafeTensors::read_metadata(&fs::read(out).unwrap()).unwrap();
+    assert_eq!(header.metadata(), &Some([("format".into(), "pt".into())].into()));
+}
+
+#[test]
+fn the_rarer_dtypes_of_safetensors_are_widened_unless_they_are_wanted() {
+    let folder = Folder::new();
+    let out = folder.path("out.safetensors");
+    let cases = [
+        (18, Dtype::F8_E4M3FNUZ),
+        (20, Dtype::F8_E5M2FNUZ),
+        (24, Dtype::F8_E8M0),
+        (23, Dtype::F4),
+        (27, Dtype::F6_E2M3),
+        (28, Dtype::F6_E3M2),
+    ];
+    for (data_type, dtype) in cases {
+        let raw: Vec<u8> = (0..20_000 * dtype.bitsize() / 8).map(|i| (i % 251) as u8).collect();
+        let model = onnx(&[tensor("w", data_type, &[5000, 4], &raw), floats("b", &[], &[1.0])]);
+        let notes = pipe(0, &["convert", "-", &out], &model).stderr;
+        assert!(notes.contains("--keep-dtypes") && !notes.contains("has no"), "{notes}");
+        assert_eq!(read_safetensors(&out)["w"].0, Dtype::F32);
+        pipe(0, &["convert", "-", &out, "--keep-dtypes"], &model);
+        assert_eq!(read_safetensors(&out)["w"], (dtype, vec![5000, 4], raw));
+    }
+    let odd = onnx(&[tensor("w", 23, &[3], &[0x21, 0x03])]);
+    assert_has(&pipe(0, &["convert", "-", &out, "--keep-dtypes"], &odd).stderr, "whole bytes");
+    assert_eq!(read_safetensors(&out)["w"].2, [0.5, 1.0, 1.5].map(f32::to_le_bytes).concat());
 }

@@ -1,6 +1,7 @@
 //! Inputs for tests: what TensorFlow and onnx say is in `testdata/`, and models made by hand.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use prost::encoding::{bytes, uint64};
 use sha2::{Digest, Sha256};
@@ -69,6 +70,22 @@ impl Folder {
             entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
+    }
+
+    /// Copies what is in `from`, at any depth, if its name is `wanted`.
+    pub fn copy(&self, from: &Path, wanted: &dyn Fn(&str) -> bool) {
+        let mut folders = vec![PathBuf::new()];
+        while let Some(inner) = folders.pop() {
+            fs::create_dir_all(self.0.path().join(&inner)).unwrap();
+            for entry in fs::read_dir(from.join(&inner)).unwrap() {
+                let name = inner.join(entry.unwrap().file_name());
+                if from.join(&name).is_dir() {
+                    folders.push(name);
+                } else if wanted(name.to_str().unwrap()) {
+                    fs::copy(from.join(&name), self.0.path().join(name)).unwrap();
+                }
+            }
+        }
     }
 
     /// Copies the checkpoint `mlp`, with a change to its shard, and returns the prefix.

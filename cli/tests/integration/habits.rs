@@ -127,3 +127,51 @@ fn a_link_out_of_the_folder_needs_permission() {
     assert_has(&run(2, &["ls", &model]).stderr, "--allow-folder");
     run(0, &["ls", &model, "--digest", "--allow-folder", &elsewhere.path("")]);
 }
+
+#[test]
+fn zlib_may_have_any_window() {
+    // A stream of stored blocks refers to nothing, so it is valid under every header.
+    let mut zlib = ZlibEncoder::new(Vec::new(), Compression::none());
+    zlib.write_all(&fs::read(testdata("tf/tensors.tfrecord")).unwrap()).unwrap();
+    let mut stream = zlib.finish().unwrap();
+    for window in 0..8_u16 {
+        stream[..2].copy_from_slice(&(window << 12 | 0x800).next_multiple_of(31).to_be_bytes());
+        let listing = pipe(0, &["ls", "-", "--json", "--digest"], &stream).json();
+        assert_eq!(rows(&listing), Case::at("tf/tensors.tfrecord").tensors);
+        pipe(1, &["verify", "-"], &stream[..stream.len() - 1]);
+    }
+    // These two letters are such a header.
+    let text = pipe(2, &["verify", "-"], b"XGBoost is not a format of ours").stderr;
+    assert!(!text.contains("zlib"), "{text}");
+}
+
+#[test]
+fn records_may_be_flushed_and_not_closed() {
+    let flushed = |bytes: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(bytes).and_then(|()| encoder.flush()).unwrap();
+        encoder.get_ref().clone()
+    };
+    let plain = fs::read(testdata("tf/tensors.tfrecord")).unwrap();
+    let stream = flushed(&plain);
+    let listing = pipe(0, &["ls", "-", "--json", "--digest"], &stream);
+    assert_eq!(rows(&listing.json()), Case::at("tf/tensors.tfrecord").tensors);
+    assert_has(&listing.stderr, "flushed but not closed");
+    pipe(0, &["verify", "-"], &stream);
+
+    pipe(1, &["verify", "-"], &stream[..stream.len() - 1]);
+    pipe(1, &["verify", "-"], &flushed(&plain[..plain.len() - 1]));
+    pipe(1, &["verify", "-"], &flushed(&onnx(&[floats("w", &[], &[1.0])])));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn if_threads_cannot_start_one_does_the_work() {
+    let folder = Folder::new();
+    let tensors = ["a", "b"].map(|name| tensor(name, 2, &[1 << 20], &[0; 1 << 20]));
+    let path = folder.write("m.onnx", &onnx(&tensors));
+    let mut command = assert_cmd::Command::new(BINARY);
+    // No address space has room for such a stack.
+    command.env("RUST_MIN_STACK", (usize::MAX / 2).to_string());
+    command.args(["verify", &path]).assert().success();
+}

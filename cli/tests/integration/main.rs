@@ -8,6 +8,8 @@ mod habits;
 mod info;
 mod ls;
 mod show;
+#[cfg(unix)]
+mod signals;
 mod verify;
 
 mod files;

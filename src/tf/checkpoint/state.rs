@@ -18,6 +18,22 @@ pub(crate) fn current_prefix(state: &[u8]) -> Result<Vec<u8>> {
         .ok_or_else(|| error!(Malformed, "no line reads model_checkpoint_path: \"...\", in UTF-8"))
 }
 
+/// Every prefix that is named: the current one, and those that were kept before it.
+pub(crate) fn all_prefixes(state: &[u8]) -> Vec<Vec<u8>> {
+    let (mut rest, mut prefixes) = (state, Vec::from_iter(current_prefix(state)));
+    while let Some(token) = take_token(&mut rest) {
+        if token == b"all_model_checkpoint_paths" {
+            // One value, or a list of them in brackets.
+            let mut ahead = rest;
+            while let Some(b":" | b"[" | b",") = take_token(&mut ahead) {
+                prefixes.extend(take_string(&mut ahead));
+                rest = ahead;
+            }
+        }
+    }
+    prefixes
+}
+
 /// The next word, literal with its quotes, or other byte.
 fn take_token<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     let is_word = |c: &&u8| c.is_ascii_alphanumeric() || **c == b'_';
@@ -125,6 +141,13 @@ mod tests {
         check(r#"model_checkpoint_path: "\a\b\f\n\r\t\v\"\'\\#""#, "\x07\x08\x0c\n\r\t\x0b\"'\\#");
         check(r#"model_checkpoint_path: "\303\xa9\u00e9\U0001f600é""#, "éé😀é");
         check(r#"model_checkpoint_path: "C:\\new\\train""#, r"C:\new\train");
+    }
+
+    #[test]
+    fn finds_the_kept_prefixes_singly_or_in_a_list() {
+        let state = "model_checkpoint_path: 'a' all_model_checkpoint_paths: 'b', \
+            all_model_checkpoint_paths: ['c', 'd' 'e'] all_model_checkpoint_timestamps: 1.5";
+        assert_eq!(super::all_prefixes(state.as_bytes()).join(&b' '), b"a b c de");
     }
 
     /// TensorFlow's C++ parser takes the first two, and people write the others.

@@ -19,23 +19,31 @@ pub(super) fn root(path: &Path) -> Result<PathBuf> {
     if is_table(path) || path.metadata().is_ok_and(|found| found.len() > MAX_STATE_LEN) {
         return Ok(path.into());
     }
-    let resolve = || {
-        let named = state::current_prefix(&disk::read_start(path, MAX_STATE_LEN)?)?;
-        if named.len() > MAX_PATH_LEN {
-            return Err(error!(Malformed, "model_checkpoint_path is too long for a path"));
-        }
-        // On Unix a backslash may be part of a name, but more often the file is from Windows.
-        let slashed: Vec<u8> = named.iter().map(|&c| if c == b'\\' { b'/' } else { c }).collect();
-        let found = match find(path, &named)? {
-            None if slashed != named => find(path, &slashed)?,
-            found => found,
-        };
-        found.ok_or_else(|| {
+    let follow = || {
+        let named = state::current_prefix(&read_state(path)?)?;
+        resolve(path, &named)?.ok_or_else(|| {
             let named = Excerpt(&String::from_utf8_lossy(&named));
             error!(Io, "it names the checkpoint \"{named}\", which is not there")
         })
     };
-    resolve().map_err(|e| e.in_file(path))
+    follow().map_err(|e| e.in_file(path))
+}
+
+pub(super) fn read_state(path: &Path) -> Result<Vec<u8>> {
+    disk::read_start(path, MAX_STATE_LEN)
+}
+
+/// The root file of a checkpoint that the state file at `path` names, if it is there.
+pub(super) fn resolve(path: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
+    if named.len() > MAX_PATH_LEN {
+        return Err(error!(Malformed, "model_checkpoint_path is too long for a path"));
+    }
+    // On Unix a backslash may be part of a name, but more often the file is from Windows.
+    let slashed: Vec<u8> = named.iter().map(|&c| if c == b'\\' { b'/' } else { c }).collect();
+    match find(path, named)? {
+        None if slashed != named => find(path, &slashed),
+        found => Ok(found),
+    }
 }
 
 fn find(state: &Path, named: &[u8]) -> Result<Option<PathBuf>> {

@@ -1,12 +1,14 @@
 //! How TensorFlow names the files of a model: prefixes, shards, the state file, `saved_model.pb`.
 
 mod current;
+mod run;
 mod shard;
 
 use alloc::vec::Vec;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+pub use self::run::checkpoints;
 use self::shard::Shard;
 use super::checkpoint::table;
 use crate::error::{Error, Result, error};

@@ -18,8 +18,8 @@ pub enum Outcome {
     /// It has no end, but stops exactly where its writer flushed it.
     Unclosed(Vec<u8>),
     TooLarge,
-    /// With the number of bytes that came out first.
-    Failed(io::Error, usize),
+    /// With the bytes that came out first.
+    Failed(io::Error, Vec<u8>),
 }
 
 impl Compression {
@@ -61,7 +61,7 @@ impl Compression {
             {
                 Outcome::Unclosed(bytes)
             }
-            Err(error) => Outcome::Failed(error, bytes.len()),
+            Err(error) => Outcome::Failed(error, bytes),
         }
     }
 

@@ -105,19 +105,23 @@ impl Opener {
             return plain.map(opened);
         }
         let Some(stream) = self.unpack(input) else { return plain.map(opened) };
+        // Without its checksum, a stream is no proof against a model that opens as it is.
         let is_unclosed = matches!(stream.outcome, Outcome::Unclosed(_));
+        if is_unclosed && plain.is_ok() {
+            return plain.map(opened);
+        }
         let is_recognized = plain.as_ref().is_err_and(|error| {
             self.format.is_none()
                 && error.library().is_some_and(|error| error.kind() != ErrorKind::UnknownFormat)
         });
         // Two bytes of zlib header are weak evidence against a model with a fault of its own.
         let is_doubtful =
-            stream.compression == Compression::Zlib && (is_recognized || stream.is_chance());
+            stream.compression == Compression::Zlib && (is_recognized || stream.may_be_chance());
         let (stored_len, truncated) = (stream.stored_len, stream.truncated());
         let bytes = match stream.bytes() {
-            Ok(bytes) if !(is_unclosed && bytes.is_empty() && plain.is_ok()) => bytes,
+            Ok(bytes) => bytes,
             Err(error) if plain.is_err() && !is_doubtful => return Err(error),
-            Ok(_) | Err(_) => return plain.map(opened),
+            Err(_) => return plain.map(opened),
         };
         drop(plain);
         let gained = (bytes.len() as u64).saturating_sub(stored_len);
@@ -217,11 +221,13 @@ impl<'a> Unpacked<'a> {
         Some(Self { path, compression, first_byte, stored_len, expansion, outcome })
     }
 
-    /// Text and protobuf often spell the header of a zlib stream with a small window. Such a
-    /// stream fails before it has given as much as a record's header.
-    fn is_chance(&self) -> bool {
+    /// Whether it failed, and may be no stream at all. Text and protobuf often spell the header
+    /// of zlib with a small window, but what comes out of them does not start like a record.
+    fn may_be_chance(&self) -> bool {
         const USUAL_WINDOW: u8 = 0x78;
-        self.first_byte != USUAL_WINDOW && matches!(self.outcome, Outcome::Failed(_, ..12))
+        let Outcome::Failed(_, start) = &self.outcome else { return false };
+        let starts_with_length = matches!(start[..], [_, _, _, _, 0, 0, 0, 0, ..]);
+        self.first_byte != USUAL_WINDOW && !starts_with_length
     }
 
     fn bytes(self) -> Result<Vec<u8>> {

@@ -14,11 +14,13 @@
 //! ```
 
 mod problem;
+mod run;
 mod summary;
 
 use tensorwire::{Model, Pass};
 
 pub use self::problem::{Problem, Status};
+pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
 use crate::{Error, Item, Progress, check_work, pass};
 

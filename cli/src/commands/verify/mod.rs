@@ -27,11 +27,15 @@ Examples:
   tensorwire verify training/
   tensorwire verify model.onnx --finite --json
   tensorwire verify exports/*.onnx
+  tensorwire verify training/ --all-checkpoints
 
 Exit status: 0 sound, 1 damaged, 2 could not tell.")]
 pub struct Args {
     #[arg(help = PATH_HELP, value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
+    /// Check every checkpoint in each PATH's folder, not only the current one
+    #[arg(long)]
+    all_checkpoints: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -50,10 +54,10 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
     let verdict = match (&args.paths[..], args.json) {
-        ([path], true) => one_as_json(args, path, &mut out)?,
-        ([path], false) => one_as_text(args, path, &mut out)?,
-        (paths, true) => several_as_json(args, paths, &mut out)?,
-        (paths, false) => several_as_text(args, paths, &mut out)?,
+        ([path], true) if !args.all_checkpoints => one_as_json(args, path, &mut out)?,
+        ([path], false) if !args.all_checkpoints => one_as_text(args, path, &mut out)?,
+        (_, true) => several_as_json(args, &mut out)?,
+        (_, false) => several_as_text(args, &mut out)?,
     };
     out.flush()?;
     Ok(match verdict {
@@ -83,13 +87,13 @@ fn one_as_json(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict
     Ok(verdict)
 }
 
-fn several_as_text(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Result<Verdict> {
+fn several_as_text(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let mut verdicts = Vec::new();
-    for path in paths {
+    for (path, lost) in models(args) {
         writeln!(out, "{}", style(Safe(&path.to_string_lossy())).bold())?;
         // A note about this model must come after its name.
         out.flush()?;
-        verdicts.push(match write_text(args, path, out) {
+        verdicts.push(match lost.map_or_else(|| write_text(args, &path, out), Err) {
             Err(error @ Error::Write(_)) => return Err(error),
             Err(error) => report::print_failure(out, verdict_of(&error), &error)?,
             Ok(verdict) => verdict,
@@ -99,13 +103,13 @@ fn several_as_text(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Resu
     Ok(report::print_total(out, &verdicts)?)
 }
 
-fn several_as_json(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Result<Verdict> {
+fn several_as_json(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let (mut object, mut worst) = (json::Object::new(out), Verdict::Sound);
     object.list("models")?;
-    for path in paths {
+    for (path, lost) in models(args) {
         let mut model = object.object_item()?;
         model.field("path", path.to_string_lossy())?;
-        worst = worst.max(match write_json(args, path, &mut model) {
+        worst = worst.max(match lost.map_or_else(|| write_json(args, &path, &mut model), Err) {
             Err(error @ Error::Write(_)) => return Err(error),
             Err(error) => fail_json(error, &mut model)?,
             Ok(verdict) => verdict,
@@ -115,6 +119,19 @@ fn several_as_json(args: &Args, paths: &[PathBuf], out: &mut impl Write) -> Resu
     object.field("ok", worst == Verdict::Sound)?;
     object.finish()?;
     Ok(worst)
+}
+
+/// The path of each model, and why it cannot be opened if that is known already.
+fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Option<Error>)> {
+    args.paths.iter().flat_map(|path| {
+        match args.all_checkpoints.then(|| verify::checkpoints(path)) {
+            None => vec![(path.clone(), None)],
+            Some(Ok(run)) => {
+                run.into_iter().map(|it| (it.path, it.error.map(Error::from))).collect()
+            }
+            Some(Err(error)) => vec![(path.clone(), Some(error.into()))],
+        }
+    })
 }
 
 /// Damage that keeps a model from opening answers the question too.
