@@ -226,8 +226,7 @@ impl<'a> Unpacked<'a> {
     fn may_be_chance(&self) -> bool {
         const USUAL_WINDOW: u8 = 0x78;
         let Outcome::Failed(_, start) = &self.outcome else { return false };
-        let starts_with_length = matches!(start[..], [_, _, _, _, 0, 0, 0, 0, ..]);
-        self.first_byte != USUAL_WINDOW && !starts_with_length
+        self.first_byte != USUAL_WINDOW && !has_record_header(start)
     }
 
     fn bytes(self) -> Result<Vec<u8>> {
@@ -243,6 +242,16 @@ impl<'a> Unpacked<'a> {
         let source = io::Error::new(io::ErrorKind::UnexpectedEof, "the stream was never closed");
         Error::Decompress { path: self.path.into(), compression: self.compression.name(), source }
     }
+}
+
+/// Whether `bytes` start with the length of a record, and the right checksum for it.
+fn has_record_header(bytes: &[u8]) -> bool {
+    // A header alone is a truncated file, unless its checksum fails first.
+    let open = |&header: &[u8; 12]| Options::new().format(Format::TfRecord).load(header);
+    bytes
+        .first_chunk()
+        .map(open)
+        .is_some_and(|opened| opened.is_err_and(|error| error.kind() == ErrorKind::Malformed))
 }
 
 fn read_all(mut reader: impl Read) -> io::Result<Bytes> {
