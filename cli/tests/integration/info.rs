@@ -71,3 +71,17 @@ fn a_bad_entry_is_counted_and_reported() {
     assert_eq!(output.json()["unreadable"]["tensors"], 1);
     assert_has(&output.stderr, "short");
 }
+
+#[test]
+fn ops_are_counted_in_every_scope() {
+    let ops = json!({"Constant": 2, "If": 1, "Loop": 1, "test.Scale": 1});
+    assert_eq!(run(0, &["info", "onnx/scopes.onnx", "--json"]).json()["ops"], ops);
+    let text = squeezed(&run(0, &["info", "onnx/scopes.onnx"]).stdout);
+    assert_has(&text, "op nodes\nConstant 2\nIf 1\nLoop 1\ntest.Scale 1\ntotal 5\n");
+    assert_eq!(run(0, &["info", "mlp", "--json"]).json()["ops"], json!(null));
+
+    let op_is_no_text = b"\x0a\x03\x12\x01\xff";
+    let output = pipe(0, &["info", "-", "--format", "tf-graph", "--json"], op_is_no_text);
+    assert_eq!(output.json()["ops"], json!(null));
+    assert_has(&output.stderr, "ops are not counted");
+}

@@ -1,6 +1,7 @@
 //! `tensorwire info`.
 
 mod onnx;
+mod ops;
 mod sizes;
 mod tf;
 
@@ -20,7 +21,7 @@ use crate::ui::table::{Column, Table};
 use crate::ui::text::{Count, Name};
 use crate::ui::{terminal, unreadable::Unreadable};
 
-/// Describe a model: producer, sizes, signatures, inputs and outputs
+/// Describe a model: producer, sizes, signatures, inputs, outputs and ops
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -47,12 +48,15 @@ pub fn run(args: &Args) -> Result<Answer> {
     let meta_graphs = meta_graphs.iter().map(tf::MetaGraph::new);
     let spec = spec.as_ref().map(tf::Spec::new);
 
+    let ops = ops::count(&model);
+
     let mut out = terminal::stdout();
     if args.json {
         let mut object = json::Object::new(out);
         object.field("format", model.format().name())?;
         object.field("files", model.files().count())?;
         sizes.write(&mut object)?;
+        object.field("ops", ops)?;
         object.field("onnx", onnx)?;
         object.field("model_spec", spec)?;
         object.list("meta_graphs")?;
@@ -70,6 +74,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         sizes.print(&mut out)?;
         onnx.iter().try_for_each(|onnx| onnx.print_interface(&mut out))?;
         meta_graphs.into_iter().try_for_each(|graph| graph.print(&mut out))?;
+        ops.iter().try_for_each(|ops| ops::print(ops, &mut out))?;
         out.flush()?;
     }
     Ok(if errors.finish() { Answer::Unknown } else { Answer::Fine })
