@@ -76,6 +76,12 @@ impl<'g> Attribute<'g> {
             .map_err(|error| model.locate(super::builder::blame_graph(error, model)))
     }
 
+    /// The attribute as it is encoded, by which two that are [`Other`](AttributeValue::Other) can
+    /// be compared. It may lack the values of large tensors.
+    pub fn encoded(&self) -> &'g [u8] {
+        self.row().message.rest()
+    }
+
     /// The value, if it is an integer.
     ///
     /// # Errors

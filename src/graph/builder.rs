@@ -214,7 +214,13 @@ impl<'m> GraphBuilder<'m> {
         self.admit(name)?;
         let id = self.graph.calls.len() as u32;
         self.with_node(|node| append(&mut node.calls, id));
-        self.budget.push(&mut self.graph.calls, CallRow { name, scope: subgraph, first_input })
+        let call = CallRow { name, scope: subgraph, first_input, has_attributes: false };
+        self.budget.push(&mut self.graph.calls, call)
+    }
+
+    /// Notes that the last call sets attributes of its function.
+    pub(crate) fn add_call_attributes(&mut self) {
+        self.graph.calls.last_mut().into_iter().for_each(|call| call.has_attributes = true);
     }
 
     /// Makes a name readable as text.

@@ -86,6 +86,7 @@ pub(super) struct CallRow<'m> {
     pub name: &'m [u8],
     pub scope: Option<u32>,
     pub first_input: Option<u32>,
+    pub has_attributes: bool,
 }
 
 handle! {
@@ -102,6 +103,11 @@ impl<'g> Call<'g> {
     /// What is called, unless the model has no function of that name.
     pub fn scope(&self) -> Option<Scope<'g>> {
         self.row().scope.map(|id| Scope::new(self.graph, id))
+    }
+
+    /// Whether it sets attributes of the function, which [`Attribute::value`] leaves out.
+    pub fn has_attributes(&self) -> bool {
+        self.row().has_attributes
     }
 
     /// The node's input from which on its inputs are handed to the scope as they are, in order.

@@ -174,7 +174,10 @@ fn attribute_links<'m>(
 fn call<'m>(out: &mut GraphBuilder<'m>, func: &Parts<'m>, first_input: Option<u32>) -> Result<()> {
     out.add_call(last_text(func, name_attr_list::NAME)?, None, first_input)?;
     let mut attrs = Map::default();
-    func.for_each(name_attr_list::ATTR, |entry| attrs.insert(entry, &mut out.budget))?;
+    func.for_each(name_attr_list::ATTR, |entry| {
+        out.add_call_attributes();
+        attrs.insert(entry, &mut out.budget)
+    })?;
     attrs.drain().try_for_each(|(_, entry)| attribute_links(out, entry, false, None))
 }
 
