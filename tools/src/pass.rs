@@ -1,6 +1,8 @@
 //! Works through tensors on all cores, and hands the results over in order.
 
-use rayon::{ThreadPoolBuilder, prelude::*};
+use std::{env, thread};
+
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 use crate::progress::{self, Progress};
 
@@ -10,6 +12,8 @@ const BATCH: usize = 4096;
 const OVERHEAD: u64 = 1 << 10;
 /// Less work than this is done before threads would have started.
 const WORTH_THREADS: u64 = 1 << 20;
+/// More threads would only wait for memory, while their stacks and buffers filled a small heap.
+const MOST_THREADS: u64 = 16;
 
 /// Calls `work` on each item, and then `emit` with its result, until `emit` fails.
 ///
@@ -26,7 +30,7 @@ pub fn run<T: Copy + Sync, R: Send, E>(
         (count + 1, total.saturating_add(bytes(item)))
     });
     let is_worth_threads = count > 1 && total.saturating_add(count * OVERHEAD) >= WORTH_THREADS;
-    let pool = is_worth_threads.then(|| ThreadPoolBuilder::new().build().ok()).flatten();
+    let pool = is_worth_threads.then(|| pool(count)).flatten();
     let step = |&item: &T| {
         let result = work(item);
         progress.advance(bytes(item));
@@ -49,6 +53,12 @@ pub fn run<T: Copy + Sync, R: Send, E>(
             emitted?;
         }
     })
+}
+
+fn pool(items: u64) -> Option<ThreadPool> {
+    let asked = env::var("RAYON_NUM_THREADS").ok().and_then(|text| text.parse().ok());
+    let cores = asked.or_else(|| thread::available_parallelism().ok())?.get();
+    ThreadPoolBuilder::new().num_threads(cores.min(items.min(MOST_THREADS) as usize)).build().ok()
 }
 
 #[test]

@@ -10,7 +10,12 @@ pub const SHARD: &str = "ckpt.data-00000-of-00001";
 
 /// TensorFlow's masked CRC-32C, as it is stored.
 pub fn masked_crc(bytes: &[u8]) -> [u8; 4] {
-    crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+    mask(crc32c::crc32c(bytes))
+}
+
+/// A CRC-32C as TensorFlow stores it.
+pub fn mask(crc: u32) -> [u8; 4] {
+    crc.rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
 }
 
 /// One entry of a block. Its key is `shared` bytes of the previous key, then `suffix`.

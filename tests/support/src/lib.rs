@@ -4,6 +4,7 @@ pub mod agree;
 pub mod checkpoint;
 pub mod files;
 pub mod graph;
+pub mod large;
 pub mod oracle;
 pub mod repair;
 pub mod testdata;

@@ -25,25 +25,25 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn of<'m>(entries: impl Iterator<Item = Item<'m>>, errors: &mut Unreadable) -> Self {
+    pub fn of<'m>(items: impl Iterator<Item = Item<'m>>, errors: &mut Unreadable) -> Self {
         let mut sizes = Self::default();
-        for entry in entries {
-            sizes.dtypes.entry(entry.dtype()).or_default().add(entry);
-            sizes.total.add(entry);
-            if entry.is_optimizer_state() {
-                sizes.optimizer.add(entry);
+        for item in items {
+            sizes.dtypes.entry(item.dtype()).or_default().add(item);
+            sizes.total.add(item);
+            if item.is_optimizer_state() {
+                sizes.optimizer.add(item);
             }
-            match entry.layout() {
+            match item.layout() {
                 Ok(layout) if layout.storage().is_zero_copy() => {
-                    sizes.zero_copy.add(entry);
-                    if layout.stored_bytes() == 0 || layout.offset() % alignment(entry.dtype()) == 0
+                    sizes.zero_copy.add(item);
+                    if layout.stored_bytes() == 0 || layout.offset() % alignment(item.dtype()) == 0
                     {
-                        sizes.aligned.add(entry);
+                        sizes.aligned.add(item);
                     }
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    sizes.unreadable.add(entry);
+                    sizes.unreadable.add(item);
                     errors.push(&error);
                 }
             }

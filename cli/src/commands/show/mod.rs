@@ -57,17 +57,17 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path, Reads::Little)?;
-    let entry = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
-    check_work(&model, [entry], Pass::Stored)?;
+    let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
+    check_work(&model, [item], Pass::Stored)?;
     // A slice may pass over a bad value, and a damaged tensor must not look sound.
-    entry.verify()?;
-    let stream = entry.stream()?;
-    let sliced = args.slice.clone().unwrap_or_default().apply(entry.shape())?;
+    item.verify()?;
+    let stream = item.stream()?;
+    let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
     let (shape, len) = (sliced.shape(), sliced.selection.count());
 
     let mut out = terminal::stdout();
-    let title = style(entry.identity()).bold();
-    let mut heading = format!("{title}: {} {:?}", style(entry.dtype()).cyan(), entry.shape());
+    let title = style(item.identity()).bold();
+    let mut heading = format!("{title}: {} {:?}", style(item.dtype()).cyan(), item.shape());
     if args.slice.is_some() {
         heading += &format!(", sliced to {shape:?}");
     }
@@ -77,8 +77,8 @@ pub fn run(args: &Args) -> Result<Answer> {
         let outline = Outline::new(&shape, args.threshold);
         check_memory(outline.len(), args)?;
         let cells = cells::cells(
-            &pick(Reader::new(&stream, entry.dtype())?, &sliced, &outline)?,
-            entry.dtype(),
+            &pick(Reader::new(&stream, item.dtype())?, &sliced, &outline)?,
+            item.dtype(),
         );
         let width = Term::stdout().size_checked().map_or(NUMPY_WIDTH, |(_, width)| width.into());
         writeln!(out, "{heading}")?;
@@ -86,7 +86,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     if len > 1 && !args.no_histogram {
         writeln!(out)?;
-        Histogram::of(entry, &stream, &sliced.selection)?.print(&mut out)?;
+        Histogram::of(item, &stream, &sliced.selection)?.print(&mut out)?;
     }
     out.flush()?;
     Ok(Answer::Fine)

@@ -1,63 +1,50 @@
-//! What `ls` learns about one entry.
-
-use std::fmt;
+//! Digests and statistics of one tensor.
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use tensorwire::{DType, Layout, Result};
-use tensorwire_tools::{
-    Item,
-    values::{self, Grid, Value},
-};
+use tensorwire::{DType, Result};
 
-use crate::ui::text;
+use crate::Item;
+use crate::values::{self, Grid, Value};
 
-pub struct Measured<'m> {
-    pub layout: Layout<'m>,
-    pub sha256: Option<String>,
-    pub stats: Option<Stats>,
-}
-
-#[derive(Serialize)]
+/// [`Statistics`](tensorwire::Statistics), with integers exact. The first four fields are of the
+/// finite real values, and `None` without any.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Stats {
+    /// The least value.
     pub min: Option<Number>,
+    /// The greatest value.
     pub max: Option<Number>,
+    /// The mean.
     pub mean: Option<f64>,
+    /// The standard deviation of the population.
     pub std_dev: Option<f64>,
+    /// How many values are zero.
     pub zeros: u64,
+    /// How many are NaN.
     pub nan: u64,
+    /// How many are infinite.
     pub infinite: u64,
 }
 
-#[derive(Clone, Copy, Serialize)]
+/// A real value, held exactly.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Number {
+    /// An integer or a bool.
     Integer(i128),
+    /// A floating-point number.
     Float(f64),
 }
 
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Integer(integer) => integer.fmt(f),
-            Self::Float(float) => text::rounded(float).fmt(f),
-        }
-    }
-}
-
-pub fn measure(entry: Item<'_>, with_digest: bool, with_stats: bool) -> Result<Measured<'_>> {
-    let layout = entry.layout()?;
-    let stats = with_stats.then(|| stats(entry)).transpose()?;
-    let sha256 = if with_digest { sha256(entry)? } else { None };
-    Ok(Measured { layout, sha256, stats })
-}
-
-fn sha256(entry: Item<'_>) -> Result<Option<String>> {
+/// The SHA-256 of the canonical bytes, in hexadecimal. A variant or a resource is only verified.
+pub fn sha256(item: Item<'_>) -> Result<Option<String>> {
     // One message has many serializations, so a digest of it would say nothing.
-    if matches!(entry.dtype(), DType::Variant | DType::Resource) {
-        return entry.verify().map(|_| None);
+    if matches!(item.dtype(), DType::Variant | DType::Resource) {
+        return item.verify().map(|_| None);
     }
-    let stream = entry.stream()?;
+    let stream = item.stream()?;
     let mut cursor = stream.cursor()?;
     let mut hasher = Sha256::new();
     while let Some(bytes) = cursor.next_bytes()? {
@@ -67,17 +54,18 @@ fn sha256(entry: Item<'_>) -> Result<Option<String>> {
     Ok(Some(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()))
 }
 
-fn stats(entry: Item<'_>) -> Result<Stats> {
+/// Reads all stored values. Fills and sparse tensors are not expanded.
+pub fn stats(item: Item<'_>) -> Result<Stats> {
     const EXACT_BELOW: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
-    let statistics = entry.statistics()?;
+    let statistics = item.statistics()?;
     let range = match statistics.min().zip(statistics.max()) {
         None => None,
-        Some((min, max)) if entry.dtype().is_float() => Some([min, max].map(Number::Float)),
+        Some((min, max)) if item.dtype().is_float() => Some([min, max].map(Number::Float)),
         Some((min, max)) if max.max(-min) < EXACT_BELOW => {
             Some([min as i128, max as i128].map(Number::Integer))
         }
-        Some(_) => Some(exact_range(entry)?.map(Number::Integer)),
+        Some(_) => Some(exact_range(item)?.map(Number::Integer)),
     };
     Ok(Stats {
         min: range.map(|[min, _]| min),
@@ -91,9 +79,9 @@ fn stats(entry: Item<'_>) -> Result<Stats> {
 }
 
 /// The least and greatest of integers that are too large for an `f64`.
-fn exact_range(entry: Item<'_>) -> Result<[i128; 2]> {
+fn exact_range(item: Item<'_>) -> Result<[i128; 2]> {
     let (mut min, mut max) = (i128::MAX, i128::MIN);
-    values::scan(entry, &entry.stream()?, &Grid::all(entry.shape()), |value, _| {
+    values::scan(item, &item.stream()?, &Grid::all(item.shape()), |value, _| {
         if let Value::Integer(integer) = value {
             (min, max) = (min.min(integer), max.max(integer));
         }

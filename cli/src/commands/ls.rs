@@ -1,17 +1,15 @@
 //! `tensorwire ls`.
 
-mod measure;
-
 use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use console::style;
 use serde::Serialize;
-use tensorwire::{Format, Pass};
+use tensorwire::{Format, Layout, Pass};
+use tensorwire_tools::measure::{self, Number, Stats};
 use tensorwire_tools::{Identity, Item, Totals, check_work, pass};
 
-use self::measure::{Measured, Stats, measure};
 use crate::Answer;
 use crate::error::{Advised, Error, Result};
 use crate::filter::FilterFlags;
@@ -49,17 +47,13 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let reads = if args.digest || args.stats { Reads::Through } else { Reads::Little };
     let model = args.input.open(&args.path, reads)?;
-    let entries = args.filter.filter().select(&model)?;
+    let items = args.filter.filter().select(&model)?;
     if reads == Reads::Through {
-        check_work(
-            &model,
-            entries.clone(),
-            if args.digest { Pass::Expanded } else { Pass::Stored },
-        )?;
+        check_work(&model, items.clone(), if args.digest { Pass::Expanded } else { Pass::Stored })?;
     }
     let print = if args.json { print_json } else { print_table };
     let mut errors = Unreadable::new();
-    let printed = print(args, model.format(), entries, &mut errors);
+    let printed = print(args, model.format(), items, &mut errors);
     match errors.finish() {
         false => printed.map(|()| Answer::Fine),
         true if printed.as_ref().is_err_and(Error::is_closed_pipe) => Ok(Answer::Unknown),
@@ -67,20 +61,33 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
 }
 
-/// Measures each entry and hands it to `emit`, in order.
+struct Measured<'m> {
+    layout: Layout<'m>,
+    sha256: Option<String>,
+    stats: Option<Stats>,
+}
+
+fn measure<'m>(args: &Args, item: Item<'m>) -> tensorwire::Result<Measured<'m>> {
+    let layout = item.layout()?;
+    let stats = args.stats.then(|| measure::stats(item)).transpose()?;
+    let sha256 = if args.digest { measure::sha256(item)? } else { None };
+    Ok(Measured { layout, sha256, stats })
+}
+
+/// Measures each item and hands it to `emit`, in order.
 fn list<'m>(
     args: &Args,
-    mut entries: impl Iterator<Item = Item<'m>> + Clone,
+    mut items: impl Iterator<Item = Item<'m>> + Clone,
     errors: &mut Unreadable,
     mut emit: impl FnMut(Item<'m>, Result<&Measured<'m>, &tensorwire::Error>) -> std::io::Result<()>,
 ) -> Result<()> {
-    let work = |entry| measure(entry, args.digest, args.stats);
-    let mut emit = |entry, measured: tensorwire::Result<Measured<'m>>| {
-        Ok(emit(entry, measured.as_ref().inspect_err(|error| errors.push(error)))?)
+    let work = |item| measure(args, item);
+    let mut emit = |item, measured: tensorwire::Result<Measured<'m>>| {
+        Ok(emit(item, measured.as_ref().inspect_err(|error| errors.push(error)))?)
     };
     match args.digest || args.stats {
-        true => pass::run(&Bar::default(), "reading", entries, Item::bytes, work, emit),
-        false => entries.try_for_each(|entry| emit(entry, work(entry))),
+        true => pass::run(&Bar::default(), "reading", items, Item::bytes, work, emit),
+        false => items.try_for_each(|item| emit(item, work(item))),
     }
 }
 
@@ -106,19 +113,19 @@ struct Record<'a> {
 fn print_json<'m>(
     args: &Args,
     format: Format,
-    entries: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Item<'m>> + Clone,
     errors: &mut Unreadable,
 ) -> Result<()> {
     let mut object = json::Object::new(terminal::stdout());
     object.field("format", format.name())?;
     object.list("tensors")?;
-    list(args, entries, errors, |entry, result| {
+    list(args, items, errors, |item, result| {
         let measured = result.ok();
         let layout = measured.map(|measured| &measured.layout);
         object.item(Record {
-            identity: entry.identity(),
-            human_name: entry.human_name(),
-            bytes: entry.bytes(),
+            identity: item.identity(),
+            human_name: item.human_name(),
+            bytes: item.bytes(),
             storage: layout.map(|layout| layout.storage().name()),
             zero_copy: layout.is_some_and(|layout| layout.storage().is_zero_copy()),
             stored_bytes: layout.map(|layout| layout.stored_bytes()),
@@ -137,11 +144,11 @@ const STATS_TITLES: [&str; 7] = ["min", "max", "mean", "std dev", "zeros", "NaN"
 fn print_table<'m>(
     args: &Args,
     format: Format,
-    entries: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Item<'m>> + Clone,
     errors: &mut Unreadable,
 ) -> Result<()> {
-    let has_human_names = entries.clone().any(|entry| entry.human_name().is_some());
-    let has_scopes = entries.clone().any(|entry| !entry.scope().is_empty());
+    let has_human_names = items.clone().any(|item| item.human_name().is_some());
+    let has_scopes = items.clone().any(|item| !item.scope().is_empty());
     let mut columns = Vec::from(["name", "dtype", "shape"].map(Column::left));
     columns.extend([Column::right("size"), Column::left("zero-copy")]);
     columns.extend(args.stats.then(|| STATS_TITLES.map(Column::right)).into_iter().flatten());
@@ -152,18 +159,18 @@ fn print_table<'m>(
     let (mut out, mut table) = (terminal::stdout(), Table::new(columns));
     let mut totals = Totals::default();
     let mut zero_copy = Totals::default();
-    list(args, entries, errors, |entry, result| {
+    list(args, items, errors, |item, result| {
         let measured = result.ok();
         let storage = measured.map(|measured| measured.layout.storage());
-        totals.add(entry);
+        totals.add(item);
         if storage.is_some_and(|storage| storage.is_zero_copy()) {
-            zero_copy.add(entry);
+            zero_copy.add(item);
         }
         let mut cells = vec![
-            Name(entry.name()).to_string(),
-            style(entry.dtype()).cyan().to_string(),
-            format!("{:?}", entry.shape()),
-            Size(entry.bytes()).to_string(),
+            Name(item.name()).to_string(),
+            style(item.dtype()).cyan().to_string(),
+            format!("{:?}", item.shape()),
+            Size(item.bytes()).to_string(),
             match storage {
                 Some(storage) if storage.is_zero_copy() => style("yes").green().to_string(),
                 Some(storage) => style(format_args!("no: {}", storage.name())).yellow().to_string(),
@@ -175,8 +182,8 @@ fn print_table<'m>(
             cells.extend(stats.map(stats_cells).unwrap_or_default().map(or_dash));
         }
         cells.extend(args.digest.then(|| or_dash(measured.and_then(|it| it.sha256.clone()))));
-        cells.extend(has_human_names.then(|| remark(entry.human_name().unwrap_or(""))));
-        cells.extend(has_scopes.then(|| remark(entry.scope())));
+        cells.extend(has_human_names.then(|| remark(item.human_name().unwrap_or(""))));
+        cells.extend(has_scopes.then(|| remark(item.scope())));
         table.row(&mut out, cells)
     })?;
     table.flush(&mut out)?;
@@ -190,13 +197,17 @@ fn print_table<'m>(
 }
 
 fn stats_cells(stats: &Stats) -> [Option<String>; 7] {
+    let number = |number| match number {
+        Number::Integer(integer) => integer.to_string(),
+        Number::Float(float) => text::rounded(float),
+    };
     let alarming = |count| match count {
         0 => "0".into(),
         _ => style(Count(count)).red().to_string(),
     };
     [
-        stats.min.map(|min| min.to_string()),
-        stats.max.map(|max| max.to_string()),
+        stats.min.map(number),
+        stats.max.map(number),
         stats.mean.map(text::rounded),
         stats.std_dev.map(text::rounded),
         Some(Count(stats.zeros).to_string()),
