@@ -85,7 +85,9 @@ pub use crate::kernel::check_backends;
 pub use crate::limits::{Limit, Limits};
 pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
-pub use crate::model::{Entries, Entry, Format, Layout, Model, Options, Pass, Stream};
+pub use crate::model::{
+    Entries, Entry, Format, Layout, Missing, MissingKind, Model, Options, Pass, Stream,
+};
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,

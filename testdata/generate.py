@@ -12,6 +12,7 @@ import numpy as np
 from generator import (
     checkpoints,
     expected,
+    exports,
     mlp,
     nodes,
     onnx_files,
@@ -35,6 +36,7 @@ def main() -> None:
     expected.write(cases, Path("expected.tsv"))
     nodes.write(cases, Path("nodes"))
     training.write(Path("training"))
+    exports.write(Path("exports"))
     small_floats.write(Path("small_floats.tsv"))
 
 

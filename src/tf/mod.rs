@@ -19,6 +19,8 @@ pub(crate) mod locate;
 mod map;
 mod messages;
 #[cfg(feature = "std")]
+pub(crate) mod needs;
+#[cfg(feature = "std")]
 pub(crate) mod nodes;
 #[cfg(feature = "std")]
 pub(crate) mod optimizer;

@@ -8,6 +8,7 @@ mod half_floats;
 mod limits;
 mod malformed;
 mod messages;
+mod missing;
 mod optimizer;
 mod paths;
 mod shortcuts;

@@ -26,6 +26,10 @@ pub enum Error {
     #[error("{}: {source}", path.display())]
     InFile { path: PathBuf, source: tensorwire::Error },
 
+    /// The model's weights are not among its tensors.
+    #[error("{0}")]
+    MissingWeights(tensorwire::Missing),
+
     /// What was asked for needs the object graph, which cannot be read.
     #[error("there are no human names, and only keys tell optimizer state: {0}")]
     ObjectGraph(tensorwire::Error),

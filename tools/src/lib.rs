@@ -22,6 +22,7 @@ mod error;
 mod filter;
 mod input;
 mod item;
+mod missing;
 mod output;
 mod progress;
 mod unreadable;

@@ -9,6 +9,7 @@ use tensorwire_tools::convert::{Change, Converter, FLOATS, Note, Reason};
 use crate::error::Result;
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::caveats;
 use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Plural, Size};
 use crate::{Answer, signals};
@@ -51,9 +52,10 @@ pub fn run(args: &Args) -> Result<Answer> {
         .protect(&args.path);
     let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
     let model = args.input.open(&args.path, Reads::Through)?;
-    let items = args.filter.filter().select(&model)?;
+    let items = args.filter.checked(&[&model]).select(&model)?;
     let report = signals::cancelling(|bar| converter.write(&model, items, bar))?;
 
+    caveats::missing(&report.missing);
     let skipped = match print_notes(&report.notes) {
         0 => String::new(),
         count => format!("; skipped {}", Count(count)),

@@ -16,8 +16,8 @@ use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
+use crate::ui::{caveats, terminal, unreadable::Unreadable};
 use crate::ui::{json, progress::Bar};
-use crate::ui::{terminal, unreadable::Unreadable};
 
 /// List every tensor
 #[derive(clap::Args)]
@@ -47,6 +47,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let reads = if args.digest || args.stats { Reads::Through } else { Reads::Little };
     let model = args.input.open(&args.path, reads)?;
+    caveats::completeness(&model);
+    caveats::object_graph(&model);
     let items = args.filter.filter().select(&model)?;
     if reads == Reads::Through {
         check_work(&model, items.clone(), if args.digest { Pass::Expanded } else { Pass::Stored })?;

@@ -1,5 +1,6 @@
 //! How answers reach people and programs.
 
+pub mod caveats;
 pub mod json;
 pub mod progress;
 pub mod table;

@@ -42,6 +42,10 @@ pub fn error(message: impl Display) {
     say(style("error").red(), message);
 }
 
+pub fn warning(message: impl Display) {
+    say(style("warning").yellow(), message);
+}
+
 pub fn note(message: impl Display) {
     say(style("note").cyan(), message);
 }

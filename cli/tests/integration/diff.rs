@@ -16,7 +16,8 @@ fn with_status<'a>(report: &'a Value, status: &str) -> Vec<&'a Value> {
 
 #[test]
 fn a_model_equals_itself() {
-    for case in Case::all() {
+    // That graph's variables are not in its file.
+    for case in Case::all().into_iter().filter(|case| case.path != "tf/graph.meta") {
         let report = run(0, &case.args("diff", &[&case.path, "--json"])).json();
         assert_eq!(report["summary"]["same"], case.tensors.len(), "{}", case.path);
     }

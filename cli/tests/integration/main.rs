@@ -7,6 +7,7 @@ mod dump;
 mod habits;
 mod info;
 mod ls;
+mod missing;
 mod show;
 #[cfg(unix)]
 mod signals;

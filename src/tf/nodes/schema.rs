@@ -1,46 +1,69 @@
 //! The field numbers of the messages that make up a graph.
 
-pub(super) mod saved_model {
+pub(crate) mod saved_model {
     pub const META_GRAPHS: u32 = 2;
 }
 
-pub(super) mod meta_graph {
+pub(crate) mod meta_graph {
     pub const GRAPH_DEF: u32 = 2;
+    pub const SAVER_DEF: u32 = 3;
+    pub const COLLECTION_DEF: u32 = 4;
+    pub const ASSET_FILE_DEF: u32 = 6;
 }
 
-pub(super) mod graph {
+pub(crate) mod saver {
+    pub const RESTORE_OP_NAME: u32 = 3;
+}
+
+pub(crate) mod collection {
+    pub const ANY_LIST: u32 = 5;
+}
+
+pub(crate) mod any_list {
+    pub const VALUE: u32 = 1;
+}
+
+pub(crate) mod any {
+    pub const VALUE: u32 = 2;
+}
+
+pub(crate) mod asset_file {
+    pub const FILENAME: u32 = 2;
+}
+
+pub(crate) mod graph {
     pub const NODE: u32 = 1;
     pub const LIBRARY: u32 = 2;
 }
 
-pub(super) mod library {
+pub(crate) mod library {
     pub const FUNCTION: u32 = 1;
 }
 
-pub(super) mod function {
+pub(crate) mod function {
     pub const SIGNATURE: u32 = 1;
     pub const NODE_DEF: u32 = 3;
     pub const RET: u32 = 4;
 }
 
-pub(super) mod op_def {
+pub(crate) mod op_def {
     pub const NAME: u32 = 1;
     pub const INPUT_ARG: u32 = 2;
     pub const OUTPUT_ARG: u32 = 3;
 }
 
-pub(super) mod arg_def {
+pub(crate) mod arg_def {
     pub const NAME: u32 = 1;
 }
 
-pub(super) mod node {
+pub(crate) mod node {
     pub const NAME: u32 = 1;
     pub const OP: u32 = 2;
     pub const INPUT: u32 = 3;
     pub const ATTR: u32 = 5;
 }
 
-pub(super) mod attr_value {
+pub(crate) mod attr_value {
     pub const LIST: u32 = 1;
     pub const S: u32 = 2;
     pub const I: u32 = 3;
@@ -53,7 +76,7 @@ pub(super) mod attr_value {
     pub const FUNC: u32 = 10;
 }
 
-pub(super) mod list_value {
+pub(crate) mod list_value {
     pub const S: u32 = 2;
     pub const I: u32 = 3;
     pub const F: u32 = 4;
@@ -64,20 +87,21 @@ pub(super) mod list_value {
     pub const FUNC: u32 = 9;
 }
 
-pub(super) mod name_attr_list {
+pub(crate) mod name_attr_list {
     pub const NAME: u32 = 1;
     pub const ATTR: u32 = 2;
 }
 
-pub(super) mod shape {
+pub(crate) mod shape {
     pub const DIM: u32 = 2;
     pub const UNKNOWN_RANK: u32 = 3;
 }
 
-pub(super) mod dim {
+pub(crate) mod dim {
     pub const SIZE: u32 = 1;
 }
 
-pub(super) mod map_entry {
+pub(crate) mod map_entry {
+    pub const KEY: u32 = 1;
     pub const VALUE: u32 = 2;
 }

@@ -41,7 +41,11 @@ fn variables<'g>(graph: &'g Graph<'g>) -> Vec<(usize, usize)> {
 }
 
 fn is_variable(node: Node<'_>) -> bool {
-    matches!(node.op(), "VarHandleOp" | "VariableV2" | "Variable")
+    is_variable_op(node.op().as_bytes())
+}
+
+pub(crate) fn is_variable_op(op: &[u8]) -> bool {
+    matches!(op, b"VarHandleOp" | b"VariableV2" | b"Variable")
 }
 
 /// The positions of what a saver's node assigns to, and of the entry that it assigns.

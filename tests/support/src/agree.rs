@@ -17,10 +17,11 @@ pub fn model(model: &Model) {
     _ = model.check_work(model.entries(), Pass::Expanded).inspect_err(error);
     model.entries().for_each(|each| entry(model, each));
     crate::graph::check(model);
+    _ = (model.missing().inspect_err(error), model.check_object_graph().inspect_err(error));
 }
 
 fn entry(model: &Model, entry: Entry<'_>) {
-    _ = (entry.scope(), entry.human_name());
+    _ = (entry.scope(), entry.human_name(), entry.is_optimizer_state());
     match model.entry(entry.name()) {
         Ok(found) => assert_eq!(found.name(), entry.name()),
         Err(e) => assert_eq!(e.kind(), tensorwire::ErrorKind::Ambiguous),

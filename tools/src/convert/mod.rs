@@ -23,13 +23,13 @@ mod values;
 use std::io::Write;
 use std::path::PathBuf;
 
-use tensorwire::{DType, Model, Pass};
+use tensorwire::{DType, Missing, MissingKind, Model, Pass};
 
 pub use self::note::{Change, Note, Reason};
 use self::target::Target;
 use crate::output::{self, Failure};
 use crate::progress::{self, Progress};
-use crate::{Error, Item, Result, check_work};
+use crate::{Error, Item, Result, check_work, missing};
 
 /// The dtypes that floats can be cast to.
 pub const FLOATS: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
@@ -55,6 +55,8 @@ pub struct Report<'m> {
     pub bytes: u64,
     /// Each way in which the output is not simply the input.
     pub notes: Vec<Note<'m>>,
+    /// What the model lacks: assets, or the variables of a graph that is saved without them.
+    pub missing: Vec<Missing>,
 }
 
 /// A tensor as it will be written.
@@ -116,6 +118,8 @@ impl Converter {
         items: impl IntoIterator<Item = Item<'m>>,
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
+        let tolerated = [MissingKind::LostAsset, MissingKind::SeparateVariables];
+        let missing = missing::only(model, &tolerated)?;
         if self.human_names {
             model.check_object_graph().map_err(Error::ObjectGraph)?;
         }
@@ -137,7 +141,7 @@ impl Converter {
                 Target::Npz => npz::write(out, &plan, payload),
             })
         })?;
-        Ok(Report { tensors: plan.len() as u64, bytes, notes })
+        Ok(Report { tensors: plan.len() as u64, bytes, notes, missing })
     }
 
     /// Decides what is written, and as which dtype. It reads no values.

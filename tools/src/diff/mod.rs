@@ -37,7 +37,7 @@ mod transposed;
 
 use std::convert::Infallible;
 
-use tensorwire::{Limit, Model, Pass};
+use tensorwire::{Limit, Missing, MissingKind, Model, Pass};
 
 use self::arrange::Agreement;
 use self::budget::Budget;
@@ -47,7 +47,7 @@ use self::matching::Matching;
 use self::names::Scopes;
 pub use self::options::{Metric, Options};
 pub use self::summary::{Summary, Verdict};
-use crate::{Error, Item, Progress, Result, check_work, pass};
+use crate::{Error, Item, Progress, Result, check_work, missing, pass};
 
 /// A comparison that is ready to run.
 #[derive(Debug)]
@@ -55,6 +55,7 @@ pub struct Diff<'m> {
     models: [&'m Model; 2],
     items: [Vec<Item<'m>>; 2],
     options: Options,
+    missing: Vec<Missing>,
 }
 
 impl<'m> Diff<'m> {
@@ -62,12 +63,15 @@ impl<'m> Diff<'m> {
     ///
     /// # Errors
     ///
-    /// If there is nothing to compare, a tolerance is not valid, or a model is past the work limit.
+    /// If there is nothing to compare, a model's variables are not among its tensors, a tolerance
+    /// is not valid, or a model is past the work limit.
     pub fn new(a: &'m Model, b: &'m Model, options: Options) -> Result<Self> {
         let Options { filter, tolerance, .. } = &options;
         if ![tolerance.absolute, tolerance.relative].iter().all(|x| x.is_finite() && *x >= 0.0) {
             return Err(Error::Tolerance);
         }
+        let lost_assets = |model| missing::only(model, &[MissingKind::LostAsset]);
+        let missing = [lost_assets(a)?, lost_assets(b)?].concat();
         let items = [a, b].map(|model| Vec::from_iter(filter.apply(model)));
         // Filters that leave nothing are a mistake only if they do so on both sides.
         if items.iter().all(Vec::is_empty) {
@@ -77,7 +81,12 @@ impl<'m> Diff<'m> {
         for (model, items) in [a, b].into_iter().zip(&items) {
             check_work(model, items.iter().copied(), Pass::Expanded)?;
         }
-        Ok(Self { models: [a, b], items, options })
+        Ok(Self { models: [a, b], items, options, missing })
+    }
+
+    /// The assets that either model has lost. Only tensors are compared.
+    pub fn missing(&self) -> &[Missing] {
+        &self.missing
     }
 
     /// Compares, and returns every finding.

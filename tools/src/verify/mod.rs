@@ -28,7 +28,8 @@ use crate::{Error, Item, Progress, check_work, pass};
 ///
 /// # Errors
 ///
-/// If `report` fails, or the work is past its limit. Damage is no error.
+/// If `report` fails, the work is past its limit, or the graph cannot be read. Other damage is no
+/// error.
 pub fn check<'m, E: From<Error>>(
     model: &'m Model,
     items: impl Iterator<Item = Item<'m>> + Clone,
@@ -36,7 +37,8 @@ pub fn check<'m, E: From<Error>>(
     mut report: impl FnMut(Problem<'m>) -> Result<(), E>,
 ) -> Result<Summary, E> {
     check_work(model, items.clone(), Pass::Stored).map_err(Error::from)?;
-    let mut summary = Summary::default();
+    let missing = model.missing().map_err(Error::from)?;
+    let mut summary = Summary { missing, ..Summary::default() };
     let examine = |item: Item<'m>| {
         let layout = item.layout().ok();
         (layout, Problem::find(model, item, layout).map(Box::new))

@@ -1,5 +1,5 @@
 use serde::Serialize;
-use tensorwire::{ErrorKind, Format, Layout};
+use tensorwire::{ErrorKind, Format, Layout, Missing, MissingKind};
 
 use super::{Problem, Status};
 
@@ -12,6 +12,18 @@ pub enum Verdict {
     Incomplete,
     /// Something failed.
     Failed,
+}
+
+impl Verdict {
+    /// The best that can be said of a model that lacks this.
+    pub fn despite(missing: &Missing) -> Self {
+        match missing.kind() {
+            MissingKind::LostVariables | MissingKind::LostAsset => Self::Failed,
+            // Such a file is whole without them.
+            MissingKind::SeparateVariables => Self::Sound,
+            _ => Self::Incomplete,
+        }
+    }
 }
 
 /// How many tensors were checked, and what came of it.
@@ -32,6 +44,9 @@ pub struct Summary {
     pub unchecked: u64,
     /// Those with [`Status::NonFinite`].
     pub non_finite: u64,
+    /// What the model lacks, whichever tensors were chosen.
+    #[serde(skip)]
+    pub missing: Vec<Missing>,
 }
 
 impl Summary {
@@ -53,11 +68,12 @@ impl Summary {
 
     /// The answer. With `finite`, NaN and infinity are failures.
     pub fn verdict(&self, finite: bool) -> Verdict {
-        match self.unchecked {
+        let of_tensors = match self.unchecked {
             _ if self.damaged > 0 || finite && self.non_finite > 0 => Verdict::Failed,
             0 => Verdict::Sound,
             _ => Verdict::Incomplete,
-        }
+        };
+        self.missing.iter().map(Verdict::despite).fold(of_tensors, Verdict::max)
     }
 
     /// Whether so many checksums fail that an index and its shards may come from different runs.

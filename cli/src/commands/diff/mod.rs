@@ -14,6 +14,7 @@ use crate::Answer;
 use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP, Reads};
+use crate::ui::caveats;
 use crate::ui::table::{Column, Table};
 use crate::ui::terminal::{self, IgnoreClosedPipe, Repeated};
 use crate::ui::{json, progress::Bar, unreadable::Unreadable};
@@ -93,11 +94,12 @@ pub fn run(args: &Args) -> Result<Answer> {
     let a = args.input.open_as(&args.a, args.format_a.or(args.input.format), Reads::Through)?;
     let b = args.input.open_as(&args.b, args.format_b.or(args.input.format), Reads::Through)?;
     let options = Options::new()
-        .filter(args.filter.filter())
+        .filter(args.filter.checked(&[&a, &b]))
         .tolerance(args.atol, args.rtol)
         .limits(args.input.limits())
         .sort(args.sort.map(Metric::from));
     let diff = Diff::new(&a, &b, options)?;
+    caveats::missing(diff.missing());
 
     let out = IgnoreClosedPipe(Some(terminal::stdout()));
     let summary = match args.json {

@@ -19,7 +19,7 @@ use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{Count, Name};
-use crate::ui::{terminal, unreadable::Unreadable};
+use crate::ui::{caveats, terminal, unreadable::Unreadable};
 
 /// Describe a model: producer, sizes, signatures, inputs, outputs and ops
 #[derive(clap::Args)]
@@ -41,6 +41,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path, Reads::Little)?;
+    caveats::completeness(&model);
+    caveats::object_graph(&model);
     let mut errors = Unreadable::new();
     let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
     let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);

@@ -23,6 +23,7 @@ use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::ui::caveats;
 use crate::ui::terminal;
 
 /// Print a tensor's values and their histogram
@@ -57,6 +58,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path, Reads::Little)?;
+    caveats::completeness(&model);
+    caveats::object_graph(&model);
     let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
     check_work(&model, [item], Pass::Stored)?;
     // A slice may pass over a bad value, and a damaged tensor must not look sound.

@@ -10,7 +10,7 @@ use console::style;
 use tensorwire::Model;
 use tensorwire_tools::verify::{self, Problem, Summary, Verdict};
 
-use self::record::Record;
+use self::record::{MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
 use crate::error::{Error, Result, bail};
@@ -166,6 +166,7 @@ fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -
     })?;
     start(object)?;
     let verdict = summary.verdict(args.finite);
+    object.field("missing", Vec::from_iter(summary.missing.iter().map(MissingRecord::new)))?;
     object.field("summary", &summary)?;
     object.field("ok", verdict == Verdict::Sound)?;
     suggest_a_cause(&model, &summary);
@@ -184,7 +185,7 @@ fn check<'m>(
     model: &'m Model,
     report: impl FnMut(Problem<'m>) -> Result<()>,
 ) -> Result<Summary> {
-    verify::check(model, args.filter.filter().select(model)?, &Bar::default(), report)
+    verify::check(model, args.filter.checked(&[model]).select(model)?, &Bar::default(), report)
 }
 
 fn suggest_a_cause(model: &Model, summary: &Summary) {

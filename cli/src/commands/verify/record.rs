@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use serde::Serialize;
+use tensorwire::Missing;
 use tensorwire_tools::Identity;
 use tensorwire_tools::verify::{Problem, Status};
 
@@ -37,5 +38,19 @@ impl<'a> Record<'a> {
             first_nan: problem.first_nan.as_deref(),
             error: problem.error.as_ref().map(Advised).map(text::message),
         }
+    }
+}
+
+#[derive(Serialize)]
+pub struct MissingRecord<'a> {
+    kind: &'static str,
+    file: Option<Cow<'a, str>>,
+    error: String,
+}
+
+impl<'a> MissingRecord<'a> {
+    pub fn new(missing: &'a Missing) -> Self {
+        let file = missing.file().map(Path::to_string_lossy);
+        Self { kind: missing.kind().name(), file, error: text::message(missing) }
     }
 }

@@ -57,6 +57,14 @@ impl Report {
                 writeln!(out, "{}: {}", self.label(status), Safe(&message))?;
             }
         }
+        for missing in &summary.missing {
+            let label = match Verdict::despite(missing) {
+                Verdict::Failed => self.label(Status::Damaged),
+                Verdict::Incomplete => self.label(Status::Unchecked),
+                Verdict::Sound => style("warning").yellow().bold(),
+            };
+            writeln!(out, "{label}: {}", Safe(&text::message(missing)))?;
+        }
         let (tensors, size) = (Plural(summary.tensors, "tensor"), Size(summary.stored_bytes));
         write!(out, "{}: {tensors}, {size}, ", word(summary.verdict(self.finite)))?;
         match summary.with_checksum {

@@ -1,0 +1,85 @@
+//! No command says "ok" or "equal" of what is not there.
+
+use std::fs;
+
+use tempfile::{TempDir, tempdir};
+
+use crate::run::{assert_has, items, pipe, run, testdata};
+
+const FILES: [&str; 4] = [
+    "saved_model.pb",
+    "assets/words.txt",
+    "variables/variables.index",
+    "variables/variables.data-00000-of-00001",
+];
+
+/// A folder with these files of a model, and its path.
+fn copy(model: &str, files: &[&str]) -> (TempDir, String) {
+    let folder = tempdir().unwrap();
+    for name in files {
+        let copy = folder.path().join(name);
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(testdata(model).join(name), copy).unwrap();
+    }
+    let path = folder.path().to_str().unwrap().into();
+    (folder, path)
+}
+
+#[test]
+fn a_saved_model_without_its_variables() {
+    let (folder, model) = copy("exports/warm_started", &FILES[..2]);
+    let report = run(1, &["verify", &model, "--json"]).json();
+    assert_eq!(report["ok"], false);
+    assert_eq!(report["missing"][0]["kind"], "lost_variables");
+    assert_has(&run(1, &["verify", &model]).stdout, "2 variables");
+    assert_has(&run(2, &["diff", &model, &model]).stderr, "variables.index");
+    assert_has(&run(2, &["convert", &model, &format!("{model}/out.npz")]).stderr, "variables");
+    assert!(!folder.path().join("out.npz").exists());
+    for command in ["ls", "info"] {
+        assert_has(&run(0, &[command, &model]).stderr, "variables.index");
+        assert_eq!(run(0, &[command, "exports/warm_started"]).stderr, "");
+    }
+}
+
+#[test]
+fn a_saved_model_without_its_asset() {
+    let (_folder, model) = copy("exports/warm_started", &[FILES[0], FILES[2], FILES[3]]);
+    assert_has(&run(1, &["verify", &model]).stdout, "words.txt");
+    let out = format!("{model}/out.npz");
+    for args in [&["ls", &model][..], &["convert", &model, &out], &["diff", &model, &model]] {
+        assert_has(&run(0, args).stderr, "words.txt");
+    }
+}
+
+#[test]
+fn a_saved_model_on_standard_input() {
+    let bytes = fs::read(testdata("tf/saved_model/saved_model.pb")).unwrap();
+    assert!(!items(&pipe(0, &["ls", "-", "--json"], &bytes).json()["tensors"]).is_empty());
+    assert_has(&pipe(2, &["verify", "-"], &bytes).stdout, "incomplete");
+    assert_has(&pipe(2, &["diff", "-", "tf/saved_model"], &bytes).stderr, "variables/");
+}
+
+#[test]
+fn a_meta_graph_points_to_its_checkpoint() {
+    assert_has(&run(0, &["ls", "tf/graph.meta"]).stderr, "graph.index");
+    assert_has(&run(0, &["verify", "tf/graph.meta"]).stdout, "graph.index");
+    assert_has(&run(2, &["diff", "tf/graph.meta", "tf/graph.meta"]).stderr, "graph.index");
+}
+
+#[test]
+fn a_damaged_object_graph_changes_no_name_silently() {
+    const SHARD: &str = "ckpt-1500.data-00000-of-00001";
+    let (folder, model) = copy("mlp", &["ckpt-1500.index", SHARD]);
+    let mut shard = fs::read(folder.path().join(SHARD)).unwrap();
+    *shard.last_mut().unwrap() ^= 1;
+    fs::write(folder.path().join(SHARD), shard).unwrap();
+
+    let out = format!("{model}/out.npz");
+    assert_has(&run(2, &["convert", &model, &out, "--human-names"]).stderr, "no human names");
+    // The sound tensors can still be saved.
+    for flags in [&["--drop-optimizer"][..], &["--include", "*kernel*"]] {
+        let args = [&["convert", &model, &out][..], flags].concat();
+        assert_has(&run(0, &args).stderr, "no human names");
+    }
+    assert_has(&run(0, &["ls", &model]).stderr, "no human names");
+}

@@ -1,0 +1,127 @@
+//! What a graph needs from other files: the values of its variables, and a SavedModel's assets.
+
+mod outline;
+mod saver;
+
+use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
+use std::path::{Component, Path};
+
+use self::outline::Outline;
+use super::checkpoint::object_graph;
+use crate::error::{Error, Excerpt, Result, error};
+use crate::limits::Limit;
+use crate::model::{Missing, MissingKind, Model};
+use crate::source::listing::path_from;
+use crate::wire::Fields;
+
+const VARIABLES: &str = "variables/variables.index";
+
+pub(crate) fn saved_model(model: &Model) -> Result<Vec<Missing>> {
+    let outlines = Outline::of_saved_model(root(model), model.limits())?;
+    let mut missing = Vec::from_iter(variables(model, &outlines)?);
+    let assets: BTreeSet<&[u8]> = outlines.iter().flat_map(|o| o.assets.iter().copied()).collect();
+    model.limits().check(Limit::Files, assets.len() as u64, "the model's assets")?;
+    if model.path().is_some() {
+        missing.extend(assets.into_iter().filter_map(|name| asset(model, name)));
+    }
+    Ok(missing)
+}
+
+pub(crate) fn meta_graph(model: &Model) -> Result<Vec<Missing>> {
+    let outline = Outline::of_meta_graph(root(model), model.limits())?;
+    Ok(separate(model, outline.variable_nodes))
+}
+
+pub(crate) fn graph(model: &Model) -> Result<Vec<Missing>> {
+    Ok(separate(model, outline::count_variables(root(model))?))
+}
+
+fn root(model: &Model) -> Fields<'_> {
+    Fields::new(model.structure(), model.limits())
+}
+
+fn separate(model: &Model, variables: u64) -> Vec<Missing> {
+    let missing = || {
+        let is_meta = |path: &&Path| path.extension().is_some_and(|suffix| suffix == "meta");
+        let index = model.path().filter(is_meta).map(|path| path.with_extension("index"));
+        let place = match index.as_deref().and_then(Path::file_name) {
+            Some(name) => format!("the checkpoint that is saved beside it, {}", name.display()),
+            None => "a checkpoint: an .index file and its shards".into(),
+        };
+        let error =
+            error!(NotFound, "the graph has {}, but the values are in {place}", count(variables));
+        Missing::new(MissingKind::SeparateVariables, beside(model, "", error))
+    };
+    Vec::from_iter((variables > 0).then(missing))
+}
+
+fn variables(model: &Model, outlines: &[Outline<'_>]) -> Result<Option<Missing>> {
+    let restored = saver::check(model, outlines)?;
+    // Where the file has no saver, TensorFlow makes one for the collection of variables.
+    let unsaved = outlines.iter().filter(|o| o.restore_op.is_empty() && o.has_global_variables);
+    let unsaved = unsaved.map(|outline| outline.variable_nodes).max().unwrap_or(0);
+    let total = restored.variables.max(unsaved);
+    let has_checkpoint = model.entries().any(|entry| entry.is_in_checkpoint());
+    let (kind, file, error) = match restored.first_misfit {
+        _ if total == 0 => return Ok(None),
+        _ if model.path().is_none() => {
+            let needs = count(total);
+            let error = error!(
+                NotFound,
+                "the graph has {needs} in variables/; name the model's folder to read that too"
+            );
+            (MissingKind::UnseenVariables, "", error)
+        }
+        _ if !has_checkpoint => {
+            let error =
+                error!(NotFound, "it is missing or empty, but the graph has {}", count(total));
+            (MissingKind::LostVariables, VARIABLES, error)
+        }
+        Some(first) => {
+            let more = match restored.misfits - 1 {
+                0 => String::new(),
+                more => format!(", and {more} more do not fit"),
+            };
+            let error = error!(Mismatch, "these variables are not the graph's: {first}{more}");
+            (MissingKind::LostVariables, VARIABLES, error)
+        }
+        None => return Ok(None),
+    };
+    Ok(Some(Missing::new(kind, beside(model, file, error))))
+}
+
+fn asset(model: &Model, name: &[u8]) -> Option<Missing> {
+    let (name, path) = (String::from_utf8_lossy(name), path_from(&[b"assets/", name].concat()));
+    let is_inside = !name.starts_with('/')
+        && !name.split(['/', '\\']).any(|part| part == "..")
+        && path.components().all(|part| matches!(part, Component::Normal(_)));
+    let error = match is_inside {
+        true if !model.lacks_file(&path) => return None,
+        true => {
+            beside(model, &path, error!(NotFound, "the graph needs this asset, which is missing"))
+        }
+        false => {
+            let error = error!(Forbidden, "the asset \"{}\" is not in assets/", Excerpt(&name));
+            beside(model, "", error)
+        }
+    };
+    Some(Missing::new(MissingKind::LostAsset, error))
+}
+
+/// Places an error in a file beside the root file, or without a name in the root file itself.
+fn beside(model: &Model, name: impl AsRef<Path>, error: Error) -> Error {
+    match (model.path(), name.as_ref()) {
+        (None, _) => error,
+        (Some(root), name) if name.as_os_str().is_empty() => error.in_file(root),
+        (Some(root), name) => error.in_file(&root.with_file_name(name)),
+    }
+}
+
+fn count(variables: u64) -> String {
+    format!("{variables} variable{}", if variables == 1 { "" } else { "s" })
+}
+
+/// TF2 restores its object graph even where it has no variable.
+fn is_variable_key(key: &[u8]) -> bool {
+    key != object_graph::KEY.as_bytes()
+}

@@ -1,0 +1,86 @@
+//! What a meta graph says about its saver and its assets. It needs no [`Graph`](crate::graph::Graph).
+
+use alloc::vec::Vec;
+
+use crate::error::Result;
+use crate::index::Budget;
+use crate::limits::Limits;
+use crate::tf::nodes::is_variable_op;
+use crate::tf::nodes::schema::{
+    any, any_list, asset_file, collection, graph, map_entry, meta_graph, node, saved_model, saver,
+};
+use crate::wire::{Fields, Value};
+
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    /// The node that a loader runs to restore the variables. Empty if there is none.
+    pub restore_op: &'a [u8],
+    /// Names in `assets/`.
+    pub assets: Vec<&'a [u8]>,
+    pub variable_nodes: u64,
+    /// Whether TF1 counts any variable as one to save, unlike those of a metric.
+    pub has_global_variables: bool,
+}
+
+impl<'a> Outline<'a> {
+    pub(super) fn of_saved_model(mut root: Fields<'a>, limits: &Limits) -> Result<Vec<Self>> {
+        let (mut outlines, mut budget) = (Vec::new(), Budget::new(limits));
+        while let Some(meta) = root.next_message(saved_model::META_GRAPHS)? {
+            let outline = Self::read(meta, &mut budget)?;
+            budget.push(&mut outlines, outline)?;
+        }
+        Ok(outlines)
+    }
+
+    pub(super) fn of_meta_graph(meta: Fields<'a>, limits: &Limits) -> Result<Self> {
+        Self::read(meta, &mut Budget::new(limits))
+    }
+
+    fn read(mut meta: Fields<'a>, budget: &mut Budget) -> Result<Self> {
+        let mut outline = Self::default();
+        while let Some((number, value)) = meta.next()? {
+            let Value::Bytes(bytes) = value else { continue };
+            let field = meta.nested(bytes)?;
+            match number {
+                meta_graph::GRAPH_DEF => outline.variable_nodes += count_variables(field)?,
+                meta_graph::SAVER_DEF => {
+                    let name = field.last_bytes(saver::RESTORE_OP_NAME)?;
+                    outline.restore_op = name.unwrap_or(outline.restore_op);
+                }
+                meta_graph::COLLECTION_DEF => outline.add_collection(field, budget)?,
+                meta_graph::ASSET_FILE_DEF => outline.add_asset(field, budget)?,
+                _ => {}
+            }
+        }
+        Ok(outline)
+    }
+
+    fn add_collection(&mut self, mut entry: Fields<'a>, budget: &mut Budget) -> Result<()> {
+        let key = entry.last_bytes(map_entry::KEY)?;
+        self.has_global_variables |= key == Some(b"variables");
+        if key == Some(b"saved_model_assets")
+            && let Some(mut value) = entry.next_message(map_entry::VALUE)?
+            && let Some(mut list) = value.next_message(collection::ANY_LIST)?
+        {
+            while let Some(mut item) = list.next_message(any_list::VALUE)? {
+                item.next_message(any::VALUE)?
+                    .map_or(Ok(()), |file| self.add_asset(file, budget))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_asset(&mut self, file: Fields<'a>, budget: &mut Budget) -> Result<()> {
+        let name = file.last_bytes(asset_file::FILENAME)?;
+        name.map_or(Ok(()), |name| budget.push(&mut self.assets, name))
+    }
+}
+
+/// How many of a `GraphDef`'s own nodes are variables.
+pub(super) fn count_variables(mut graph: Fields<'_>) -> Result<u64> {
+    let mut count = 0;
+    while let Some(node) = graph.next_message(graph::NODE)? {
+        count += u64::from(node.last_bytes(node::OP)?.is_some_and(is_variable_op));
+    }
+    Ok(count)
+}
