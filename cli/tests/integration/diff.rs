@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use crate::files::{Case, Folder, fill, floats, integers, onnx, sparse, tensor};
-use crate::run::{Output, assert_has, items, pipe, run, squeezed};
+use crate::run::{Output, assert_has, items, pipe, run, squeezed, testdata};
 
 #[track_caller]
 fn diff(code: i32, a: &[Vec<u8>], b: &[Vec<u8>], flags: &[&str]) -> Output {
@@ -170,4 +170,29 @@ fn a_search_that_a_limit_stops_is_no_answer() {
     let output = pipe(2, &["diff", "-", &b, "--atol", "0.01", "--max-work", "500KB"], &zeros);
     assert_has(&output.stdout, "incomplete: 0 same, 2 undecided");
     assert_has(&output.stderr, "--max-work");
+}
+
+#[test]
+fn graphs_that_differ_are_noted_and_count_if_asked() {
+    let mut model = std::fs::read(testdata("mlp.onnx")).unwrap();
+    let at = model.windows(6).position(|field| field == b"\x22\x04Relu").unwrap();
+    model[at + 2..at + 6].copy_from_slice(b"Tanh");
+    assert_has(&pipe(0, &["diff", "mlp.onnx", "-"], &model).stdout, "differ: in the op of Relu");
+    assert_has(&pipe(1, &["diff", "mlp.onnx", "-", "--graph"], &model).stdout, "another graph");
+
+    let report = pipe(0, &["diff", "mlp.onnx", "-", "--json"], &model).json();
+    let graph = &report["graph"];
+    let found = [&graph["status"], &graph["aspect"], &graph["a"]["op"], &graph["b"]["op"]];
+    assert_eq!(found, ["different", "op", "Relu", "Tanh"]);
+    let report = run(0, &["diff", "mlp.onnx", "mlp.onnx", "--json", "--graph"]).json();
+    assert_eq!(report["graph"], json!({"status": "same"}));
+}
+
+#[test]
+fn graphs_that_cannot_be_compared_are_no_answer() {
+    for (other, why) in [("mlp", "has no graph"), ("mlp.onnx", "two formats")] {
+        let output = run(2, &["diff", "mlp", other, "--graph", "--json"]);
+        assert_has(&output.stderr, why);
+        assert_eq!(output.json()["graph"]["status"], "not_compared");
+    }
 }

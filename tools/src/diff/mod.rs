@@ -24,6 +24,7 @@ mod distance;
 mod equal;
 mod finding;
 mod fingerprint;
+mod graph;
 mod in_order;
 mod matching;
 mod names;
@@ -43,6 +44,7 @@ use self::arrange::Agreement;
 use self::budget::Budget;
 pub use self::distance::Distance;
 pub use self::finding::{Finding, Obstacle, Status};
+pub use self::graph::{Aspect, GraphDifference, Graphs, NodeIdentity, NotCompared};
 use self::matching::Matching;
 use self::names::Scopes;
 pub use self::options::{Metric, Options};
@@ -76,7 +78,9 @@ impl<'m> Diff<'m> {
         // Filters that leave nothing are a mistake only if they do so on both sides.
         if items.iter().all(Vec::is_empty) {
             drop((filter.select(a)?, filter.select(b)?));
-            return Err(Error::NothingToCompare);
+            if !options.graph {
+                return Err(Error::NothingToCompare);
+            }
         }
         for (model, items) in [a, b].into_iter().zip(&items) {
             check_work(model, items.iter().copied(), Pass::Expanded)?;
@@ -111,7 +115,7 @@ impl<'m> Diff<'m> {
         mut emit: impl FnMut(Finding<'m>) -> Result<(), E>,
     ) -> Result<Summary, E> {
         let items = std::mem::take(&mut self.items);
-        let mut summary = Summary::default();
+        let mut summary = Summary::new(self.options.graph);
         let mut report = |finding: Finding<'m>| {
             summary.add(finding.status, self.is_difference(&finding));
             emit(finding)
@@ -130,6 +134,10 @@ impl<'m> Diff<'m> {
             }
         };
         matching.unpaired().try_for_each(report)?;
+        drop(matching);
+        if self.options.graph || summary.verdict() == Verdict::Equal {
+            summary.graphs = graph::compare(self.models);
+        }
         Ok(summary)
     }
 

@@ -11,6 +11,7 @@ pub struct Options {
     pub(super) tolerance: Tolerance,
     pub(super) limits: Limits,
     pub(super) sort: Option<Metric>,
+    pub(super) graph: bool,
 }
 
 impl Options {
@@ -33,6 +34,12 @@ impl Options {
     /// [`Limit::Work`](tensorwire::Limit::Work) bounds the search for partners.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Whether the graphs count towards the verdict. If not, they are compared only when the
+    /// tensors are equal.
+    pub fn graph(self, graph: bool) -> Self {
+        Self { graph, ..self }
     }
 
     /// Gives the pairs that are furthest apart first, where the default is the first model's order.

@@ -1,6 +1,7 @@
 //! What a comparison says about two models as a whole.
 
 use super::finding::Status;
+use super::graph::{Graphs, NotCompared};
 
 /// The answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,14 +15,21 @@ pub enum Verdict {
 }
 
 /// The result of a comparison, apart from its findings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Summary {
     /// In the order of [`Status::ALL`].
     counts: [u64; Status::ALL.len()],
     differs: bool,
+    pub(super) graphs: Graphs,
+    graphs_count: bool,
 }
 
 impl Summary {
+    pub(super) fn new(graphs_count: bool) -> Self {
+        let graphs = Graphs::NotCompared(NotCompared::Skipped);
+        Self { counts: Default::default(), differs: false, graphs, graphs_count }
+    }
+
     pub(super) fn add(&mut self, status: Status, is_difference: bool) {
         self.counts[status as usize] += 1;
         self.differs |= is_difference;
@@ -37,12 +45,23 @@ impl Summary {
         Status::ALL.into_iter().zip(self.counts)
     }
 
-    /// Whether the models are equal.
+    /// Whether the graphs are the same.
+    pub fn graphs(&self) -> &Graphs {
+        &self.graphs
+    }
+
+    /// Whether the models are equal. Their graphs count only [if asked](super::Options::graph).
     pub fn verdict(&self) -> Verdict {
-        match self.count(Status::Unreadable) + self.count(Status::Undecided) {
-            0 if self.differs => Verdict::Different,
-            0 => Verdict::Equal,
-            _ => Verdict::Incomplete,
+        if self.count(Status::Unreadable) + self.count(Status::Undecided) > 0 {
+            return Verdict::Incomplete;
+        }
+        match self.graphs {
+            Graphs::NotCompared(_) if self.graphs_count => Verdict::Incomplete,
+            Graphs::Different(_) if self.graphs_count => Verdict::Different,
+            Graphs::Same | Graphs::Different(_) | Graphs::NotCompared(_) => match self.differs {
+                true => Verdict::Different,
+                false => Verdict::Equal,
+            },
         }
     }
 }

@@ -8,7 +8,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tensorwire::Format;
-use tensorwire_tools::diff::{Diff, Finding, Metric, Obstacle, Options, Status, Summary, Verdict};
+use tensorwire_tools::diff::{
+    Diff, Finding, Graphs, Metric, NotCompared, Obstacle, Options, Status, Summary, Verdict,
+};
 
 use crate::Answer;
 use crate::error::{Result, bail};
@@ -45,6 +47,9 @@ pub struct Args {
     /// Relative tolerance
     #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = tolerance)]
     rtol: f64,
+    /// Count a difference between the graphs too: ops, attributes and wiring
+    #[arg(long)]
+    graph: bool,
     /// List the pairs that are furthest apart first
     #[arg(long, value_name = "METRIC")]
     sort: Option<Sort>,
@@ -97,6 +102,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         .filter(args.filter.checked(&[&a, &b]))
         .tolerance(args.atol, args.rtol)
         .limits(args.input.limits())
+        .graph(args.graph)
         .sort(args.sort.map(Metric::from));
     let diff = Diff::new(&a, &b, options)?;
     caveats::missing(diff.missing());
@@ -104,8 +110,16 @@ pub fn run(args: &Args) -> Result<Answer> {
     let out = IgnoreClosedPipe(Some(terminal::stdout()));
     let summary = match args.json {
         true => print_json(diff, [a.format(), b.format()], out)?,
-        false => print_table(diff, out)?,
+        false => print_table(diff, args.graph, out)?,
     };
+    match summary.graphs() {
+        Graphs::NotCompared(why) if args.graph => terminal::error(words::not_compared(why)),
+        // Silence would suggest that they are the same.
+        Graphs::NotCompared(why @ (NotCompared::Unreadable(_) | NotCompared::Unsupported(_))) => {
+            terminal::note(words::not_compared(why));
+        }
+        _ => {}
+    }
     Ok(match summary.verdict() {
         Verdict::Equal => Answer::Fine,
         Verdict::Different => Answer::No,
@@ -129,19 +143,20 @@ fn print_json(diff: Diff<'_>, formats: [Format; 2], out: impl Write) -> io::Resu
     let summary = compare(diff, |finding, error| object.item(Record { finding, error }))?;
     let counts = summary.counts().map(|(status, count)| (status.name(), count));
     object.field("summary", BTreeMap::from_iter(counts))?;
+    object.field("graph", summary.graphs())?;
     object.field("equal", summary.verdict() == Verdict::Equal)?;
     object.finish()?;
     Ok(summary)
 }
 
-fn print_table(diff: Diff<'_>, mut out: impl Write) -> io::Result<Summary> {
+fn print_table(diff: Diff<'_>, graphs_count: bool, mut out: impl Write) -> io::Result<Summary> {
     let mut table = Table::new(["", "", ""].map(Column::left));
     let summary = compare(diff, |finding, _| match finding.status {
         Status::Same => Ok(()),
         _ => table.row(&mut out, words::cells(finding)),
     })?;
     table.flush(&mut out)?;
-    words::conclude(&summary, &mut out)?;
+    words::conclude(&summary, graphs_count, &mut out)?;
     out.flush()?;
     Ok(summary)
 }

@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use console::{Color, style};
 use tensorwire::Limit;
 use tensorwire_tools::Item;
-use tensorwire_tools::diff::{Distance, Finding, Obstacle, Status, Summary, Verdict};
+use tensorwire_tools::diff::{
+    Distance, Finding, Graphs, NotCompared, Obstacle, Status, Summary, Verdict,
+};
 
 use crate::error::{Advised, Raise};
 use crate::ui::text::{self, Count, Name};
@@ -100,8 +102,15 @@ pub fn error(finding: &Finding<'_>) -> Option<String> {
     })
 }
 
-/// Prints the verdict and the counts.
-pub fn conclude(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+pub fn not_compared(why: &NotCompared) -> String {
+    match why {
+        NotCompared::Unreadable(error) => format!("cannot compare the graphs: {}", Advised(error)),
+        other => format!("cannot compare the graphs: {other}"),
+    }
+}
+
+/// Prints how the graphs differ, the verdict and the counts.
+pub fn conclude(summary: &Summary, graphs_count: bool, out: &mut impl Write) -> io::Result<()> {
     let verdict = match summary.verdict() {
         Verdict::Equal => style("equal").green(),
         Verdict::Different => style("different").red(),
@@ -110,8 +119,21 @@ pub fn conclude(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     let others = summary.counts().filter(|&(status, count)| status != Status::Same && count > 0);
     let others: String =
         others.map(|(status, count)| format!(", {} {}", Count(count), status.name())).collect();
-    let gap = if others.is_empty() { "" } else { "\n" };
-    writeln!(out, "{gap}{}: {} same{others}", verdict.bold(), Count(summary.count(Status::Same)))
+    if !others.is_empty() {
+        writeln!(out)?;
+    }
+    if let Graphs::Different(difference) = summary.graphs() {
+        let advice = if graphs_count { "" } else { "; --graph makes that a difference" };
+        writeln!(out, "{}: {difference}{advice}", style("the graphs differ").yellow())?;
+    }
+    let graphs = match summary.graphs() {
+        _ if !graphs_count => "",
+        Graphs::Same => "; the same graph",
+        Graphs::Different(_) => "; another graph",
+        Graphs::NotCompared(_) => "; graphs not compared",
+    };
+    let same = Count(summary.count(Status::Same));
+    writeln!(out, "{}: {same} same{others}{graphs}", verdict.bold())
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Comparisons of models that are built in memory.
 
 mod figures;
+mod graphs;
 mod limits;
 mod names;
 mod pairing;
