@@ -17,6 +17,7 @@ from generator import (
     nodes,
     onnx_files,
     small_floats,
+    text,
     tf_graphs,
     tf_tensors,
     training,
@@ -37,6 +38,7 @@ def main() -> None:
     nodes.write(cases, Path("nodes"))
     training.write(Path("training"))
     exports.write(Path("exports"))
+    text.write(Path("text_format.txt"))
     small_floats.write(Path("small_floats.tsv"))
 
 

@@ -12,6 +12,7 @@
 pub mod align;
 pub mod convert;
 pub mod diff;
+pub mod dump;
 pub mod measure;
 pub mod pass;
 pub mod text;

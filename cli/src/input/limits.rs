@@ -45,6 +45,6 @@ impl LimitFlags {
     }
 }
 
-fn size(text: &str) -> Result<u64, &'static str> {
+pub fn size(text: &str) -> Result<u64, &'static str> {
     parse_size::parse_size(text).map_err(|_| "expected a size such as 4096, 500MB or 4GiB")
 }

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::{Format, Limits, Model, Options};
-use tensorwire_tools::{Bytes, Input, Opener};
+use tensorwire_tools::dump::MessageFile;
+use tensorwire_tools::{Input, Opener};
 
 use self::limits::LimitFlags;
+pub use self::limits::size;
 use crate::error::{Result, bail};
 use crate::ui::terminal;
 
@@ -82,9 +84,8 @@ impl FileFlags {
         self.limits.limits()
     }
 
-    /// The bytes of one file or of standard input, decompressed if they are a valid stream.
-    pub fn bytes(&self, path: &Path) -> Result<Bytes> {
-        Ok(self.opener(Options::new(), None).contents(&input(path)?)?)
+    pub fn messages(&self, path: &Path) -> Result<MessageFile> {
+        Ok(MessageFile::open(&self.opener(Options::new(), None), &input(path)?)?)
     }
 
     fn opener(&self, options: Options, format: Option<Format>) -> Opener {

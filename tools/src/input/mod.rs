@@ -31,7 +31,7 @@ impl Input {
         Ok(Self::Bytes(name.into(), read_all(reader).map_err(|error| Error::read(name, error))?))
     }
 
-    fn name(&self) -> &Path {
+    pub(crate) fn name(&self) -> &Path {
         let (Self::Path(name) | Self::Bytes(name, _)) = self;
         name
     }
@@ -59,6 +59,11 @@ impl fmt::Debug for Bytes {
         write!(f, "Bytes({})", self.as_ref().len())
     }
 }
+
+/// A file, or bytes in memory.
+pub(crate) trait Seekable: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Seekable for T {}
 
 /// A model, and how it was stored.
 #[derive(Debug)]
@@ -152,32 +157,24 @@ impl Opener {
     }
 
     /// The bytes of one file, decompressed if they are a valid stream.
-    pub fn contents(&self, input: &Input) -> Result<Bytes> {
+    pub(crate) fn contents(&self, input: &Input) -> Result<Box<dyn Seekable>> {
         if let Some(stream) = self.unpack(input) {
             // No message starts like gzip: 0x1f has a wire type that does not exist.
             let is_certain = stream.compression == Compression::Gzip;
             let truncated =
                 matches!(stream.outcome, Outcome::Unclosed(_)).then(|| stream.truncated());
             match truncated.map_or_else(|| stream.bytes(), Err) {
-                Ok(bytes) => return Ok(Bytes::new(bytes)),
+                Ok(bytes) => return Ok(Box::new(io::Cursor::new(bytes))),
                 Err(error) if is_certain => return Err(error),
                 Err(_) => {}
             }
         }
-        match input {
-            Input::Bytes(_, bytes) => Ok(bytes.clone()),
-            Input::Path(path) => self.read_file(path).map_err(|error| Error::read(path, error)),
-        }
-    }
-
-    fn read_file(&self, path: &Path) -> io::Result<Bytes> {
-        let file = open_regular(path)?;
-        if !self.may_map {
-            return read_all(file);
-        }
-        // SAFETY: the caller of `mapping` has made the promise.
-        #[expect(unsafe_code)]
-        Ok(Bytes::new(unsafe { memmap2::Mmap::map(&file) }?))
+        Ok(match input {
+            Input::Bytes(_, bytes) => Box::new(io::Cursor::new(bytes.clone())),
+            Input::Path(path) => {
+                Box::new(open_regular(path).map_err(|error| Error::read(path, error))?)
+            }
+        })
     }
 
     fn unpack<'a>(&self, input: &'a Input) -> Option<Unpacked<'a>> {

@@ -1,0 +1,142 @@
+"""Writes the names and types that `tensorwire dump` knows, from the references' descriptors.
+
+pip install -r testdata/requirements.txt
+python scripts/dump_tables.py
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2
+from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
+from tensorflow_serving.apis import predict_pb2  # noqa: F401
+
+import onnx  # noqa: F401
+
+OUTPUT = Path(__file__).parent.parent / "tools/src/dump/tables.rs"
+
+# The library has these messages too, and prints them alike: with no schema for OPAQUE.
+IN_LIBRARY = ["tensorflow.TensorProto", "tensorflow.TensorShapeProto", "tensorflow.TensorShapeProto.Dim", "tensorflow.ResourceHandleProto", "tensorflow.ResourceHandleProto.DtypeAndShape", "tensorflow.VariantTensorDataProto", "tensorflow.TensorDescription", "tensorflow.AllocationDescription", "tensorflow.TensorInfo", "tensorflow.TensorInfo.CooSparse", "tensorflow.TensorInfo.CompositeTensor", "tensorflow.TypeSpecProto", "tensorflow.SignatureDef", "tensorflow.serving.ModelSpec", "google.protobuf.Int64Value", "onnx.TensorProto", "onnx.TensorProto.Segment", "onnx.SparseTensorProto", "onnx.ValueInfoProto", "onnx.TypeProto", "onnx.TypeProto.Tensor", "onnx.TypeProto.SparseTensor", "onnx.TypeProto.Sequence", "onnx.TypeProto.Map", "onnx.TypeProto.Optional", "onnx.TypeProto.Opaque", "onnx.TensorShapeProto", "onnx.TensorShapeProto.Dimension", "onnx.DenotationConstProto", "onnx.OperatorSetIdProto", "onnx.StringStringEntryProto"]
+OPAQUE = "tensorflow.StructuredValue"
+
+WHOLE = ["onnx.ModelProto", "onnx.GraphProto", "onnx.NodeProto", "onnx.FunctionProto", "tensorflow.SavedModel", "tensorflow.MetaGraphDef", "tensorflow.GraphDef", "tensorflow.NodeDef", "tensorflow.FingerprintDef", "tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.serving.PredictRequest", "tensorflow.serving.PredictResponse"]
+
+# These are newer than the pinned TensorFlow.
+NEWER_VALUES = {"tensorflow.DataType": {34: "DT_FLOAT8_E8M0FNU", 134: "DT_FLOAT8_E8M0FNU_REF"}}
+# onnx has since dropped this message.
+DENOTATIONS = ["DATA_BATCH", "DATA_CHANNEL", "DATA_TIME", "DATA_FEATURE", "FILTER_IN_CHANNEL", "FILTER_OUT_CHANNEL", "FILTER_SPATIAL"]
+
+FieldProto = descriptor_pb2.FieldDescriptorProto
+NUMBERS = ["Bool", "Int32", "Int64", "UInt32", "UInt64", "SInt64", "Fixed64", "Float", "Double"]
+KINDS = {FieldProto.Type.Value(f"TYPE_{name.upper()}"): f"Number({name})" for name in NUMBERS}
+
+
+def add_denotations(pool: Any) -> None:
+    file = descriptor_pb2.FileDescriptorProto(name="denotations.proto", package="onnx")
+    message = file.message_type.add(name="DenotationConstProto")
+    for number, name in enumerate(DENOTATIONS, 1):
+        message.field.add(name=name, number=number, type=FieldProto.TYPE_STRING)
+    pool.Add(file)
+
+
+def reachable(message: Any, seen: set[str]) -> set[str]:
+    if message.full_name not in seen:
+        seen.add(message.full_name)
+        for field in message.fields:
+            if field.message_type:
+                reachable(field.message_type, seen)
+    return seen
+
+
+def identifier(descriptor: Any) -> str:
+    name = descriptor.full_name.replace("tensorflow", "tf").replace("google.protobuf.", "")
+    return re.sub(r"\.|(?<=[a-z0-9])(?=[A-Z])", "_", name).upper()
+
+
+def is_proto3(message: Any) -> bool:
+    return bool(descriptor_pb2.FileDescriptorProto.FromString(message.file.serialized_pb).syntax)
+
+
+def wrapped(items: list[str]) -> Iterator[str]:
+    line = "   "
+    for item in items:
+        if len(line) + len(item) > 98:
+            yield line
+            line = "   "
+        line += f" {item},"
+    yield line
+
+
+class Tables:
+    def __init__(self) -> None:
+        self.statics: dict[str, str] = {}
+
+    def enum(self, enum: Any) -> str:
+        values = {value.number: value.name for value in reversed(enum.values)}
+        values |= NEWER_VALUES.get(enum.full_name, {})
+        rows = wrapped([f'({number}, "{name}")' for number, name in sorted(values.items())])
+        name, is_closed = identifier(enum), str(enum.is_closed).lower()
+        head = f"static {name}: EnumSchema = EnumSchema {{ is_closed: {is_closed}, values: &["
+        self.statics[name] = "\n".join([head, *rows, "] };"])
+        return name
+
+    def message(self, message: Any, in_library: bool) -> str:
+        if in_library and message.full_name == OPAQUE:
+            message = empty_pb2.Empty.DESCRIPTOR
+        in_library = in_library and OPAQUE in reachable(message, set())
+        name = identifier(message) + ("_IN_LIBRARY" if in_library else "")
+        if name not in self.statics:
+            # A message may hold itself.
+            self.statics[name] = ""
+            fields = sorted(message.fields, key=lambda field: field.number)
+            rows = [f"    {self.field(field, in_library)}," for field in fields]
+            head = f'static {name}: Schema = schema("{message.full_name}", &['
+            self.statics[name] = "\n".join([head, *rows, "]);"])
+        return name
+
+    def field(self, field: Any, in_library: bool) -> str:
+        if field.message_type:
+            kind = f"Message(&{self.message(field.message_type, in_library)})"
+        elif field.enum_type:
+            assert not (field.enum_type.is_closed and field.is_repeated), field.full_name
+            kind = f"Number(Enum(&{self.enum(field.enum_type)}))"
+        elif field.type == FieldProto.TYPE_STRING:
+            kind = "Text" if is_proto3(field.containing_type) else "LaxText"
+        else:
+            kind = "Bytes" if field.type == FieldProto.TYPE_BYTES else KINDS[field.type]
+
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            presence = "Map"
+        elif field.is_repeated:
+            presence = "Repeated"
+        elif field.containing_oneof:
+            presence = f'OneOf("{field.containing_oneof.name}")'
+        else:
+            presence = "Optional" if field.has_presence else "Implicit"
+        return f'field({field.number}, "{field.name}", {presence}, {kind})'
+
+
+def main() -> None:
+    pool, tables = descriptor_pool.Default(), Tables()
+    add_denotations(pool)
+    roots = [
+        "&" + tables.message(pool.FindMessageTypeByName(name), name in IN_LIBRARY)
+        for name in WHOLE + IN_LIBRARY
+    ]
+    lines = [
+        "//! Generated by `scripts/dump_tables.py`. Do not edit.",
+        "",
+        "use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, schema};",
+        "",
+        "pub(super) static ROOTS: &[&Schema] = &[",
+        *wrapped(roots),
+        "];",
+        *(text for _, text in sorted(tables.statics.items())),
+    ]
+    OUTPUT.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main()
