@@ -88,7 +88,7 @@ impl<'m> Diff<'m> {
         Ok(Self { models: [a, b], items, options, missing })
     }
 
-    /// The assets that either model has lost. Only tensors are compared.
+    /// The assets that either model has lost. Assets are not compared.
     pub fn missing(&self) -> &[Missing] {
         &self.missing
     }
@@ -115,7 +115,8 @@ impl<'m> Diff<'m> {
         mut emit: impl FnMut(Finding<'m>) -> Result<(), E>,
     ) -> Result<Summary, E> {
         let items = std::mem::take(&mut self.items);
-        let mut summary = Summary::new(self.options.graph);
+        let damage = self.models.iter().find_map(|model| model.check_object_graph().err());
+        let mut summary = Summary::new(self.options.graph, damage);
         let mut report = |finding: Finding<'m>| {
             summary.add(finding.status, self.is_difference(&finding));
             emit(finding)

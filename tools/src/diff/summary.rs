@@ -22,12 +22,19 @@ pub struct Summary {
     differs: bool,
     pub(super) graphs: Graphs,
     graphs_count: bool,
+    object_graph_error: Option<tensorwire::Error>,
 }
 
 impl Summary {
-    pub(super) fn new(graphs_count: bool) -> Self {
+    pub(super) fn new(graphs_count: bool, object_graph_error: Option<tensorwire::Error>) -> Self {
         let graphs = Graphs::NotCompared(NotCompared::Skipped);
-        Self { counts: Default::default(), differs: false, graphs, graphs_count }
+        Self {
+            counts: Default::default(),
+            differs: false,
+            graphs,
+            graphs_count,
+            object_graph_error,
+        }
     }
 
     pub(super) fn add(&mut self, status: Status, is_difference: bool) {
@@ -50,9 +57,16 @@ impl Summary {
         &self.graphs
     }
 
+    /// Why a checkpoint's object graph cannot be read, if it cannot. Human names, and so what the
+    /// filters choose, are then unknown, and the comparison is incomplete.
+    pub fn object_graph_error(&self) -> Option<&tensorwire::Error> {
+        self.object_graph_error.as_ref()
+    }
+
     /// Whether the models are equal. Their graphs count only [if asked](super::Options::graph).
     pub fn verdict(&self) -> Verdict {
-        if self.count(Status::Unreadable) + self.count(Status::Undecided) > 0 {
+        let unanswered = self.count(Status::Unreadable) + self.count(Status::Undecided);
+        if unanswered > 0 || self.object_graph_error.is_some() {
             return Verdict::Incomplete;
         }
         match self.graphs {

@@ -1,5 +1,6 @@
 //! Comparisons of models that are built in memory.
 
+mod damage;
 mod figures;
 mod graphs;
 mod limits;
