@@ -2,19 +2,22 @@
 //!
 //! The fields are copied in order, and a padding field goes in front of each payload. Every
 //! message around a payload gets a five-byte length, so that no length can move what follows it.
-//! A first pass into a counter finds those lengths, and a second one streams the output.
+//! A first pass finds those lengths, and a second one streams the output.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 use std::io;
 
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits};
-use crate::model::{Format, Model};
+use crate::model::Model;
+use crate::source::Window;
+use crate::wire::Schema;
+use crate::wire::ranged::RangedFields;
 use crate::wire::writer::{Counter, IoOutput, MAX_MESSAGE, Output, PADDING};
-use crate::wire::{Fields, Value};
 
 /// Smaller payloads are not worth their padding, and smaller messages can hold no larger ones.
-const LARGE: usize = 1024;
+const LARGE: u64 = 1024;
 
 /// What [`Model::write_aligned`] wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +41,7 @@ impl Model {
     /// `out` needs no buffer, and is not flushed.
     ///
     /// ```no_run
-    /// let model = tensorwire::Model::read("model.onnx")?;
+    /// let model = tensorwire::Model::open("model.onnx")?;
     /// let aligned = model.write_aligned(std::fs::File::create("aligned.onnx")?)?;
     /// println!("{} weights are plain slices now", aligned.payloads);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -49,136 +52,74 @@ impl Model {
     /// If the model has another format or is damaged, or if padding would take it past the 2 GiB
     /// that other readers accept; nothing has been written then. If `out` fails.
     pub fn write_aligned(&self, out: impl io::Write) -> Result<Aligned> {
-        let root = match self.format() {
-            Format::Onnx => Kind::Model,
-            Format::TfGraph => Kind::GraphDef,
-            other => {
-                let error =
-                    error!(Unsupported, "only onnx and tf-graph can be aligned, not {other}");
-                return Err(self.locate(error));
-            }
+        let (format, container) = (self.format(), self.format().container());
+        let Some(schema) = container.schema().filter(|_| container.can_be_aligned()) else {
+            let error = error!(Unsupported, "only onnx and tf-graph can be aligned, not {format}");
+            return Err(self.locate(error));
         };
-        let (input, limits) = (self.as_bytes(), self.limits());
         let mut lengths = Vec::new();
-        let aligned = Rewriter::run(root, input, limits, &mut lengths, &mut Counter::default())
-            .map_err(|error| self.locate(error))?;
-        if input.len() <= MAX_MESSAGE && aligned.output_bytes > MAX_MESSAGE as u64 {
+        let aligned = Rewriter::<Counter>::run(self, schema, &mut lengths, None)?;
+        if self.root().size() <= MAX_MESSAGE as u64 && aligned.output_bytes > MAX_MESSAGE as u64 {
             let error = error!(Unsupported, "padding would take it past protobuf's 2 GiB");
             return Err(self.locate(error));
         }
         let mut result = Ok(aligned);
-        IoOutput::write(out, |out| result = Rewriter::run(root, input, limits, &mut lengths, out))
+        IoOutput::write(out, |out| result = Rewriter::run(self, schema, &mut lengths, Some(out)))
             .map_err(|error| Error::io("write the aligned model", error))?;
-        result.map_err(|error| self.locate(error))
+        result
     }
 }
 
-/// The messages that can lead to a tensor.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Model,
-    TrainingInfo,
-    Function,
-    Graph,
-    Node,
-    Attribute,
-    SparseTensor,
-    OnnxTensor,
-    GraphDef,
-    Library,
-    FunctionDef,
-    NodeDef,
-    AttrEntry,
-    AttrValue,
-    ListValue,
-    TfTensor,
-}
-
-/// What becomes of a length-delimited field.
-enum Action {
-    Copy,
-    Enter(Kind),
-    Align,
-    Drop,
-}
-
-impl Kind {
-    fn action(self, number: u32, len: usize) -> Action {
-        use Kind::*;
-        Action::Enter(match (self, number) {
-            (OnnxTensor | TfTensor, PADDING) => return Action::Drop,
-            _ if len < LARGE => return Action::Copy,
-            // The raw bytes, and packed runs of floats and doubles.
-            (OnnxTensor, 4 | 9 | 10) | (TfTensor, 4 | 5 | 6 | 9 | 12) => return Action::Align,
-
-            (Model, 7) | (TrainingInfo, 1 | 2) | (Attribute, 6 | 11) => Graph,
-            (Model, 20) => TrainingInfo,
-            (Model, 25) => Function,
-            (Graph, 1) | (Function, 7) => Node,
-            (Node, 5) | (Function, 11) => Attribute,
-            (Graph, 15) | (Attribute, 22 | 23) => SparseTensor,
-            (Graph, 5) | (Attribute, 5 | 10) | (SparseTensor, 1 | 2) => OnnxTensor,
-
-            (GraphDef, 2) => Library,
-            (Library, 1) => FunctionDef,
-            (GraphDef, 1) | (FunctionDef, 3) => NodeDef,
-            (NodeDef, 5) => AttrEntry,
-            (AttrEntry, 2) => AttrValue,
-            (AttrValue, 1) => ListValue,
-            (AttrValue | ListValue, 8) => TfTensor,
-            _ => return Action::Copy,
-        })
-    }
-}
-
-struct Rewriter<'p, S> {
-    out: &'p mut S,
+struct Rewriter<'p, O> {
+    input: Window<'p>,
+    /// The first pass has none, and reads no payload.
+    out: Option<&'p mut O>,
     limits: &'p Limits,
     /// The new length of each message that is entered. The first pass writes zeros and finds them.
-    lengths: &'p mut Vec<usize>,
+    lengths: &'p mut Vec<u64>,
     entered: usize,
-    offset: Counter,
     aligned: Aligned,
 }
 
-impl<'p, S: Output> Rewriter<'p, S> {
+impl<'p, O: Output> Rewriter<'p, O> {
     fn run(
-        root: Kind,
-        input: &[u8],
-        limits: &'p Limits,
-        lengths: &'p mut Vec<usize>,
-        out: &'p mut S,
+        model: &'p Model,
+        root: &Schema,
+        lengths: &'p mut Vec<u64>,
+        out: Option<&'p mut O>,
     ) -> Result<Aligned> {
-        let (offset, aligned) = Default::default();
-        let mut pass = Self { out, limits, lengths, entered: 0, offset, aligned };
-        pass.rewrite(root, Fields::new(input, limits))?;
-        Ok(Aligned { output_bytes: pass.offset.0 as u64, ..pass.aligned })
+        let (size, limits) = (model.root().size(), model.limits());
+        let input = Window::new(model.root(), size);
+        let mut pass =
+            Self { input, out, limits, lengths, entered: 0, aligned: Aligned::default() };
+        pass.rewrite(root, RangedFields::new(0..size, limits)).map_err(|e| model.locate(e))?;
+        Ok(pass.aligned)
     }
 
-    fn rewrite(&mut self, kind: Kind, mut fields: Fields<'_>) -> Result<()> {
-        loop {
-            let start = fields.rest();
-            let Some((number, value)) = fields.next()? else { return Ok(()) };
-            let field = &start[..start.len() - fields.rest().len()];
-            let Value::Bytes(payload) = value else {
-                self.put(field);
-                continue;
-            };
-            match kind.action(number, payload.len()) {
-                Action::Copy => self.put(field),
-                Action::Drop => {}
-                Action::Enter(inner) => self.enter(number, inner, fields.nested(payload)?)?,
-                Action::Align => {
-                    self.padding(self.offset.0 + field.len() - payload.len());
-                    self.put(field);
-                    self.aligned.payloads += 1;
-                    self.aligned.payload_bytes += payload.len() as u64;
+    fn rewrite(&mut self, schema: &Schema, mut fields: RangedFields) -> Result<()> {
+        while let Some(field) = fields.next(&mut self.input)? {
+            let large = field.payload().filter(|payload| payload.end - payload.start >= LARGE);
+            match (large, schema.message(field.number)) {
+                _ if schema.is_tensor() && field.number == PADDING && field.payload().is_some() => {
                 }
+                (Some(payload), Some(inner)) => {
+                    self.enter(field.number, inner, fields.nested(payload)?)?
+                }
+                (Some(payload), None) if schema.elements.contains(&field.number) => {
+                    self.padding(
+                        (self.aligned.output_bytes + payload.start - field.whole.start) as usize,
+                    );
+                    self.copy(field.whole)?;
+                    self.aligned.payloads += 1;
+                    self.aligned.payload_bytes += payload.end - payload.start;
+                }
+                _ => self.copy(field.whole)?,
             }
         }
+        Ok(())
     }
 
-    fn enter(&mut self, number: u32, kind: Kind, fields: Fields<'_>) -> Result<()> {
+    fn enter(&mut self, number: u32, schema: &Schema, fields: RangedFields) -> Result<()> {
         let slot = self.entered;
         self.entered += 1;
         if slot == self.lengths.len() {
@@ -188,20 +129,29 @@ impl<'p, S: Output> Rewriter<'p, S> {
             self.lengths.push(0);
         }
         self.delimited_tag(number);
-        self.wide_length(self.lengths[slot]);
-        let start = self.offset.0;
-        self.rewrite(kind, fields)?;
-        self.lengths[slot] = self.offset.0 - start;
-        if self.lengths[slot] as u64 >> 35 != 0 {
-            return Err(error!(Unsupported, "padding would take a message past 32 GiB"));
+        self.wide_length(self.lengths[slot] as usize);
+        let start = self.aligned.output_bytes;
+        self.rewrite(schema, fields)?;
+        self.lengths[slot] = self.aligned.output_bytes - start;
+        if self.lengths[slot] >> usize::BITS.min(35) != 0 {
+            return Err(error!(
+                Unsupported,
+                "padding would make a message too long for its length"
+            ));
         }
         Ok(())
     }
+
+    fn copy(&mut self, range: Range<u64>) -> Result<()> {
+        self.aligned.output_bytes += range.end - range.start;
+        let Some(out) = &mut self.out else { return Ok(()) };
+        self.input.for_each_chunk(range.start, range.end, |chunk| out.put(chunk))
+    }
 }
 
-impl<S: Output> Output for Rewriter<'_, S> {
+impl<O: Output> Output for Rewriter<'_, O> {
     fn put(&mut self, bytes: &[u8]) {
-        self.offset.put(bytes);
-        self.out.put(bytes);
+        self.aligned.output_bytes += bytes.len() as u64;
+        self.out.iter_mut().for_each(|out| out.put(bytes));
     }
 }

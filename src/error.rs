@@ -38,6 +38,8 @@ pub enum ErrorKind {
     Io,
     /// The allocator refused a request that was within the limits.
     OutOfMemory,
+    /// The caller's own callback ended the work.
+    Cancelled,
 }
 
 /// The option that would get past an [`Error`]. A limit is told by [`ErrorKind::Limit`].
@@ -169,6 +171,12 @@ impl Error {
         self
     }
 
+    /// Whether the cause is that a file does not exist.
+    #[cfg(feature = "std")]
+    pub(crate) fn is_not_found(&self) -> bool {
+        self.0.source.as_ref().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+    }
+
     // Context is added from the inside out, so each of these keeps what is already known.
 
     /// Places the fault at the first byte of `bytes`.
@@ -190,14 +198,23 @@ impl Error {
 
     /// Turns the address of the fault into an offset, if it lies in `input`.
     #[cold]
-    pub(crate) fn within(mut self, input: &[u8]) -> Self {
-        if let Position::Address(address) = self.0.position
-            && let Some(offset) = address.checked_sub(input.as_ptr().addr())
-            && offset <= input.len()
-        {
-            self.0.position = Position::Offset(offset as u64);
+    pub(crate) fn within(self, input: &[u8]) -> Self {
+        self.within_from(input, 0)
+    }
+
+    /// As [`Self::within`], for the bytes of a file from `start` on.
+    #[cold]
+    pub(crate) fn within_from(mut self, input: &[u8], start: u64) -> Self {
+        if let Some(position) = self.position_in(input) {
+            self.0.position = Position::Offset(start + position as u64);
         }
         self
+    }
+
+    /// Where the fault is in `input`, if it has an address that lies there.
+    pub(crate) fn position_in(&self, input: &[u8]) -> Option<usize> {
+        let Position::Address(address) = self.0.position else { return None };
+        address.checked_sub(input.as_ptr().addr()).filter(|&position| position <= input.len())
     }
 
     #[cold]

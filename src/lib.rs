@@ -55,6 +55,8 @@ extern crate std;
 
 #[cfg(feature = "std")]
 mod align;
+#[cfg(feature = "std")]
+mod container;
 mod error;
 #[cfg(feature = "std")]
 mod index;
@@ -86,12 +88,15 @@ pub use crate::limits::{Limit, Limits};
 pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
 pub use crate::model::{
-    Entries, Entry, Format, Layout, Missing, MissingKind, Model, Options, Pass, Stream,
+    Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass, Selection,
+    SharedTensor, StoredRange, Stream,
 };
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,
 };
+#[cfg(feature = "std")]
+pub use crate::{container::Format, source::Source};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]

@@ -1,4 +1,4 @@
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits, exceeded};
@@ -7,11 +7,21 @@ use crate::limits::{Limit, Limits, exceeded};
 pub(crate) struct Budget {
     allowed: u64,
     spent: u64,
+    limits: Limits,
+    /// Bytes decompressed so far, beyond those that were stored.
+    inflated: u64,
 }
 
 impl Budget {
     pub(crate) fn new(limits: &Limits) -> Self {
-        Self { allowed: limits.get(Limit::Memory), spent: 0 }
+        Self { allowed: limits.get(Limit::Memory), spent: 0, limits: *limits, inflated: 0 }
+    }
+
+    /// Charges for decompressing something into `gain` more bytes than it took.
+    pub(crate) fn inflate(&mut self, gain: usize) -> Result<()> {
+        self.inflated += gain as u64;
+        self.limits.check(Limit::Expansion, self.inflated, "decompressing the table")?;
+        self.spend(gain)
     }
 
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {
@@ -37,6 +47,16 @@ impl Budget {
     }
 
     #[inline]
+    pub(super) fn push_str(&mut self, string: &mut String, text: &str) -> Result<()> {
+        if string.capacity() - string.len() < text.len() {
+            let capacity = self.grow::<u8>(string.capacity(), string.len() + text.len())?;
+            string.try_reserve_exact(capacity - string.len()).map_err(|_| out_of_memory())?;
+        }
+        string.push_str(text);
+        Ok(())
+    }
+
+    #[inline]
     fn reserve<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
         if vec.capacity() - vec.len() < more {
             let capacity = self.grow::<T>(vec.capacity(), vec.len() + more)?;
@@ -48,7 +68,7 @@ impl Budget {
     /// Charges for growing an array to hold `needed` items, and returns its new capacity. That
     /// fits a `u32`.
     #[cold]
-    pub(super) fn grow<T>(&mut self, capacity: usize, needed: usize) -> Result<usize> {
+    fn grow<T>(&mut self, capacity: usize, needed: usize) -> Result<usize> {
         // Growth stops short of the limit, to leave room for the other arrays.
         let share = self.allowed.saturating_sub(self.spent) / 4 / size_of::<T>() as u64;
         // A small array is copied when it grows, and each copy touches new pages.
@@ -59,15 +79,9 @@ impl Budget {
         let capacity = capacity.checked_add(growth);
         capacity.filter(|&capacity| u32::try_from(capacity).is_ok()).ok_or_else(out_of_memory)
     }
-
-    /// Whether a few huge pages make no difference.
-    #[cfg(target_os = "linux")]
-    pub(super) fn is_ample(&self) -> bool {
-        self.allowed.saturating_sub(self.spent) >= 64 << 20
-    }
 }
 
 #[cold]
-pub(super) fn out_of_memory() -> Error {
+fn out_of_memory() -> Error {
     error!(OutOfMemory, "no memory for the model's index")
 }

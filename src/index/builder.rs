@@ -1,20 +1,21 @@
 use alloc::string::ToString;
-use std::{fs::File, path::PathBuf};
 
-use super::{Block, Budget, FileId, Form, Index, Piece, Record, Span};
+use super::{Budget, Checksum, Codec, Index, Plan, Record, Scope, Span};
 use crate::error::{Error, Result};
-use crate::limits::{Limit, Limits};
+use crate::limits::Limits;
+use crate::source::Extent;
 use crate::tensor::{DType, Dims};
-use crate::wire::Parts;
 
 /// What a tensor is listed as.
 #[derive(Clone, Copy)]
 pub(crate) struct Listing<'l> {
     /// Pieces of text to join.
     pub name: &'l [&'l [u8]],
-    pub scope: Span,
+    pub scope: Scope,
     pub dtype: DType,
     pub shape: &'l [u64],
+    /// As [`Record::message`].
+    pub message: u64,
 }
 
 impl<'l> Listing<'l> {
@@ -22,152 +23,117 @@ impl<'l> Listing<'l> {
     #[inline]
     pub(crate) fn new(name: &'l [&'l [u8]], dtype: DType, dims: &'l Dims) -> Self {
         let shape = if dims.checked_count().is_some() { dims.as_slice() } else { &[] };
-        Self { name, scope: Span::default(), dtype, shape }
+        Self { dtype, shape, ..Self::unknown(name) }
     }
 
     /// A top-level tensor of which only the name is known.
+    #[inline]
     pub(crate) fn unknown(name: &'l [&'l [u8]]) -> Self {
-        Self { name, scope: Span::default(), dtype: DType::Unknown, shape: &[] }
+        let (scope, message) = (Scope::default(), Record::NO_MESSAGE);
+        Self { name, scope, dtype: DType::Unknown, shape: &[], message }
     }
 
+    /// This tensor, as declared by the message at this offset of the root file.
     #[inline]
-    pub(crate) fn in_scope(self, scope: Span) -> Self {
-        Self { scope, ..self }
+    pub(crate) fn declared_at(self, message: u64, scope: Scope) -> Self {
+        Self { message, scope, ..self }
     }
 }
 
-pub(crate) struct Builder<'a> {
-    /// The file that was opened.
-    pub root: &'a [u8],
-    pub limits: &'a Limits,
+pub(crate) struct Builder {
     pub budget: Budget,
-    /// Bytes decompressed so far, beyond those that were stored.
-    pub inflated: u64,
-    /// The file that `root` is a mapping of.
-    pub mapped: Option<&'a File>,
     index: Index,
 }
 
-impl<'a> Builder<'a> {
-    pub(crate) fn new(root: &'a [u8], limits: &'a Limits) -> Self {
-        let (index, budget) = (Index::default(), Budget::new(limits));
-        Self { root, limits, budget, inflated: 0, mapped: None, index }
+impl Builder {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        Self { budget: Budget::new(limits), index: Index::default() }
     }
 
     pub(crate) fn finish(self) -> Index {
         self.index
     }
 
-    /// The start of `bytes`, which lie in the root file, if possible without touching their pages.
-    pub(crate) fn peek<'w>(&self, bytes: &'w [u8], buffer: &'w mut [u8]) -> &'w [u8] {
-        let len = bytes.len().min(buffer.len());
-        let (buffer, offset) =
-            (&mut buffer[..len], Piece::of(bytes, self.root, FileId::ROOT).offset);
-        if self.mapped.is_some_and(|file| read_at(file, buffer, offset)) { buffer } else { bytes }
+    /// A scope inside `outer`, whose name is joined from pieces.
+    pub(crate) fn scope(&mut self, name: &[&[u8]], outer: Scope) -> Result<Scope> {
+        let name = self.index.text.push(name, &mut self.budget)?;
+        self.budget.push(&mut self.index.scopes, (name, outer))?;
+        Ok(Scope(self.index.scopes.len() as u32))
     }
 
-    /// Stores text that is joined from pieces. Bytes that are not UTF-8 become U+FFFD.
-    pub(crate) fn text(&mut self, pieces: &[&[u8]]) -> Result<Span> {
-        self.index.text.push(pieces, &mut self.budget)
-    }
-
-    /// Adds a tensor that is stored in `pieces`.
     #[inline(always)]
-    pub(crate) fn add(
-        &mut self,
-        listing: Listing<'_>,
-        form: Form,
-        pieces: impl IntoIterator<Item = Piece>,
-    ) -> Result<()> {
-        let start = self.index.pieces.len();
-        for piece in pieces {
-            self.index.pieces.push(piece, &mut self.budget)?;
-        }
-        self.push(listing, form, Span::new(start..self.index.pieces.len()))
-    }
-
-    /// Adds a tensor that is a message in the root file, or the error of scanning it.
-    #[inline]
-    pub(crate) fn add_message(
-        &mut self,
-        listing: Listing<'_>,
-        form: Form,
-        message: &Parts<'a>,
-        scanned: Result<()>,
-    ) -> Result<()> {
-        let root = self.root;
-        match scanned {
-            Ok(()) => {
-                let pieces = message.iter().map(|part| Piece::of(part.rest(), root, FileId::ROOT));
-                self.add(listing, form, pieces)
-            }
-            Err(error) => self.add_broken(listing, error.at(message.first()).within(root)),
-        }
-    }
-
-    /// Adds a tensor in slices. `extents` has the start and the shape of each in turn.
-    pub(crate) fn add_sliced(
-        &mut self,
-        listing: Listing<'_>,
-        form: Form,
-        pieces: impl IntoIterator<Item = Piece>,
-        extents: &[u64],
-    ) -> Result<()> {
-        self.add(listing, form, pieces)?;
-        self.index.dims.extend(extents, &mut self.budget).map(drop)
+    pub(crate) fn add(&mut self, listing: Listing<'_>, plan: Plan) -> Result<()> {
+        let Listing { name, scope, dtype, shape, message } = listing;
+        let name = self.index.text.push(name, &mut self.budget)?;
+        let shape = self.dims(shape)?;
+        let record = Record { name, shape, scope, dtype, message, plan };
+        self.budget.push(&mut self.index.records, record)
     }
 
     /// Adds a tensor that lists, but gives `error` when it is read.
     #[cold]
     pub(crate) fn add_broken(&mut self, listing: Listing<'_>, error: Error) -> Result<()> {
+        let plan = self.broken(error)?;
+        self.add(listing, plan)
+    }
+
+    /// Adds a part of a sliced or sparse tensor. Only a slice has a `start`.
+    pub(crate) fn add_part(
+        &mut self,
+        dtype: DType,
+        shape: &[u64],
+        start: &[u64],
+        plan: Plan,
+    ) -> Result<()> {
+        let shape = self.dims(shape)?;
+        self.dims(start)?;
+        let (name, scope, message) = (Span::default(), Scope::default(), Record::NO_MESSAGE);
+        self.budget.push(&mut self.index.parts, Record { name, shape, scope, dtype, message, plan })
+    }
+
+    /// Where the next part will be. See [`Self::parts_since`].
+    pub(crate) fn next_part(&self) -> usize {
+        self.index.parts.len()
+    }
+
+    pub(crate) fn parts_since(&self, first: usize) -> Span {
+        Span::new(first..self.next_part())
+    }
+
+    /// The plan of a tensor that gives `error` when it is read.
+    #[cold]
+    pub(crate) fn broken(&mut self, error: Error) -> Result<Plan> {
         self.budget.spend(Error::SIZE + error.to_string().len())?;
-        let at = self.index.faults.len();
         self.budget.push(&mut self.index.faults, error)?;
-        self.push(listing, Form::Broken, Span::new(at..at))
+        Ok(Plan::Broken(self.index.faults.len() as u32 - 1))
+    }
+
+    /// The plan of a tensor that `codec` decodes from `extents`, of which there is one at least.
+    #[inline]
+    pub(crate) fn coded(
+        &mut self,
+        codec: &'static Codec,
+        extents: impl IntoIterator<Item = Extent>,
+        checksum: Checksum,
+    ) -> Result<Plan> {
+        let start = self.index.extents.len();
+        for extent in extents {
+            self.budget.push(&mut self.index.extents, extent)?;
+        }
+        Ok(Plan::Coded { codec, extents: Span::new(start..self.index.extents.len()), checksum })
+    }
+
+    /// The checksum of a run that lies inside `record`, whose sum is `sum`.
+    pub(crate) fn enclosing(&mut self, record: Extent, sum: u32) -> Result<Checksum> {
+        self.budget.push(&mut self.index.enclosing_sums, (record, sum))?;
+        Ok(Checksum::Enclosing(self.index.enclosing_sums.len() as u32 - 1))
     }
 
     #[inline(always)]
-    fn push(&mut self, listing: Listing<'_>, form: Form, pieces: Span) -> Result<()> {
-        let Listing { name, scope, dtype, shape } = listing;
-        let name = self.index.text.push(name, &mut self.budget)?;
+    fn dims(&mut self, sizes: &[u64]) -> Result<Span> {
         let start = self.index.dims.len();
         // Shapes are too short for a call to `memcpy` to pay.
-        shape.iter().try_for_each(|&size| self.index.dims.push(size, &mut self.budget))?;
-        let shape = Span::new(start..start + shape.len());
-        let record = Record { name, scope, shape, pieces, dtype, form };
-        self.index.records.push(record, &mut self.budget)
+        sizes.iter().try_for_each(|&size| self.budget.push(&mut self.index.dims, size))?;
+        Ok(Span::new(start..start + sizes.len()))
     }
-
-    /// The id of a file, named relative to the model's folder.
-    pub(crate) fn file(&mut self, name: PathBuf) -> Result<FileId> {
-        /// Covers the map's slot, and the state and full path that an open model keeps per file.
-        const OVERHEAD: usize = 512;
-        if let Some(&id) = self.index.files.get(&name) {
-            return Ok(id);
-        }
-        let count = self.index.files.len() + 1;
-        self.limits.check(Limit::Files, count as u64, "the model's shards and external files")?;
-        self.budget.spend(OVERHEAD + 3 * name.as_os_str().len())?;
-        Ok(*self.index.files.entry(name).or_insert(FileId(count as u32)))
-    }
-
-    /// The id that the next block to be [held](Self::hold) will have.
-    pub(crate) fn next_block(&self) -> FileId {
-        FileId(FileId::FIRST_BLOCK + self.index.blocks.len() as u32)
-    }
-
-    /// Keeps a decompressed block for as long as the model lives.
-    pub(crate) fn hold(&mut self, block: Block) -> Result<()> {
-        self.budget.push(&mut self.index.blocks, block)
-    }
-}
-
-#[cfg(unix)]
-fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> bool {
-    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset).is_ok()
-}
-
-#[cfg(not(unix))]
-fn read_at(_: &File, _: &mut [u8], _: u64) -> bool {
-    false
 }

@@ -1,74 +1,62 @@
-//! The list of a model's tensors: names, shapes, and where their bytes are.
+//! The list of a model's tensors: a name, a dtype, a shape and a [`Plan`] for each.
 //!
 //! Each format's reader fills a [`Builder`]. Everything lives in a few flat tables and refers to
-//! files by offset, so the index borrows nothing and allocates nothing per tensor.
+//! files by offset, so the index borrows nothing and allocates nothing per tensor. It names no
+//! format and reads no file.
 
 mod budget;
 mod builder;
-#[cfg(target_os = "linux")]
-mod huge;
-mod table;
+mod plan;
+mod text;
 
 use alloc::vec::Vec;
 use core::ops::Range;
-use std::{collections::HashMap, path::PathBuf};
 
 pub(crate) use self::budget::Budget;
 pub(crate) use self::builder::{Builder, Listing};
-use self::table::{Table, Text};
+pub(crate) use self::plan::{Checksum, Codec, Coded, Plan, Run};
+use self::text::Text;
 use crate::error::Error;
-use crate::tensor::DType;
+use crate::source::Extent;
+use crate::tensor::{DType, Region};
 
 #[derive(Default)]
 pub(crate) struct Index {
-    records: Table<Record>,
+    records: Vec<Record>,
+    /// The nameless tensors that sliced and sparse ones are put together from.
+    parts: Vec<Record>,
     text: Text,
-    dims: Table<u64>,
-    pieces: Table<Piece>,
+    /// The name of each scope but the top level, and the scope around it.
+    scopes: Vec<(Span, Scope)>,
+    dims: Vec<u64>,
+    extents: Vec<Extent>,
+    enclosing_sums: Vec<(Extent, u32)>,
     faults: Vec<Error>,
-    /// The other files that the model names, relative to its folder.
-    pub files: HashMap<PathBuf, FileId>,
-    /// Decompressed blocks that pieces point into.
-    pub blocks: Vec<Block>,
 }
 
 /// One tensor.
 #[derive(Clone, Copy)]
 pub(crate) struct Record {
     name: Span,
-    scope: Span,
     shape: Span,
-    /// For [`Form::Broken`], an index into the faults.
-    pieces: Span,
+    scope: Scope,
     pub dtype: DType,
-    pub form: Form,
+    /// An offset in the root file of the message that declares it, or [`Record::NO_MESSAGE`].
+    pub message: u64,
+    pub plan: Plan,
 }
 
-/// What the pieces of a record hold.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Form {
-    /// The parts of a TensorFlow `TensorProto`.
-    TfTensor,
-    /// A TensorFlow `TensorProto` with a checksum.
-    TfRecord,
-    /// The parts of an ONNX `TensorProto`.
-    OnnxTensor,
-    /// The elements themselves, laid out as in `raw_data`. Their size has been checked.
-    OnnxBytes,
-    /// The parts of a `SparseTensorProto`.
-    OnnxSparse,
-    /// An attribute such as `value_floats`.
-    OnnxConstant,
-    /// The bytes of a checkpoint entry, or of each of its slices.
-    Bundle { sliced: bool, big_endian: bool },
-    /// A `TensorProto` for each slice of a V1 checkpoint's variable.
-    SavedSlices,
-    /// Nothing: the record is known to be unreadable.
-    Broken,
+impl Record {
+    /// The place of a tensor that no message of a graph declares, such as a variable.
+    pub(crate) const NO_MESSAGE: u64 = u64::MAX;
 }
+
+/// A subgraph, function or meta graph. The default is the top level.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Scope(u32);
 
 /// A range of one of the index's tables.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Span {
     start: u32,
     end: u32,
@@ -87,49 +75,11 @@ impl Span {
     }
 }
 
-/// A range of a file, not yet checked against the file's length.
+/// A record or a part, with a number that no other of either kind has.
 #[derive(Clone, Copy)]
-pub(crate) struct Piece {
-    pub file: FileId,
-    /// A masked CRC-32C, in the forms that have one.
-    pub checksum: u32,
-    pub offset: u64,
-    pub len: u64,
-}
-
-impl Piece {
-    /// The piece for `bytes`, which lie in `whole`, the contents of `file`.
-    #[inline]
-    pub(crate) fn of(bytes: &[u8], whole: &[u8], file: FileId) -> Self {
-        let offset = bytes.as_ptr().addr().saturating_sub(whole.as_ptr().addr());
-        Self { file, checksum: 0, offset: offset as u64, len: bytes.len() as u64 }
-    }
-}
-
-/// The file that was opened, another file, or a decompressed block.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct FileId(u32);
-
-impl FileId {
-    pub(crate) const ROOT: Self = Self(0);
-    const FIRST_BLOCK: u32 = 1 << 31;
-
-    /// The position in [`Index::blocks`], if this is a block.
-    pub(crate) fn block(self) -> Option<usize> {
-        self.0.checked_sub(Self::FIRST_BLOCK).map(|i| i as usize)
-    }
-
-    /// The position among the other files, in the order of their ids, if this is one.
-    pub(crate) fn other(self) -> Option<usize> {
-        (self.0 as usize).checked_sub(1).filter(|_| self.block().is_none())
-    }
-}
-
-/// A decompressed block, and where it came from.
-pub(crate) struct Block {
-    pub bytes: Vec<u8>,
-    pub file: FileId,
-    pub offset: u64,
+pub(crate) struct Numbered<'i> {
+    pub number: usize,
+    pub record: &'i Record,
 }
 
 impl Index {
@@ -139,12 +89,50 @@ impl Index {
     }
 
     #[inline]
+    pub(crate) fn numbered(&self, position: usize) -> Numbered<'_> {
+        Numbered { number: position, record: &self.records[position] }
+    }
+
+    /// One more than the highest number of a record or a part.
+    pub(crate) fn numbers(&self) -> usize {
+        self.records.len() + self.parts.len()
+    }
+
+    pub(crate) fn parts(&self, parts: Span) -> impl Iterator<Item = Numbered<'_>> + Clone {
+        parts.range().map(|i| Numbered { number: self.records.len() + i, record: &self.parts[i] })
+    }
+
+    /// The values and the indices of a sparse tensor.
+    pub(crate) fn sparse_parts(&self, parts: Span) -> [Numbered<'_>; 2] {
+        let mut parts = self.parts(parts);
+        [(); 2].map(|()| parts.next().expect("a sparse tensor has two parts"))
+    }
+
+    #[inline]
     pub(crate) fn name(&self, record: &Record) -> &str {
-        self.text.get(record.name.range())
+        self.text.get(record.name)
+    }
+
+    pub(crate) fn name_bytes(&self, record: &Record) -> &[u8] {
+        self.text.stored(record.name)
     }
 
     pub(crate) fn scope(&self, record: &Record) -> &str {
-        self.text.get(record.scope.range())
+        self.scope_at(record.scope).map_or("", |(name, _)| self.text.get(name))
+    }
+
+    /// The stored name of the record's scope, and of each around it.
+    pub(crate) fn scope_path(
+        &self,
+        record: &Record,
+    ) -> impl Iterator<Item = &[u8]> + Clone + use<'_> {
+        let outward = |&(_, outer): &(Span, Scope)| self.scope_at(outer);
+        core::iter::successors(self.scope_at(record.scope), outward)
+            .map(|(name, _)| self.text.stored(name))
+    }
+
+    fn scope_at(&self, Scope(number): Scope) -> Option<(Span, Scope)> {
+        number.checked_sub(1).map(|i| self.scopes[i as usize])
     }
 
     #[inline]
@@ -152,16 +140,37 @@ impl Index {
         &self.dims[record.shape.range()]
     }
 
-    /// The start and the shape of slice `i`. These follow the record's own shape in the table.
-    pub(crate) fn extent(&self, record: &Record, i: usize) -> (&[u64], &[u64]) {
-        let rank = record.shape.range().len();
-        self.dims[record.shape.end as usize + 2 * rank * i..][..2 * rank].split_at(rank)
+    /// Where a slice lies in its variable. Its start follows its shape in the table.
+    pub(crate) fn region(&self, slice: &Record) -> Region {
+        let shape = self.shape(slice);
+        Region::new(&self.dims[slice.shape.end as usize..][..shape.len()], shape)
     }
 
-    pub(crate) fn pieces(&self, record: &Record) -> Result<&[Piece], Error> {
-        match record.form {
-            Form::Broken => Err(self.faults[record.pieces.start as usize].clone()),
-            _ => Ok(&self.pieces[record.pieces.range()]),
+    #[inline]
+    pub(crate) fn extents(&self, extents: Span) -> &[Extent] {
+        &self.extents[extents.range()]
+    }
+
+    /// The one extent from the first of these to the last.
+    #[inline]
+    pub(crate) fn covering(&self, extents: Span) -> Extent {
+        let extents = self.extents(extents);
+        let (first, last) = (extents[0], extents[extents.len() - 1]);
+        Extent { len: last.end() - first.offset, ..first }
+    }
+
+    /// The bytes that a run's sum covers, and the sum, if there is one that was not checked at open.
+    #[inline]
+    pub(crate) fn sum_of(&self, run: &Run) -> Option<(Extent, u32)> {
+        match run.checksum {
+            Checksum::None | Checksum::AtOpen => None,
+            Checksum::Own(sum) => Some((run.extent(), sum)),
+            Checksum::Enclosing(position) => Some(self.enclosing_sums[position as usize]),
         }
+    }
+
+    #[cold]
+    pub(crate) fn fault(&self, position: u32) -> Error {
+        self.faults[position as usize].clone()
     }
 }

@@ -1,16 +1,18 @@
 use core::{fmt, iter::FusedIterator, ops::Range};
-use std::path::Path;
 
-use super::load::{Access, Loader};
-use super::{Model, named};
-use crate::error::Result;
-use crate::index::{Form, Record};
-use crate::tensor::{DType, Storage, Tensor};
+use super::Model;
+use super::assemble::{Assembler, Checks};
+use super::catalog::{Catalog, Purpose};
+use super::held::Held;
+use crate::error::{Error, Result};
+use crate::index::{Numbered, Record};
+use crate::source::Access;
+use crate::tensor::{DType, Tensor};
 
 /// One tensor of a [`Model`], not yet read.
 #[derive(Clone, Copy)]
 pub struct Entry<'m> {
-    pub(super) model: &'m Model,
+    pub(crate) model: &'m Model,
     position: usize,
 }
 
@@ -21,8 +23,18 @@ impl<'m> Entry<'m> {
     }
 
     #[inline]
-    pub(super) fn record(&self) -> &'m Record {
-        &self.model.index.records()[self.position]
+    pub(super) fn catalog(&self) -> &'m Catalog {
+        &self.model.catalog
+    }
+
+    #[inline]
+    pub(super) fn numbered(&self) -> Numbered<'m> {
+        self.catalog().index.numbered(self.position)
+    }
+
+    #[inline]
+    fn record(&self) -> &'m Record {
+        self.numbered().record
     }
 
     /// The position among the model's entries, by which [`Model::get`] finds it again.
@@ -36,7 +48,12 @@ impl<'m> Entry<'m> {
     /// It is text from the file: escape it before it reaches a terminal or a path.
     #[inline]
     pub fn name(&self) -> &'m str {
-        self.model.index.name(self.record())
+        self.catalog().index.name(self.record())
+    }
+
+    /// The name as it is stored, which tells apart those that differ only where they are not UTF-8.
+    pub fn name_bytes(&self) -> &'m [u8] {
+        self.catalog().index.name_bytes(self.record())
     }
 
     /// The type of the elements; [`DType::Unknown`] if the entry has no valid one.
@@ -50,52 +67,64 @@ impl<'m> Entry<'m> {
     /// A sparse tensor has its dense shape, and a partitioned variable its full one.
     #[inline]
     pub fn shape(&self) -> &'m [u64] {
-        self.model.index.shape(self.record())
+        self.catalog().index.shape(self.record())
     }
 
     /// The innermost subgraph, function or meta graph that holds the tensor. Empty at the top level.
     pub fn scope(&self) -> &'m str {
-        self.model.index.scope(self.record())
+        self.catalog().index.scope(self.record())
     }
 
-    /// The name that a TF2 variable was given, such as `dense/kernel`, where [`name`](Self::name)
-    /// is its path in the object graph. It need not be unique.
-    ///
-    /// The first call reads the object graph. If that is missing or damaged, there are no names.
-    pub fn human_name(&self) -> Option<&'m str> {
-        self.model.human_name(self.position)
+    /// The stored names of that scope and of each one around it, from the inside out. Subgraphs of
+    /// different functions or branches may have one name, and this tells them apart.
+    pub fn scope_path(&self) -> impl Iterator<Item = &'m [u8]> + Clone + use<'m> {
+        self.catalog().index.scope_path(self.record())
     }
 
     /// The tensor, whose values stay in the model's files.
+    ///
+    /// If the model is [read by range](Model::open), this tensor's bytes are read now, and are kept
+    /// for as long as the model lives. [`copy_to`](Self::copy_to) and [`stream`](Self::stream) keep
+    /// nothing.
     ///
     /// # Errors
     ///
     /// If the entry is damaged, or its shard or external file is missing, too short or outside the
     /// allowed folders. With [`Options::checksums`](crate::Options::checksums), also if its
     /// checksum is wrong.
+    #[inline]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
-        Loader::new(*self, if self.model.checksums { Access::Verify } else { Access::Load }).load()
+        match self.catalog().files.access() {
+            Access::Map(_) | Access::Whole => {
+                self.assembler(Held::NOTHING, Purpose::Borrow).tensor(self.numbered())
+            }
+            Access::Ranges => self.model.kept.of(self).and_then(|held| {
+                let checked = self.assembler(held, Purpose::Borrow);
+                Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
+            }),
+        }
+        .map_err(|e| self.locate(e))
     }
 
-    /// How and where the values are stored. Reads none of them, and loads no file from disk.
-    ///
-    /// # Errors
-    ///
-    /// As [`tensor`](Self::tensor), but for damage among the values.
-    pub fn layout(&self) -> Result<Layout<'m>> {
-        let mut loader = Loader::new(*self, Access::Measure);
-        let tensor = loader.load()?;
-        let (file, offset) = loader.start_of(&tensor);
-        Ok(Layout {
-            storage: tensor.storage(),
-            stored_bytes: tensor.stored_bytes().saturating_add(loader.unloaded_bytes()),
-            file: file.and_then(named),
-            offset,
-            has_checksum: matches!(
-                self.record().form,
-                Form::Bundle { .. } | Form::SavedSlices | Form::TfRecord
-            ),
-        })
+    /// Passes on the bytes that were gathered to borrow this tensor, if they make one.
+    pub(super) fn check(&self, held: Held) -> Result<Held> {
+        self.assembler(&held, Purpose::Borrow).tensor(self.numbered())?;
+        Ok(held)
+    }
+
+    /// An assembler that checks what the model's options ask for.
+    #[inline]
+    pub(super) fn assembler<'a>(&self, held: &'a Held, purpose: Purpose) -> Assembler<'a>
+    where
+        'm: 'a,
+    {
+        let checks = if self.model.checksums { Checks::NewSums } else { Checks::Structure };
+        Assembler { catalog: self.catalog(), held, purpose, checks, name: self.name() }
+    }
+
+    #[cold]
+    pub(super) fn locate(&self, error: Error) -> Error {
+        self.model.locate(error).in_tensor(self.name())
     }
 }
 
@@ -106,43 +135,6 @@ impl fmt::Debug for Entry<'_> {
             .field("dtype", &self.dtype())
             .field("shape", &self.shape())
             .finish_non_exhaustive()
-    }
-}
-
-/// How and where the values of an [`Entry`] are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layout<'m> {
-    storage: Storage,
-    stored_bytes: u64,
-    file: Option<&'m Path>,
-    offset: u64,
-    has_checksum: bool,
-}
-
-impl<'m> Layout<'m> {
-    /// The form of the values.
-    pub fn storage(&self) -> Storage {
-        self.storage
-    }
-
-    /// The bytes that the values take in the files, with any indices and string lengths.
-    pub fn stored_bytes(&self) -> u64 {
-        self.stored_bytes
-    }
-
-    /// The file in which the values begin, unless the model is just bytes in memory.
-    pub fn file(&self) -> Option<&'m Path> {
-        self.file
-    }
-
-    /// Where in that file they begin; or where their compressed block does.
-    pub fn offset(&self) -> u64 {
-        self.offset
-    }
-
-    /// Whether a checksum covers the values. Checkpoints and TFRecords have one; protobufs do not.
-    pub fn has_checksum(&self) -> bool {
-        self.has_checksum
     }
 }
 

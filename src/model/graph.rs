@@ -1,8 +1,11 @@
-use super::{Entry, Format, Model};
+//! From a model to its graph, and from a message in the graph to its entry.
+
+use alloc::vec::Vec;
+
+use super::{Entry, Model};
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::index::{FileId, Form};
-use crate::{onnx, tf};
+use crate::index::Record;
 
 impl Model {
     /// The nodes of an ONNX model, a GraphDef, a MetaGraphDef or a SavedModel; `None` for a format
@@ -14,40 +17,26 @@ impl Model {
     ///
     /// If the nodes are damaged or past a limit.
     pub fn graph(&self) -> Result<Option<Graph<'_>>> {
-        match self.format() {
-            Format::Onnx => onnx::nodes::model(self).map(Some),
-            Format::TfSavedModel => tf::nodes::saved_model(self).map(Some),
-            Format::TfMetaGraph => tf::nodes::meta_graph(self).map(Some),
-            Format::TfGraph => tf::nodes::graph(self).map(Some),
-            Format::TfTensor
-            | Format::TfCheckpoint
-            | Format::TfCheckpointV1
-            | Format::TfRecord
-            | Format::TfPredictRequest
-            | Format::TfPredictResponse
-            | Format::OnnxTensor => Ok(None),
-        }
+        self.format.container().graph(self)
     }
 
-    /// The entry that a message in the root file became.
+    /// The entry that a message in the [structure](Self::structure) became.
     pub(crate) fn entry_at(&self, message: &[u8]) -> Option<Entry<'_>> {
-        let by_offset = self.by_offset.get_or_init(|| {
-            let starts = self.entries().filter(|entry| !entry.is_in_checkpoint()).filter_map(|e| {
-                let piece = self.index.pieces(e.record()).ok()?.first()?;
-                (piece.file == FileId::ROOT).then_some((piece.offset, e.position()))
-            });
-            let mut starts: alloc::vec::Vec<_> = starts.collect();
-            starts.sort_unstable();
-            starts
+        let offset_of = |&position: &u32| self.catalog.index.records()[position as usize].message;
+        let sorted = self.by_message.get_or_init(|| {
+            let mut positions: Vec<u32> = (0..self.len() as u32).collect();
+            positions.sort_by_key(offset_of);
+            positions
         });
-        let start = message.as_ptr().addr().checked_sub(self.structure().as_ptr().addr())? as u64;
-        let &(offset, position) = by_offset.get(by_offset.partition_point(|at| at.0 < start))?;
-        self.get(position).filter(|_| offset <= start + message.len() as u64)
+        let extent = self.catalog.structure().extent_of(message);
+        let found = sorted.get(sorted.partition_point(|at| offset_of(at) < extent.offset))?;
+        self.get(*found as usize).filter(|_| offset_of(found) <= extent.end())
     }
 }
 
 impl Entry<'_> {
+    /// Whether a table lists this entry, rather than a message of a graph.
     pub(crate) fn is_in_checkpoint(&self) -> bool {
-        matches!(self.record().form, Form::Bundle { .. })
+        self.numbered().record.message == Record::NO_MESSAGE
     }
 }

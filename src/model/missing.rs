@@ -1,13 +1,11 @@
 //! What a model's graph needs and its files do not give.
 
 use alloc::vec::Vec;
-use core::error::Error as _;
 use core::fmt;
-use std::{io, path::Path};
+use std::path::Path;
 
-use super::{Format, Model};
+use super::Model;
 use crate::error::{Error, Result};
-use crate::tf;
 
 /// Something that a model needs and that is not among its entries or files. See [`Model::missing`].
 ///
@@ -85,27 +83,11 @@ impl Model {
     ///
     /// If the graph is damaged or past a limit.
     pub fn missing(&self) -> Result<Vec<Missing>> {
-        match self.format() {
-            Format::TfSavedModel => tf::needs::saved_model(self),
-            Format::TfMetaGraph => tf::needs::meta_graph(self),
-            Format::TfGraph => tf::needs::graph(self),
-            Format::TfTensor
-            | Format::TfCheckpoint
-            | Format::TfCheckpointV1
-            | Format::TfRecord
-            | Format::TfPredictRequest
-            | Format::TfPredictResponse
-            | Format::Onnx
-            | Format::OnnxTensor => Ok(Vec::new()),
-        }
-        .map_err(|error| self.locate(error))
+        self.format.container().missing(self).map_err(|error| self.locate(error))
     }
 
     /// Whether there is nothing of this name beside the root file.
     pub(crate) fn lacks_file(&self, name: &Path) -> bool {
-        self.files.load(name).is_err_and(|error| {
-            let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
-            cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
-        })
+        self.catalog.files.open(name).is_err_and(|error| error.is_not_found())
     }
 }

@@ -1,47 +1,56 @@
 //! Models: a file or a set of files, and the tensors in them.
 
-mod describe;
-mod detect;
+mod assemble;
+mod catalog;
 mod entry;
-mod files;
-mod foreign;
-mod format;
 mod graph;
+mod held;
+mod kept;
+mod layout;
 mod load;
 mod missing;
 mod names;
 mod open;
-mod optimizer;
 mod options;
 mod path;
+mod ranges;
+mod readers;
 mod search;
+mod selection;
+mod shared;
+mod similar;
 mod stream;
 mod verify;
 
-use alloc::vec::Vec;
+use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::fmt;
 use std::{path::Path, sync::OnceLock};
 
-pub use self::entry::{Entries, Entry, Layout};
-use self::files::Files;
-pub use self::format::Format;
+use self::catalog::Catalog;
+pub use self::entry::{Entries, Entry};
+pub use self::layout::Layout;
+pub use self::load::Load;
 pub use self::missing::{Missing, MissingKind};
+pub(crate) use self::names::HumanNames;
 pub use self::options::Options;
+pub use self::ranges::StoredRange;
+pub use self::selection::Selection;
+pub use self::shared::SharedTensor;
 pub use self::stream::Stream;
 pub use self::verify::Pass;
+pub(crate) use crate::container::Format;
 use crate::error::{Error, Result};
-use crate::index::Index;
 use crate::limits::Limits;
-use crate::source::Bytes;
+use crate::source::{FileId, Source, read_range};
 use crate::tensor::Tensor;
 
 /// The tensors of a checkpoint, an ONNX model or any other [`Format`].
 ///
-/// Opening reads names, dtypes and shapes, and no values. Shards and external data are opened on
-/// first use. A damaged tensor hides no other: it lists, and gives its error when it is read.
+/// Opening reads names, dtypes and shapes, and no values. A damaged tensor, or one whose shard or
+/// external file is missing, hides no other: it lists, and gives its error when it is read.
 ///
 /// ```
-/// let model = tensorwire::Model::read("testdata/mlp.onnx")?;
+/// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
 /// for entry in model.entries() {
 ///     let tensor = entry.tensor()?;
 ///     println!("{}: {} {:?}, {}", entry.name(), entry.dtype(), entry.shape(), tensor.storage());
@@ -50,33 +59,44 @@ use crate::tensor::Tensor;
 /// ```
 pub struct Model {
     format: Format,
-    files: Files,
-    index: Index,
-    limits: Limits,
+    catalog: Arc<Catalog>,
     checksums: bool,
-    /// The positions of the records, sorted by name.
-    by_name: OnceLock<Vec<u32>>,
-    by_offset: OnceLock<Vec<(u64, usize)>>,
-    human_names: OnceLock<names::HumanNames>,
-    optimizer_state: OnceLock<Vec<bool>>,
+    names: names::Names,
+    /// The positions of the entries, sorted by where their messages are.
+    by_message: OnceLock<Vec<u32>>,
+    kept: kept::Kept,
+    /// For each entry, whether it belongs to an optimizer.
+    pub(crate) optimizer_state: OnceLock<Vec<bool>>,
 }
 
 impl Model {
-    /// Maps a model into memory, so that its tensors can be viewed without a copy.
+    /// Opens a model to be read by range: it maps nothing, and reads only what is asked for.
     ///
     /// `path` is whatever the user has: a file, a checkpoint's prefix, `.index` or shard, or a
     /// folder with a SavedModel, a `checkpoint` file, or just one model. [`Options`] has more.
     ///
-    /// # Safety
-    ///
-    /// Nobody may write to or truncate the model's files, shards and external data included, while
-    /// the model lives. No parser can guard against that: borrowed values would change, and the
-    /// process could die of `SIGBUS`. Deleting a file, or renaming another over it, is harmless.
-    /// If you cannot promise this, use [`Model::read`].
+    /// A graph is held in memory, without the values of its tensors. If a file is replaced,
+    /// deleted or shortened later, reading gives the old values or an error.
     ///
     /// # Errors
     ///
     /// If the file cannot be opened, is no model, is damaged outside a tensor, or is past a limit.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Options::new().open(path)
+    }
+
+    /// As [`Model::open`], but maps the files, so that tensors can be viewed without a copy.
+    ///
+    /// # Safety
+    ///
+    /// Nobody may write to or truncate the model's files, shards and external data included, while
+    /// the model or a [`SharedTensor`] from it lives. No parser can guard against that: borrowed
+    /// values would change, and the process could die of `SIGBUS`. Deleting a file, or renaming
+    /// another over it, is harmless. If you cannot promise this, use [`Model::open`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::open`].
     #[expect(unsafe_code)]
     pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
         // SAFETY: the caller makes the same promise.
@@ -87,7 +107,7 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// As [`Model::map`].
+    /// As [`Model::open`].
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         Options::new().read(path)
     }
@@ -110,7 +130,7 @@ impl Model {
 
     /// The number of tensors.
     pub fn len(&self) -> usize {
-        self.index.records().len()
+        self.catalog.index.records().len()
     }
 
     /// Whether there are no tensors.
@@ -139,33 +159,47 @@ impl Model {
         self.entry(name)?.tensor()
     }
 
-    /// The contents of the root file: the `.onnx`, `.pb` or `.index`.
+    /// The contents of the root file: the `.onnx`, `.pb` or `.index`. Empty if the model is read by
+    /// range; see [`read_root`](Self::read_root).
     pub fn as_bytes(&self) -> &[u8] {
-        self.files.root()
+        self.root().in_memory().unwrap_or_default()
+    }
+
+    /// The contents of the root file: borrowed if it is in memory, and otherwise read now, whole.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or has changed.
+    pub fn read_root(&self) -> Result<Cow<'_, [u8]>> {
+        read_range(self.root(), 0..self.root().size()).map_err(|error| self.locate(error))
     }
 
     /// The root file, unless the model came from [`Model::from_bytes`].
     pub fn path(&self) -> Option<&Path> {
-        named(&self.files.path)
+        named(self.catalog.files.path(FileId::ROOT))
     }
 
     /// The root file and every other that the model names, whether or not it exists.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.files.paths().filter_map(named)
+        self.catalog.files.paths().filter_map(named)
     }
 
-    /// The root file without its large tensors' values, if that is how it was read.
+    /// The root message, which lacks the values of large tensors if the model is read by range.
     pub(crate) fn structure(&self) -> &[u8] {
-        self.files.root()
+        self.catalog.structure().bytes
+    }
+
+    pub(crate) fn root(&self) -> &dyn Source {
+        self.catalog.root()
     }
 
     pub(crate) fn limits(&self) -> &Limits {
-        &self.limits
+        &self.catalog.limits
     }
 
     /// Places an error that arose in the root file.
     pub(crate) fn locate(&self, error: Error) -> Error {
-        error.within(self.as_bytes()).in_file(&self.files.path)
+        self.catalog.locate(error)
     }
 }
 

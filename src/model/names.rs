@@ -1,17 +1,66 @@
-//! Lookup by name, and the names in a TF2 object graph. Both tables are built on first use.
+//! Finds entries by their names. Each table is built on first use.
 
 use alloc::{boxed::Box, format, string::String, vec::Vec};
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
-use super::{Entry, Model};
-use crate::error::{Excerpt, Result, error};
-use crate::index::Form;
-use crate::tensor::{DType, Dims, Origin, Tensor};
-use crate::tf::checkpoint::{object_graph, stored};
-use crate::wire::Fields;
+use super::{Entry, Model, similar};
+use crate::error::{Error, Excerpt, Result, error};
 
-/// By the position of the record.
-pub(super) type HumanNames = HashMap<usize, Box<str>>;
+/// By the position of the entry.
+pub(crate) type HumanNames = HashMap<usize, Box<str>>;
+
+#[derive(Default)]
+pub(super) struct Names {
+    stored: Lookup,
+    human: Lookup,
+    short: Lookup,
+    of_entries: OnceLock<Result<HumanNames>>,
+}
+
+/// The positions of the entries that have one kind of name, sorted by it.
+#[derive(Default)]
+struct Lookup(OnceLock<Vec<u32>>);
+
+type NameOf = for<'m> fn(&Entry<'m>) -> Option<&'m [u8]>;
+
+impl Lookup {
+    fn find<'m>(&'m self, model: &'m Model, name: &[u8], name_of: NameOf) -> Matches<'m> {
+        let name_at = |&i: &u32| name_of(&Entry::new(model, i as usize));
+        let sorted = self.0.get_or_init(|| {
+            let mut positions: Vec<_> =
+                (0..model.len() as u32).filter(|i| name_at(i).is_some()).collect();
+            positions.sort_by_key(name_at);
+            positions
+        });
+        let rest = &sorted[sorted.partition_point(|i| name_at(i) < Some(name))..];
+        Matches { model, positions: &rest[..rest.partition_point(|i| name_at(i) == Some(name))] }
+    }
+}
+
+struct Matches<'m> {
+    model: &'m Model,
+    positions: &'m [u32],
+}
+
+impl<'m> Matches<'m> {
+    fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'m>> + use<'m> {
+        let model = self.model;
+        self.positions.iter().map(move |&position| Entry::new(model, position as usize))
+    }
+
+    /// The only match, if there is any. `tell` says how one differs from the others.
+    fn only(&self, lead: &str, tell: impl Fn(Entry<'m>) -> String) -> Option<Result<Entry<'m>>> {
+        const SHOWN: usize = 5;
+        let (first, count) = (self.entries().next()?, self.positions.len());
+        if count == 1 {
+            return Some(Ok(first));
+        }
+        let shown = self.entries().take(SHOWN).map(tell).collect::<Vec<_>>().join(", ");
+        let more = if count > SHOWN { ", ..." } else { "" };
+        Some(Err(error!(Ambiguous, "{count} tensors have this name{lead}{shown}{more}")))
+    }
+}
 
 impl Model {
     /// The entry with this name, found in logarithmic time.
@@ -21,70 +70,85 @@ impl Model {
     /// If no tensor has the name, or several have, as is common in subgraphs and functions. Go
     /// through [`entries`](Self::entries) for those.
     pub fn entry(&self, name: &str) -> Result<Entry<'_>> {
-        /// How many scopes an error lists.
-        const SHOWN: usize = 5;
-        let entry = |&position: &u32| Entry::new(self, position as usize);
-        let error = match self.named(name.as_bytes()) {
-            [only] => return Ok(entry(only)),
-            [] => error!(NotFound, "no tensor has this name"),
-            several => {
-                let scopes = several.iter().take(SHOWN).map(|i| match entry(i).scope() {
-                    "" => "the top level".into(),
-                    scope => format!("\"{}\"", Excerpt(scope)),
-                });
-                let scopes = scopes.collect::<Vec<String>>().join(", ");
-                let more = if several.len() > SHOWN { ", ..." } else { "" };
-                error!(Ambiguous, "{} tensors have this name, in {scopes}{more}", several.len())
-            }
+        let found = self.by_stored_name(name);
+        self.about(name, found.unwrap_or_else(|| Err(error!(NotFound, "no tensor has this name"))))
+    }
+
+    /// The entry that a person means by `name`: the one with that name, or else with that
+    /// [human name](Entry::human_name), or else with that [short name](Entry::short_name).
+    ///
+    /// ```
+    /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
+    /// let error = model.find("fc1.wieght").unwrap_err();
+    /// assert!(error.to_string().contains("did you mean \"fc1.weight\""));
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If several tensors are meant, or none; the message then suggests names that are near.
+    pub fn find(&self, name: &str) -> Result<Entry<'_>> {
+        let find = |lookup, name_of| {
+            let matches = Lookup::find(lookup, self, name.as_bytes(), name_of);
+            matches.only(": ", |entry| format!("\"{}\"", Excerpt(entry.name())))
         };
-        Err(error.in_tensor(name).in_file(&self.files.path))
+        let found = (self.by_stored_name(name))
+            .or_else(|| find(&self.names.human, |entry| entry.human_name().map(str::as_bytes)))
+            // The name may be among those that could not be read, and mean another tensor.
+            .or_else(|| self.human_names().err().map(Err))
+            .or_else(|| find(&self.names.short, |entry| Some(entry.short_name().as_bytes())));
+        self.about(name, found.unwrap_or_else(|| Err(self.not_found(name))))
     }
 
-    /// The positions of the records with this name.
-    fn named(&self, name: &[u8]) -> &[u32] {
-        let name_of = |&i: &u32| self.index.name(&self.index.records()[i as usize]).as_bytes();
-        let sorted = self.by_name.get_or_init(|| {
-            let mut positions: Vec<u32> = (0..self.len() as u32).collect();
-            positions.sort_by_key(name_of);
-            positions
-        });
-        let rest = &sorted[sorted.partition_point(|i| name_of(i) < name)..];
-        &rest[..rest.partition_point(|i| name_of(i) == name)]
+    /// The entries with this name, in their order.
+    pub(crate) fn entries_named(
+        &self,
+        name: &[u8],
+    ) -> impl DoubleEndedIterator<Item = Entry<'_>> + use<'_> {
+        self.named(name).entries()
     }
 
-    pub(super) fn human_name(&self, position: usize) -> Option<&str> {
-        // The names are a courtesy: damage to the graph shows when its own entry is read.
-        let names = self.human_names.get_or_init(|| self.read_human_names().unwrap_or_default());
-        names.get(&position).map(|name| &**name)
+    pub(crate) fn human_names(&self) -> Result<&HumanNames> {
+        let read = || self.format.container().human_names(self);
+        self.names.of_entries.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
-    fn read_human_names(&self) -> Option<HumanNames> {
-        let records = self.index.records();
-        let is_variable = |&i: &usize| matches!(records[i].form, Form::Bundle { .. });
-        let is_graph = |&i: &usize| self.index.name(&records[i]) == object_graph::KEY;
-        let record = &records[(0..self.len()).filter(is_variable).find(is_graph)?];
-        let (DType::String, [], [piece]) =
-            (record.dtype, self.index.shape(record), self.index.pieces(record).ok()?)
-        else {
-            return None;
-        };
-        // A copy, so that an unmapped shard need not be loaded for this.
-        let mut bytes = Vec::new();
-        self.limits.check(crate::Limit::Memory, piece.len.saturating_mul(4), "").ok()?;
-        self.files.stream(piece, usize::MAX, |chunk| bytes.extend_from_slice(chunk)).ok()?;
-        let Form::Bundle { big_endian, .. } = record.form else { return None };
-        stored::check(&bytes, DType::String, 1, big_endian, piece.checksum).ok()?;
-        let (shape, data) =
-            (Dims::default().into_shape().ok()?, stored::data(&bytes, DType::String, big_endian));
-        let tensor = Tensor::new(DType::String, shape, data, Origin::default(), &self.limits);
-        let graph = Fields::new(tensor.strings().ok()?.next()?, &self.limits);
-        let mut names = HumanNames::new();
-        let read = object_graph::for_each_name(graph, |key, name| {
-            // A SavedModel lists its variables last.
-            if let (Some(&position), false) = (self.named(key).last(), name.is_empty()) {
-                names.insert(position as usize, String::from_utf8_lossy(name).into());
-            }
-        });
-        read.ok().map(|()| names)
+    fn named(&self, name: &[u8]) -> Matches<'_> {
+        self.names.stored.find(self, name, |entry| Some(entry.name().as_bytes()))
+    }
+
+    fn by_stored_name(&self, name: &str) -> Option<Result<Entry<'_>>> {
+        self.named(name.as_bytes()).only(", in ", |entry| match entry.scope() {
+            "" => "the top level".into(),
+            scope => format!("\"{}\"", Excerpt(scope)),
+        })
+    }
+
+    #[cold]
+    fn not_found(&self, name: &str) -> Error {
+        let names = self.entries().flat_map(|entry| [Some(entry.short_name()), entry.human_name()]);
+        let wanted = self.format.container().short_name(name).unwrap_or(name);
+        similar::not_found(names.flatten(), wanted)
+    }
+
+    fn about<T>(&self, name: &str, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.locate(error.in_tensor(name)))
+    }
+}
+
+impl<'m> Entry<'m> {
+    /// The name that a TF2 variable was given, such as `dense/kernel`, where [`name`](Self::name)
+    /// is its path in the object graph. It need not be unique.
+    ///
+    /// The first call reads the object graph. If that is missing or damaged, there are no names.
+    pub fn human_name(&self) -> Option<&'m str> {
+        let read = || self.model.format.container().human_names(self.model);
+        let names = self.model.names.of_entries.get_or_init(read).as_ref().ok()?;
+        names.get(&self.position()).map(|name| &**name)
+    }
+
+    /// The name without `/.ATTRIBUTES/VARIABLE_VALUE`, which ends that of every TF2 variable.
+    pub fn short_name(&self) -> &'m str {
+        self.model.format.container().short_name(self.name()).unwrap_or(self.name())
     }
 }

@@ -1,111 +1,74 @@
 //! Builds the index of a model, with the reader of its format.
 
-use alloc::vec::Vec;
-use core::error::Error as _;
-use std::fs::File;
-use std::io;
-use std::path::Path;
+use alloc::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::files::Files;
-use super::{Bytes, Format, Model, Options, detect, foreign};
-use crate::error::{Error, ErrorKind, Result};
-use crate::index::{Builder, FileId};
-use crate::tf::checkpoint::{v1, v2};
-use crate::{onnx, tf};
+use super::catalog::Catalog;
+use super::{Model, Options};
+use crate::container::{Format, Lister, detect, foreign};
+use crate::error::{ErrorKind, Result};
+use crate::index::{Builder, Index};
+use crate::source::disk::Opened;
+use crate::source::{Access, Files, Siblings, Source, Window};
+use crate::wire::{Outline, Placed};
 
-/// `mapped` is the file that the root is a mapping of, if it is one.
-pub(super) fn open(mut files: Files, mapped: Option<&File>, options: &Options) -> Result<Model> {
-    let (root, limits) = (files.root(), &options.limits);
-    let name = Path::new(files.path.file_name().unwrap_or_default());
-    let mut loaded = Vec::new();
+/// The file that describes a model, and where the others are.
+pub(super) struct Root<'a> {
+    pub source: Arc<dyn Source>,
+    pub path: PathBuf,
+    /// The file that `source` is a mapping of, if it is one.
+    pub mapped: Option<&'a Opened>,
+    pub access: Access,
+    pub siblings: Siblings,
+}
+
+pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
+    let Root { source, path, mapped, access, siblings } = root;
+    let mut files = Files::new(source.clone(), path.clone(), access, siblings);
+    let (name, limits) = (Path::new(path.file_name().unwrap_or_default()), options.limits);
     let mut build = || {
-        let format = options.format.map_or_else(|| detect::detect(root, name, limits), Ok)?;
-        let mut index = Builder::new(root, limits);
-        index.mapped = mapped;
-        let listed = list(format, &mut index, &files, name, &mut loaded);
+        let format = options.format.map_or_else(|| detect::detect(&*source, name, &limits), Ok)?;
+        let listed = list(format, &*source, name, mapped, &mut files, options);
         // A format that was named for an error page fails somewhere inside; say what the file is.
-        listed.map_err(|error| match error.kind() {
-            ErrorKind::Malformed => foreign::identify(root).unwrap_or(error),
-            _ => error,
-        })?;
-        Ok((format, index.finish()))
+        if listed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Malformed) {
+            foreign::refuse(&*source)?;
+        }
+        let (index, outline) = listed?;
+        if options.format.is_some() {
+            detect::confirm(format, !index.records().is_empty(), &*source, name, &limits)?;
+        }
+        Ok((format, index, outline))
     };
-    let (format, index) = build().map_err(|e: Error| e.within(root).in_file(&files.path))?;
-    files.register(&index.files);
-    loaded.into_iter().for_each(|(id, bytes)| files.adopt(id, bytes));
-    let (limits, checksums) = (options.limits, options.checksums);
-    let (by_name, human_names) = (OnceLock::new(), OnceLock::new());
+    let (format, index, outline) = build().map_err(|e: crate::Error| e.in_file(&path))?;
+    let catalog = Arc::new(Catalog { files, index, outline, limits, passed: OnceLock::new() });
+    let (names, by_message, kept, optimizer_state) = Default::default();
     Ok(Model {
         format,
-        files,
-        index,
-        limits,
-        checksums,
-        by_name,
-        by_offset: OnceLock::new(),
-        optimizer_state: OnceLock::new(),
-        human_names,
+        catalog,
+        checksums: options.checksums,
+        names,
+        by_message,
+        kept,
+        optimizer_state,
     })
 }
 
-/// Files that had to be loaded for this are added to `loaded`.
 fn list(
     format: Format,
-    index: &mut Builder<'_>,
-    files: &Files,
+    source: &dyn Source,
     name: &Path,
-    loaded: &mut Vec<(FileId, Bytes)>,
-) -> Result<()> {
-    match format {
-        Format::TfTensor => tf::list::bare_tensor(index),
-        Format::TfGraph => tf::graph::graph(index),
-        Format::TfMetaGraph => tf::graph::meta_graph(index),
-        Format::TfSavedModel => {
-            tf::graph::saved_model(index).and_then(|()| variables(index, files))
-        }
-        Format::TfCheckpoint => {
-            v2::index(index, files.root(), &files.path, &tf::locate::index_prefix(name))
-        }
-        Format::TfCheckpointV1 => v1_shards(index, files, name, loaded),
-        Format::TfRecord => tf::record::records(index),
-        Format::TfPredictRequest => tf::list::predict_request(index),
-        Format::TfPredictResponse => tf::list::predict_response(index),
-        Format::Onnx => onnx::walk::model(index),
-        Format::OnnxTensor => onnx::walk::bare_tensor(index),
-    }
-}
-
-/// Lists a SavedModel's variables. A TF1 export that has none has no index either.
-fn variables(index: &mut Builder<'_>, files: &Files) -> Result<()> {
-    let name = Path::new("variables/variables.index");
-    let is_missing = |error: &Error| {
-        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
-        cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
-    };
-    let bytes = match files.load(name) {
-        Err(error) if is_missing(&error) && !files.has_shards_in("variables") => return Ok(()),
-        loaded => loaded?,
-    };
-    index.file(name.into())?;
-    let (bytes, path) = ((*bytes).as_ref(), files.path_of(name));
-    v2::index(index, bytes, &path, &tf::locate::index_prefix(name))
-        .map_err(|e| e.within(bytes).in_file(&path))
-}
-
-fn v1_shards(
-    index: &mut Builder<'_>,
-    files: &Files,
-    name: &Path,
-    loaded: &mut Vec<(FileId, Bytes)>,
-) -> Result<()> {
-    let mut variables = v1::Variables::default();
-    variables.read(index, files.root(), FileId::ROOT, &files.path)?;
-    for name in tf::locate::other_v1_shards(name) {
-        let (bytes, path) = (files.load(&name)?, files.path_of(&name));
-        let (id, table) = (index.file(name)?, (*bytes).as_ref());
-        variables.read(index, table, id, &path).map_err(|e| e.within(table).in_file(&path))?;
-        loaded.push((id, bytes));
-    }
-    variables.finish(index)
+    mapped: Option<&Opened>,
+    files: &mut Files,
+    Options { limits, .. }: &Options,
+) -> Result<(Index, Option<Outline>)> {
+    let (container, size) = (format.container(), source.size());
+    let read = |schema| Outline::read(&mut Window::new(source, size), 0..size, schema, limits);
+    let outline =
+        container.schema().filter(|_| source.in_memory().is_none()).map(read).transpose()?;
+    let root = Placed::root(source, outline.as_ref());
+    let mut lister =
+        Lister { index: Builder::new(limits), files, limits, source, name, root, mapped };
+    container.list(&mut lister).map_err(|error| root.locate(error))?;
+    Ok((lister.index.finish(), outline))
 }

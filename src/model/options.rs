@@ -2,12 +2,13 @@ use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::{Files, Source};
-use super::{Bytes, Format, Model, open, path};
+use super::open::{Root, open};
+use super::{Format, Model, path};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::source::disk::{MayMap, Opened};
+use crate::source::disk::{Opened, Pinned};
 use crate::source::folder::Folder;
+use crate::source::{Access, MayMap, Memory, Siblings, Source};
 
 /// How to open a [`Model`].
 ///
@@ -48,8 +49,8 @@ impl Options {
         Self { limits, ..self }
     }
 
-    /// Whether [`Entry::tensor`](crate::Entry::tensor) checks the checksum of the values, which
-    /// touches all their pages. The checksums of an index are always checked.
+    /// Whether reading a tensor checks the checksum of its values. That reads all of them, even
+    /// for a view or a part, until it has passed once. The checksums of an index are always checked.
     #[must_use]
     pub fn checksums(self, checksums: bool) -> Self {
         Self { checksums, ..self }
@@ -72,6 +73,15 @@ impl Options {
         self
     }
 
+    /// As [`Model::open`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::open`].
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Model> {
+        self.open_path(path.as_ref(), Access::Ranges)
+    }
+
     /// As [`Model::map`].
     ///
     /// # Safety
@@ -84,7 +94,7 @@ impl Options {
     #[expect(unsafe_code)]
     pub unsafe fn map(&self, path: impl AsRef<Path>) -> Result<Model> {
         // SAFETY: the caller makes the same promise.
-        self.open_path(path.as_ref(), Some(unsafe { MayMap::promise(self.read_ahead) }))
+        self.open_path(path.as_ref(), Access::Map(unsafe { MayMap::promise(self.read_ahead) }))
     }
 
     /// As [`Model::read`].
@@ -93,7 +103,7 @@ impl Options {
     ///
     /// As [`Model::map`].
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Model> {
-        self.open_path(path.as_ref(), None)
+        self.open_path(path.as_ref(), Access::Whole)
     }
 
     /// As [`Model::from_bytes`].
@@ -102,7 +112,9 @@ impl Options {
     ///
     /// As [`Model::from_bytes`].
     pub fn load(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model> {
-        open::open(Files::new(Arc::new(bytes), PathBuf::new(), Source::Nowhere), None, self)
+        let (source, path) = (Arc::new(Memory(bytes)), PathBuf::new());
+        let (access, siblings) = (Access::Whole, Siblings::Nowhere);
+        open(Root { source, path, mapped: None, access, siblings }, self)
     }
 
     /// Opens a model whose files are not on disk: in an archive, say, or in the binary.
@@ -129,20 +141,48 @@ impl Options {
         name: &str,
         resolver: impl Fn(&str) -> io::Result<B> + Send + Sync + 'static,
     ) -> Result<Model> {
-        let root =
-            resolver(name).map_err(|e| Error::io("resolve the file", e).in_file(name.as_ref()))?;
-        let folder: Box<str> = name[..name.rfind('/').map_or(0, |slash| slash + 1)].into();
-        let source = Source::Resolver(Box::new(move |name| {
-            resolver(&[&folder, name].concat()).map(|bytes| Arc::new(bytes) as Bytes)
-        }));
-        open::open(Files::new(Arc::new(root), name.into(), source), None, self)
+        self.open_resolved(name, Access::Whole, move |name| resolver(name).map(Memory))
     }
 
-    fn open_path(&self, given: &Path, may_map: Option<MayMap>) -> Result<Model> {
+    /// As [`resolve`](Self::resolve), but reads each file by range, as [`Model::open`] does, from
+    /// the [`Source`] that `resolver` gives.
+    ///
+    /// # Errors
+    ///
+    /// As [`resolve`](Self::resolve).
+    pub fn open_with<S: Source + 'static>(
+        &self,
+        name: &str,
+        resolver: impl Fn(&str) -> io::Result<S> + Send + Sync + 'static,
+    ) -> Result<Model> {
+        self.open_resolved(name, Access::Ranges, resolver)
+    }
+
+    fn open_resolved<S: Source + 'static>(
+        &self,
+        name: &str,
+        access: Access,
+        resolver: impl Fn(&str) -> io::Result<S> + Send + Sync + 'static,
+    ) -> Result<Model> {
+        let failed = |cause| Error::io("resolve the file", cause).in_file(name.as_ref());
+        let source = Arc::new(resolver(name).map_err(failed)?);
+        let folder: Box<str> = name[..name.rfind('/').map_or(0, |slash| slash + 1)].into();
+        let siblings = Siblings::Resolver(Box::new(move |name| {
+            Ok(Arc::new(resolver(&[&folder, name].concat())?))
+        }));
+        open(Root { source, path: name.into(), mapped: None, access, siblings }, self)
+    }
+
+    fn open_path(&self, given: &Path, access: Access) -> Result<Model> {
         let path = path::root_file(given).map_err(|e| e.in_file(given))?;
         let opened = Opened::new(&path).map_err(|e| e.in_file(&path))?;
-        let root = opened.contents(may_map).map_err(|e| e.in_file(&path))?;
-        let source = Source::Disk(Folder::of(&path, &self.folders)?, may_map);
-        open::open(Files::new(root, path, source), may_map.map(|_| &opened.file), self)
+        let siblings = Siblings::Disk(Folder::of(&path, &self.folders)?);
+        if let Access::Ranges = access {
+            let source = Arc::new(Pinned::new(opened));
+            return open(Root { source, path, mapped: None, access, siblings }, self);
+        }
+        let source = opened.contents(access.may_map()).map_err(|e| e.in_file(&path))?;
+        let mapped = access.may_map().map(|_| &opened);
+        open(Root { source, path, mapped, access, siblings }, self)
     }
 }

@@ -5,7 +5,7 @@ use core::{cmp::Reverse, fmt};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::{Format, detect};
+use crate::container::{Format, detect};
 use crate::error::{Result, error};
 use crate::limits::Limits;
 use crate::source::disk;
@@ -51,8 +51,8 @@ pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
 
 /// The format of a file, if its bytes tell.
 pub(super) fn format_of(path: &Path) -> Option<Format> {
-    let bytes = disk::read_start(path, 256 << 20).ok()?;
-    detect::detect(&bytes, Path::new(path.file_name()?), &Limits::new()).ok()
+    let file = disk::Opened::new(path).ok()?;
+    detect::detect(&file, Path::new(path.file_name()?), &Limits::new()).ok()
 }
 
 /// What the name of a file says, given all `names` in its folder.

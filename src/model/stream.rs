@@ -1,38 +1,124 @@
-use super::Entry;
-use crate::error::Result;
-use crate::tensor::{Cursor, Strings, Tensor};
+use alloc::vec::Vec;
+use core::fmt;
 
-/// The values of an entry, ready to be read from front to back, as often as you like.
+use super::assemble::{Assembler, Checks};
+use super::catalog::Purpose;
+use super::held::Held;
+use super::{Entry, Selection};
+use crate::error::Result;
+use crate::index::Plan;
+use crate::source::FileId;
+use crate::tensor::{Cursor, DType, Strings, wrong_type};
+
+/// The values of an entry or a [`Selection`], ready to be read from front to back, as often as you
+/// like.
+///
+/// Numbers come from the file as they are read, in constant memory. Only strings, sparse tensors
+/// and numbers that are scattered over their message are held, for as long as the stream lives.
 ///
 /// A checksum is checked on the way: its error comes with the last element, read or skipped.
-#[derive(Debug)]
-pub struct Stream<'m>(Tensor<'m>);
+///
+/// ```
+/// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
+/// let stream = model.find("fc1.weight")?.stream()?;
+/// let (mut cursor, mut bytes) = (stream.cursor()?, 0);
+/// while let Some(chunk) = cursor.next_bytes()? {
+///     bytes += chunk.len();
+/// }
+/// assert_eq!(bytes, 32 * 16 * 4);
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+pub struct Stream<'m> {
+    selection: Selection<'m>,
+    held: Held,
+    checksums: bool,
+}
 
 impl<'m> Entry<'m> {
     /// Prepares to read the values in pieces. The model keeps none of them.
     ///
     /// # Errors
     ///
-    /// As [`tensor`](Self::tensor).
+    /// If what the stream has to hold cannot be read. Other errors of [`tensor`](Self::tensor)
+    /// come from its cursor.
     pub fn stream(&self) -> Result<Stream<'m>> {
-        self.tensor().map(Stream)
+        Stream::new((*self).into(), self.model.checksums)
+    }
+
+    /// A stream that checks the checksum, whatever the options say.
+    pub(crate) fn checked_stream(&self) -> Result<Stream<'m>> {
+        Stream::new((*self).into(), true)
     }
 }
 
-impl Stream<'_> {
-    /// As [`Tensor::cursor`].
+impl<'m> Stream<'m> {
+    pub(super) fn new(selection: Selection<'m>, checksums: bool) -> Result<Self> {
+        let Selection { entry, region } = &selection;
+        let held = Held::gather(entry.catalog(), entry.numbered(), Some(region), Purpose::Copy);
+        Ok(Self { held: held.map_err(|e| entry.locate(e))?, selection, checksums })
+    }
+
+    /// As [`Tensor::cursor`](crate::Tensor::cursor).
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::tensor`].
     pub fn cursor(&self) -> Result<Cursor<'_>> {
-        self.0.cursor()
+        self.selection.cursor(self.assembler())
     }
 
-    /// As [`Tensor::strings`].
+    /// As [`Tensor::strings`](crate::Tensor::strings).
+    ///
+    /// # Errors
+    ///
+    /// If the elements are numbers; otherwise as [`Entry::tensor`].
     pub fn strings(&self) -> Result<Strings<'_>> {
-        self.0.strings()
+        let Selection { entry, region } = &self.selection;
+        match entry.dtype().size() {
+            None => self.assembler().strings(entry.numbered(), region).map_err(|e| entry.locate(e)),
+            Some(_) => Err(self.selection.explain(wrong_type(entry.dtype(), DType::String))),
+        }
     }
 
-    /// A cursor over the [indices](crate::Sparse::indices) and their shape, if the tensor is sparse.
-    pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, alloc::vec::Vec<u64>)>> {
-        let indices = self.0.sparse().map(|sparse| sparse.indices());
+    /// A cursor over the [indices](crate::Sparse::indices), and their shape, if this is all of a
+    /// sparse tensor.
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::tensor`].
+    pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
+        let Selection { entry, region } = &self.selection;
+        let is_sparse = matches!(entry.numbered().record.plan, Plan::Sparse { .. });
+        if !is_sparse || region.shape() != entry.shape() {
+            return Ok(None);
+        }
+        let tensor = self.assembler().tensor(entry.numbered()).map_err(|e| entry.locate(e))?;
+        let indices = tensor.sparse().map(|sparse| sparse.indices());
         indices.map(|indices| Ok((indices.cursor()?, indices.shape().into()))).transpose()
+    }
+
+    fn assembler(&self) -> Assembler<'_> {
+        let checks = if self.checksums { Checks::NewSums } else { Checks::Structure };
+        Assembler { checks, ..self.selection.entry.assembler(&self.held, Purpose::Copy) }
+    }
+}
+
+impl<'a> Selection<'a> {
+    pub(super) fn cursor(&self, assembler: Assembler<'a>) -> Result<Cursor<'a>> {
+        let Self { entry, region } = self;
+        let (tensor, origin) = (entry.numbered(), assembler.origin(FileId::ROOT));
+        match entry.dtype().size() {
+            Some(_) => assembler.numbers(tensor, region).map(|all| Cursor::of_numbers(all, origin)),
+            None => assembler
+                .strings(tensor, region)
+                .map(|all| Cursor::of_strings(all, entry.dtype(), origin)),
+        }
+        .map_err(|e| entry.locate(e))
+    }
+}
+
+impl fmt::Debug for Stream<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Stream").field(&self.selection).finish()
     }
 }

@@ -1,13 +1,13 @@
 //! Passes over all values of an entry, and the bound on what such passes may cost.
 
-use super::load::{Access, Loader};
+use super::assemble::{Assembler, Checks};
+use super::catalog::Purpose;
+use super::held::Held;
 use super::{Entry, Model};
 use crate::error::Result;
-use crate::index::Form;
+use crate::index::{Numbered, Plan};
 use crate::limits::Limit;
-use crate::tensor::{BORROWED_CHUNK, NonFinite, Statistics, Storage, Summary};
-use crate::tf::checkpoint::stored;
-use crate::tf::crc::Crc;
+use crate::tensor::{NonFinite, Region, Statistics, Summary};
 
 /// What a pass over a model does with fills and sparse tensors. See [`Model::check_work`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,16 +44,30 @@ impl Model {
         entries: impl IntoIterator<Item = Entry<'m>>,
         pass: Pass,
     ) -> Result<()> {
-        let work = entries.into_iter().map(|entry| entry.work(pass)).fold(0, u64::saturating_add);
-        let beyond = work.saturating_sub(self.files.size_so_far());
+        let (mut stored, mut overhead, mut expansion) = (0u64, 0u64, 0u64);
+        for found in entries.into_iter().flat_map(|entry| entry.footprint(entry.numbered())) {
+            stored = stored.saturating_add(found.stored.len);
+            overhead = overhead.saturating_add(found.overhead);
+            if pass == Pass::Expanded {
+                expansion = expansion.saturating_add(found.expansion);
+            }
+        }
+        // Bytes that are read once may be as slow to read as they like: that is still linear.
+        let size = self.catalog.files.size_so_far();
+        let (shared, unread) = (stored.saturating_sub(size), size.saturating_sub(stored));
+        let overhead =
+            (u128::from(overhead) * u128::from(shared) / u128::from(stored.max(1))) as u64;
+        let beyond =
+            shared.saturating_add(overhead).saturating_add(expansion).saturating_sub(unread);
         let what = "reading what the files declare but do not store (fills, shared ranges)";
-        self.limits.check(Limit::Work, beyond, what).map_err(|e| self.locate(e))
+        self.limits().check(Limit::Work, beyond, what).map_err(|e| self.locate(e))
     }
 }
 
 impl Entry<'_> {
     /// Checks every checksum and range and decodes every stored value, in one pass and constant
-    /// memory. Returns how many values are NaN or infinite.
+    /// memory, but for what a [`Stream`](crate::Stream) holds. Returns how many values are NaN or
+    /// infinite.
     ///
     /// # Errors
     ///
@@ -72,35 +86,29 @@ impl Entry<'_> {
     }
 
     fn summarize<S: Summary>(&self) -> Result<S> {
-        let (mut summary, dtype) = (S::default(), self.dtype());
-        let mut loader = Loader::new(*self, Access::Measure);
-        let is_plain = loader.load()?.storage() == Storage::Contiguous && dtype.bits() >= Some(8);
-        let Some(piece) =
-            loader.first_unloaded().filter(|p| is_plain && p.len == loader.unloaded_bytes())
-        else {
-            Loader::new(*self, Access::Verify).load()?.summarize(&mut summary)?;
-            return Ok(summary);
-        };
-        // The usual case. Each chunk is summed and summarised while it is in the cache.
-        let mut crc = matches!(self.record().form, Form::Bundle { .. }).then(Crc::default);
-        let files = &self.model.files;
-        let streamed = files.stream(&piece, BORROWED_CHUNK, |chunk| {
-            crc.iter_mut().for_each(|crc| crc.update(chunk));
-            summary.add(dtype, chunk, 1);
-        });
-        streamed
-            .and_then(|()| crc.map_or(Ok(()), |crc| stored::check_sum(crc, piece.checksum)))
-            .map_err(|e| {
-                e.at_offset(piece.offset).in_file(files.path(piece.file)).in_tensor(self.name())
-            })?;
+        let mut summary = S::default();
+        let mut add = |part| self.summarize_part(part, &mut summary);
+        match self.numbered().record.plan {
+            // Slices are taken one by one, in their own order, so gaps between them do no harm.
+            Plan::Sliced { parts, .. } => self
+                .footprint(self.numbered())
+                .and_then(|_| self.catalog().index.parts(parts).try_for_each(add)),
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
+                add(self.numbered())
+            }
+        }
+        .map_err(|e| self.locate(e))?;
         Ok(summary)
     }
 
-    fn work(&self, pass: Pass) -> u64 {
-        let mut loader = Loader::new(*self, Access::Measure);
-        let Ok(tensor) = loader.load() else { return 0 };
-        let expansion = if pass == Pass::Expanded { tensor.expansion() } else { 0 };
-        let costs = [tensor.stored_bytes(), loader.unloaded_bytes(), tensor.overhead(), expansion];
-        costs.into_iter().fold(0, u64::saturating_add)
+    fn summarize_part(&self, part: Numbered<'_>, summary: &mut impl Summary) -> Result<()> {
+        let held = Held::gather(self.catalog(), part, None, Purpose::Copy)?;
+        let assembler =
+            Assembler { checks: Checks::AllSums, ..self.assembler(&held, Purpose::Copy) };
+        if let Plan::Run(_) = part.record.plan {
+            let whole = Region::whole(self.catalog().index.shape(part.record));
+            return assembler.numbers(part, &whole)?.summarize(summary);
+        }
+        assembler.tensor(part)?.summarize(summary)
     }
 }

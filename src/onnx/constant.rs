@@ -1,72 +1,92 @@
-//! The attributes of a `Constant` node that hold bare values: `value_float`, `value_ints`, ….
+//! Attributes that hold bare values: a `Constant`'s `value_floats`, an ML model's `coefficients`.
 
-use crate::error::{Result, error};
-use crate::limits::Limits;
-use crate::tensor::{Count, DType, Data, Dims, Encoding, Origin, Tensor, ValueField};
-use crate::wire::{Fields, Parts};
+use super::schema::{attribute, attribute_type};
+use crate::error::Result;
+use crate::index::Codec;
+use crate::tensor::{Count, DType, Data, Dims, Encoding, Tensor, ValueField};
+use crate::wire::{Fields, Value};
 
-/// Where such an attribute keeps its values.
+pub(super) const CODEC: Codec = Codec::of(|coded| {
+    let values = BareValues { dtype: coded.dtype, is_list: !coded.shape.dims().is_empty() };
+    let (dims, data) = values.scan(Fields::checked(coded.message.first()))?;
+    Ok(Tensor::new(coded.dtype, dims.into_shape()?, data, coded.origin, coded.limits))
+});
+
+/// What such an attribute holds.
 #[derive(Clone, Copy)]
-pub(super) struct Constant {
+pub(super) struct BareValues {
     pub dtype: DType,
-    number: u32,
     is_list: bool,
 }
 
-const NAME: u32 = 1;
-
-impl Constant {
-    pub(super) fn named(name: &[u8]) -> Option<Self> {
-        let (dtype, number, is_list) = match name {
-            b"value_float" => (DType::F32, 2, false),
-            b"value_int" => (DType::I64, 3, false),
-            b"value_string" => (DType::String, 4, false),
-            b"value_floats" => (DType::F32, 7, true),
-            b"value_ints" => (DType::I64, 8, true),
-            b"value_strings" => (DType::String, 9, true),
+impl BareValues {
+    /// Those of a `Constant` node's attribute with this name.
+    pub(super) fn of_constant(name: &[u8]) -> Option<Self> {
+        let (dtype, is_list) = match name {
+            b"value_float" => (DType::F32, false),
+            b"value_int" => (DType::I64, false),
+            b"value_string" => (DType::String, false),
+            b"value_floats" => (DType::F32, true),
+            b"value_ints" => (DType::I64, true),
+            b"value_strings" => (DType::String, true),
             _ => return None,
         };
-        Some(Self { dtype, number, is_list })
+        Some(Self { dtype, is_list })
+    }
+
+    /// Those of an attribute that is a list of floats, ints or strings. Early ones have no type.
+    pub(super) fn of_list(mut attribute: Fields<'_>) -> Result<Option<Self>> {
+        let (mut stated, mut stored) = (0, 0);
+        while let Some(field) = attribute.next()? {
+            match field {
+                (attribute::TYPE, Value::Varint(number)) => stated = number as u32,
+                (attribute::FLOATS, _) => stored = attribute_type::FLOATS,
+                (attribute::INTS, _) => stored = attribute_type::INTS,
+                (attribute::STRINGS, _) => stored = attribute_type::STRINGS,
+                _ => {}
+            }
+        }
+        let dtype = match if stated == 0 { stored } else { stated } {
+            attribute_type::FLOATS => DType::F32,
+            attribute_type::INTS => DType::I64,
+            attribute_type::STRINGS => DType::String,
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { dtype, is_list: true }))
+    }
+
+    fn field(self) -> (u32, Encoding) {
+        let (single, list, encoding) = match self.dtype {
+            DType::F32 => (attribute::F, attribute::FLOATS, Encoding::Fixed32),
+            DType::I64 => (attribute::I, attribute::INTS, Encoding::Varint),
+            _ => (attribute::S, attribute::STRINGS, Encoding::Bytes),
+        };
+        (if self.is_list { list } else { single }, encoding)
     }
 
     /// The shape and the data. A list has no stated length, so this counts its values.
     pub(super) fn scan<'a>(self, attribute: Fields<'a>) -> Result<(Dims, Data<'a>)> {
-        let encoding = match self.dtype {
-            DType::F32 => Encoding::Fixed32,
-            DType::I64 => Encoding::Varint,
-            _ => Encoding::Bytes,
-        };
+        let (number, encoding) = self.field();
         if !self.is_list {
-            return Ok((Dims::default(), self.scalar(attribute, encoding)?));
+            return Ok((Dims::default(), self.scalar(attribute)?));
         }
         let message = attribute.into();
-        let values = ValueField::of_field(self.number, encoding, attribute)?;
+        let values = ValueField::of_field(number, encoding, attribute)?;
         let len = values.count(&message, encoding)?;
         let data = values.into_data(&message, encoding, self.dtype, len, Count::Exact)?;
         Ok((Dims::from(&[len][..]), data))
     }
 
     /// Of a singular field the last occurrence counts. With none, the value is zero or empty.
-    fn scalar<'a>(self, mut attribute: Fields<'a>, encoding: Encoding) -> Result<Data<'a>> {
+    fn scalar<'a>(self, mut attribute: Fields<'a>) -> Result<Data<'a>> {
+        let (number, encoding) = self.field();
         let mut last = Fields::checked(&[]);
-        while let (before, Some((number, value))) = (attribute.rest(), attribute.next()?) {
-            if number == self.number && encoding.is_single(value) {
+        while let (before, Some((found, value))) = (attribute.rest(), attribute.next()?) {
+            if found == number && encoding.is_single(value) {
                 last = Fields::checked(&before[..before.len() - attribute.rest().len()]);
             }
         }
-        let values = ValueField::of_field(self.number, encoding, last)?;
+        let values = ValueField::of_field(number, encoding, last)?;
         values.into_data(&last.into(), encoding, self.dtype, 1, Count::Fill)
     }
-}
-
-pub(crate) fn decode<'a>(
-    message: &Parts<'a>,
-    origin: Origin<'a>,
-    limits: &Limits,
-) -> Result<Tensor<'a>> {
-    let attribute = Fields::checked(message.first());
-    let constant = attribute.last_bytes(NAME)?.and_then(Constant::named);
-    let constant = constant.ok_or_else(|| error!(Malformed, "the attribute holds no constant"))?;
-    let (dims, data) = constant.scan(attribute)?;
-    Ok(Tensor::new(constant.dtype, dims.into_shape()?, data, origin, limits))
 }

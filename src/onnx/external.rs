@@ -3,15 +3,13 @@
 use alloc::{string::String, vec::Vec};
 
 use super::schema::field::EXTERNAL_DATA;
+use super::schema::string_entry::{KEY, VALUE};
 use crate::error::{Excerpt, Result, error};
 use crate::tensor::{DType, Shape};
 use crate::wire::{self, Parts};
 
 /// A range of a file beside the model.
-#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only a `Model` opens files"))]
 pub(crate) struct External {
-    /// A `/`-separated path that does not climb out of the model's folder.
-    pub location: String,
     pub offset: u64,
     pub len: u64,
 }
@@ -30,10 +28,11 @@ impl External {
             stated => stated,
         };
         shape.check_size(dtype, bits, len)?;
-        Ok(Self { location: location(tensor)?, offset: number("offset")?, len })
+        Ok(Self { offset: number("offset")?, len })
     }
 }
 
+/// A `/`-separated path that does not climb out of the model's folder.
 pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
     /// Linux's `PATH_MAX`.
     const LONGEST: usize = 4096;
@@ -75,8 +74,6 @@ fn normalize(path: &str, separators: &[char]) -> Option<String> {
 
 /// The value of the last entry with this key.
 fn lookup<'a>(tensor: &Parts<'a>, key: &str) -> Result<Option<&'a [u8]>> {
-    const KEY: u32 = 1;
-    const VALUE: u32 = 2;
     let mut value = None;
     for mut fields in tensor.iter() {
         while let Some(entry) = fields.next_message(EXTERNAL_DATA)? {

@@ -2,10 +2,12 @@
 
 use alloc::{borrow::Cow, vec::Vec};
 
+use super::schema::{graph, model};
 use super::{OperatorSetIdProto, StringStringEntryProto, ValueInfoProto};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::message::{BadText, Decoder, Field};
+use crate::{Format, Model};
 
 /// The description of an ONNX model, from [`Model::onnx_info`](crate::Model::onnx_info).
 ///
@@ -40,26 +42,45 @@ pub struct ModelInfo<'a> {
     pub value_infos: Vec<ValueInfoProto<'a>>,
 }
 
+impl Model {
+    /// The producer, opsets, inputs and outputs of an ONNX model; `None` for any other format.
+    ///
+    /// ```
+    /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
+    /// let info = model.onnx_info()?.expect("an ONNX model");
+    /// assert_eq!(info.inputs[0].shape().map(|shape| shape.dim.len()), Some(2));
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If those parts, which opening the model skips, are damaged or past a limit.
+    pub fn onnx_info(&self) -> Result<Option<ModelInfo<'_>>> {
+        let read = || ModelInfo::read(self.structure(), self.limits());
+        (self.format() == Format::Onnx).then(read).transpose().map_err(|error| self.locate(error))
+    }
+}
+
 impl<'a> ModelInfo<'a> {
-    pub(crate) fn read(model: &'a [u8], limits: &Limits) -> Result<Self> {
+    fn read(model: &'a [u8], limits: &Limits) -> Result<Self> {
         let mut info = Self::default();
         let mut decoder = Decoder::new(model, limits, BadText::Replace);
         decoder.pick(|decoder, number, value| match number {
-            1 => info.ir_version.read(number, value, decoder),
-            2 => info.producer_name.read(number, value, decoder),
-            3 => info.producer_version.read(number, value, decoder),
-            4 => info.domain.read(number, value, decoder),
-            5 => info.model_version.read(number, value, decoder),
-            6 => info.doc_string.read(number, value, decoder),
-            7 => decoder.pick_in(value, |decoder, number, value| match number {
-                2 => info.graph_name.read(number, value, decoder),
-                11 => info.inputs.read(number, value, decoder),
-                12 => info.outputs.read(number, value, decoder),
-                13 => info.value_infos.read(number, value, decoder),
+            model::IR_VERSION => info.ir_version.read(number, value, decoder),
+            model::PRODUCER_NAME => info.producer_name.read(number, value, decoder),
+            model::PRODUCER_VERSION => info.producer_version.read(number, value, decoder),
+            model::DOMAIN => info.domain.read(number, value, decoder),
+            model::MODEL_VERSION => info.model_version.read(number, value, decoder),
+            model::DOC_STRING => info.doc_string.read(number, value, decoder),
+            model::GRAPH => decoder.pick_in(value, |decoder, number, value| match number {
+                graph::NAME => info.graph_name.read(number, value, decoder),
+                graph::INPUT => info.inputs.read(number, value, decoder),
+                graph::OUTPUT => info.outputs.read(number, value, decoder),
+                graph::VALUE_INFO => info.value_infos.read(number, value, decoder),
                 _ => Ok(false),
             }),
-            8 => info.opsets.read(number, value, decoder),
-            14 => info.metadata.read(number, value, decoder),
+            model::OPSET_IMPORT => info.opsets.read(number, value, decoder),
+            model::METADATA_PROPS => info.metadata.read(number, value, decoder),
             _ => Ok(false),
         })?;
         Ok(info)

@@ -1,22 +1,27 @@
 //! ONNX's messages.
 
 #[cfg(feature = "std")]
-pub(crate) mod constant;
+mod constant;
+#[cfg(feature = "std")]
+pub(crate) mod containers;
 pub mod denotation;
+#[cfg(feature = "std")]
 pub(crate) mod external;
 #[cfg(feature = "std")]
+mod function_scopes;
+#[cfg(feature = "std")]
 mod info;
+#[cfg(feature = "std")]
+mod list;
 mod messages;
 #[cfg(feature = "std")]
 pub(crate) mod nodes;
 #[cfg(feature = "std")]
 mod plain;
 mod schema;
-#[cfg(feature = "std")]
-pub(crate) mod sparse;
 pub(crate) mod tensor;
 #[cfg(feature = "std")]
-pub(crate) mod walk;
+mod walk;
 mod writer;
 
 pub use denotation::{DimensionDenotation, TypeDenotation};

@@ -4,14 +4,15 @@
 //! instead of the mapping: a page fault takes six times as long, and can make 2 MiB resident.
 
 use super::schema::{self, field::*};
-use super::tensor::read_dims;
+use super::tensor::{raw_order, read_dims};
+use crate::container::Lister;
 use crate::error::Result;
-use crate::index::{Builder, FileId, Form, Listing, Piece, Span};
+use crate::index::{Listing, Plan, Run, Scope};
 use crate::limits::Limits;
 use crate::tensor::{DType, Dims};
-use crate::wire::{Fields, Value, varint};
+use crate::wire::{BYTES, Fields, VARINT, Value, short_tag, varint};
 
-const INITIALIZER_TAG: u8 = 5 << 3 | 2;
+const INITIALIZER_TAG: u8 = short_tag(schema::graph::INITIALIZER, BYTES);
 /// A field of this size leads to pages that have not been touched.
 const LARGE: usize = 32 << 10;
 /// The small tensors between two large ones, such as biases and scales, are fewer than this.
@@ -20,17 +21,17 @@ const SMALL_IN_A_ROW: u32 = 24;
 /// Lists the plain initializers among the `fields` of a graph, up to the first other field.
 /// Returns the bytes that they take.
 #[inline(never)]
-pub(super) fn initializers(index: &mut Builder<'_>, fields: &[u8], scope: Span) -> Result<usize> {
+pub(super) fn initializers(lister: &mut Lister<'_>, fields: &[u8], scope: Scope) -> Result<usize> {
     let (mut head, mut tail, mut reads_left, mut done) = ([0; 512], [0; 512], 0u32, 0);
     loop {
         let field = &fields[done..];
-        let head = if reads_left > 0 { index.peek(field, &mut head) } else { field };
+        let head = if reads_left > 0 { lister.peek(field, &mut head) } else { field };
         let mut plain = Plain::default();
-        let Some((payload, after)) = plain.scan_head(head, field, index.limits) else { break };
+        let Some((payload, after)) = plain.scan_head(head, field, lister.limits) else { break };
         let is_large = payload.len() >= LARGE;
         reads_left = if is_large { SMALL_IN_A_ROW } else { reads_left.saturating_sub(1) };
         if !after.is_empty() {
-            let tail = if reads_left > 0 { index.peek(after, &mut tail) } else { after };
+            let tail = if reads_left > 0 { lister.peek(after, &mut tail) } else { after };
             if tail.len() < after.len() || plain.scan_tail(tail).is_none() {
                 break;
             }
@@ -38,10 +39,10 @@ pub(super) fn initializers(index: &mut Builder<'_>, fields: &[u8], scope: Span) 
         if !plain.holds(payload) {
             break;
         }
-        let name = [plain.name];
-        let listing =
-            Listing { name: &name, scope, dtype: plain.dtype(), shape: plain.dims.as_slice() };
-        index.add(listing, Form::OnnxBytes, [Piece::of(payload, index.root, FileId::ROOT)])?;
+        let (name, dtype, shape) = (&[plain.name], plain.dtype(), plain.dims.as_slice());
+        let values = lister.root.extent_of(payload);
+        let listing = Listing { name, scope, dtype, shape, message: values.offset };
+        lister.index.add(listing, Plan::Run(Run::elements(values, raw_order(dtype))))?;
         done += plain.field_len;
     }
     Ok(done)
@@ -75,14 +76,14 @@ impl<'w> Plain<'w> {
         loop {
             let tag = u32::from(*rest.split_off_first()?);
             match (tag >> 3, tag & 7) {
-                (DIMS, 0) => self.dims.push(varint::take(&mut rest).ok()?, limits).ok()?,
-                (DIMS, 2) => {
+                (DIMS, VARINT) => self.dims.push(varint::take(&mut rest).ok()?, limits).ok()?,
+                (DIMS, BYTES) => {
                     let sizes = Value::Bytes(varint::take_delimited(&mut rest).ok()?);
                     read_dims(sizes, &mut self.dims, limits).ok()?;
                 }
-                (DATA_TYPE, 0) => self.data_type = varint::take(&mut rest).ok()? as i32,
-                (NAME, 2) => self.name = varint::take_delimited(&mut rest).ok()?,
-                (number @ (RAW_DATA | FLOAT_DATA | DOUBLE_DATA), 2) => {
+                (DATA_TYPE, VARINT) => self.data_type = varint::take(&mut rest).ok()? as i32,
+                (NAME, BYTES) => self.name = varint::take_delimited(&mut rest).ok()?,
+                (number @ (RAW_DATA | FLOAT_DATA | DOUBLE_DATA), BYTES) => {
                     self.payload_number = number;
                     let len = usize::try_from(varint::take_short(&mut rest).ok()?).ok()?;
                     let start = head.len() - rest.len();

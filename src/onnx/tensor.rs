@@ -1,5 +1,6 @@
 //! `TensorProto` to [`Tensor`].
 
+#[cfg(feature = "std")]
 use super::external::External;
 use super::schema::{self, field::*};
 use crate::error::{Error, Result, error};
@@ -8,6 +9,8 @@ use crate::tensor::{
     ByteOrder, Count, DType, Data, Dims, Encoding, Origin, Shape, Tensor, ValueField,
 };
 use crate::wire::{Fields, Parts, Value, varint};
+#[cfg(feature = "std")]
+use crate::{tensor::Packing, wire::outline::CutValues};
 
 /// Decodes a serialized ONNX `TensorProto`, as in the `.pb` files of ONNX test data.
 ///
@@ -36,20 +39,14 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
 ///
 /// As [`decode_tensor`].
 pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
-    decode(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits, &mut |_| {
-        Err(error!(Unsupported, "the data is in an external file; open the tensor as a `Model`"))
-    })
+    decode(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits)
 }
-
-/// Finds external data: the bytes, and the origin of the file that holds them.
-pub(crate) type Fetch<'f, 'a> = dyn FnMut(External) -> Result<(&'a [u8], Origin<'a>)> + 'f;
 
 #[inline]
 pub(crate) fn decode<'a>(
     message: &Parts<'a>,
     mut origin: Origin<'a>,
     limits: &Limits,
-    fetch: &mut Fetch<'_, 'a>,
 ) -> Result<Tensor<'a>> {
     let mut header = Header::default();
     let scanned = header.scan(message, limits);
@@ -57,7 +54,7 @@ pub(crate) fn decode<'a>(
         origin.name = header.name;
     }
     scanned
-        .and_then(|()| header.into_tensor(message, origin, limits, fetch))
+        .and_then(|()| header.into_tensor(message, origin, limits))
         .map_err(|e| origin.locate(e.in_message(message.first(), "TensorProto")))
 }
 
@@ -104,71 +101,104 @@ impl<'a> Header<'a> {
         schema::dtype(self.data_type)
     }
 
+    /// Refuses a tensor that cannot be read however its values are stored.
     #[inline(always)]
-    fn into_tensor(
-        self,
-        message: &Parts<'a>,
-        mut origin: Origin<'a>,
-        limits: &Limits,
-        fetch: &mut Fetch<'_, 'a>,
-    ) -> Result<Tensor<'a>> {
-        let dtype = self.dtype();
-        if dtype == DType::Unknown {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.dtype() == DType::Unknown {
             return Err(unknown_dtype(self.data_type));
         }
         if self.is_segment {
             return Err(error!(Unsupported, "only a segment of the tensor is stored"));
         }
-        let shape = self.dims.into_shape()?;
-        let data = if self.is_external || self.raw.is_some() {
-            self.values.select(0, message, encoding_of)?;
-            let Some(bits) = dtype.bits() else {
-                return Err(error!(Malformed, "strings cannot be raw or external data"));
-            };
-            let mut bytes = self.raw.unwrap_or_default();
-            if self.is_external {
-                (bytes, origin) = fetch(External::parse(message, dtype, bits, &shape)?)?;
-            } else {
-                let checked = shape.check_size(dtype, bits, bytes.len() as u64);
-                checked.map_err(|e| e.in_message(bytes, "TensorProto.raw_data"))?;
-            }
-            raw(bytes, dtype)
+        self.dims.element_count().map(drop)
+    }
+
+    /// The bits of an element in raw or external data. No typed field counts then.
+    #[inline(always)]
+    fn raw_bits(&self, message: &Parts<'a>) -> Result<u32> {
+        self.values.select(0, message, encoding_of)?;
+        self.dtype()
+            .bits()
+            .ok_or_else(|| error!(Malformed, "strings cannot be raw or external data"))
+    }
+
+    /// Where in its file the data of an external tensor is.
+    #[cfg(feature = "std")]
+    pub(super) fn external(&self, message: &Parts<'a>) -> Result<External> {
+        self.check()?;
+        let shape = self.dims.clone().into_shape()?;
+        External::parse(message, self.dtype(), self.raw_bits(message)?, &shape)
+    }
+
+    /// How the `values` that a stub lacks are packed, if they need no closer look.
+    #[cfg(feature = "std")]
+    pub(super) fn packing(&self, values: CutValues) -> Option<Packing> {
+        self.check().ok().filter(|()| !self.is_external)?;
+        let (dtype, shape) = (self.dtype(), self.dims.clone().into_shape().ok()?);
+        if values.number == RAW_DATA {
+            let fits = shape.byte_len(dtype.bits()?) == values.len.into();
+            return fits.then_some(Packing::Elements(raw_order(dtype)));
+        }
+        let (number, encoding) = typed_field(dtype);
+        let (entries, count) = typed_entries(dtype, &shape);
+        values.packing(encoding, dtype, entries, count).filter(|_| values.number == number)
+    }
+
+    #[inline(always)]
+    fn into_tensor(
+        mut self,
+        message: &Parts<'a>,
+        origin: Origin<'a>,
+        limits: &Limits,
+    ) -> Result<Tensor<'a>> {
+        self.check()?;
+        if self.is_external {
+            let advice = "open the tensor as a `Model`";
+            return Err(error!(Unsupported, "the data is in an external file; {advice}"));
+        }
+        let (dtype, shape) = (self.dtype(), core::mem::take(&mut self.dims).into_shape()?);
+        let data = if let Some(bytes) = self.raw {
+            let checked = shape.check_size(dtype, self.raw_bits(message)?, bytes.len() as u64);
+            checked.map_err(|e| e.in_message(bytes, "TensorProto.raw_data"))?;
+            Data::Raw(bytes, raw_order(dtype))
         } else {
-            typed(self.values, message, dtype, &shape)?
+            let (number, encoding) = typed_field(dtype);
+            let (entries, count) = typed_entries(dtype, &shape);
+            let values = self.values.select(number, message, encoding_of)?;
+            values.into_data(message, encoding, dtype, entries, count)?
         };
         Ok(Tensor::new(dtype, shape, data, origin, limits))
     }
 }
 
-/// The data of bytes that are laid out as in `raw_data`.
+/// How the elements lie in `raw_data` and in external data.
 #[inline]
-pub(crate) fn raw(bytes: &[u8], dtype: DType) -> Data<'_> {
-    Data::Raw(bytes, if dtype.bits() < Some(8) { ByteOrder::Bits } else { ByteOrder::Little })
+pub(super) fn raw_order(dtype: DType) -> ByteOrder {
+    if dtype.bits() < Some(8) { ByteOrder::Bits } else { ByteOrder::Little }
 }
 
-/// The data in the dtype's own field.
+/// The dtype's own field.
 #[inline(always)]
-fn typed<'a>(
-    values: ValueField<'a>,
-    message: &Parts<'a>,
-    dtype: DType,
-    shape: &Shape,
-) -> Result<Data<'a>> {
-    let (number, encoding) = match dtype {
+fn typed_field(dtype: DType) -> (u32, Encoding) {
+    match dtype {
         DType::F32 | DType::C64 => (FLOAT_DATA, Encoding::Fixed32),
         DType::F64 | DType::C128 => (DOUBLE_DATA, Encoding::Fixed64),
         DType::String => (STRING_DATA, Encoding::Bytes),
         DType::I64 => (INT64_DATA, Encoding::Varint),
         DType::U32 | DType::U64 => (UINT64_DATA, Encoding::Varint),
         _ => (INT32_DATA, Encoding::Varint),
-    };
-    let (entries, count) = match dtype.bits() {
+    }
+}
+
+/// How many entries that field must have.
+#[inline(always)]
+fn typed_entries(dtype: DType, shape: &Shape) -> (u64, Count) {
+    match dtype.bits() {
         Some(bits @ (2 | 4)) => (shape.byte_len(bits) as u64, Count::ExactBytes),
         // As in onnx, only an entry's low byte says whether it is true.
         _ if dtype == DType::Bool => (shape.len(), Count::ExactBytes),
         _ => (shape.len(), Count::Exact),
-    };
-    values.select(number, message, encoding_of)?.into_data(message, encoding, dtype, entries, count)
+    }
 }
 
 /// Appends one occurrence of a `dims` field, packed or not.

@@ -2,27 +2,42 @@
 
 use alloc::format;
 
-use super::constant::Constant;
-use super::{external, plain, sparse, tensor};
+use super::constant::BareValues;
+use super::function_scopes::FunctionScopes;
+use super::list::{bare_values, dense, sparse};
+use super::plain;
+use super::schema::attribute::{
+    G, GRAPHS, NAME, REF_ATTR_NAME, SPARSE_TENSOR, SPARSE_TENSORS, T, TENSORS,
+};
+use super::schema::{ML_DOMAIN, function, graph, model, node, training_info};
+use crate::container::Lister;
 use crate::error::{Result, error};
-use crate::index::{Builder, Form, Listing, Span};
+use crate::index::Scope;
 use crate::wire::{Fields, Parts, Value};
 
 /// Lists the tensors of the `ModelProto` that is the root file.
-pub(crate) fn model(index: &mut Builder<'_>) -> Result<()> {
-    const GRAPH: u32 = 7;
-    const TRAINING_INFO: u32 = 20;
-    const FUNCTIONS: u32 = 25;
-    let mut model = Fields::new(index.root, index.limits);
-    let mut has_graph = false;
+pub(super) fn model(lister: &mut Lister<'_>) -> Result<()> {
+    let mut model = lister.root_fields();
+    let (mut has_graph, mut functions) = (false, None);
     while let Some(field) = model.next().map_err(|e| e.in_field("ModelProto"))? {
         match field {
-            (GRAPH, Value::Bytes(bytes)) => {
+            (model::GRAPH, Value::Bytes(bytes)) => {
                 has_graph = true;
-                graph(index, model.nested(bytes)?, Span::default())?;
+                graph(lister, model.nested(bytes)?, Scope::default())?;
             }
-            (TRAINING_INFO, Value::Bytes(bytes)) => training_info(index, model.nested(bytes)?)?,
-            (FUNCTIONS, Value::Bytes(bytes)) => function(index, model.nested(bytes)?)?,
+            (model::TRAINING_INFO, Value::Bytes(bytes)) => {
+                training_info(lister, model.nested(bytes)?)?
+            }
+            (model::FUNCTIONS, Value::Bytes(bytes)) => {
+                let scopes = match &functions {
+                    Some(scopes) => scopes,
+                    None => functions.insert(FunctionScopes::of(
+                        lister.root_fields(),
+                        &mut lister.index.budget,
+                    )?),
+                };
+                function(lister, model.nested(bytes)?, scopes)?;
+            }
             _ => {}
         }
     }
@@ -32,30 +47,19 @@ pub(crate) fn model(index: &mut Builder<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Lists the `TensorProto` that is the root file.
-pub(crate) fn bare_tensor(index: &mut Builder<'_>) -> Result<()> {
-    let message = Fields::new(index.root, index.limits).into();
-    let scanned = tensor::Header::default().scan(&message, index.limits);
-    scanned.map_err(|e| e.in_field("TensorProto"))?;
-    dense(index, &message, None, Span::default())
-}
-
-fn graph<'a>(index: &mut Builder<'a>, mut graph: Fields<'a>, scope: Span) -> Result<()> {
-    const NODE: u32 = 1;
-    const INITIALIZER: u32 = 5;
-    const SPARSE_INITIALIZER: u32 = 15;
+fn graph<'a>(lister: &mut Lister<'a>, mut graph: Fields<'a>, scope: Scope) -> Result<()> {
     while let (before, Some(field)) = (graph, graph.next().map_err(|e| e.in_field("GraphProto"))?) {
         match field {
-            (NODE, Value::Bytes(bytes)) => node(index, graph.nested(bytes)?, scope)?,
-            (INITIALIZER, Value::Bytes(bytes)) => {
+            (graph::NODE, Value::Bytes(bytes)) => node(lister, graph.nested(bytes)?, scope)?,
+            (graph::INITIALIZER, Value::Bytes(bytes)) => {
                 let message = graph.nested(bytes)?;
-                match plain::initializers(index, before.rest(), scope)? {
-                    0 => dense(index, &message.into(), None, scope)?,
+                match plain::initializers(lister, before.rest(), scope)? {
+                    0 => dense(lister, &message.into(), None, scope)?,
                     len => graph.advance(len - (before.rest().len() - graph.rest().len())),
                 }
             }
-            (SPARSE_INITIALIZER, Value::Bytes(bytes)) => {
-                sparse(index, &graph.nested(bytes)?.into(), None, scope)?;
+            (graph::SPARSE_INITIALIZER, Value::Bytes(bytes)) => {
+                sparse(lister, &graph.nested(bytes)?.into(), None, scope)?;
             }
             _ => {}
         }
@@ -63,31 +67,34 @@ fn graph<'a>(index: &mut Builder<'a>, mut graph: Fields<'a>, scope: Span) -> Res
     Ok(())
 }
 
-fn training_info<'a>(index: &mut Builder<'a>, mut info: Fields<'a>) -> Result<()> {
+fn training_info<'a>(lister: &mut Lister<'a>, mut info: Fields<'a>) -> Result<()> {
     while let Some(field) = info.next()? {
         let (name, bytes): (&[u8], _) = match field {
-            (1, Value::Bytes(bytes)) => (b"training_info.initialization", bytes),
-            (2, Value::Bytes(bytes)) => (b"training_info.algorithm", bytes),
+            (training_info::INITIALIZATION, Value::Bytes(bytes)) => {
+                (b"training_info.initialization", bytes)
+            }
+            (training_info::ALGORITHM, Value::Bytes(bytes)) => (b"training_info.algorithm", bytes),
             _ => continue,
         };
-        let scope = index.text(&[name])?;
-        graph(index, info.nested(bytes)?, scope)?;
+        let scope = lister.index.scope(&[name], Scope::default())?;
+        graph(lister, info.nested(bytes)?, scope)?;
     }
     Ok(())
 }
 
-fn function<'a>(index: &mut Builder<'a>, mut function: Fields<'a>) -> Result<()> {
-    const NAME: u32 = 1;
-    const NODE: u32 = 7;
-    const ATTRIBUTE_PROTO: u32 = 11;
-    let name = function.last_bytes(NAME).map_err(|e| e.in_field("FunctionProto"))?;
-    let owner = Owner { name: name.unwrap_or_default(), is_constant: false };
-    let scope = index.text(&[owner.name])?;
+fn function<'a>(
+    lister: &mut Lister<'a>,
+    mut function: Fields<'a>,
+    scopes: &FunctionScopes<'a>,
+) -> Result<()> {
+    let name = function.last_bytes(function::NAME).map_err(|e| e.in_field("FunctionProto"))?;
+    let owner = Owner { name: name.unwrap_or_default(), kind: OwnerKind::Other };
+    let scope = lister.index.scope(&scopes.scope(function)?, Scope::default())?;
     while let Some(field) = function.next()? {
         match field {
-            (NODE, Value::Bytes(bytes)) => node(index, function.nested(bytes)?, scope)?,
-            (ATTRIBUTE_PROTO, Value::Bytes(bytes)) => {
-                attribute(index, function.nested(bytes)?, owner, scope)?;
+            (function::NODE, Value::Bytes(bytes)) => node(lister, function.nested(bytes)?, scope)?,
+            (function::ATTRIBUTE_PROTO, Value::Bytes(bytes)) => {
+                attribute(lister, function.nested(bytes)?, owner, scope)?;
             }
             _ => {}
         }
@@ -100,68 +107,70 @@ fn function<'a>(index: &mut Builder<'a>, mut function: Fields<'a>) -> Result<()>
 struct Owner<'a> {
     /// Of a node, its first output.
     name: &'a [u8],
-    is_constant: bool,
+    kind: OwnerKind,
 }
 
-const ATTRIBUTE: u32 = 5;
+#[derive(Clone, Copy, PartialEq)]
+enum OwnerKind {
+    Constant,
+    /// A node of ONNX-ML, whose weights are lists in its attributes.
+    Classical,
+    Other,
+}
 
 /// Most nodes are a few names and nothing else.
 #[inline(always)]
-fn node<'a>(index: &mut Builder<'a>, node: Fields<'a>, scope: Span) -> Result<()> {
+fn node<'a>(lister: &mut Lister<'a>, node: Fields<'a>, scope: Scope) -> Result<()> {
     let mut fields = node;
     fields.skip_short_bytes_1_to_4();
-    if fields.rest().is_empty() { Ok(()) } else { rest_of_node(index, node, fields, scope) }
+    if fields.rest().is_empty() { Ok(()) } else { rest_of_node(lister, node, fields, scope) }
 }
 
 /// Most of the others hold no tensor, and cost only this one pass.
 #[inline(never)]
 fn rest_of_node<'a>(
-    index: &mut Builder<'a>,
+    lister: &mut Lister<'a>,
     node: Fields<'a>,
     mut fields: Fields<'a>,
-    scope: Span,
+    scope: Scope,
 ) -> Result<()> {
-    while let Some(attribute) =
-        fields.next_message(ATTRIBUTE).map_err(|e| e.in_field("NodeProto"))?
-    {
-        if may_hold_tensors(attribute).map_err(|e| e.in_field("AttributeProto"))? {
-            return attributes(index, node, scope);
+    while let Some(field) = fields.next().map_err(|e| e.in_field("NodeProto"))? {
+        let is_worth_a_look = match field {
+            (node::ATTRIBUTE, Value::Bytes(bytes)) => {
+                may_hold_tensors(fields.nested(bytes)?).map_err(|e| e.in_field("AttributeProto"))?
+            }
+            (node::DOMAIN, Value::Bytes(domain)) => domain == ML_DOMAIN,
+            _ => false,
+        };
+        if is_worth_a_look {
+            return attributes(lister, node, scope);
         }
     }
     Ok(())
 }
 
 #[inline(never)]
-fn attributes<'a>(index: &mut Builder<'a>, mut node: Fields<'a>, scope: Span) -> Result<()> {
-    const OUTPUT: u32 = 2;
-    const OP_TYPE: u32 = 4;
-    const DOMAIN: u32 = 7;
+fn attributes<'a>(lister: &mut Lister<'a>, mut node: Fields<'a>, scope: Scope) -> Result<()> {
     let (mut fields, mut output, mut op_type, mut domain) = (node, None, &[][..], &[][..]);
     while let Some(field) = fields.next().map_err(|e| e.in_field("NodeProto"))? {
         match field {
-            (OUTPUT, Value::Bytes(name)) => output = output.or(Some(name)),
-            (OP_TYPE, Value::Bytes(name)) => op_type = name,
-            (DOMAIN, Value::Bytes(name)) => domain = name,
+            (node::OUTPUT, Value::Bytes(name)) => output = output.or(Some(name)),
+            (node::OP_TYPE, Value::Bytes(name)) => op_type = name,
+            (node::DOMAIN, Value::Bytes(name)) => domain = name,
             _ => {}
         }
     }
-    let is_constant = op_type == b"Constant" && matches!(domain, b"" | b"ai.onnx");
-    let owner = Owner { name: output.unwrap_or_default(), is_constant };
-    while let Some(fields) = node.next_message(ATTRIBUTE)? {
-        attribute(index, fields, owner, scope)?;
+    let kind = match (domain, op_type) {
+        (b"" | b"ai.onnx", b"Constant") => OwnerKind::Constant,
+        (ML_DOMAIN, _) => OwnerKind::Classical,
+        _ => OwnerKind::Other,
+    };
+    let owner = Owner { name: output.unwrap_or_default(), kind };
+    while let Some(fields) = node.next_message(node::ATTRIBUTE)? {
+        attribute(lister, fields, owner, scope)?;
     }
     Ok(())
 }
-
-// The fields of `AttributeProto`.
-const NAME: u32 = 1;
-const T: u32 = 5;
-const G: u32 = 6;
-const TENSORS: u32 = 10;
-const GRAPHS: u32 = 11;
-const REF_ATTR_NAME: u32 = 21;
-const SPARSE_TENSOR: u32 = 22;
-const SPARSE_TENSORS: u32 = 23;
 
 #[inline(always)]
 fn may_hold_tensors(mut attribute: Fields<'_>) -> Result<bool> {
@@ -176,10 +185,10 @@ fn may_hold_tensors(mut attribute: Fields<'_>) -> Result<bool> {
 }
 
 fn attribute<'a>(
-    index: &mut Builder<'a>,
+    lister: &mut Lister<'a>,
     attribute: Fields<'a>,
     owner: Owner<'a>,
-    scope: Span,
+    scope: Scope,
 ) -> Result<()> {
     let (mut name, mut is_placeholder, mut has_more) = (&[][..], false, false);
     let (mut fields, mut tensor, mut sparse_tensor) =
@@ -188,9 +197,9 @@ fn attribute<'a>(
         match field {
             (NAME, Value::Bytes(text)) => name = text,
             (REF_ATTR_NAME, Value::Bytes(text)) => is_placeholder = !text.is_empty(),
-            (T, Value::Bytes(part)) => tensor.push(fields.nested(part)?, index.limits)?,
+            (T, Value::Bytes(part)) => tensor.push(fields.nested(part)?, lister.limits)?,
             (SPARSE_TENSOR, Value::Bytes(part)) => {
-                sparse_tensor.push(fields.nested(part)?, index.limits)?;
+                sparse_tensor.push(fields.nested(part)?, lister.limits)?;
             }
             (G | TENSORS | GRAPHS | SPARSE_TENSORS, _) => has_more = true,
             _ => {}
@@ -199,27 +208,33 @@ fn attribute<'a>(
     if is_placeholder {
         return Ok(());
     }
-    if let Some(constant) = Constant::named(name).filter(|_| owner.is_constant) {
-        return bare_values(index, attribute, constant, owner.name, scope);
+    let is_constant = owner.kind == OwnerKind::Constant;
+    if let Some(values) = BareValues::of_constant(name).filter(|_| is_constant) {
+        return bare_values(lister, attribute, values, &[owner.name], scope);
+    }
+    if owner.kind == OwnerKind::Classical
+        && let Some(values) = BareValues::of_list(attribute)?
+    {
+        return bare_values(lister, attribute, values, &[owner.name, b".", name], scope);
     }
     let name: [&[u8]; 3] = match name {
-        b"value" | b"sparse_value" if owner.is_constant => [owner.name, b"", b""],
+        b"value" | b"sparse_value" if is_constant => [owner.name, b"", b""],
         _ => [owner.name, b".", name],
     };
     if tensor.is_present() {
-        dense(index, &tensor, Some(&name), scope)?;
+        dense(lister, &tensor, Some(&name), scope)?;
     }
     if sparse_tensor.is_present() {
-        sparse(index, &sparse_tensor, Some(&name), scope)?;
+        sparse(lister, &sparse_tensor, Some(&name), scope)?;
     }
-    if has_more { lists_and_graphs(index, attribute, name, scope) } else { Ok(()) }
+    if has_more { lists_and_graphs(lister, attribute, name, scope) } else { Ok(()) }
 }
 
 fn lists_and_graphs<'a>(
-    index: &mut Builder<'a>,
+    lister: &mut Lister<'a>,
     mut attribute: Fields<'a>,
     [owner, dot, name]: [&[u8]; 3],
-    scope: Span,
+    scope: Scope,
 ) -> Result<()> {
     let (mut tensors, mut sparse_tensors, mut graphs) = (0u64, 0u64, 0u64);
     while let Some(field) = attribute.next()? {
@@ -235,80 +250,13 @@ fn lists_and_graphs<'a>(
         let name = [owner, dot, name, suffix.as_deref().unwrap_or_default().as_bytes()];
         let item = attribute.nested(bytes)?;
         match number {
-            TENSORS => dense(index, &item.into(), Some(&name), scope)?,
-            SPARSE_TENSORS => sparse(index, &item.into(), Some(&name), scope)?,
+            TENSORS => dense(lister, &item.into(), Some(&name), scope)?,
+            SPARSE_TENSORS => sparse(lister, &item.into(), Some(&name), scope)?,
             _ => {
-                let scope = index.text(&name)?;
-                graph(index, item, scope)?;
+                let scope = lister.index.scope(&name, scope)?;
+                graph(lister, item, scope)?;
             }
         }
-    }
-    Ok(())
-}
-
-/// Adds a `TensorProto` under `name`, or else under its own.
-#[inline]
-fn dense<'a>(
-    index: &mut Builder<'a>,
-    message: &Parts<'a>,
-    name: Option<&[&[u8]]>,
-    scope: Span,
-) -> Result<()> {
-    let mut header = tensor::Header::default();
-    let scanned = header.scan(message, index.limits).map_err(|e| e.in_field("TensorProto"));
-    note_file(index, &header, message)?;
-    let own_name = [header.name];
-    let listing = Listing::new(name.unwrap_or(&own_name), header.dtype(), &header.dims);
-    index.add_message(listing.in_scope(scope), Form::OnnxTensor, message, scanned)
-}
-
-/// Adds a `SparseTensorProto` under `name`, or else under that of its values.
-fn sparse<'a>(
-    index: &mut Builder<'a>,
-    message: &Parts<'a>,
-    name: Option<&[&[u8]]>,
-    scope: Span,
-) -> Result<()> {
-    let mut header = sparse::Header::default();
-    let [mut values, mut indices] = <[tensor::Header<'_>; 2]>::default();
-    let scanned = (header.scan(message, index.limits))
-        .and(values.scan(&header.values, index.limits))
-        .and(indices.scan(&header.indices, index.limits))
-        .map_err(|e| e.in_field("SparseTensorProto"));
-    note_file(index, &values, &header.values)?;
-    note_file(index, &indices, &header.indices)?;
-    let own_name = [values.name];
-    let listing = Listing::new(name.unwrap_or(&own_name), values.dtype(), &header.dims);
-    index.add_message(listing.in_scope(scope), Form::OnnxSparse, message, scanned)
-}
-
-fn bare_values<'a>(
-    index: &mut Builder<'a>,
-    attribute: Fields<'a>,
-    constant: Constant,
-    name: &[u8],
-    scope: Span,
-) -> Result<()> {
-    let (dims, scanned) = match constant.scan(attribute) {
-        Ok((dims, _)) => (dims, Ok(())),
-        Err(error) => (Default::default(), Err(error.in_field("AttributeProto"))),
-    };
-    let name = [name];
-    let listing = Listing::new(&name, constant.dtype, &dims).in_scope(scope);
-    index.add_message(listing, Form::OnnxConstant, &attribute.into(), scanned)
-}
-
-/// Registers the tensor's external file. A bad location is reported when the tensor is read.
-#[inline]
-fn note_file(
-    index: &mut Builder<'_>,
-    header: &tensor::Header<'_>,
-    tensor: &Parts<'_>,
-) -> Result<()> {
-    if header.is_external
-        && let Ok(location) = external::location(tensor)
-    {
-        index.file(location.into())?;
     }
     Ok(())
 }

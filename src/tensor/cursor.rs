@@ -2,7 +2,7 @@ use alloc::vec::Vec;
 use core::{fmt, mem::MaybeUninit};
 
 use super::decode::convert::convert;
-use super::decode::reader::{DECODED_CHUNK, Reader, no_numbers};
+use super::decode::reader::{BORROWED_CHUNK, DECODED_CHUNK, Reader, no_numbers};
 use super::storage::LENGTH_SIZE;
 use super::{DType, Element, Float, Origin, Sink, Strings, Tensor, check_element};
 use crate::error::{Error, Result, error};
@@ -43,6 +43,16 @@ impl<'a> Cursor<'a> {
             None => State::Strings(Strings::new(tensor)?, None),
         };
         Ok(Self { state, dtype: tensor.dtype, origin: tensor.origin, buffer: Vec::new() })
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn of_numbers(reader: Reader<'a>, origin: Origin<'a>) -> Self {
+        Self { dtype: reader.dtype(), state: State::Numbers(reader), origin, buffer: Vec::new() }
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn of_strings(strings: Strings<'a>, dtype: DType, origin: Origin<'a>) -> Self {
+        Self { state: State::Strings(strings, None), dtype, origin, buffer: Vec::new() }
     }
 
     /// The number of elements not yet read or skipped.
@@ -104,15 +114,18 @@ impl<'a> Cursor<'a> {
         self.with_numbers(|reader| {
             let count = reader.up_to(out.len());
             let out = &mut out[..count];
-            if let Some(bytes) = reader.borrow(count) {
-                convert(dtype, bytes, out);
-                return Ok(count);
-            }
             let mut scratch = [MaybeUninit::uninit(); 16 << 10];
-            for out in out.chunks_mut(scratch.len() / dtype.word_size()) {
-                let mut sink = Sink::uninit::<u8>(&mut scratch);
-                reader.read(&mut sink, out.len())?;
-                convert(dtype, sink.filled(), out);
+            // A chunk that has just been summed is still in the cache.
+            for out in out.chunks_mut(BORROWED_CHUNK / dtype.word_size()) {
+                if let Some(bytes) = reader.borrow(out.len())? {
+                    convert(dtype, bytes, out);
+                    continue;
+                }
+                for out in out.chunks_mut(scratch.len() / dtype.word_size()) {
+                    let mut sink = Sink::uninit::<u8>(&mut scratch);
+                    reader.read(&mut sink, out.len())?;
+                    convert(dtype, sink.filled(), out);
+                }
             }
             Ok(count)
         })

@@ -8,6 +8,8 @@ mod decode;
 mod dtype;
 mod element;
 mod origin;
+#[cfg(feature = "std")]
+mod region;
 mod shape;
 mod statistics;
 mod storage;
@@ -19,9 +21,7 @@ use core::fmt;
 
 pub use self::cursor::Cursor;
 pub use self::decode::convert::Float;
-#[cfg(feature = "std")]
-pub(crate) use self::decode::reader::BORROWED_CHUNK;
-use self::decode::reader::Reader;
+pub(crate) use self::decode::reader::Reader;
 use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
 pub(crate) use self::decode::unpack::unpack_varints;
@@ -33,14 +33,21 @@ pub(crate) use self::shape::{Dims, Shape};
 pub(crate) use self::statistics::Summary;
 pub use self::statistics::{NonFinite, Statistics};
 pub(crate) use self::storage::repeated::{Count, Encoding, Repeated};
-#[cfg(feature = "std")]
-pub(crate) use self::storage::sliced::Slice;
 pub use self::storage::sparse::Sparse;
 pub(crate) use self::storage::value_field::ValueField;
 pub(crate) use self::storage::{ByteOrder, Data, Framing};
 pub use self::storage::{Raw, Storage};
 pub use self::strings::Strings;
 pub use self::view::View;
+#[cfg(feature = "std")]
+pub(crate) use self::{
+    decode::ranged::{RangedBytes, Verdict},
+    decode::route::{Assembly, PartReader},
+    decode::sink::prefer_huge_pages,
+    region::Region,
+    storage::coverage::covered,
+    storage::packing::Packing,
+};
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits, exceeded};
 
@@ -295,13 +302,7 @@ impl<'a> Tensor<'a> {
 
     #[inline]
     fn check_len(&self, buffer: usize) -> Result<()> {
-        match self.len() {
-            len if len == buffer as u64 => Ok(()),
-            len => Err(self.locate(error!(
-                Mismatch,
-                "the tensor has {len} elements, but the buffer has {buffer}"
-            ))),
-        }
+        check_len(self.len(), buffer).map_err(|e| self.locate(e))
     }
 
     fn check_expansion(&self, bytes: u64, what: &str) -> Result<()> {
@@ -331,11 +332,19 @@ impl fmt::Debug for Tensor<'_> {
 }
 
 #[inline]
-fn check_element(stored: DType, wanted: DType) -> Result<()> {
+pub(crate) fn check_element(stored: DType, wanted: DType) -> Result<()> {
     if stored.unquantized() == wanted { Ok(()) } else { Err(wrong_type(stored, wanted)) }
 }
 
+#[inline]
+pub(crate) fn check_len(len: u64, buffer: usize) -> Result<()> {
+    if len != buffer as u64 {
+        return Err(error!(Mismatch, "the tensor has {len} elements, but the buffer has {buffer}"));
+    }
+    Ok(())
+}
+
 #[cold]
-fn wrong_type(stored: DType, wanted: DType) -> Error {
+pub(crate) fn wrong_type(stored: DType, wanted: DType) -> Error {
     error!(Mismatch, "the tensor holds {stored}, not {wanted}")
 }

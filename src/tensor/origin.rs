@@ -1,17 +1,20 @@
 use alloc::string::String;
 #[cfg(feature = "std")]
-use std::path::Path;
+use std::path::PathBuf;
 
 use crate::error::Error;
 
 /// What a tensor needs to say where an error is, long after it was decoded.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Origin<'a> {
-    /// The whole file or slice, from which offsets count.
+    /// The bytes that the tensor lies in.
     pub input: &'a [u8],
+    /// Where they start in their file.
+    pub start: u64,
     pub name: &'a [u8],
+    /// A `&Path` would make every tensor a word longer.
     #[cfg(feature = "std")]
-    pub file: Option<&'a Path>,
+    pub file: Option<&'a PathBuf>,
 }
 
 impl<'a> Origin<'a> {
@@ -23,7 +26,8 @@ impl<'a> Origin<'a> {
 
     #[cold]
     pub(crate) fn locate(&self, error: Error) -> Error {
-        let error = error.within(self.input).in_tensor(&String::from_utf8_lossy(self.name));
+        let name = String::from_utf8_lossy(self.name);
+        let error = error.within_from(self.input, self.start).in_tensor(&name);
         #[cfg(feature = "std")]
         if let Some(file) = self.file {
             return error.in_file(file);

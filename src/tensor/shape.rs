@@ -76,9 +76,17 @@ impl Dims {
 }
 
 impl From<&[u64]> for Dims {
+    #[inline]
     fn from(sizes: &[u64]) -> Self {
+        sizes.iter().copied().collect()
+    }
+}
+
+impl FromIterator<u64> for Dims {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = u64>>(sizes: I) -> Self {
         let mut dims = Self::default();
-        sizes.iter().for_each(|&size| dims.push_unlimited(size));
+        sizes.into_iter().for_each(|size| dims.push_unlimited(size));
         dims
     }
 }

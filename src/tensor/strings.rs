@@ -47,6 +47,7 @@ enum StringInput<'a> {
 impl<'a> Strings<'a> {
     /// Checks all lengths, so that iterating cannot fail.
     pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
+        let assembled = || Assembly::new(tensor).map(|parts| StringInput::Assembly(parts.into()));
         let input = match tensor.data {
             Data::Raw(..) => Ok(StringInput::Fill(&[])),
             Data::Repeated(ref field) => Ok(StringInput::Repeated {
@@ -55,7 +56,9 @@ impl<'a> Strings<'a> {
                 repeats: tensor.dtype == DType::String,
             }),
             Data::Framed(bytes, framing) => framed(bytes, framing, tensor.len()),
-            _ => Assembly::new(tensor).map(|assembly| StringInput::Assembly(Box::new(assembly))),
+            Data::Sparse(_) => assembled(),
+            #[cfg(feature = "std")]
+            Data::Sliced(_) => assembled(),
         };
         Ok(Self { input: input.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
     }
@@ -184,6 +187,16 @@ impl<'a> PartReader<'a> for Strings<'a> {
         let all: Vec<_> = self.collect();
         let picked: Vec<_> = picks.filter_map(|i| all.get(i).copied()).collect();
         Ok(Self { remaining: picked.len() as u64, input: StringInput::Owned(picked.into_iter()) })
+    }
+
+    #[cfg(feature = "std")]
+    fn step_over(&mut self, count: u64) -> Result<()> {
+        self.advance(count)
+    }
+
+    #[cfg(feature = "std")]
+    fn assembled(parts: Assembly<'a, Self>, _: DType, len: u64, _: super::Origin<'a>) -> Self {
+        Self { input: StringInput::Assembly(Box::new(parts)), remaining: len }
     }
 }
 

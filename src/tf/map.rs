@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::predict::KEY;
+use super::schema::map_entry::KEY;
 use crate::error::Result;
 use crate::index::Budget;
 use crate::wire::Fields;

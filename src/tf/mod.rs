@@ -2,17 +2,17 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod checkpoint;
-mod coo;
 #[cfg(feature = "std")]
-pub(crate) mod crc;
+pub(crate) mod containers;
+mod coo;
 #[cfg(feature = "std")]
 pub(crate) mod foreign;
 #[cfg(feature = "std")]
-pub(crate) mod graph;
+mod graph;
 #[cfg(feature = "std")]
 mod info;
 #[cfg(feature = "std")]
-pub(crate) mod list;
+mod list;
 #[cfg(feature = "std")]
 pub(crate) mod locate;
 #[cfg(feature = "std")]
@@ -24,6 +24,8 @@ pub(crate) mod needs;
 pub(crate) mod nodes;
 #[cfg(feature = "std")]
 pub(crate) mod optimizer;
+#[cfg(feature = "std")]
+mod optimizer_state;
 mod plain;
 mod predict;
 #[cfg(feature = "std")]

@@ -37,7 +37,7 @@ pub(super) struct Description {
     pub dtype: DType,
     pub sizes: [u64; 4],
     pub rank: usize,
-    len: u64,
+    pub len: u64,
 }
 
 impl Description {
@@ -46,8 +46,8 @@ impl Description {
     pub(super) fn take<'a>(message: &'a [u8], limits: &Limits) -> Option<(Self, &'a [u8])> {
         const DTYPE_TAG: u8 = short_tag(DTYPE, VARINT);
         const SHAPE_TAG: u8 = short_tag(TENSOR_SHAPE, BYTES);
-        const DIM_TAG: u8 = short_tag(2, BYTES);
-        const SIZE_TAG: u8 = short_tag(1, VARINT);
+        const DIM_TAG: u8 = short_tag(schema::shape::DIM, BYTES);
+        const SIZE_TAG: u8 = short_tag(schema::dim::SIZE, VARINT);
         let [DTYPE_TAG, dtype, SHAPE_TAG, shape_len @ ..0x80, ref rest @ ..] = *message else {
             return None;
         };

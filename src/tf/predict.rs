@@ -1,17 +1,12 @@
 //! One tensor out of a TF Serving message, with no index and no allocation.
 
+use super::schema::map_entry::{KEY, VALUE};
+use super::schema::predict::{INPUTS, OUTPUTS};
 use super::{plain, tensor};
 use crate::error::{Result, error};
 use crate::limits::Limits;
 use crate::tensor::{Origin, Tensor};
 use crate::wire::{Fields, Parts, Value};
-
-/// The maps of `PredictRequest` and `PredictResponse`.
-pub(super) const INPUTS: u32 = 2;
-pub(super) const OUTPUTS: u32 = 1;
-/// The fields of a map's entry.
-pub(super) const KEY: u32 = 1;
-pub(super) const VALUE: u32 = 2;
 
 /// Decodes the input called `name` of a serialized `PredictRequest`, with the default limits.
 ///

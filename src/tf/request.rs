@@ -1,15 +1,10 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 
+use super::schema::map_entry::{KEY, VALUE};
+use super::schema::predict::{INPUTS, OUTPUT_FILTER, REQUEST_SPEC};
 use super::{Int64Value, ModelSpec, TensorWriter, VersionChoice};
 use crate::message::{Message, output_methods};
 use crate::wire::writer::{Counter, Output};
-
-const MODEL_SPEC: u32 = 1;
-const INPUTS: u32 = 2;
-const OUTPUT_FILTER: u32 = 3;
-/// The fields of a map's entry.
-const KEY: u32 = 1;
-const VALUE: u32 = 2;
 
 /// Writes a TensorFlow Serving `PredictRequest`, each input straight from the caller's memory.
 ///
@@ -78,8 +73,8 @@ impl<'a> PredictRequestWriter<'a> {
 
     fn write(&self, out: &mut impl Output) {
         let model_spec = self.model_spec.to_vec();
-        out.bytes_field(MODEL_SPEC, &model_spec);
-        let mut offset = Counter::measure(|counter| counter.bytes_field(MODEL_SPEC, &model_spec));
+        out.bytes_field(REQUEST_SPEC, &model_spec);
+        let mut offset = Counter::measure(|counter| counter.bytes_field(REQUEST_SPEC, &model_spec));
         for (name, tensor) in &self.inputs {
             // The padding of an aligned tensor depends on its offset, so the lengths in front of
             // it are wide, and this guess of them takes as many bytes as the truth.

@@ -1,13 +1,15 @@
 //! `TensorProto` to [`Tensor`], by the rules of TensorFlow's C++ code.
 
 use super::plain;
-use super::schema::{self, field::*};
+use super::schema::{self, dim, dtype_and_shape, field::*, resource_handle, shape, variant};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
 use crate::tensor::{
     ByteOrder, Count, DType, Data, Dims, Encoding, Framing, Origin, Shape, Tensor, ValueField,
 };
 use crate::wire::{self, Fields, Parts, Value};
+#[cfg(feature = "std")]
+use crate::{tensor::Packing, wire::outline::CutValues};
 
 /// Decodes a serialized TensorFlow `TensorProto`, as `tf.io.serialize_tensor` writes it.
 ///
@@ -148,6 +150,21 @@ impl<'a> Header<'a> {
         schema::dtype(self.dtype)
     }
 
+    /// How the `values` that a stub lacks are packed, if they need no closer look.
+    #[cfg(feature = "std")]
+    pub(crate) fn packing(&self, values: CutValues) -> Option<Packing> {
+        let (dtype, len) = (self.dtype(), self.dims.checked_count()?);
+        let encoding = match values.number {
+            // The bytes of a bool have to be checked.
+            TENSOR_CONTENT if dtype != DType::Bool => Encoding::Fixed32,
+            number if number == typed_field(dtype) => {
+                encoding_of(number).unwrap_or(Encoding::Fixed32)
+            }
+            _ => return None,
+        };
+        values.packing(encoding, dtype, len, Count::Fill)
+    }
+
     #[inline(always)]
     fn into_tensor(
         mut self,
@@ -223,15 +240,12 @@ fn unknown_dtype(number: i32) -> Error {
 /// Appends the dimensions of a `TensorShapeProto`.
 #[inline(always)]
 pub(super) fn read_shape(mut shape: Fields<'_>, dims: &mut Dims, limits: &Limits) -> Result<()> {
-    const DIM: u32 = 2;
-    const SIZE: u32 = 1;
-    const NAME: u32 = 2;
-    while let Some(mut dim) = shape.next_message(DIM)? {
+    while let Some(mut dim) = shape.next_message(shape::DIM)? {
         let mut size = 0;
         while let Some(field) = dim.next()? {
             match field {
-                (SIZE, Value::Varint(value)) => size = value,
-                (NAME, Value::Bytes(name)) => _ = wire::text(name)?,
+                (dim::SIZE, Value::Varint(value)) => size = value,
+                (dim::NAME, Value::Bytes(name)) => _ = wire::text(name)?,
                 _ => {}
             }
         }
@@ -288,12 +302,10 @@ fn check_nested(field: (u32, Value<'_>), parent: &Fields<'_>, limits: &Limits) -
 
 #[inline(never)]
 fn check_variant(mut variant: Fields<'_>, limits: &Limits) -> Result<()> {
-    const TYPE_NAME: u32 = 1;
-    const TENSORS: u32 = 3;
     while let Some(field) = variant.next()? {
         match field {
-            (TYPE_NAME, Value::Bytes(name)) => _ = wire::text(name)?,
-            (TENSORS, Value::Bytes(tensor)) => {
+            (variant::TYPE_NAME, Value::Bytes(name)) => _ = wire::text(name)?,
+            (variant::TENSORS, Value::Bytes(tensor)) => {
                 let (message, mut header) = (variant.nested(tensor)?.into(), Header::default());
                 header.scan(&message, limits)?;
                 header.values.select(0, &message, encoding_of)?;
@@ -306,15 +318,15 @@ fn check_variant(mut variant: Fields<'_>, limits: &Limits) -> Result<()> {
 
 #[inline(never)]
 fn check_resource(mut handle: Fields<'_>, limits: &Limits) -> Result<()> {
-    const STRINGS: [u32; 4] = [1, 2, 3, 5];
-    const DTYPES_AND_SHAPES: u32 = 6;
-    const SHAPE: u32 = 2;
+    use resource_handle::*;
     while let Some(field) = handle.next()? {
         match field {
-            (number, Value::Bytes(text)) if STRINGS.contains(&number) => _ = wire::text(text)?,
+            (DEVICE | CONTAINER | NAME | MAYBE_TYPE_NAME, Value::Bytes(text)) => {
+                _ = wire::text(text)?
+            }
             (DTYPES_AND_SHAPES, Value::Bytes(entry)) => {
                 let mut entry = handle.nested(entry)?;
-                while let Some(shape) = entry.next_message(SHAPE)? {
+                while let Some(shape) = entry.next_message(dtype_and_shape::SHAPE)? {
                     read_shape(shape, &mut Dims::default(), limits)?;
                 }
             }

@@ -1,15 +1,10 @@
-use super::schema::{self, field};
+use super::schema::{self, dim::SIZE, field, shape::DIM};
 use crate::error::{Result, error};
 use crate::limits::{Limit, Limits};
 use crate::message::{Payload, Sizes, output_methods};
 use crate::tensor::{DType, Element};
 use crate::wire::writer::{Counter, Output};
 use crate::wire::{BYTES, VARINT, short_tag};
-
-/// `TensorShapeProto.dim`.
-const DIM: u32 = 2;
-/// `TensorShapeProto.Dim.size`.
-const SIZE: u32 = 1;
 
 /// Writes a TensorFlow `TensorProto` straight from the caller's memory.
 ///

@@ -68,6 +68,12 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Scans other bytes that stand for this message.
+    #[cfg(feature = "std")]
+    pub(super) fn at_same_depth<'b>(&self, message: &'b [u8]) -> Fields<'b> {
+        Fields { rest: message, depth: self.depth }
+    }
+
     /// The bytes not yet scanned.
     #[inline]
     pub(crate) fn rest(&self) -> &'a [u8] {
@@ -183,7 +189,7 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     fn take_fixed<const N: usize>(&mut self) -> Result<&'a [u8; N]> {
         let Some((bytes, rest)) = self.rest.split_first_chunk() else {
-            return Err(varint::past_the_end(N as u64, self.rest.len(), self.rest));
+            return Err(varint::past_the_end(N as u64, self.rest.len() as u64, self.rest));
         };
         self.rest = rest;
         Ok(bytes)
@@ -200,7 +206,7 @@ impl<'a> Fields<'a> {
             }
             self.next()?;
         }
-        Err(error!(Malformed, "group {number} is never closed").at(start))
+        Err(unclosed_group(number).at(start))
     }
 }
 
@@ -215,7 +221,12 @@ fn bad_tag(tag: u32, at: &[u8]) -> Error {
 }
 
 #[cold]
-fn too_deep(at: &[u8]) -> Error {
+pub(super) fn unclosed_group(number: u32) -> Error {
+    error!(Malformed, "group {number} is never closed")
+}
+
+#[cold]
+pub(super) fn too_deep(at: &[u8]) -> Error {
     let message = format_args!("messages nest deeper than the depth limit");
     Error::new(ErrorKind::Limit(Limit::Depth), message).at(at)
 }

@@ -3,7 +3,15 @@
 mod fields;
 #[cfg(feature = "std")]
 pub(crate) mod numbers;
+#[cfg(feature = "std")]
+pub(crate) mod outline;
 mod parts;
+#[cfg(feature = "std")]
+mod placed;
+#[cfg(feature = "std")]
+pub(crate) mod ranged;
+#[cfg(feature = "std")]
+mod schema;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
@@ -11,6 +19,8 @@ pub(crate) mod writer;
 pub(crate) use fields::FIXED32;
 pub(crate) use fields::{BYTES, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
 pub(crate) use parts::Parts;
+#[cfg(feature = "std")]
+pub(crate) use {outline::Outline, placed::Placed, schema::Schema};
 
 use crate::error::{Result, error};
 

@@ -25,7 +25,7 @@ pub(crate) fn take_delimited<'a>(input: &mut &'a [u8]) -> Result<&'a [u8]> {
     let start = *input;
     let len = take_short(input)?;
     if len > input.len() as u64 {
-        return Err(past_the_end(len, input.len(), start));
+        return Err(past_the_end(len, input.len() as u64, start));
     }
     let (payload, rest) = input.split_at(len as usize);
     *input = rest;
@@ -93,7 +93,7 @@ pub(crate) fn bad_value(input: &[u8]) -> Error {
 }
 
 #[cold]
-pub(super) fn past_the_end(len: u64, left: usize, at: &[u8]) -> Error {
+pub(super) fn past_the_end(len: u64, left: u64, at: &[u8]) -> Error {
     error!(Malformed, "truncated or damaged: a field needs {len} bytes, but only {left} are left")
         .at(at)
 }

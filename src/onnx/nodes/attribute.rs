@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 
-use super::schema::attribute::*;
 use crate::error::Result;
 use crate::graph::{AttributeValue, Graph, Scope, StoredAttribute};
 use crate::index::Budget;
 use crate::limits::Limits;
+use crate::onnx::schema::attribute::*;
 use crate::wire::{Fields, Parts, Value, numbers};
 
 /// The field that holds the value, for each value of the `AttributeType` enum from 1 on.

@@ -1,15 +1,15 @@
 //! Finds every node in a `ModelProto`.
 
 mod attribute;
-mod schema;
 
 use alloc::{format, vec::Vec};
 use std::collections::HashMap;
 
 use self::attribute::AttributeScan;
-use self::schema::{function, graph, model, node, sparse_tensor, training_info, value_info};
-use super::constant::Constant;
+use super::constant::BareValues;
+use super::function_scopes::FunctionScopes;
 use super::schema::field as tensor;
+use super::schema::{self, function, graph, model, node, sparse_tensor, training_info, value_info};
 use crate::error::Result;
 use crate::graph::{Graph, GraphBuilder, NodeNames, QualifiedName, ScopeKind, StoredAttribute};
 use crate::model::Model;
@@ -38,6 +38,8 @@ struct Owner<'m> {
     /// Of a node, its first output.
     name: &'m [u8],
     is_constant: bool,
+    /// Whether it is a node of ONNX-ML.
+    is_classical: bool,
 }
 
 impl<'m> Walk<'_, 'm> {
@@ -61,8 +63,10 @@ impl<'m> Walk<'_, 'm> {
             self.pending_graphs()?;
         }
         let mut fields = root;
+        let scopes = FunctionScopes::of(root, &mut self.out.budget)?;
         while let Some(function) = fields.next_message(model::FUNCTIONS)? {
-            self.function(function, main).map_err(|e| e.in_field("FunctionProto"))?;
+            self.function(function, &scopes.scope(function)?, main)
+                .map_err(|e| e.in_field("FunctionProto"))?;
         }
         Ok(())
     }
@@ -116,14 +120,14 @@ impl<'m> Walk<'_, 'm> {
         })
     }
 
-    fn function(&mut self, function: Fields<'m>, main: u32) -> Result<()> {
+    fn function(&mut self, function: Fields<'m>, scope: &[&[u8]], main: u32) -> Result<()> {
         let text = |number| function.last_bytes(number).map(Option::unwrap_or_default);
         let name = QualifiedName {
             domain: canonical(text(function::DOMAIN)?),
             name: text(function::NAME)?,
             overload: text(function::OVERLOAD)?,
         };
-        let scope = self.out.add_function(&[name.name], name, main)?;
+        let scope = self.out.add_function(scope, name, main)?;
         self.out.enter(scope);
         let mut fields = function;
         while let Some(input) = fields.next_bytes(function::INPUT)? {
@@ -131,7 +135,10 @@ impl<'m> Walk<'_, 'm> {
         }
         self.defaults = HashMap::new();
         Parts::from(function).for_each(function::ATTRIBUTE_PROTO, |attribute| {
-            let scan = self.attribute(attribute, Owner { name: name.name, is_constant: false })?;
+            let scan = self.attribute(
+                attribute,
+                Owner { name: name.name, is_constant: false, is_classical: false },
+            )?;
             if let Some(tensor) = scan.single_tensor() {
                 self.out.budget.spend(3 * size_of::<[&[u8]; 2]>())?;
                 self.defaults.insert(scan.name, tensor);
@@ -168,7 +175,11 @@ impl<'m> Walk<'_, 'm> {
             }
         }
         let is_constant = names.op.name == b"Constant" && names.op.domain.is_empty();
-        let owner = Owner { name: first_output.unwrap_or_default(), is_constant };
+        let owner = Owner {
+            name: first_output.unwrap_or_default(),
+            is_constant,
+            is_classical: names.op.domain == schema::ML_DOMAIN,
+        };
         Parts::from(node)
             .for_each(node::ATTRIBUTE, |attribute| self.attribute(attribute, owner).map(drop))
     }
@@ -183,8 +194,10 @@ impl<'m> Walk<'_, 'm> {
             if let Some(default) = self.defaults.get(scan.reference) {
                 self.out.add_held_tensor(default)?;
             }
-        } else if owner.is_constant && Constant::named(scan.name).is_some() {
+        } else if owner.is_constant && BareValues::of_constant(scan.name).is_some() {
             self.out.add_constant(message.rest());
+        } else if owner.is_classical && BareValues::of_list(message)?.is_some() {
+            self.out.add_held_tensor(message.rest())?;
         } else {
             for tensor in [&scan.tensor, &scan.sparse_tensor] {
                 match (tensor.is_present(), is_value) {
@@ -206,7 +219,7 @@ impl<'m> Walk<'_, 'm> {
     }
 
     fn lists(&mut self, mut attribute: Fields<'m>, [owner, dot, name]: [&[u8]; 3]) -> Result<()> {
-        use schema::attribute::{GRAPHS, SPARSE_TENSORS, TENSORS};
+        use super::schema::attribute::{GRAPHS, SPARSE_TENSORS, TENSORS};
         let mut graphs = 0u64;
         while let Some(field) = attribute.next()? {
             match field {

@@ -5,6 +5,10 @@ pub(super) mod convert;
 pub(super) mod minifloat;
 pub(super) mod numbers;
 mod odd;
+#[cfg(feature = "std")]
+pub(super) mod ranged;
+#[cfg(feature = "std")]
+mod ranged_varints;
 pub(super) mod reader;
 pub(super) mod route;
 pub(super) mod sink;

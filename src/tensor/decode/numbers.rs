@@ -26,20 +26,13 @@ pub(crate) struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     pub(crate) fn new(field: &Repeated<'a>, dtype: DType, size: usize) -> Self {
-        let lane = match size {
-            _ if dtype == DType::Bool => Lane::Bool,
-            1 => Lane::U8,
-            2 => Lane::U16,
-            4 => Lane::U32,
-            _ => Lane::U64,
-        };
         let smallest = if field.encoding == Encoding::Varint { 1 } else { size as u64 };
         Self {
             run: if field.number == 0 { field.bytes } else { &[] },
             occurrences: field.occurrences(),
             start: field.bytes,
             count: field.count,
-            lane,
+            lane: lane_of(dtype),
             size,
             available: field.stored / smallest,
             last: [0; 16],
@@ -154,6 +147,17 @@ impl<'a> Numbers<'a> {
     #[cold]
     fn bad(&self, at: usize) -> Error {
         varint::bad_value(&self.run[at..])
+    }
+}
+
+/// What a varint is decoded to, for an element of `dtype`.
+pub(super) fn lane_of(dtype: DType) -> Lane {
+    match dtype.size() {
+        _ if dtype == DType::Bool => Lane::Bool,
+        Some(1) => Lane::U8,
+        Some(2) => Lane::U16,
+        Some(4) => Lane::U32,
+        _ => Lane::U64,
     }
 }
 

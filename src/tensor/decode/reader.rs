@@ -6,7 +6,11 @@ use super::bits::Unpacker;
 use super::numbers::Numbers;
 use super::route::{Assembly, PartReader, Step};
 use super::sink::swap_words;
+#[cfg(feature = "std")]
+use super::{ranged::RangedBytes, ranged_varints::RangedVarints};
 use crate::error::{Error, Result, error};
+#[cfg(feature = "std")]
+use crate::tensor::Packing;
 use crate::tensor::{ByteOrder, Count, DType, Data, Origin, Sink, Tensor};
 
 /// A forward reader over a tensor of fixed-size elements.
@@ -25,6 +29,19 @@ enum NumberInput<'a> {
     Numbers(Numbers<'a>),
     Bits(Box<Unpacker<'a>>),
     Assembly(Box<Assembly<'a, Reader<'a>>>),
+    #[cfg(feature = "std")]
+    RangedRaw(Box<RangedBytes<'a>>, ByteOrder),
+    #[cfg(feature = "std")]
+    RangedVarints(Box<RangedVarints<'a>>),
+}
+
+impl<'a> NumberInput<'a> {
+    /// `len` elements of `bits` each, from a stream of bytes.
+    fn unpacking(input: Self, bits: u32, len: u64, origin: Origin<'a>) -> Self {
+        let remaining = (u128::from(len) * u128::from(bits)).div_ceil(8) as u64;
+        let bytes = Reader { input, dtype: DType::U8, size: 1, remaining, origin };
+        Self::Bits(Box::new(Unpacker::new(bytes, bits)))
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -33,11 +50,8 @@ impl<'a> Reader<'a> {
         let (Some(size), Some(bits)) = (dtype.size(), dtype.bits()) else {
             return Err(origin.locate(no_numbers(dtype)));
         };
-        let unpack = |input| {
-            let remaining = tensor.shape.byte_len(bits) as u64;
-            let bytes = Self { input, dtype: DType::U8, size, remaining, origin };
-            NumberInput::Bits(Box::new(Unpacker::new(bytes, bits)))
-        };
+        let unpack = |bytes| NumberInput::unpacking(bytes, bits, tensor.len(), origin);
+        let assembled = || Assembly::new(tensor).map(|parts| NumberInput::Assembly(parts.into()));
         let input = match &tensor.data {
             Data::Raw(bytes, ByteOrder::Bits) => unpack(NumberInput::Raw(bytes, ByteOrder::Little)),
             Data::Raw(bytes, order) => NumberInput::Raw(bytes, *order),
@@ -45,9 +59,39 @@ impl<'a> Reader<'a> {
                 unpack(NumberInput::Numbers(Numbers::new(field, DType::U8, size)))
             }
             Data::Repeated(field) => NumberInput::Numbers(Numbers::new(field, dtype, size)),
-            _ => NumberInput::Assembly(Box::new(Assembly::new(tensor)?)),
+            Data::Framed(..) | Data::Sparse(_) => assembled()?,
+            #[cfg(feature = "std")]
+            Data::Sliced(_) => assembled()?,
         };
         Ok(Self { input, dtype, size, remaining: tensor.len(), origin })
+    }
+
+    /// A reader over `len` elements, at least one, that are read from a source as they are needed.
+    #[cfg(feature = "std")]
+    pub(crate) fn ranged(
+        bytes: RangedBytes<'a>,
+        packing: Packing,
+        dtype: DType,
+        len: u64,
+        origin: Origin<'a>,
+    ) -> Result<Self> {
+        let (size, bits) = dtype.size().zip(dtype.bits()).ok_or_else(|| no_numbers(dtype))?;
+        let unpack = |bytes| NumberInput::unpacking(bytes, bits, len, origin);
+        let raw = |bytes, order| NumberInput::RangedRaw(Box::new(bytes), order);
+        let varints = |bytes, dtype, count| {
+            NumberInput::RangedVarints(Box::new(RangedVarints::new(bytes, dtype, count)))
+        };
+        let input = match packing {
+            Packing::Elements(ByteOrder::Bits) => unpack(raw(bytes, ByteOrder::Little)),
+            Packing::Elements(order) => raw(bytes, order),
+            Packing::Varints(count @ Count::ExactBytes) => unpack(varints(bytes, DType::U8, count)),
+            Packing::Varints(count) => varints(bytes, dtype, count),
+        };
+        Ok(Self { input, dtype, size, remaining: len, origin })
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        self.dtype
     }
 
     pub(crate) fn remaining(&self) -> u64 {
@@ -88,6 +132,14 @@ impl<'a> Reader<'a> {
                 }
                 Step::Stored(part, count) => part.read(sink, count as usize),
             }),
+            #[cfg(feature = "std")]
+            NumberInput::RangedRaw(bytes, order) => bytes.read(sink, len).inspect(|()| {
+                if *order == ByteOrder::Big {
+                    swap_words(sink.written_since(start), self.dtype.word_size());
+                }
+            }),
+            #[cfg(feature = "std")]
+            NumberInput::RangedVarints(varints) => varints.read(sink, count),
         };
         if let Some(bits @ ..8) = self.dtype.bits() {
             // TensorFlow leaves the high bits as they came.
@@ -113,20 +165,33 @@ impl<'a> Reader<'a> {
                 Step::Zeros(_) => Ok(()),
                 Step::Stored(part, count) => part.skip(count),
             }),
+            #[cfg(feature = "std")]
+            NumberInput::RangedRaw(bytes, _) => {
+                bytes.skip(count * self.size as u64);
+                Ok(())
+            }
+            #[cfg(feature = "std")]
+            NumberInput::RangedVarints(varints) => varints.skip(count),
         };
         self.advance(skipped, count)
     }
 
     /// The canonical bytes of up to `most` elements, if they can be borrowed from the input.
     #[inline]
-    pub(crate) fn borrow(&mut self, most: usize) -> Option<&'a [u8]> {
+    pub(crate) fn borrow(&mut self, most: usize) -> Result<Option<&'a [u8]>> {
         let count = self.up_to(most);
         let is_canonical = self.dtype != DType::Bool && self.dtype.bits() >= Some(8);
-        let NumberInput::Raw(rest, ByteOrder::Little) = &mut self.input else { return None };
-        let (bytes, after) = is_canonical.then(|| rest.split_at(count * self.size))?;
-        *rest = after;
-        self.remaining -= count as u64;
-        Some(bytes)
+        let borrowed = match &mut self.input {
+            NumberInput::Raw(rest, ByteOrder::Little) if is_canonical => {
+                rest.split_off(..count * self.size)
+            }
+            #[cfg(feature = "std")]
+            NumberInput::RangedRaw(bytes, ByteOrder::Little) if is_canonical => {
+                bytes.borrow(count * self.size).map_err(|e| self.origin.locate(e))?
+            }
+            _ => None,
+        };
+        borrowed.map(|bytes| self.advance(Ok(()), count as u64).map(|()| bytes)).transpose()
     }
 
     /// The canonical bytes of the next few elements, borrowed or else decoded into `buffer`.
@@ -134,10 +199,10 @@ impl<'a> Reader<'a> {
     where
         'a: 'b,
     {
-        if let Some(bytes) = self.borrow(BORROWED_CHUNK / self.size) {
+        if let Some(bytes) = self.borrow(BORROWED_CHUNK / self.size)? {
             return Ok(bytes);
         }
-        let count = self.up_to(DECODED_CHUNK / self.size);
+        let count = self.up_to(self.chunk_len() / self.size);
         buffer.resize(count * self.size, 0);
         self.read(&mut Sink::bytes(buffer, self.dtype), count)?;
         Ok(buffer)
@@ -145,7 +210,20 @@ impl<'a> Reader<'a> {
 
     /// Whether all remaining elements are known to be equal.
     pub(crate) fn is_filling(&self) -> bool {
+        #[cfg(feature = "std")]
+        if let NumberInput::RangedVarints(varints) = &self.input {
+            return varints.is_filling();
+        }
         matches!(&self.input, NumberInput::Numbers(numbers) if numbers.is_filling())
+    }
+
+    /// Raw bytes go from their source straight into a chunk, so one of those may be longer.
+    fn chunk_len(&self) -> usize {
+        #[cfg(feature = "std")]
+        if let NumberInput::RangedRaw(..) = self.input {
+            return BORROWED_CHUNK;
+        }
+        DECODED_CHUNK
     }
 
     #[inline]
@@ -155,12 +233,23 @@ impl<'a> Reader<'a> {
 
     fn advance(&mut self, mut outcome: Result<()>, count: u64) -> Result<()> {
         self.remaining -= count;
-        if let (Ok(()), 0, NumberInput::Numbers(numbers)) =
-            (&outcome, self.remaining, &mut self.input)
-        {
-            outcome = numbers.finish();
+        if self.remaining == 0 && outcome.is_ok() {
+            outcome = self.finish();
         }
         outcome.map_err(|e| self.origin.locate(e))
+    }
+
+    /// Checks what can only be checked after the last element.
+    fn finish(&mut self) -> Result<()> {
+        match &mut self.input {
+            NumberInput::Numbers(numbers) => numbers.finish(),
+            #[cfg(feature = "std")]
+            NumberInput::RangedRaw(bytes, _) => bytes.finish(),
+            #[cfg(feature = "std")]
+            NumberInput::RangedVarints(varints) => varints.finish(),
+            NumberInput::Raw(..) | NumberInput::Owned(..) => Ok(()),
+            NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),
+        }
     }
 }
 
@@ -180,6 +269,29 @@ impl<'a> PartReader<'a> for Reader<'a> {
         let remaining = picks.len() as u64;
         let picked = picks.flat_map(|i| &all[i * size..][..size]).copied().collect();
         Ok(Self { input: NumberInput::Owned(picked, 0), remaining, ..self })
+    }
+
+    #[cfg(feature = "std")]
+    fn step_over(&mut self, count: u64) -> Result<()> {
+        self.skip(count)
+    }
+
+    #[cfg(feature = "std")]
+    fn leave(&mut self) -> Result<()> {
+        let finished = match &mut self.input {
+            NumberInput::RangedRaw(bytes, _) => bytes.finish(),
+            NumberInput::RangedVarints(varints) => varints.bytes.finish(),
+            // Their checksums were checked before they were made, if they have any.
+            NumberInput::Raw(..) | NumberInput::Owned(..) | NumberInput::Numbers(_) => Ok(()),
+            NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),
+        };
+        finished.map_err(|e| self.origin.locate(e))
+    }
+
+    #[cfg(feature = "std")]
+    fn assembled(parts: Assembly<'a, Self>, dtype: DType, len: u64, origin: Origin<'a>) -> Self {
+        let (input, size) = (NumberInput::Assembly(Box::new(parts)), dtype.size().unwrap_or(1));
+        Self { input, dtype, size, remaining: len, origin }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Tensors that are put together from others: sparse ones and partitioned ones.
+//! Tensors that are put together from others: sparse, partitioned and narrowed ones.
 //!
 //! Going through the whole in row-major order goes through each part in its own order. So each
 //! part needs only a forward reader, and a *route* says whose turn it is and for how long.
@@ -9,6 +9,8 @@ use crate::error::{Result, error};
 #[cfg(feature = "std")]
 use crate::tensor::storage::sliced::SlicedRoute;
 use crate::tensor::storage::sparse::SparseRoute;
+#[cfg(feature = "std")]
+use crate::tensor::{DType, Dims, Origin, Region};
 use crate::tensor::{Data, Tensor};
 
 /// A forward reader over one part: of numbers or of strings.
@@ -17,6 +19,20 @@ pub(crate) trait PartReader<'a>: Sized {
 
     /// A reader over the elements at `picks`, in that order.
     fn gather(self, picks: impl ExactSizeIterator<Item = usize>) -> Result<Self>;
+
+    /// Steps over `count` elements, which must remain.
+    #[cfg(feature = "std")]
+    fn step_over(&mut self, count: u64) -> Result<()>;
+
+    /// Ends the reading early, but for checking a checksum that covers the rest too.
+    #[cfg(feature = "std")]
+    fn leave(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// A reader over the `len` elements of an assembly.
+    #[cfg(feature = "std")]
+    fn assembled(parts: Assembly<'a, Self>, dtype: DType, len: u64, origin: Origin<'a>) -> Self;
 }
 
 /// A stretch of the whole: elements that no part stores, or the next elements of part `P`.
@@ -28,7 +44,9 @@ pub(crate) enum Step<P> {
 enum Route<'a> {
     Sparse(SparseRoute<'a>),
     #[cfg(feature = "std")]
-    Sliced(SlicedRoute<'a>),
+    Sliced(SlicedRoute),
+    #[cfg(feature = "std")]
+    Narrowed(NarrowedRoute),
 }
 
 pub(crate) struct Assembly<'a, P> {
@@ -45,11 +63,27 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
             }
             #[cfg(feature = "std")]
             Data::Sliced(sliced) => Ok(Self {
-                route: Route::Sliced(SlicedRoute::new(sliced.clone(), tensor.shape.clone())),
+                route: Route::Sliced(SlicedRoute::new(sliced.regions.clone(), tensor.shape())),
                 parts: sliced.parts().map(P::open).collect::<Result<_>>()?,
             }),
-            _ => Err(error!(Malformed, "the storage does not suit the dtype {}", tensor.dtype)),
+            Data::Raw(..) | Data::Repeated(_) | Data::Framed(..) => {
+                Err(error!(Malformed, "the storage does not suit the dtype {}", tensor.dtype))
+            }
         }
+    }
+
+    /// Joins slices whose regions tile `whole`.
+    #[cfg(feature = "std")]
+    pub(crate) fn sliced((regions, parts): (Vec<Region>, Vec<P>), whole: &[u64]) -> Self {
+        Self { route: Route::Sliced(SlicedRoute::new(regions.into(), whole)), parts }
+    }
+
+    /// Takes a region, which is not empty, out of a tensor of the shape `whole`.
+    #[cfg(feature = "std")]
+    pub(crate) fn narrowed(reader: P, whole: &[u64], region: Region) -> Self {
+        let (run_len, len) = (region.run_len(whole), region.len());
+        let route = NarrowedRoute { region, whole: whole.into(), run_len, len, done: 0, at: 0 };
+        Self { route: Route::Narrowed(route), parts: vec![reader] }
     }
 
     /// Visits the stretches that make up the next `count` elements.
@@ -63,6 +97,12 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
                 Route::Sparse(route) => route.step(count)?,
                 #[cfg(feature = "std")]
                 Route::Sliced(route) => route.step(count)?,
+                #[cfg(feature = "std")]
+                Route::Narrowed(route) => {
+                    let (gap, len) = route.step(count);
+                    self.parts[0].step_over(gap)?;
+                    Step::Stored(0, len)
+                }
             };
             let (Step::Zeros(len) | Step::Stored(_, len)) = step;
             visit(match step {
@@ -71,6 +111,33 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
             })?;
             count -= len;
         }
+        #[cfg(feature = "std")]
+        if matches!(&self.route, Route::Narrowed(route) if route.done == route.len) {
+            self.parts[0].leave()?;
+        }
         Ok(())
+    }
+}
+
+/// The route through a region of one tensor.
+#[cfg(feature = "std")]
+struct NarrowedRoute {
+    region: Region,
+    whole: Dims,
+    run_len: u64,
+    len: u64,
+    /// The elements of the region so far, and the position in the whole after the last.
+    done: u64,
+    at: u64,
+}
+
+#[cfg(feature = "std")]
+impl NarrowedRoute {
+    /// How many elements to step over, and how many to take then: at least 1, at most `most`.
+    fn step(&mut self, most: u64) -> (u64, u64) {
+        let position = self.region.position(self.done, self.whole.as_slice());
+        let (gap, len) = (position - self.at, most.min(self.run_len - self.done % self.run_len));
+        (self.done, self.at) = (self.done + len, position + len);
+        (gap, len)
     }
 }

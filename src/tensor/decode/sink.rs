@@ -11,11 +11,13 @@ use crate::tensor::{DType, Element};
 
 /// A buffer that is filled with canonical bytes from the front.
 ///
-/// Two invariants make the casts sound: `buffer[..filled]` is initialised, and a sink only ever
-/// writes initialised bytes, which are 0 or 1 if `bools` is set.
+/// Two invariants make the casts sound: `buffer[..filled]` is initialised, as is all of it if
+/// `initialised` is set; and a sink only writes initialised bytes, which are 0 or 1 if `bools` is.
 pub(crate) struct Sink<'b> {
     buffer: &'b mut [MaybeUninit<u8>],
     filled: usize,
+    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only files are read in place"))]
+    initialised: bool,
     bools: bool,
     /// The size of the words that [`Self::finish`] puts in the host's byte order.
     word: usize,
@@ -27,7 +29,8 @@ impl<'b> Sink<'b> {
     pub(crate) fn over<T: Element>(out: &'b mut [T]) -> Self {
         // SAFETY: `MaybeUninit<T>` has the layout of `T`. The sink leaves every element valid: it
         // writes only initialised bytes, of which any are valid for each `Element` but `bool`.
-        Self::uninit(unsafe { &mut *(ptr::from_mut(out) as *mut [MaybeUninit<T>]) })
+        let out = unsafe { &mut *(ptr::from_mut(out) as *mut [MaybeUninit<T>]) };
+        Self { initialised: true, ..Self::uninit(out) }
     }
 
     /// A sink for the canonical bytes of `dtype`, which stay little-endian.
@@ -41,7 +44,13 @@ impl<'b> Sink<'b> {
         let len = size_of_val(out);
         // SAFETY: the same memory under the same borrow, as bytes, which need no alignment.
         let buffer = unsafe { slice::from_raw_parts_mut(out.as_mut_ptr().cast(), len) };
-        Self { buffer, filled: 0, bools: T::DTYPE == DType::Bool, word: T::DTYPE.word_size() }
+        Self {
+            buffer,
+            filled: 0,
+            initialised: false,
+            bools: T::DTYPE == DType::Bool,
+            word: T::DTYPE.word_size(),
+        }
     }
 
     /// A new vector of `len` elements that `fill` writes, with no zeroing before it.
@@ -84,6 +93,24 @@ impl<'b> Sink<'b> {
         let written = &mut self.buffer[start..self.filled];
         // SAFETY: these bytes are initialised, and any value is valid, as they are no bools.
         unsafe { slice::from_raw_parts_mut(written.as_mut_ptr().cast(), written.len()) }
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn holds_bools(&self) -> bool {
+        self.bools
+    }
+
+    /// Appends `len` bytes of no particular value, for the caller to overwrite. Not for bools.
+    #[cfg(feature = "std")]
+    pub(crate) fn claim(&mut self, len: usize) -> &mut [u8] {
+        let start = self.filled;
+        assert!(len <= self.room());
+        if self.initialised {
+            self.filled += len
+        } else {
+            self.zeros(len)
+        }
+        self.written_since(start)
     }
 
     #[inline]
@@ -171,6 +198,12 @@ pub(crate) fn swap_words(bytes: &mut [u8], word: usize) {
         8 => swap::<8>(bytes),
         _ => {}
     }
+}
+
+/// Asks for huge pages for a buffer of the caller's, who wants them.
+#[cfg(feature = "std")]
+pub(crate) fn prefer_huge_pages<T: Element>(buffer: &mut [T]) {
+    advise_huge_pages(Sink::over(buffer).buffer);
 }
 
 /// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.

@@ -83,7 +83,7 @@ impl Tensor<'_> {
 
     pub(crate) fn summarize(&self, summary: &mut impl Summary) -> Result<()> {
         let Some(size) = self.dtype.size() else { return Strings::new(self).map(drop) };
-        let mut reader = match &self.data {
+        let reader = match &self.data {
             #[cfg(feature = "std")]
             Data::Sliced(sliced) => return sliced.parts().try_for_each(|p| p.summarize(summary)),
             Data::Sparse(sparse) => {
@@ -91,17 +91,23 @@ impl Tensor<'_> {
                 summary.add(self.dtype, &[0; 16][..size], self.len() - values.remaining());
                 values
             }
-            _ => Reader::new(self)?,
+            Data::Raw(..) | Data::Repeated(_) | Data::Framed(..) => Reader::new(self)?,
         };
-        let mut buffer = Vec::new();
-        while reader.remaining() > 0 {
-            if reader.is_filling() {
-                let (mut filler, count) = ([0; 16], reader.remaining());
-                reader.read(&mut Sink::bytes(&mut filler, self.dtype), 1)?;
-                summary.add(self.dtype, &filler[..size], count);
-                return reader.skip(count - 1);
+        reader.summarize(summary)
+    }
+}
+
+impl Reader<'_> {
+    pub(crate) fn summarize(mut self, summary: &mut impl Summary) -> Result<()> {
+        let (dtype, mut buffer) = (self.dtype(), Vec::new());
+        while self.remaining() > 0 {
+            if self.is_filling() {
+                let (mut filler, count) = ([0; 16], self.remaining());
+                self.read(&mut Sink::bytes(&mut filler, dtype), 1)?;
+                summary.add(dtype, &filler[..dtype.size().unwrap_or(0)], count);
+                return self.skip(count - 1);
             }
-            summary.add(self.dtype, reader.next_chunk(&mut buffer)?, 1);
+            summary.add(dtype, self.next_chunk(&mut buffer)?, 1);
         }
         Ok(())
     }

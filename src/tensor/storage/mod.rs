@@ -1,5 +1,9 @@
 //! The forms in which values are stored, and what each costs to read.
 
+#[cfg(feature = "std")]
+pub(super) mod coverage;
+#[cfg(feature = "std")]
+pub(super) mod packing;
 pub(super) mod repeated;
 #[cfg(feature = "std")]
 pub(super) mod sliced;
@@ -194,12 +198,12 @@ impl Tensor<'_> {
         }
     }
 
-    /// Where the values begin in the input.
+    /// Where the values begin in their file.
     #[cfg(feature = "std")]
     pub(crate) fn offset(&self) -> Option<u64> {
         let (start, input) = (self.data.start(), self.origin.input);
         let offset = start.as_ptr().addr().checked_sub(input.as_ptr().addr())?;
-        (offset <= input.len()).then_some(offset as u64)
+        (offset <= input.len()).then_some(self.origin.start + offset as u64)
     }
 
     /// The bytes that the values take in the input. For strings, those of their message.
@@ -212,24 +216,6 @@ impl Tensor<'_> {
             }
             Data::Sliced(sliced) => sliced.parts().map(Self::stored_bytes).sum(),
             data => data.start().len() as u64,
-        }
-    }
-
-    /// The work of reading the tensor that its size in bytes does not show, in bytes that would
-    /// take as long.
-    #[cfg(feature = "std")]
-    pub(crate) fn overhead(&self) -> u64 {
-        /// About what a step of a route, or of a sort, costs.
-        const STEP: u64 = 64;
-        let per_string = if self.dtype.size().is_none() { LENGTH_SIZE as u64 } else { 0 };
-        match &self.data {
-            Data::Raw(..) | Data::Repeated(_) => 0,
-            Data::Framed(..) => self.len().saturating_mul(per_string),
-            Data::Sparse(sparse) => sparse.indices().len().saturating_mul(STEP),
-            Data::Sliced(sliced) => {
-                let steps = sliced.run_count(self.shape()).saturating_mul(STEP);
-                steps.saturating_add(self.len().saturating_mul(per_string))
-            }
         }
     }
 }

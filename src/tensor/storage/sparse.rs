@@ -15,23 +15,26 @@ pub struct Sparse<'a> {
 }
 
 impl<'a> Sparse<'a> {
-    pub(crate) fn new(values: Tensor<'a>, indices: Tensor<'a>, dense: &Shape) -> Result<Self> {
-        let rank = dense.dims().len() as u64;
-        let &[nnz] = values.shape() else {
-            let shape = values.shape();
+    /// Refuses values of this shape, and indices of this dtype and shape, if they do not agree.
+    pub(crate) fn check_parts(shape: &[u64], indices: (DType, &[u64]), rank: usize) -> Result<()> {
+        let ((dtype, indices), rank) = (indices, rank as u64);
+        let &[nnz] = shape else {
             return Err(error!(Malformed, "sparse values have the shape {shape:?}, not [nnz]"));
         };
-        if !matches!(indices.dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64) {
-            let dtype = indices.dtype;
+        if !matches!(dtype, DType::I8 | DType::I16 | DType::I32 | DType::I64) {
             return Err(error!(Malformed, "sparse indices are {dtype}, not signed integers"));
         }
-        if indices.shape() != [nnz] && indices.shape() != [nnz, rank] {
+        if indices != [nnz] && indices != [nnz, rank] {
             return Err(error!(
                 Malformed,
-                "sparse indices have the shape {:?}, not [{nnz}] or [{nnz}, {rank}]",
-                indices.shape()
+                "sparse indices have the shape {indices:?}, not [{nnz}] or [{nnz}, {rank}]"
             ));
         }
+        Ok(())
+    }
+
+    pub(crate) fn new(values: Tensor<'a>, indices: Tensor<'a>, dense: &Shape) -> Result<Self> {
+        Self::check_parts(values.shape(), (indices.dtype, indices.shape()), dense.dims().len())?;
         if values.sparse().is_some() || indices.sparse().is_some() {
             return Err(error!(Unsupported, "the parts of a sparse tensor are sparse themselves"));
         }

@@ -4,19 +4,12 @@ use crate::error::Result;
 use crate::limits::{Limit, Limits};
 use crate::tensor::Dims;
 use crate::tf::plain::Description;
+use crate::tf::schema::bundle_entry::*;
 use crate::tf::tensor::{known_dtype, read_shape};
 use crate::wire::{FIXED32, Fields, VARINT, Value, short_tag, varint};
 
-const DTYPE: u32 = 1;
-const SHAPE: u32 = 2;
-const SHARD_ID: u32 = 3;
-const OFFSET: u32 = 4;
-const SIZE: u32 = 5;
-const CRC32C: u32 = 6;
-pub(super) const SLICES: u32 = 7;
-
 #[derive(Default)]
-pub(super) struct Entry {
+pub(super) struct BundleEntry {
     pub dtype: i32,
     pub dims: Dims,
     pub place: Place,
@@ -32,7 +25,7 @@ pub(super) struct Place {
     pub checksum: u32,
 }
 
-impl Entry {
+impl BundleEntry {
     pub(super) fn scan(&mut self, mut fields: Fields<'_>, limits: &Limits) -> Result<()> {
         while let Some(field) = fields.next()? {
             match field {

@@ -4,18 +4,17 @@ mod entry;
 pub(crate) mod object_graph;
 mod slice;
 pub(crate) mod state;
-pub(crate) mod stored;
+mod stored;
 pub(crate) mod table;
 pub(crate) mod v1;
 pub(crate) mod v2;
 
 use crate::error::{Result, error};
+use crate::tf::schema::versions::{BAD_CONSUMERS, MIN_CONSUMER};
 use crate::wire::{Fields, Value, varint};
 
 /// Refuses a `VersionDef` that rules out this reader. Both formats are at version 1.
 fn check_version(mut version: Fields<'_>) -> Result<()> {
-    const MIN_CONSUMER: u32 = 2;
-    const BAD_CONSUMERS: u32 = 3;
     const OURS: i32 = 1;
     let (start, mut too_old, mut ruled_out) = (version.rest(), false, false);
     while let Some(field) = version.next()? {

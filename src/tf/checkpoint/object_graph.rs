@@ -1,29 +1,71 @@
 //! The graph of Python objects that a TF2 checkpoint's variables belong to.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use crate::error::{Result, error};
+use crate::limits::Limit;
+use crate::model::{Entry, HumanNames, Model};
+use crate::tensor::DType;
+use crate::tf::schema::{
+    object_reference, serialized_tensor, slot_reference, trackable, trackable_graph,
+};
 use crate::wire::{Fields, Value};
 
 /// The key of the scalar string that holds the `TrackableObjectGraph`.
 pub(crate) const KEY: &str = "_CHECKPOINTABLE_OBJECT_GRAPH";
+/// What ends the key of a variable.
+pub(crate) const VARIABLE_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
-const NODES: u32 = 1;
-const CHILDREN: u32 = 1;
-const ATTRIBUTES: u32 = 2;
-const SLOT_VARIABLES: u32 = 3;
-const CHECKPOINT_KEY: u32 = 3;
+pub(crate) fn human_names(model: &Model) -> Result<HumanNames> {
+    let mut names = HumanNames::new();
+    with_graph(model, |graph| {
+        for_each_name(graph, |key, name| {
+            if let Some(entry) = variable(model, key).filter(|_| !name.is_empty()) {
+                names.insert(entry.position(), String::from_utf8_lossy(name).into());
+            }
+        })
+    })?;
+    Ok(names)
+}
+
+/// The checkpoint's entry with this key. A SavedModel lists its variables after its constants.
+pub(crate) fn variable<'m>(model: &'m Model, key: &[u8]) -> Option<Entry<'m>> {
+    model.entries_named(key).next_back().filter(Entry::is_in_checkpoint)
+}
+
+/// Calls `read` with the object graph, if there is one, once its checksum has passed.
+pub(crate) fn with_graph<T>(
+    model: &Model,
+    read: impl FnOnce(Fields<'_>) -> Result<T>,
+) -> Result<Option<T>> {
+    let mut entries = model.entries().filter(Entry::is_in_checkpoint);
+    let Some(entry) = entries.find(|entry| entry.name() == KEY) else { return Ok(None) };
+    let layout = entry.layout()?;
+    let read = || {
+        if entry.dtype() != DType::String || !entry.shape().is_empty() {
+            return Err(error!(Malformed, "the object graph is not one string"));
+        }
+        // The names take more memory than their stored bytes do.
+        let memory = layout.stored_bytes().saturating_mul(4);
+        model.limits().check(Limit::Memory, memory, "the object graph")?;
+        let stream = entry.checked_stream()?;
+        let graph = stream.strings()?.next().unwrap_or_default();
+        read(Fields::new(graph, model.limits())).map_err(|e| e.in_field("TrackableObjectGraph"))
+    };
+    let in_shard = |error: crate::Error| layout.file().into_iter().fold(error, |e, f| e.in_file(f));
+    read().map(Some).map_err(|e| in_shard(e.at_offset(layout.offset()).in_tensor(KEY)))
+}
 
 /// Calls `visit` with the checkpoint key and the full name of each attribute.
-pub(crate) fn for_each_name<'a>(
+fn for_each_name<'a>(
     mut graph: Fields<'a>,
     mut visit: impl FnMut(&'a [u8], &'a [u8]),
 ) -> Result<()> {
-    const FULL_NAME: u32 = 2;
-    while let Some(mut node) = graph.next_message(NODES)? {
-        while let Some(attribute) = node.next_message(ATTRIBUTES)? {
-            let key = attribute.last_bytes(CHECKPOINT_KEY)?;
-            if let (Some(key), Some(name)) = (key, attribute.last_bytes(FULL_NAME)?) {
+    while let Some(mut node) = graph.next_message(trackable_graph::NODES)? {
+        while let Some(attribute) = node.next_message(trackable::ATTRIBUTES)? {
+            let key = attribute.last_bytes(serialized_tensor::CHECKPOINT_KEY)?;
+            let name = attribute.last_bytes(serialized_tensor::FULL_NAME)?;
+            if let (Some(key), Some(name)) = (key, name) {
                 visit(key, name);
             }
         }
@@ -43,7 +85,7 @@ impl<'a> ObjectGraph<'a> {
         let too_long = |_| error!(Malformed, "the object graph is too long for a message");
         let len = u32::try_from(whole.rest().len()).map_err(too_long)?;
         let (mut rest, mut starts, mut start) = (whole, Vec::new(), 0);
-        while rest.next_bytes(NODES)?.is_some() {
+        while rest.next_bytes(trackable_graph::NODES)?.is_some() {
             starts.push(start);
             start = len - rest.rest().len() as u32;
         }
@@ -69,9 +111,8 @@ impl<'a> ObjectGraph<'a> {
         object: usize,
         mut visit: impl FnMut(&'a [u8], usize),
     ) -> Result<()> {
-        const NODE_ID: u32 = 1;
-        const LOCAL_NAME: u32 = 2;
-        self.for_each(object, CHILDREN, |child| {
+        use object_reference::{LOCAL_NAME, NODE_ID};
+        self.for_each(object, trackable::CHILDREN, |child| {
             visit(child.last_bytes(LOCAL_NAME)?.unwrap_or_default(), self.id(child, NODE_ID)?);
             Ok(())
         })
@@ -83,9 +124,8 @@ impl<'a> ObjectGraph<'a> {
         object: usize,
         mut visit: impl FnMut(usize, usize),
     ) -> Result<()> {
-        const ORIGINAL_VARIABLE_NODE_ID: u32 = 1;
-        const SLOT_VARIABLE_NODE_ID: u32 = 3;
-        self.for_each(object, SLOT_VARIABLES, |slot| {
+        use slot_reference::{ORIGINAL_VARIABLE_NODE_ID, SLOT_VARIABLE_NODE_ID};
+        self.for_each(object, trackable::SLOT_VARIABLES, |slot| {
             visit(self.id(slot, ORIGINAL_VARIABLE_NODE_ID)?, self.id(slot, SLOT_VARIABLE_NODE_ID)?);
             Ok(())
         })
@@ -97,8 +137,10 @@ impl<'a> ObjectGraph<'a> {
         object: usize,
         mut visit: impl FnMut(&'a [u8]),
     ) -> Result<()> {
-        self.for_each(object, ATTRIBUTES, |attribute| {
-            attribute.last_bytes(CHECKPOINT_KEY).map(|key| key.into_iter().for_each(&mut visit))
+        self.for_each(object, trackable::ATTRIBUTES, |attribute| {
+            attribute
+                .last_bytes(serialized_tensor::CHECKPOINT_KEY)
+                .map(|key| key.into_iter().for_each(&mut visit))
         })
     }
 
@@ -110,7 +152,7 @@ impl<'a> ObjectGraph<'a> {
     ) -> Result<()> {
         let mut rest = self.whole;
         rest.advance(self.starts[object] as usize);
-        let Some(mut object) = rest.next_message(NODES)? else { return Ok(()) };
+        let Some(mut object) = rest.next_message(trackable_graph::NODES)? else { return Ok(()) };
         while let Some(item) = object.next_message(field)? {
             visit(item)?;
         }

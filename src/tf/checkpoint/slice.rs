@@ -3,53 +3,54 @@
 use alloc::vec::Vec;
 
 use crate::error::{Result, error};
+use crate::tensor::Region;
+use crate::tf::schema::extent::{LENGTH, START};
+use crate::tf::schema::tensor_slice::EXTENT;
 use crate::wire::{Fields, Value};
 
 /// One dimension of a slice. Without a length it is the whole dimension.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct Interval {
     start: i64,
     length: Option<i64>,
 }
 
 /// Reads a slice of a tensor of this `shape`, and checks that it lies inside.
-pub(super) fn read(mut slice: Fields<'_>, shape: &[u64]) -> Result<Vec<Extent>> {
-    const EXTENT: u32 = 1;
-    const START: u32 = 1;
-    const LENGTH: u32 = 2;
+pub(super) fn read(mut slice: Fields<'_>, shape: &[u64]) -> Result<Vec<Interval>> {
     let misfit = |at| error!(Malformed, "a slice does not fit the shape {shape:?}").at(at);
-    let (at, mut extents) = (slice.rest(), Vec::with_capacity(shape.len()));
+    let (at, mut intervals) = (slice.rest(), Vec::with_capacity(shape.len()));
     while let Some(mut fields) = slice.next_message(EXTENT)? {
-        let mut extent = Extent { start: 0, length: None };
+        let mut interval = Interval { start: 0, length: None };
         while let Some(field) = fields.next()? {
             match field {
-                (START, Value::Varint(start)) => extent.start = start as i64,
+                (START, Value::Varint(start)) => interval.start = start as i64,
                 // Old writers spell out the -1 that stands for a whole dimension in a key.
                 (LENGTH, Value::Varint(len)) => {
-                    extent.length = Some(len as i64).filter(|&n| n != -1)
+                    interval.length = Some(len as i64).filter(|&n| n != -1)
                 }
                 _ => {}
             }
         }
-        let &size = shape.get(extents.len()).ok_or_else(|| misfit(at))?;
-        let length = extent.length.map_or(size, |length| length as u64);
-        if (extent.start as u64).checked_add(length).is_none_or(|end| end > size) {
+        let &size = shape.get(intervals.len()).ok_or_else(|| misfit(at))?;
+        let length = interval.length.map_or(size, |length| length as u64);
+        if (interval.start as u64).checked_add(length).is_none_or(|end| end > size) {
             return Err(misfit(at));
         }
-        extents.push(extent);
+        intervals.push(interval);
     }
-    if extents.len() == shape.len() { Ok(extents) } else { Err(misfit(at)) }
+    if intervals.len() == shape.len() { Ok(intervals) } else { Err(misfit(at)) }
 }
 
-/// The start of the slice, then its shape.
-pub(super) fn bounds(extents: &[Extent], shape: &[u64]) -> Vec<u64> {
-    let starts = extents.iter().map(|extent| extent.start as u64);
-    let sizes = extents.iter().zip(shape).map(|(e, &whole)| e.length.map_or(whole, |n| n as u64));
-    starts.chain(sizes).collect()
+/// Where the slice lies in a tensor of this `shape`.
+pub(super) fn region(intervals: &[Interval], shape: &[u64]) -> Region {
+    Region::from_ranges(intervals.iter().zip(shape).map(|(interval, &whole)| {
+        let start = interval.start as u64;
+        start..start + interval.length.map_or(whole, |length| length as u64)
+    }))
 }
 
 /// The key of a slice of the variable `name`, in TensorFlow's order-preserving OrderedCode.
-pub(super) fn key(name: &[u8], extents: &[Extent]) -> Vec<u8> {
+pub(super) fn key(name: &[u8], intervals: &[Interval]) -> Vec<u8> {
     let mut key = Vec::from([0]);
     for &byte in name {
         key.push(byte);
@@ -58,13 +59,13 @@ pub(super) fn key(name: &[u8], extents: &[Extent]) -> Vec<u8> {
         }
     }
     key.extend([0, 1]);
-    let rank = extents.len() as u64;
+    let rank = intervals.len() as u64;
     let digits = &rank.to_be_bytes()[rank.leading_zeros() as usize / 8..];
     key.push(digits.len() as u8);
     key.extend(digits);
-    for extent in extents {
-        push_signed(&mut key, extent.start);
-        push_signed(&mut key, extent.length.unwrap_or(-1));
+    for interval in intervals {
+        push_signed(&mut key, interval.start);
+        push_signed(&mut key, interval.length.unwrap_or(-1));
     }
     key
 }
@@ -101,7 +102,7 @@ mod tests {
 
     #[test]
     fn key_of_some_rows_of_a_matrix() {
-        let rows = [Extent { start: 70, length: Some(130) }, Extent { start: 0, length: None }];
+        let rows = [Interval { start: 70, length: Some(130) }, Interval { start: 0, length: None }];
         assert_eq!(key(b"w", &rows), b"\0w\0\x01\x01\x02\xc0\x46\xc0\x82\x80\x7f");
     }
 }

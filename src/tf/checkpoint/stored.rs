@@ -3,14 +3,23 @@
 use alloc::vec::Vec;
 
 use crate::error::{Result, error};
-use crate::tensor::{ByteOrder, DType, Data, Framing, Shape};
-use crate::tf::crc::Crc;
+use crate::index::{Builder, Checksum, Codec, Coded, Plan, Run};
+use crate::source::{Crc, Extent};
+use crate::tensor::{ByteOrder, DType, Data, Framing, Packing, Shape, Tensor};
 use crate::wire::varint;
 
 const CHECKSUM_LEN: usize = 4;
 
+const STRINGS: Codec = Codec {
+    check_sum: Some(|coded, sum| check(coded, sum, false)),
+    is_framed: true,
+    ..Codec::of(decode)
+};
+const BIG_ENDIAN_STRINGS: Codec =
+    Codec { check_sum: Some(|coded, sum| check(coded, sum, true)), ..STRINGS };
+
 /// Refuses an entry whose size cannot be right.
-pub(crate) fn check_size(dtype: DType, shape: &Shape, size: u64) -> Result<()> {
+pub(super) fn check_size(dtype: DType, shape: &Shape, size: u64) -> Result<()> {
     match dtype.size() {
         Some(bytes) => shape.check_size(dtype, 8 * bytes as u32, size),
         None if dtype == DType::Resource => Err(error!(Unsupported, "a resource cannot be saved")),
@@ -21,34 +30,40 @@ pub(crate) fn check_size(dtype: DType, shape: &Shape, size: u64) -> Result<()> {
     }
 }
 
-pub(crate) fn data(bytes: &[u8], dtype: DType, big_endian: bool) -> Data<'_> {
-    match dtype {
-        DType::String => Data::Framed(bytes, Framing::LengthsFirst { gap: CHECKSUM_LEN }),
-        DType::Variant => Data::Framed(bytes, Framing::Interleaved { gap: CHECKSUM_LEN }),
-        _ if big_endian && dtype.word_size() > 1 => Data::Raw(bytes, ByteOrder::Big),
-        _ => Data::Raw(bytes, ByteOrder::Little),
-    }
-}
-
-/// Checks the entry's checksum, and those inside its bytes.
-pub(crate) fn check(
-    bytes: &[u8],
+/// The plan of an entry whose size is right.
+#[inline(always)]
+pub(super) fn plan(
+    index: &mut Builder,
     dtype: DType,
-    len: u64,
+    (extent, sum): (Extent, u32),
     big_endian: bool,
-    stored: u32,
-) -> Result<()> {
-    let crc = match dtype {
-        DType::String => strings_crc(bytes, len, big_endian)?,
-        DType::Variant => variants_crc(bytes, len)?,
-        _ => Crc::of(bytes),
-    };
-    check_sum(crc, stored).map_err(|e| e.at(bytes))
+) -> Result<Plan> {
+    if dtype.size().is_none() {
+        let codec = if big_endian { &BIG_ENDIAN_STRINGS } else { &STRINGS };
+        return index.coded(codec, [extent], Checksum::Own(sum));
+    }
+    let is_swapped = big_endian && extent.len > 0 && dtype.word_size() > 1;
+    let order = if is_swapped { ByteOrder::Big } else { ByteOrder::Little };
+    Ok(Plan::Run(Run::new(extent, Packing::Elements(order), Checksum::Own(sum))))
 }
 
-/// Checks the sum of all of an entry's bytes.
-pub(crate) fn check_sum(crc: Crc, stored: u32) -> Result<()> {
-    crc.check(stored, "the values")
+fn decode<'a>(coded: &Coded<'a, '_>) -> Result<Tensor<'a>> {
+    let framing = match coded.dtype == DType::Variant {
+        true => Framing::Interleaved { gap: CHECKSUM_LEN },
+        false => Framing::LengthsFirst { gap: CHECKSUM_LEN },
+    };
+    let data = Data::Framed(coded.message.first(), framing);
+    Ok(Tensor::new(coded.dtype, coded.shape.clone(), data, coded.origin, coded.limits))
+}
+
+/// Checks the checksum of strings or variants, and those inside their bytes.
+fn check(coded: &Coded<'_, '_>, sum: u32, big_endian: bool) -> Result<()> {
+    let (bytes, len) = (coded.message.first(), coded.shape.len());
+    let crc = match coded.dtype == DType::Variant {
+        true => variants_crc(bytes, len)?,
+        false => strings_crc(bytes, len, big_endian)?,
+    };
+    crc.check(sum, "the values").map_err(|e| e.at(bytes))
 }
 
 /// Covers each length as a `u32` (a `u64` if need be) instead of as the varint that is stored.

@@ -2,40 +2,45 @@
 
 use alloc::{format, vec::Vec};
 use core::ops::Range;
-use std::{collections::HashMap, ffi::OsStr, path::Path};
+use std::{collections::HashMap, ffi::OsStr};
 
-use super::entry::{self, Entry, Place, SLICES};
+use super::entry::{self, BundleEntry, Place};
 use super::table::{self, Keys};
-use super::{check_version, slice};
+use super::{check_version, slice, stored};
+use crate::container::Lister;
 use crate::error::{Error, Result, error};
-use crate::index::{Builder, FileId, Form, Listing, Piece, Span};
+use crate::index::{Budget, Listing, Plan};
 use crate::limits::Limits;
-use crate::tf::schema;
-use crate::wire::{Fields, Value};
+use crate::source::{Extent, FileId, Source};
+use crate::tensor::Region;
+use crate::tf::schema::bundle_header::{ENDIANNESS, NUM_SHARDS, VERSION};
+use crate::tf::schema::{self, bundle_entry, saved_slices};
+use crate::wire::{BYTES, Fields, Value, short_tag};
 
-/// Lists the entries of the index `file`, which is at `path`. Shards are named `prefix.data-…`.
+/// Lists the entries of the index `source`, whose id is `file`. Shards are named `prefix.data-…`.
 pub(crate) fn index(
-    index: &mut Builder<'_>,
-    file: &[u8],
-    path: &Path,
+    lister: &mut Lister<'_>,
+    source: &dyn Source,
+    file: FileId,
     prefix: &OsStr,
 ) -> Result<()> {
-    let (mut keys, mut bundle) = (Keys::default(), None);
-    table::for_each_block(file, index, |index, block| {
-        let locate = |error| block.locate(error, file).in_file(path);
+    let (mut keys, mut bundle, path) = (Keys::default(), None, lister.files.path(file).clone());
+    let listed = table::for_each_block(source, lister, |lister, block| {
+        let locate = |error| block.locate(error).in_file(&path);
         let mut entries = block.entries()?;
         while !entries.is_empty() {
-            let (key, value) = keys.take(&mut entries, index).map_err(locate)?;
-            let value = Fields::new(value, index.limits);
+            let budget = &mut lister.index.budget;
+            let (key, value) = keys.take(&mut entries, budget).map_err(locate)?;
+            let value = Fields::new(value, lister.limits);
             match &mut bundle {
                 None => bundle = Some(Bundle::from_header(key, value, prefix).map_err(locate)?),
-                Some(bundle) if key.starts_with(&[0]) => bundle.slices.keep(key, value, index)?,
-                Some(bundle) => bundle.add(index, key, value, &locate)?,
+                Some(bundle) if key.starts_with(&[0]) => bundle.slices.keep(key, value, budget)?,
+                Some(bundle) => bundle.add(lister, key, value, &locate)?,
             }
         }
         Ok(())
-    })?;
-    bundle.map(drop).ok_or_else(no_header)
+    });
+    listed.and_then(|()| bundle.map(drop).ok_or_else(no_header)).map_err(|e| e.in_file(&path))
 }
 
 struct Bundle<'p> {
@@ -46,10 +51,7 @@ struct Bundle<'p> {
 
 impl<'p> Bundle<'p> {
     fn from_header(key: &[u8], mut header: Fields<'_>, prefix: &'p OsStr) -> Result<Self> {
-        const NUM_SHARDS: u32 = 1;
-        const ENDIANNESS: u32 = 2;
-        const VERSION: u32 = 3;
-        if !key.is_empty() || header.rest().starts_with(&[0x0a]) {
+        if !key.is_empty() || header.rest().starts_with(&[short_tag(saved_slices::META, BYTES)]) {
             return Err(no_header());
         }
         let (mut count, mut big_endian) = (0, false);
@@ -68,71 +70,79 @@ impl<'p> Bundle<'p> {
     #[inline(always)]
     fn add(
         &mut self,
-        index: &mut Builder<'_>,
+        lister: &mut Lister<'_>,
         key: &[u8],
         value: Fields<'_>,
         locate: &impl Fn(Error) -> Error,
     ) -> Result<()> {
-        if let Some((description, place)) = entry::plain(value.rest(), index.limits)
-            && let Some(piece) = self.shards.piece_in_last(place)
+        if let Some((description, place)) = entry::plain(value.rest(), lister.limits)
+            && let Some(extent) = self.shards.extent_in_last(place)
+            && let Some(size) = description.dtype.size()
+            && description.len.checked_mul(size as u64) == Some(extent.len)
         {
             let (dtype, shape) = (description.dtype, &description.sizes[..description.rank]);
-            let listing = Listing { name: &[key], scope: Span::default(), dtype, shape };
-            let form = Form::Bundle { sliced: false, big_endian: self.big_endian };
-            return index.add(listing, form, [piece]);
+            let index = &mut lister.index;
+            let plan = stored::plan(index, dtype, (extent, place.checksum), self.big_endian)?;
+            return index.add(Listing { dtype, shape, ..Listing::unknown(&[key]) }, plan);
         }
-        self.add_any(index, key, value, locate)
+        self.add_any(lister, key, value, locate)
     }
 
     #[inline(never)]
     fn add_any(
         &mut self,
-        index: &mut Builder<'_>,
+        lister: &mut Lister<'_>,
         key: &[u8],
         value: Fields<'_>,
         locate: &impl Fn(Error) -> Error,
     ) -> Result<()> {
-        let mut entry = Entry::default();
-        let scanned = entry.scan(value, index.limits);
-        let name = [key];
-        let listing = Listing::new(&name, schema::dtype(entry.dtype), &entry.dims);
-        let form = Form::Bundle { sliced: entry.slices > 0, big_endian: self.big_endian };
-        let fault = match scanned {
-            Ok(()) if entry.slices == 0 => match self.shards.piece(entry.place, index)? {
-                Ok(piece) => return index.add(listing, form, [piece]),
-                Err(fault) => fault,
-            },
-            Ok(()) => match self.find_slices(index, key, value, &entry)? {
-                Ok((pieces, bounds)) => return index.add_sliced(listing, form, pieces, &bounds),
-                Err(fault) => fault,
-            },
-            Err(fault) => fault,
+        let mut entry = BundleEntry::default();
+        let planned = match entry.scan(value, lister.limits) {
+            Ok(()) if entry.slices == 0 => self.plan(lister, &entry)?,
+            Ok(()) => self.plan_slices(lister, key, value, &entry)?,
+            Err(fault) => Err(fault),
         };
-        index.add_broken(listing, locate(fault.in_message(value.rest(), "BundleEntryProto")))
+        let place = |fault: Error| locate(fault.in_message(value.rest(), "BundleEntryProto"));
+        let plan = planned.or_else(|fault| lister.index.broken(place(fault)))?;
+        lister.index.add(Listing::new(&[key], schema::dtype(entry.dtype), &entry.dims), plan)
     }
 
-    /// The pieces of a partitioned variable and their bounds. The inner error is of that variable
-    /// alone, the outer of the whole checkpoint.
-    fn find_slices(
+    /// The plan of an entry that has bytes of its own. The inner error is of that entry alone, the
+    /// outer of the whole checkpoint.
+    fn plan(&mut self, lister: &mut Lister<'_>, entry: &BundleEntry) -> Result<Result<Plan>> {
+        let extent = match self.shards.extent(entry.place, lister)? {
+            Ok(extent) => extent,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let (dtype, shape) = (schema::dtype(entry.dtype), entry.dims.clone().into_shape()?);
+        if let Err(fault) = stored::check_size(dtype, &shape, extent.len) {
+            return Ok(Err(fault.at_offset(extent.offset).in_file(lister.files.path(extent.file))));
+        }
+        stored::plan(&mut lister.index, dtype, (extent, entry.place.checksum), self.big_endian)
+            .map(Ok)
+    }
+
+    /// As [`Self::plan`], for a partitioned variable.
+    fn plan_slices(
         &mut self,
-        index: &mut Builder<'_>,
+        lister: &mut Lister<'_>,
         name: &[u8],
         mut value: Fields<'_>,
-        whole: &Entry,
-    ) -> Result<Result<(Vec<Piece>, Vec<u64>)>> {
-        let (mut pieces, mut all_bounds) = (Vec::new(), Vec::new());
-        while let Some(slice) = value.next_message(SLICES)? {
-            let (part, bounds) = match self.slices.claim(name, slice, whole, index.limits) {
+        whole: &BundleEntry,
+    ) -> Result<Result<Plan>> {
+        let (first, dtype) = (lister.index.next_part(), schema::dtype(whole.dtype));
+        while let Some(slice) = value.next_message(bundle_entry::SLICES)? {
+            let (part, region) = match self.slices.claim(name, slice, whole, lister.limits) {
                 Ok(found) => found,
                 Err(fault) => return Ok(Err(fault)),
             };
-            match self.shards.piece(part.place, index)? {
-                Ok(piece) => pieces.push(piece),
+            match self.plan(lister, &part)? {
+                Ok(plan) => lister.index.add_part(dtype, region.shape(), region.start(), plan)?,
                 Err(fault) => return Ok(Err(fault)),
             }
-            index.budget.extend(&mut all_bounds, &bounds)?;
         }
-        Ok(Ok((pieces, all_bounds)))
+        // The index has a checksum and every slice that it lists, so any gap is the writer's own.
+        Ok(Ok(Plan::Sliced { parts: lister.index.parts_since(first), may_have_gaps: true }))
     }
 }
 
@@ -149,32 +159,32 @@ struct Shards<'p> {
 }
 
 impl Shards<'_> {
-    /// The piece at `place`. The inner error is of that entry alone.
-    fn piece(&mut self, place: Place, index: &mut Builder<'_>) -> Result<Result<Piece>> {
-        let Place { shard, offset, size, checksum } = place;
+    /// The bytes at `place`. The inner error is of that entry alone.
+    fn extent(&mut self, place: Place, lister: &mut Lister<'_>) -> Result<Result<Extent>> {
+        let Place { shard, offset, size, .. } = place;
         if !(0..self.count).contains(&shard) {
             return Ok(Err(error!(Malformed, "shard {shard} of {} does not exist", self.count)));
         }
         if (offset | size) as i64 <= -1 {
             return Ok(Err(error!(Malformed, "the offset or the size is negative")));
         }
-        Ok(Ok(Piece { file: self.register(shard, index)?, checksum, offset, len: size }))
+        Ok(Ok(Extent { file: self.register(shard, lister)?, offset, len: size }))
     }
 
-    /// The piece at `place`, which is not negative, if it is in the same shard as the one before.
+    /// The bytes at `place`, which is not negative, if it is in the same shard as the one before.
     #[inline(always)]
-    fn piece_in_last(&self, Place { shard, offset, size, checksum }: Place) -> Option<Piece> {
+    fn extent_in_last(&self, Place { shard, offset, size, .. }: Place) -> Option<Extent> {
         let (_, file) = self.last.filter(|&(last, _)| last == shard)?;
-        Some(Piece { file, checksum, offset, len: size })
+        Some(Extent { file, offset, len: size })
     }
 
-    fn register(&mut self, shard: i32, index: &mut Builder<'_>) -> Result<FileId> {
+    fn register(&mut self, shard: i32, lister: &mut Lister<'_>) -> Result<FileId> {
         let file = match self.ids.get(&shard) {
             Some(&file) => file,
             None => {
                 let mut name = self.prefix.to_os_string();
                 name.push(format!(".data-{shard:05}-of-{:05}", self.count));
-                *self.ids.entry(shard).or_insert(index.file(name.into())?)
+                *self.ids.entry(shard).or_insert(lister.file(name.into())?)
             }
         };
         self.last = Some((shard, file));
@@ -191,27 +201,27 @@ struct SliceEntries {
 }
 
 impl SliceEntries {
-    fn keep(&mut self, key: &[u8], value: Fields<'_>, index: &mut Builder<'_>) -> Result<()> {
+    fn keep(&mut self, key: &[u8], value: Fields<'_>, budget: &mut Budget) -> Result<()> {
         let mut store = |bytes| {
             let start = self.bytes.len() as u32;
-            index.budget.extend(&mut self.bytes, bytes).map(|()| start..self.bytes.len() as u32)
+            budget.extend(&mut self.bytes, bytes).map(|()| start..self.bytes.len() as u32)
         };
         let entry = (store(key)?, Some(store(value.rest())?));
-        index.budget.push(&mut self.entries, entry)
+        budget.push(&mut self.entries, entry)
     }
 
-    /// The entry and the bounds of one slice of the variable `name`.
+    /// The entry and the region of one slice of the variable `name`.
     fn claim(
         &mut self,
         name: &[u8],
         slice: Fields<'_>,
-        whole: &Entry,
+        whole: &BundleEntry,
         limits: &Limits,
-    ) -> Result<(Entry, Vec<u64>)> {
+    ) -> Result<(BundleEntry, Region)> {
         let shape = whole.dims.as_slice();
-        let extents = slice::read(slice, shape)?;
-        let (key, bounds) = (slice::key(name, &extents), slice::bounds(&extents, shape));
-        let (start, size) = bounds.split_at(shape.len());
+        let intervals = slice::read(slice, shape)?;
+        let (key, region) = (slice::key(name, &intervals), slice::region(&intervals, shape));
+        let (start, size) = (region.start(), region.shape());
         let fault = |what| {
             error!(Malformed, "the slice at {start:?} of shape {size:?} {what}").at(slice.rest())
         };
@@ -219,11 +229,11 @@ impl SliceEntries {
         let found = self.entries.binary_search_by(|(stored, _)| bytes(stored).cmp(&key));
         let found = found.map_err(|_| fault("has no entry"))?;
         let value = self.entries[found].1.take().ok_or_else(|| fault("is listed twice"))?;
-        let mut part = Entry::default();
+        let mut part = BundleEntry::default();
         part.scan(Fields::new(bytes(&value), limits), limits)?;
         if part.dtype != whole.dtype || part.dims.as_slice() != size {
             return Err(fault("is stored with another dtype or shape"));
         }
-        Ok((part, bounds))
+        Ok((part, region))
     }
 }

@@ -110,9 +110,7 @@ fn is_entry(path: &Path) -> bool {
 
 /// Whether a file is an index, or a file of a V1 checkpoint.
 fn is_table(path: &Path) -> bool {
-    const LEN: u64 = table::FOOTER_LEN as u64;
-    let tail = |file: Opened| file.read(file.metadata.len().checked_sub(LEN)?, LEN).ok();
-    Opened::new(path).ok().and_then(tail).is_some_and(|tail| table::has_footer(&tail))
+    Opened::new(path).is_ok_and(|file| table::has_footer(&file).unwrap_or(false))
 }
 
 fn no_index(index: &Path) -> Error {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::index::Budget;
 use crate::limits::Limits;
 use crate::tf::nodes::is_variable_op;
-use crate::tf::nodes::schema::{
+use crate::tf::schema::{
     any, any_list, asset_file, collection, graph, map_entry, meta_graph, node, saved_model, saver,
 };
 use crate::wire::{Fields, Value};

@@ -3,12 +3,12 @@
 use alloc::vec::Vec;
 
 use super::last_text;
-use super::schema::{attr_value, dim, list_value, map_entry, name_attr_list, shape};
 use crate::error::Result;
 use crate::graph::{AttributeValue, Graph, StoredAttribute};
 use crate::index::Budget;
 use crate::limits::Limits;
 use crate::tf::schema;
+use crate::tf::schema::{attr_value, dim, list_value, map_entry, name_attr_list, shape};
 use crate::wire::{self, Fields, Parts, Value, numbers};
 
 /// The member of `AttrValue`'s oneof that an entry of a map of attributes ends up with.

@@ -1,15 +1,14 @@
 //! Finds every node in a `GraphDef`, `MetaGraphDef` or `SavedModel`.
 
 mod attribute;
-pub(super) mod schema;
 mod variables;
 
 use alloc::{format, vec::Vec};
 
 use self::attribute::Member;
-use self::schema::*;
 pub(super) use self::variables::is_variable_op;
 use super::map::Map;
+use super::schema::*;
 use crate::error::Result;
 use crate::graph::{Graph, GraphBuilder, NodeNames, QualifiedName, ScopeKind, StoredAttribute};
 use crate::model::Model;

@@ -48,7 +48,7 @@ refusals! { check_index:
     newer_version: with_version(message().int(2, 2)) => fault(Unsupported, "newer").at(7);
     excluded_version: with_version(message().int(3, 1)) => fault(Unsupported, "newer").at(7);
 
-    slices_with_a_gap: partitioned(8, &[(0, 3), (4, 4)]) => malformed("7 of 8").of("w");
+    slices_that_overlap_beside_a_gap: partitioned(8, &[(0, 3), (2, 3)]) => malformed("overlap").of("w");
     slices_that_overlap: partitioned(8, &[(0, 5), (3, 3)]) => malformed("overlap").of("w");
 }
 

@@ -1,5 +1,13 @@
-//! What the tensor scanner, the messages and the writer must agree on.
+//! The one schema that the scanners, the messages and the writers share.
 
+#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "most are of whole files"))]
+mod fields;
+#[cfg(feature = "std")]
+mod nesting;
+
+pub(super) use self::fields::*;
+#[cfg(feature = "std")]
+pub(super) use self::nesting::*;
 use crate::tensor::DType;
 
 /// The field numbers of `TensorProto`.

@@ -1,13 +1,12 @@
 //! Calls a file that is no model what it is.
 
-use crate::error::{Error, error};
+use crate::error::{Error, Result, error};
+use crate::source::{LFS_POINTER, LFS_POINTER_IS, Source, read_range};
 use crate::tf;
-
-pub(super) const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// Where a signature is, the signature, and what a file that has it is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
-    (0, LFS_POINTER, "a Git LFS pointer; `git lfs pull` fetches the real file"),
+    (0, LFS_POINTER, LFS_POINTER_IS),
     (
         0,
         b"PK\x03\x04",
@@ -36,16 +35,19 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\xfe\xff", "UTF-16 text"),
 ];
 
-/// The error for `bytes`, if they are recognisably something else than a model.
-pub(super) fn identify(bytes: &[u8]) -> Option<Error> {
-    let has =
-        |at: usize, signature| bytes.get(at..).is_some_and(|rest| rest.starts_with(signature));
+/// Refuses a file that is recognisably something else than a model.
+pub(crate) fn refuse(source: &dyn Source) -> Result<()> {
+    let (len, ends) = (source.size(), source.size().min(1024));
+    let (head, tail) = (read_range(source, 0..ends)?, read_range(source, len - ends..len)?);
+    identify(&head, &tail, len).map_or(Ok(()), Err)
+}
+
+fn identify(head: &[u8], tail: &[u8], len: u64) -> Option<Error> {
+    let has = |at: usize, signature| head.get(at..).is_some_and(|rest| rest.starts_with(signature));
     let signed = SIGNATURES.iter().find(|(at, signature, _)| has(*at, signature));
-    let head = &bytes[..bytes.len().min(1024)];
-    let (tail, len) = (&bytes[bytes.len() - head.len()..], bytes.len() as u64);
     let what = match tf::foreign::identify(head, tail, len).or(signed.map(|&(.., what)| what)) {
         Some(what) => what,
-        None if bytes.is_empty() => "empty",
+        None if len == 0 => "empty",
         None if head.iter().all(|&byte| byte == 0) => "zeros at the start, as of a broken download",
         None => kind_of_text(head)?,
     };

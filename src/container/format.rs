@@ -1,9 +1,11 @@
 use core::{fmt, str::FromStr};
 
+use super::Container;
 use crate::error::{Error, Excerpt, error};
+use crate::{onnx::containers as onnx, tf::containers as tf};
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal in $container:expr,)*) => {
         /// A kind of file that holds tensors. It displays and parses as its [name](Self::name).
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -19,33 +21,37 @@ macro_rules! formats {
             pub const fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
+
+            pub(crate) fn container(self) -> &'static dyn Container {
+                match self { $(Self::$variant => &$container,)* }
+            }
         }
     };
 }
 
 formats! {
     /// one TensorFlow `TensorProto`.
-    TfTensor = "tf-tensor",
+    TfTensor = "tf-tensor" in tf::BareTensor,
     /// a `GraphDef`, such as a frozen graph.
-    TfGraph = "tf-graph",
+    TfGraph = "tf-graph" in tf::GraphDef,
     /// a SavedModel's constants and variables.
-    TfSavedModel = "tf-saved-model",
+    TfSavedModel = "tf-saved-model" in tf::SavedModel,
     /// a `MetaGraphDef`, usually named `*.meta`.
-    TfMetaGraph = "tf-meta-graph",
+    TfMetaGraph = "tf-meta-graph" in tf::MetaGraphDef,
     /// a V2 checkpoint, which is an `.index` and its shards.
-    TfCheckpoint = "tf-checkpoint",
+    TfCheckpoint = "tf-checkpoint" in tf::Checkpoint,
     /// a V1 checkpoint.
-    TfCheckpointV1 = "tf-checkpoint-v1",
+    TfCheckpointV1 = "tf-checkpoint-v1" in tf::CheckpointV1,
     /// an uncompressed TFRecord file of serialized tensors.
-    TfRecord = "tf-record",
+    TfRecord = "tf-record" in tf::Records,
     /// TF Serving's `PredictRequest`. Never detected.
-    TfPredictRequest = "tf-predict-request",
+    TfPredictRequest = "tf-predict-request" in tf::Predict::Request,
     /// TF Serving's `PredictResponse`. Never detected.
-    TfPredictResponse = "tf-predict-response",
+    TfPredictResponse = "tf-predict-response" in tf::Predict::Response,
     /// an ONNX `ModelProto`.
-    Onnx = "onnx",
+    Onnx = "onnx" in onnx::ModelProto,
     /// one ONNX `TensorProto`.
-    OnnxTensor = "onnx-tensor",
+    OnnxTensor = "onnx-tensor" in onnx::BareTensor,
 }
 
 impl fmt::Display for Format {

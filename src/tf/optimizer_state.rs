@@ -2,13 +2,10 @@
 
 use alloc::vec::Vec;
 
-use super::{Entry, Model};
 use crate::error::Result;
-use crate::limits::Limit;
-use crate::tensor::DType;
-use crate::tf::checkpoint::object_graph::{self, ObjectGraph};
+use crate::model::{Entry, Model};
+use crate::tf::checkpoint::object_graph::{ObjectGraph, with_graph};
 use crate::tf::optimizer::{self, Stored};
-use crate::wire::Fields;
 
 impl Entry<'_> {
     /// Whether this is an optimizer's slot, counter or setting, and no part of the model itself.
@@ -35,7 +32,7 @@ impl Model {
     /// If it cannot be read. No entry then has a [human name](Entry::human_name), and
     /// [optimizer state](Entry::is_optimizer_state) is told by keys alone.
     pub fn check_object_graph(&self) -> Result<()> {
-        self.with_object_graph(|graph| ObjectGraph::new(graph)?.check()).map(drop)
+        with_graph(self, |graph| ObjectGraph::new(graph)?.check()).map(drop)
     }
 
     fn find_optimizer_state(&self) -> Vec<bool> {
@@ -43,30 +40,10 @@ impl Model {
             name: entry.name(),
             shape: entry.shape(),
             is_float: entry.dtype().is_float(),
-            is_variable: entry.is_in_checkpoint() || self.format() == super::Format::TfCheckpointV1,
+            is_variable: entry.is_in_checkpoint(),
         });
         let stored: Vec<_> = stored.collect();
-        let by_objects = self.with_object_graph(|graph| optimizer::by_objects(&stored, graph));
+        let by_objects = with_graph(self, |graph| optimizer::by_objects(&stored, graph));
         by_objects.ok().flatten().unwrap_or_else(|| optimizer::by_keys(&stored))
-    }
-
-    fn with_object_graph<T>(
-        &self,
-        read: impl FnOnce(Fields<'_>) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let is_graph = |entry: &Entry<'_>| {
-            entry.is_in_checkpoint()
-                && entry.name() == object_graph::KEY
-                && (entry.dtype(), entry.shape()) == (DType::String, &[])
-        };
-        let Some(entry) = self.entries().find(is_graph) else { return Ok(None) };
-        let read = || {
-            let len = entry.layout()?.stored_bytes();
-            self.limits.check(Limit::Memory, len.saturating_mul(4), "the object graph")?;
-            entry.verify()?;
-            let stream = entry.stream()?;
-            read(Fields::new(stream.strings()?.next().unwrap_or_default(), &self.limits))
-        };
-        read().map(Some).map_err(|e| e.in_tensor(entry.name()).in_file(&self.files.path))
     }
 }

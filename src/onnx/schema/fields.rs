@@ -1,25 +1,35 @@
-//! The field numbers of the messages that make up a graph.
+//! The field numbers of every message but the tensor itself.
 
-pub(super) mod model {
+pub(crate) mod model {
+    pub const IR_VERSION: u32 = 1;
+    pub const PRODUCER_NAME: u32 = 2;
+    pub const PRODUCER_VERSION: u32 = 3;
+    pub const DOMAIN: u32 = 4;
+    pub const MODEL_VERSION: u32 = 5;
+    pub const DOC_STRING: u32 = 6;
     pub const GRAPH: u32 = 7;
+    pub const OPSET_IMPORT: u32 = 8;
+    pub const METADATA_PROPS: u32 = 14;
     pub const TRAINING_INFO: u32 = 20;
     pub const FUNCTIONS: u32 = 25;
 }
 
-pub(super) mod training_info {
+pub(crate) mod training_info {
     pub const INITIALIZATION: u32 = 1;
     pub const ALGORITHM: u32 = 2;
 }
 
-pub(super) mod graph {
+pub(crate) mod graph {
     pub const NODE: u32 = 1;
+    pub const NAME: u32 = 2;
     pub const INITIALIZER: u32 = 5;
     pub const INPUT: u32 = 11;
     pub const OUTPUT: u32 = 12;
+    pub const VALUE_INFO: u32 = 13;
     pub const SPARSE_INITIALIZER: u32 = 15;
 }
 
-pub(super) mod function {
+pub(crate) mod function {
     pub const NAME: u32 = 1;
     pub const INPUT: u32 = 4;
     pub const OUTPUT: u32 = 5;
@@ -29,7 +39,7 @@ pub(super) mod function {
     pub const OVERLOAD: u32 = 13;
 }
 
-pub(super) mod node {
+pub(crate) mod node {
     pub const INPUT: u32 = 1;
     pub const OUTPUT: u32 = 2;
     pub const NAME: u32 = 3;
@@ -39,7 +49,7 @@ pub(super) mod node {
     pub const OVERLOAD: u32 = 8;
 }
 
-pub(super) mod attribute {
+pub(crate) mod attribute {
     pub const NAME: u32 = 1;
     pub const F: u32 = 2;
     pub const I: u32 = 3;
@@ -59,10 +69,27 @@ pub(super) mod attribute {
     pub const SPARSE_TENSORS: u32 = 23;
 }
 
-pub(super) mod sparse_tensor {
+pub(crate) mod sparse_tensor {
     pub const VALUES: u32 = 1;
+    pub const INDICES: u32 = 2;
+    pub const DIMS: u32 = 3;
 }
 
-pub(super) mod value_info {
+pub(crate) mod value_info {
     pub const NAME: u32 = 1;
 }
+
+pub(crate) mod string_entry {
+    pub const KEY: u32 = 1;
+    pub const VALUE: u32 = 2;
+}
+
+/// Values of `AttributeProto.type`, which are not its field numbers.
+pub(crate) mod attribute_type {
+    pub const FLOATS: u32 = 6;
+    pub const INTS: u32 = 7;
+    pub const STRINGS: u32 = 8;
+}
+
+/// The domain of classical models, such as regressions and forests.
+pub(crate) const ML_DOMAIN: &[u8] = b"ai.onnx.ml";

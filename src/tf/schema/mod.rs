@@ -1,5 +1,13 @@
-//! What the tensor scanner, the messages and the writer must agree on.
+//! The one schema that the scanners, the messages and the writers share.
 
+#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "most are of whole files"))]
+mod fields;
+#[cfg(feature = "std")]
+mod nesting;
+
+pub(super) use self::fields::*;
+#[cfg(feature = "std")]
+pub(super) use self::nesting::*;
 use crate::tensor::DType;
 
 /// The field numbers of `TensorProto`.
@@ -26,12 +34,12 @@ pub(super) mod field {
 
 /// The dtype of each value of the `DataType` enum.
 #[rustfmt::skip]
-const DTYPES: [DType; 34] = {
+const DTYPES: [DType; 35] = {
     use DType::*;
     [
         Unknown, F32, F64, I32, U8, I16, I8, String, C64, I64, Bool, QI8, QU8, QI32, BF16, QI16,
         QU16, U16, C128, F16, Resource, Variant, U32, U64, F8E5M2, F8E4M3FN, F8E4M3FNUZ,
-        F8E4M3B11FNUZ, F8E5M2FNUZ, I4, U4, I2, U2, F4E2M1FN,
+        F8E4M3B11FNUZ, F8E5M2FNUZ, I4, U4, I2, U2, F4E2M1FN, F8E8M0FNU,
     ]
 };
 

@@ -1,4 +1,4 @@
-//! TensorFlow's masked CRC-32C.
+//! CRC-32C, stored masked as LevelDB and TensorFlow do it.
 
 use crate::error::{Result, error};
 
@@ -15,6 +15,11 @@ impl Crc {
 
     pub(crate) fn update(&mut self, bytes: &[u8]) {
         self.0 = crc32c::crc32c_append(self.0, bytes);
+    }
+
+    /// The sum of these bytes followed by `len` others, whose own sum is `next`.
+    pub(crate) fn then(self, next: Self, len: usize) -> Self {
+        Self(crc32c::crc32c_combine(self.0, next.0, len))
     }
 
     /// The value as it is stored. Masking keeps the CRC of data that holds CRCs meaningful.

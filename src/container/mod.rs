@@ -1,0 +1,62 @@
+//! What a format has to supply, and what it is given for that.
+//!
+//! A format is one implementation of [`Container`] and one line in `format.rs`.
+
+pub(crate) mod detect;
+pub(crate) mod foreign;
+mod format;
+mod lister;
+mod probe;
+
+use alloc::vec::Vec;
+use std::path::Path;
+
+pub use self::format::Format;
+pub(crate) use self::lister::{Found, Lister};
+pub(crate) use self::probe::{Claim, Payload, Probe, RootFields};
+use crate::error::Result;
+use crate::graph::Graph;
+use crate::model::{HumanNames, Missing, Model};
+use crate::wire::Schema;
+
+pub(crate) trait Container: Sync {
+    /// Whether root files of this format are usually called so.
+    fn is_named(&self, _file: &Path) -> bool {
+        false
+    }
+
+    /// How sure it is that the root file has this format.
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim>;
+
+    /// The root file's message, if it is one. Opening by range then reads its outline, and
+    /// [`Self::list`] finds that in [`Lister::root`].
+    fn schema(&self) -> Option<&'static Schema>;
+
+    /// Adds each tensor, with the plan for reading it.
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()>;
+
+    /// Walks the nodes, if the format has any.
+    fn graph<'m>(&self, _model: &'m Model) -> Result<Option<Graph<'m>>> {
+        Ok(None)
+    }
+
+    /// What the graph needs, and the model's files do not give.
+    fn missing(&self, _model: &Model) -> Result<Vec<Missing>> {
+        Ok(Vec::new())
+    }
+
+    /// The names that people gave to entries, where those are not the stored ones.
+    fn human_names(&self, _model: &Model) -> Result<HumanNames> {
+        Ok(HumanNames::new())
+    }
+
+    /// A stored name without the part that all of them have.
+    fn short_name<'n>(&self, _name: &'n str) -> Option<&'n str> {
+        None
+    }
+
+    /// Whether other readers still accept the file with padding in it.
+    fn can_be_aligned(&self) -> bool {
+        false
+    }
+}

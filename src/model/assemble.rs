@@ -1,0 +1,202 @@
+//! From a plan to a [`Tensor`], whose bytes are in memory.
+
+use alloc::vec::Vec;
+use core::sync::atomic::Ordering;
+use std::sync::OnceLock;
+
+use super::catalog::{Catalog, Purpose};
+use super::held::Held;
+use crate::error::{Error, Result, error};
+use crate::index::{Checksum, Codec, Coded, Numbered, Plan, Run, Span};
+use crate::source::{Crc, Extent, FileId};
+use crate::tensor::{Dims, Origin, Region, Shape, Tensor, covered};
+use crate::wire::{Fields, Parts};
+
+/// How much of a tensor is checked while it is put together or read.
+#[derive(Clone, Copy)]
+pub(super) enum Checks<'a> {
+    /// No stored value is looked at: it has been before, or none will be read.
+    Sizes,
+    /// The stored bytes that describe others, such as the lengths of strings.
+    Structure,
+    /// Those, and each checksum that has not passed yet.
+    NewSums,
+    AllSums,
+    /// The structure; and the sum of just what is read, which is one run, goes here.
+    PartialSum(&'a OnceLock<Crc>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Assembler<'a> {
+    pub catalog: &'a Catalog,
+    /// What [`Held::gather`] has read for the same purpose.
+    pub held: &'a Held,
+    pub purpose: Purpose,
+    pub checks: Checks<'a>,
+    /// The entry's name, for errors.
+    pub name: &'a str,
+}
+
+/// The slices of a variable that are not empty, and where each lies.
+pub(super) type Slices<'a> = (Vec<Region>, Vec<Numbered<'a>>);
+
+impl<'a> Assembler<'a> {
+    #[inline]
+    pub(super) fn tensor(&self, tensor: Numbered<'a>) -> Result<Tensor<'a>> {
+        let (record, index) = (tensor.record, &self.catalog.index);
+        match &record.plan {
+            Plan::Run(run) => self.run(tensor, run),
+            Plan::Coded { codec, extents, checksum } => {
+                self.coded(tensor, codec, *extents, *checksum)
+            }
+            &Plan::Sliced { parts, may_have_gaps } => {
+                let whole = Region::whole(index.shape(record));
+                let (regions, slices) = self.slices_in(&whole, parts, may_have_gaps)?;
+                let slices = slices.into_iter().map(|slice| self.tensor(slice));
+                let slices = (regions, slices.collect::<Result<_>>()?);
+                let (origin, limits) = (self.origin(FileId::ROOT), &self.catalog.limits);
+                Ok(Tensor::from_slices(record.dtype, self.shape(tensor)?, slices, origin, limits))
+            }
+            &Plan::Sparse { parts } => {
+                let [values, indices] = index.sparse_parts(parts).map(|part| self.tensor(part));
+                let sparse = Tensor::sparse_unchecked(values?, indices?, self.shape(tensor)?)?;
+                if !matches!(self.checks, Checks::Sizes) {
+                    sparse.check_structure()?;
+                }
+                Ok(sparse)
+            }
+            &Plan::Broken(fault) => Err(index.fault(fault)),
+        }
+    }
+
+    /// The slices that touch `region`. It is an error unless they cover all of it, once.
+    pub(super) fn slices_in(
+        &self,
+        region: &Region,
+        parts: Span,
+        may_have_gaps: bool,
+    ) -> Result<Slices<'a>> {
+        let (mut regions, mut slices, mut touched) = (Vec::new(), Vec::new(), Vec::new());
+        for slice in self.catalog.index.parts(parts) {
+            let own = self.catalog.index.region(slice.record);
+            if let Some(common) = own.overlap(region) {
+                touched.push(common.relative_to(region));
+                regions.push(own);
+                slices.push(slice);
+            }
+        }
+        match covered(&touched, region.shape())? {
+            count if count == region.len() => Ok((regions, slices)),
+            count => Err(self.gap(count, region.len(), parts, may_have_gaps)),
+        }
+    }
+
+    #[cold]
+    fn gap(&self, covered: u64, len: u64, parts: Span, may_have_gaps: bool) -> Error {
+        let index = &self.catalog.index;
+        match index.parts(parts).next().filter(|_| may_have_gaps) {
+            Some(first) => error!(
+                Mismatch,
+                "the slices cover {covered} of {len} elements; a part that is stored, such as {:?}, \
+                 can be read as a slice",
+                index.region(first.record)
+            ),
+            None => error!(Malformed, "the slices cover {covered} of {len} elements"),
+        }
+    }
+
+    #[inline]
+    fn run(&self, tensor: Numbered<'a>, run: &Run) -> Result<Tensor<'a>> {
+        if let Some((summed, sum)) = self.catalog.index.sum_of(run) {
+            self.check_sum(tensor, || {
+                let (bytes, origin) = self.bytes(summed)?;
+                Crc::of(bytes)
+                    .check(sum, "the values")
+                    .map_err(|e| origin.locate(e.at_offset(summed.offset)))
+            })?;
+        }
+        let (bytes, origin) = self.bytes(run.extent())?;
+        let (dtype, limits) = (tensor.record.dtype, &self.catalog.limits);
+        Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
+    }
+
+    fn coded(
+        &self,
+        tensor: Numbered<'a>,
+        codec: &Codec,
+        extents: Span,
+        checksum: Checksum,
+    ) -> Result<Tensor<'a>> {
+        let (index, limits) = (&self.catalog.index, &self.catalog.limits);
+        let all = index.covering(extents);
+        let ((bytes, origin), mut message) = (self.bytes(all)?, Parts::default());
+        for extent in index.extents(extents) {
+            let part = &bytes[(extent.offset - all.offset) as usize..][..extent.len as usize];
+            message.push(Fields::checked(part), limits)?;
+        }
+        let (dtype, shape) = (tensor.record.dtype, self.shape(tensor)?);
+        let coded = Coded { message, dtype, shape, origin, limits };
+        // A fault in a decompressed block is placed at the block.
+        let start = self.catalog.files.compressed(all.file).unwrap_or(all).offset;
+        let locate = |error| origin.locate(error).at_offset(start);
+        if let (Checksum::Own(sum), Some(check)) = (checksum, codec.check_sum) {
+            self.check_sum(tensor, || check(&coded, sum).map_err(locate))?;
+        }
+        let decoded = (codec.decode)(&coded).map_err(locate)?;
+        if !matches!(self.checks, Checks::Sizes) {
+            (codec.check)(&decoded, limits)?;
+        }
+        Ok(decoded)
+    }
+
+    /// Whether this tensor's checksum, if it has one, is to be checked now.
+    #[inline]
+    pub(super) fn is_sum_due(&self, tensor: Numbered<'_>) -> bool {
+        match self.checks {
+            Checks::Sizes | Checks::Structure | Checks::PartialSum(_) => false,
+            Checks::NewSums => !self.catalog.passed(tensor).load(Ordering::Relaxed),
+            Checks::AllSums => true,
+        }
+    }
+
+    #[inline]
+    fn check_sum(&self, tensor: Numbered<'_>, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.is_sum_due(tensor) {
+            let checked = check();
+            self.catalog.passed(tensor).store(checked.is_ok(), Ordering::Relaxed);
+            return checked;
+        }
+        Ok(())
+    }
+
+    /// The bytes of an extent, if they are in memory.
+    #[inline]
+    pub(super) fn in_memory(&self, extent: Extent) -> Result<Option<(&'a [u8], Origin<'a>)>> {
+        let bytes = match self.held.get(extent) {
+            None => self.catalog.at_hand(extent, self.purpose)?,
+            held => held,
+        };
+        let origin = self.origin(extent.file);
+        Ok(bytes.map(|bytes| match self.catalog.files.compressed(extent.file) {
+            // Positions in a decompressed block are no offsets in its file.
+            Some(_) => (bytes, origin),
+            None => (bytes, Origin { input: bytes, start: extent.offset, ..origin }),
+        }))
+    }
+
+    #[inline]
+    fn bytes(&self, extent: Extent) -> Result<(&'a [u8], Origin<'a>)> {
+        self.in_memory(extent)?.ok_or_else(|| error!(Io, "the source has changed its contents"))
+    }
+
+    #[inline]
+    pub(super) fn origin(&self, file: FileId) -> Origin<'a> {
+        let file = Some(self.catalog.files.path(file));
+        Origin { name: self.name.as_bytes(), file, ..Origin::default() }
+    }
+
+    #[inline]
+    fn shape(&self, tensor: Numbered<'_>) -> Result<Shape> {
+        Dims::from(self.catalog.index.shape(tensor.record)).into_shape()
+    }
+}

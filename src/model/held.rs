@@ -1,0 +1,89 @@
+//! Ranges of files that have been read into memory for one tensor.
+
+use alloc::vec::Vec;
+
+use super::catalog::{Catalog, Purpose};
+use crate::error::Result;
+use crate::index::{Numbered, Plan};
+use crate::source::{self, Extent, read_range};
+use crate::tensor::Region;
+
+/// In order, and none overlaps another.
+#[derive(Default)]
+pub(super) struct Held(Vec<(Extent, Vec<u8>)>);
+
+impl Held {
+    pub(super) const NOTHING: &Self = &Self(Vec::new());
+
+    /// Reads what `purpose` needs in memory, of the parts of a tensor that touch `region`.
+    pub(super) fn gather(
+        catalog: &Catalog,
+        tensor: Numbered<'_>,
+        region: Option<&Region>,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        Self::read(catalog, missing(catalog, tensor, region, purpose)?)
+    }
+
+    /// Reads extents that lie inside their files. Bytes that several share are read once.
+    pub(super) fn read(catalog: &Catalog, mut extents: Vec<Extent>) -> Result<Self> {
+        extents.sort_unstable();
+        extents.dedup_by(|next, kept| {
+            let overlaps = next.file == kept.file && next.offset < kept.end();
+            if overlaps {
+                kept.len = kept.len.max(next.end() - kept.offset);
+            }
+            overlaps
+        });
+        let read = |extent: Extent| {
+            let bytes = read_range(catalog.files.source(extent.file)?, extent.range());
+            Ok((
+                extent,
+                bytes.map_err(|e| e.in_file(catalog.files.path(extent.file)))?.into_owned(),
+            ))
+        };
+        extents.into_iter().map(read).collect::<Result<_>>().map(Self)
+    }
+
+    #[inline]
+    pub(super) fn get(&self, wanted: Extent) -> Option<&[u8]> {
+        let start = (wanted.file, wanted.offset);
+        let earlier = self.0.partition_point(|(held, _)| (held.file, held.offset) <= start);
+        let (held, bytes) =
+            self.0[..earlier].last().filter(|(held, _)| held.file == wanted.file)?;
+        source::slice(bytes, wanted.offset - held.offset..wanted.end() - held.offset)
+    }
+}
+
+/// The extents that [`Held::gather`] reads.
+pub(super) fn missing(
+    catalog: &Catalog,
+    tensor: Numbered<'_>,
+    region: Option<&Region>,
+    purpose: Purpose,
+) -> Result<Vec<Extent>> {
+    let (index, mut missing) = (&catalog.index, Vec::new());
+    let mut note = |part: Numbered<'_>, can_stream: bool| {
+        let extent = match &part.record.plan {
+            Plan::Run(_) if can_stream => return Ok(()),
+            Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
+            Plan::Coded { extents, .. } => index.covering(*extents),
+            Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => return Ok(()),
+        };
+        missing.extend(catalog.at_hand(extent, purpose)?.is_none().then_some(extent));
+        Ok(())
+    };
+    let can_stream = purpose == Purpose::Copy;
+    let is_touched = |slice: &Numbered<'_>| {
+        region.is_none_or(|region| index.region(slice.record).overlap(region).is_some())
+    };
+    match tensor.record.plan {
+        Plan::Sliced { parts, .. } => {
+            index.parts(parts).filter(is_touched).try_for_each(|slice| note(slice, can_stream))
+        }
+        // The indices are read more than once, and the values in their order.
+        Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| note(part, false)),
+        Plan::Run(_) | Plan::Coded { .. } | Plan::Broken(_) => note(tensor, can_stream),
+    }
+    .map(|()| missing)
+}

@@ -1,0 +1,47 @@
+//! The bytes that a model which is read by range has lent out, and so keeps.
+
+use alloc::boxed::Box;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::OnceLock;
+
+use super::Entry;
+use super::catalog::Purpose;
+use super::held::{self, Held};
+use crate::error::Result;
+use crate::limits::Limit;
+
+#[derive(Default)]
+pub(super) struct Kept {
+    /// By the position of the entry.
+    tensors: OnceLock<Box<[OnceLock<Held>]>>,
+    bytes: AtomicU64,
+    /// The size of the model's files when it was last added up.
+    stored: AtomicU64,
+}
+
+impl Kept {
+    /// The bytes of an entry that are not in memory otherwise. They have been checked.
+    pub(super) fn of(&self, entry: &Entry<'_>) -> Result<&Held> {
+        let none_yet = || (0..entry.model.len()).map(|_| OnceLock::new()).collect();
+        let slot = &self.tensors.get_or_init(none_yet)[entry.position()];
+        if let Some(held) = slot.get() {
+            return Ok(held);
+        }
+        let catalog = entry.catalog();
+        let extents = held::missing(catalog, entry.numbered(), None, Purpose::Borrow)?;
+        let len = extents.iter().fold(0, |sum: u64, extent| sum.saturating_add(extent.len));
+        // Tied weights share their bytes once. A hostile file could do so a million times.
+        let total = self.bytes.load(Relaxed).saturating_add(len);
+        if total > self.stored.load(Relaxed) {
+            self.stored.store(catalog.files.size_so_far(), Relaxed);
+        }
+        let beyond = total.saturating_sub(self.stored.load(Relaxed).saturating_mul(2));
+        catalog.limits.check(Limit::Expansion, beyond, "keeping tensors that share their bytes")?;
+
+        let held = entry.check(Held::read(catalog, extents)?)?;
+        Ok(slot.get_or_init(|| {
+            self.bytes.fetch_add(len, Relaxed);
+            held
+        }))
+    }
+}

@@ -1,0 +1,160 @@
+//! Loads many tensors into the caller's buffers, on several threads.
+
+mod pieces;
+mod workers;
+
+use alloc::{boxed::Box, vec::Vec};
+use core::{fmt, num::NonZero, ops::ControlFlow};
+
+use self::pieces::{Piece, SplitSum};
+use super::Selection;
+use super::selection::Fill;
+use crate::error::{Result, error};
+use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages};
+
+/// Tensors to load into buffers of yours, all in one call.
+///
+/// They are read in the order of their files. Small ones that lie together take one read, and large
+/// ones are split among the threads. [Checksums](crate::Options::checksums) are checked on the way.
+///
+/// ```
+/// use tensorwire::{DType, Load, Model};
+///
+/// let model = Model::open("testdata/mlp")?;
+/// let floats: Vec<_> = model.entries().filter(|entry| entry.dtype() == DType::F32).collect();
+/// // A file can declare any shape, so bound it before you allocate for a stranger's.
+/// let len = |shape: &[u64]| shape.iter().product::<u64>() as usize;
+/// let mut buffers: Vec<_> = floats.iter().map(|entry| vec![0f32; len(entry.shape())]).collect();
+///
+/// let mut load = Load::new();
+/// for (&entry, buffer) in floats.iter().zip(&mut buffers) {
+///     load.copy(entry, buffer)?;
+/// }
+/// load.run()?;
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Default)]
+#[must_use = "nothing is read before `run`"]
+pub struct Load<'a> {
+    pieces: Vec<Piece<'a>>,
+    sums: Vec<SplitSum<'a>>,
+    threads: Option<NonZero<usize>>,
+    huge_pages: bool,
+    progress: Option<Box<Progress<'a>>>,
+}
+
+type Progress<'a> = dyn FnMut(u64, u64) -> ControlFlow<()> + Send + 'a;
+
+impl<'a> Load<'a> {
+    /// A load with nothing in it yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses this many threads at most, the calling one included. 0 is the default: one for each
+    /// core, or as the [source](crate::Source::concurrency) prefers.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZero::new(threads), ..self }
+    }
+
+    /// Asks Linux for huge pages for each large buffer that is added from now on.
+    ///
+    /// That speeds up filling memory that has never been touched. The advice stays on that memory
+    /// after the load, so it is for buffers that have just been allocated.
+    pub fn huge_pages(self, huge_pages: bool) -> Self {
+        Self { huge_pages, ..self }
+    }
+
+    /// Calls `report` every few megabytes, from any thread, with the bytes of the buffers that are
+    /// filled and of all of them. If it breaks, the load ends with
+    /// [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn progress(self, report: impl FnMut(u64, u64) -> ControlFlow<()> + Send + 'a) -> Self {
+        Self { progress: Some(Box::new(report)), ..self }
+    }
+
+    /// Adds an entry or a selection, to be read as by [`Entry::copy_to`](crate::Entry::copy_to).
+    ///
+    /// # Errors
+    ///
+    /// If `T` is not the dtype, or `out` has another length.
+    pub fn copy<T: Element>(
+        &mut self,
+        from: impl Into<Selection<'a>>,
+        out: &'a mut [T],
+    ) -> Result<()> {
+        let from = from.into();
+        check_element(from.dtype(), T::DTYPE).map_err(|e| from.explain(e))?;
+        self.add(from, out, 1, |cursor, out| cursor.read(out))
+    }
+
+    /// As [`copy`](Self::copy), but converts as [`Entry::convert_to`](crate::Entry::convert_to) does.
+    ///
+    /// # Errors
+    ///
+    /// If the dtype is not [real](crate::DType::is_real), or `out` has another length.
+    pub fn convert<F: Float>(
+        &mut self,
+        from: impl Into<Selection<'a>>,
+        out: &'a mut [F],
+    ) -> Result<()> {
+        let (from, to) = (from.into(), F::DTYPE);
+        if !from.dtype().is_real() {
+            return Err(from.explain(error!(
+                Mismatch,
+                "{} does not convert to {to}",
+                from.dtype()
+            )));
+        }
+        self.add(from, out, 1, |cursor, out| cursor.convert(out))
+    }
+
+    /// As [`copy`](Self::copy), for the [canonical bytes](crate::Cursor::next_bytes) of any dtype
+    /// that has a [size](crate::DType::size).
+    ///
+    /// # Errors
+    ///
+    /// If elements have no fixed size, or `out` has another length than all of them.
+    pub fn copy_bytes(&mut self, from: impl Into<Selection<'a>>, out: &'a mut [u8]) -> Result<()> {
+        let from = from.into();
+        let Some(size) = from.dtype().size().filter(|&size| out.len().is_multiple_of(size)) else {
+            let (len, dtype) = (out.len(), from.dtype());
+            return Err(
+                from.explain(error!(Mismatch, "{len} bytes are no whole number of {dtype}"))
+            );
+        };
+        self.add(from, out, size, |cursor, out| cursor.read_bytes(out))
+    }
+
+    /// Fills every buffer.
+    ///
+    /// # Errors
+    ///
+    /// The first error that any tensor gives, or a cancellation. Any buffer may then be left
+    /// unfilled, or hold values whose checksum was not checked.
+    pub fn run(self) -> Result<()> {
+        workers::run(self.pieces, &self.sums, self.threads, self.progress)?;
+        self.sums.iter().try_for_each(SplitSum::check)
+    }
+
+    /// An element takes `width` items of `out`.
+    fn add<T: Element>(
+        &mut self,
+        from: Selection<'a>,
+        out: &'a mut [T],
+        width: usize,
+        fill: Fill<T>,
+    ) -> Result<()> {
+        check_len(from.region.len(), out.len() / width).map_err(|e| from.explain(e))?;
+        if self.huge_pages {
+            prefer_huge_pages(out);
+        }
+        pieces::split(from, out, fill, &mut self.pieces, &mut self.sums);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Load<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Load").field("threads", &self.threads).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,110 @@
+//! The byte ranges of a tensor, for callers that do their own I/O.
+
+use alloc::vec::Vec;
+use core::ops::Range;
+use std::path::Path;
+
+use super::{Entry, named};
+use crate::error::Result;
+use crate::index::{Numbered, Plan};
+use crate::source::Extent;
+use crate::tensor::Region;
+
+/// Bytes of one file that hold values of an [`Entry`]. See [`Entry::ranges`].
+#[derive(Clone, Debug)]
+pub struct StoredRange<'m> {
+    file: Option<&'m Path>,
+    bytes: Range<u64>,
+    region: Region,
+    bits_per_element: Option<u32>,
+}
+
+impl<'m> StoredRange<'m> {
+    /// The file, unless the model is just bytes in memory.
+    pub fn file(&self) -> Option<&'m Path> {
+        self.file
+    }
+
+    /// Where the bytes are in it.
+    pub fn bytes(&self) -> Range<u64> {
+        self.bytes.clone()
+    }
+
+    /// The elements that they stand for: a range along each axis. That is all of them, unless this
+    /// is a slice of a partitioned variable.
+    pub fn elements(&self) -> impl ExactSizeIterator<Item = Range<u64>> {
+        self.region.ranges()
+    }
+
+    /// As [`Raw::bits_per_element`](crate::Raw::bits_per_element), if the bytes are just those
+    /// elements, row-major and little-endian. `None` if they have to be decoded.
+    pub fn bits_per_element(&self) -> Option<u32> {
+        self.bits_per_element
+    }
+}
+
+impl<'m> Entry<'m> {
+    /// Every range of a file that reading the values takes, each known to lie inside its file.
+    ///
+    /// Most entries have one, which is just the elements. Whoever reads it so checks no checksum.
+    ///
+    /// ```
+    /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
+    /// let [range] = &model.find("fc1.bias")?.ranges()?[..] else { panic!("several ranges") };
+    /// assert_eq!((range.bytes().count(), range.bits_per_element()), (32 * 4, Some(32)));
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`layout`](Self::layout).
+    pub fn ranges(&self) -> Result<Vec<StoredRange<'m>>> {
+        let (index, whole) = (&self.catalog().index, Region::whole(self.shape()));
+        let mut ranges = Vec::new();
+        match self.numbered().record.plan {
+            Plan::Sliced { parts, .. } => self.footprint(self.numbered()).and_then(|_| {
+                let mut slices = index.parts(parts);
+                slices.try_for_each(|slice| {
+                    self.add_ranges(slice, &index.region(slice.record), &mut ranges)
+                })
+            }),
+            Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| {
+                self.add_ranges(part, &whole, &mut ranges)?;
+                ranges.iter_mut().for_each(|range| range.bits_per_element = None);
+                Ok(())
+            }),
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Broken(_) => {
+                self.add_ranges(self.numbered(), &whole, &mut ranges)
+            }
+        }
+        .map_err(|e| self.locate(e))?;
+        Ok(ranges)
+    }
+
+    fn add_ranges(
+        &self,
+        part: Numbered<'m>,
+        region: &Region,
+        ranges: &mut Vec<StoredRange<'m>>,
+    ) -> Result<()> {
+        let (catalog, footprint) = (self.catalog(), self.footprint(part)?);
+        let compressed = catalog.files.compressed(footprint.stored.file);
+        let bits_per_element = footprint.bits.filter(|_| compressed.is_none());
+        let stored = [compressed.unwrap_or(footprint.stored)];
+        let extents = match part.record.plan {
+            Plan::Coded { extents, .. } if footprint.bits.is_none() && compressed.is_none() => {
+                catalog.index.extents(extents)
+            }
+            Plan::Run(_) | Plan::Coded { .. } => &stored,
+            Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => &[],
+        };
+        let range = |extent: &Extent| StoredRange {
+            file: named(catalog.files.path(extent.file)),
+            bytes: extent.range(),
+            region: region.clone(),
+            bits_per_element,
+        };
+        ranges.extend(extents.iter().filter(|extent| extent.len > 0).map(range));
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! Suggests names for one that was mistyped or cut short.
+
+use alloc::{format, vec::Vec};
+
+use crate::error::{Error, Excerpt, error};
+
+/// The error for `wanted`, which is none of `names`.
+pub(crate) fn not_found<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) -> Error {
+    let near: Vec<_> =
+        nearest(names, wanted).map(|name| format!("\"{}\"", Excerpt(name))).collect();
+    match near.is_empty() {
+        true => error!(NotFound, "no tensor has this name"),
+        false => error!(NotFound, "no tensor has this name; did you mean {}?", near.join(" or ")),
+    }
+}
+
+/// The few names that are closest to `wanted`, or that contain it.
+fn nearest<'n>(
+    names: impl Iterator<Item = &'n str>,
+    wanted: &str,
+) -> impl Iterator<Item = &'n str> {
+    const SHOWN: usize = 3;
+    const LONGEST: usize = 1000;
+    // An edit distance takes time for each pair of characters, so only so many are compared.
+    let mut pairs_left: usize = 1 << 28;
+    let wanted = wanted.to_lowercase();
+    let tolerated = 2 + wanted.len() / 4;
+    let mut best: Vec<(usize, &str)> = Vec::new();
+    for name in names.filter(|name| name.len() <= LONGEST) {
+        let (lowercase, pairs) = (name.to_lowercase(), name.len().saturating_mul(wanted.len()));
+        let extra = lowercase.len().abs_diff(wanted.len());
+        let distance = if lowercase.contains(&wanted) {
+            extra
+        } else if extra <= tolerated && pairs <= pairs_left {
+            pairs_left -= pairs;
+            match strsim::osa_distance(&lowercase, &wanted) {
+                distance if distance <= tolerated => distance,
+                _ => continue,
+            }
+        } else {
+            continue;
+        };
+        if let Err(at) = best.binary_search(&(distance, name)) {
+            best.insert(at, (distance, name));
+            best.truncate(SHOWN);
+        }
+    }
+    best.into_iter().map(|(_, name)| name)
+}

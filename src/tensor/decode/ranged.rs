@@ -1,0 +1,146 @@
+//! Reads a run of bytes from a source, from front to back, and sums it on the way.
+
+use core::ops::Range;
+use core::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
+
+use super::reader::BORROWED_CHUNK;
+use crate::error::Result;
+use crate::source::{Crc, Source, Window};
+use crate::tensor::Sink;
+
+/// What becomes of the sum of some bytes, once all have been read.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict<'a> {
+    /// It must be `stored`. `passed` is set if it is.
+    Compare { stored: u32, passed: &'a AtomicBool },
+    /// It is of one piece of a tensor, and is compared by whoever has all pieces.
+    Report(&'a OnceLock<Crc>),
+}
+
+pub(crate) struct RangedBytes<'a> {
+    window: Window<'a>,
+    /// What has not been read or skipped.
+    rest: Range<u64>,
+    sum: Option<RunningSum<'a>>,
+}
+
+struct RunningSum<'a> {
+    crc: Crc,
+    /// What the sum covers, and how far it has got.
+    covered: Range<u64>,
+    reached: u64,
+    verdict: Verdict<'a>,
+}
+
+impl RunningSum<'_> {
+    /// Takes in what is new of the `bytes` at `offset`, which leave no gap to those before.
+    fn add(&mut self, offset: u64, bytes: &[u8]) {
+        let known = (self.reached - offset).min(bytes.len() as u64) as usize;
+        self.crc.update(&bytes[known..]);
+        self.reached += (bytes.len() - known) as u64;
+    }
+}
+
+impl<'a> RangedBytes<'a> {
+    /// Reads `range`. A sum may cover more. Both lie inside `source`.
+    pub(crate) fn new(
+        source: &'a dyn Source,
+        range: Range<u64>,
+        sum: Option<(Range<u64>, Verdict<'a>)>,
+        longest_read: usize,
+    ) -> Self {
+        let end = sum.as_ref().map_or(range.end, |(covered, _)| covered.end);
+        let sum = sum.map(|(covered, verdict)| RunningSum {
+            crc: Crc::default(),
+            reached: covered.start,
+            covered,
+            verdict,
+        });
+        Self { window: Window::new(source, end).at_most(longest_read), rest: range, sum }
+    }
+
+    pub(super) fn offset(&self) -> u64 {
+        self.rest.start
+    }
+
+    pub(super) fn left(&self) -> u64 {
+        self.rest.end - self.rest.start
+    }
+
+    /// Skipped bytes are read later if they must be summed, and otherwise never.
+    pub(super) fn skip(&mut self, len: u64) {
+        self.rest.start += len;
+    }
+
+    /// The next bytes: `least` unless fewer are left, and whatever else is at hand.
+    pub(super) fn peek(&mut self, least: usize) -> Result<&[u8]> {
+        // Ending on a boundary keeps what is at hand the same, so that it is summed in one go.
+        let (offset, chunk) = (self.rest.start, BORROWED_CHUNK as u64);
+        let end = (offset + least as u64).next_multiple_of(chunk).min(self.rest.end);
+        let most = (end - offset) as usize;
+        self.sum_up_to(offset)?;
+        let bytes = self.window.at(offset, least.min(most))?;
+        let bytes = &bytes[..bytes.len().min(most)];
+        self.sum.iter_mut().for_each(|sum| sum.add(offset, bytes));
+        Ok(bytes)
+    }
+
+    /// The next `len` bytes, which must be left, if the source is in memory.
+    pub(super) fn borrow(&mut self, len: usize) -> Result<Option<&'a [u8]>> {
+        let (Some(memory), offset) = (self.window.memory(), self.rest.start) else {
+            return Ok(None);
+        };
+        self.skip(len as u64);
+        self.sum_up_to(self.rest.start)?;
+        Ok(Some(&memory[offset as usize..][..len]))
+    }
+
+    /// Appends the next `len` bytes, which must be left.
+    pub(super) fn read(&mut self, sink: &mut Sink<'_>, mut len: usize) -> Result<()> {
+        /// Less is not worth a call to the source, or to the checksum, of its own.
+        const SHORT: usize = 4 << 10;
+        while len > 0 {
+            let offset = self.rest.start;
+            let is_short = len < SHORT && len as u64 != self.left();
+            let step = if is_short || self.window.memory().is_some() || sink.holds_bools() {
+                let bytes = self.peek(len.min(SHORT))?;
+                let bytes = &bytes[..bytes.len().min(len)];
+                sink.extend(bytes);
+                bytes.len()
+            } else {
+                self.sum_up_to(offset)?;
+                // Each piece is summed while it is in the cache.
+                let step =
+                    if self.sum.is_some() { len.min(self.window.longest_read()) } else { len };
+                let out = sink.claim(step);
+                self.window.read(offset, out)?;
+                self.sum.iter_mut().for_each(|sum| sum.add(offset, out));
+                step
+            };
+            self.skip(step as u64);
+            len -= step;
+        }
+        Ok(())
+    }
+
+    /// Reads what the sum still lacks, and gives the verdict.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.sum_up_to(self.sum.as_ref().map_or(0, |sum| sum.covered.end))?;
+        let Some(RunningSum { crc, covered, verdict, .. }) = self.sum.take() else { return Ok(()) };
+        match verdict {
+            Verdict::Compare { stored, passed } => {
+                crc.check(stored, "the values").map_err(|e| e.at_offset(covered.start))?;
+                passed.store(true, Ordering::Relaxed);
+            }
+            Verdict::Report(slot) => _ = slot.set(crc),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn sum_up_to(&mut self, end: u64) -> Result<()> {
+        let Some(sum) = self.sum.as_mut().filter(|sum| sum.reached < end) else { return Ok(()) };
+        self.window.for_each_chunk(sum.reached, end, |chunk| sum.add(sum.reached, chunk))
+    }
+}

@@ -1,0 +1,328 @@
+//! TensorFlow's formats, and how each is told from the others.
+
+use alloc::vec::Vec;
+use std::path::Path;
+
+use super::checkpoint::{object_graph, table, v1, v2};
+use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node, predict};
+use super::schema::{saved_model, shape, versions};
+use super::{graph as constants, list, locate, needs, nodes, record};
+use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields};
+use crate::error::Result;
+use crate::graph::Graph;
+use crate::index::Budget;
+use crate::model::{HumanNames, Missing, Model};
+use crate::source::{Siblings, listing};
+use crate::wire::{BYTES, Schema, VARINT, short_tag};
+
+pub(crate) struct BareTensor;
+
+impl Container for BareTensor {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        const DIM: u8 = short_tag(shape::DIM, BYTES);
+        const UNKNOWN_RANK: u8 = short_tag(shape::UNKNOWN_RANK, VARINT);
+        let has_dtype = |root: &&RootFields| root.varint(field::DTYPE).is_some();
+        let Some(root) = probe.root().filter(has_dtype) else { return Ok(Claim::No) };
+        // A tensor has one field of values. These two are a graph and an opset in ONNX.
+        let [ints, strings] = [field::INT_VAL, field::STRING_VAL].map(|n| root.payload(n));
+        let holds_message = |run| probe.inner(run, 1).is_some() || probe.inner(run, 5).is_some();
+        Ok(match root.payload(field::TENSOR_SHAPE).map(|shape| probe.head(shape, 1)).as_deref() {
+            _ if strings.is_some() && ints.is_some_and(holds_message) => Claim::Mistaken,
+            Some([] | [DIM | UNKNOWN_RANK]) => Claim::Likely,
+            Some(_) => Claim::No,
+            None => Claim::Weak.when(root.highest >= field::TENSOR_CONTENT),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(&schema::TENSOR)
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        list::bare_tensor(lister)
+    }
+}
+
+pub(crate) struct GraphDef;
+
+impl Container for GraphDef {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let Some(root) = probe.root() else { return Ok(Claim::No) };
+        let has_producer = |found| probe.starts_with(found, short_tag(versions::PRODUCER, VARINT));
+        Ok(match root.payload(graph::NODE) {
+            Some(first) if is_node(probe, first) => Claim::Certain,
+            // An entry of a map has a name too, and a whole message where the op would be.
+            Some(first) => {
+                let both = probe.inner(first, node::NAME).and(probe.inner(first, node::OP));
+                Claim::IfTold.when(both.is_none())
+            }
+            None if root.varint(graph::NODE).is_some() => Claim::No,
+            None if root.payload(graph::VERSIONS).is_some_and(has_producer) => Claim::Likely,
+            None => {
+                let has = |number| root.payload(number).is_some();
+                Claim::IfTold.when(has(graph::LIBRARY) || has(graph::VERSIONS))
+            }
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(&schema::GRAPH)
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        constants::graph(lister)
+    }
+
+    fn graph<'m>(&self, model: &'m Model) -> Result<Option<Graph<'m>>> {
+        nodes::graph(model).map(Some)
+    }
+
+    fn missing(&self, model: &Model) -> Result<Vec<Missing>> {
+        needs::graph(model)
+    }
+
+    fn can_be_aligned(&self) -> bool {
+        true
+    }
+}
+
+pub(crate) struct SavedModel;
+
+impl Container for SavedModel {
+    fn is_named(&self, file: &Path) -> bool {
+        file.ends_with("saved_model.pb")
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let Some(root) = probe.root() else { return Ok(Claim::No) };
+        let has_version = root.varint(saved_model::SCHEMA_VERSION).is_some();
+        let has_info = |meta| probe.starts_with(meta, short_tag(meta_graph::META_INFO_DEF, BYTES));
+        Ok(match root.payload(saved_model::META_GRAPHS) {
+            _ if has_version && self.is_named(probe.name) => Claim::Named,
+            Some(first) if has_version && has_info(first) => Claim::Likely,
+            // TensorFlow loads it without a version, when it starts as a MetaGraphDef's graph does.
+            Some(first) if !has_version && root.payload(meta_graph::META_INFO_DEF).is_none() => {
+                let [info, graph] = [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF]
+                    .map(|n| probe.inner(first, n));
+                match is_meta_graph(probe, info.as_ref(), graph.as_ref()) {
+                    true => Claim::Certain,
+                    false if self.is_named(probe.name) => Claim::Named,
+                    false => Claim::IfTold,
+                }
+            }
+            found => Claim::IfTold.when(has_version && found.is_some()),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(&schema::SAVED_MODEL)
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        constants::saved_model(lister)?;
+        variables(lister)
+    }
+
+    fn graph<'m>(&self, model: &'m Model) -> Result<Option<Graph<'m>>> {
+        nodes::saved_model(model).map(Some)
+    }
+
+    fn missing(&self, model: &Model) -> Result<Vec<Missing>> {
+        needs::saved_model(model)
+    }
+
+    fn human_names(&self, model: &Model) -> Result<HumanNames> {
+        Checkpoint.human_names(model)
+    }
+
+    fn short_name<'n>(&self, name: &'n str) -> Option<&'n str> {
+        Checkpoint.short_name(name)
+    }
+}
+
+/// Lists a SavedModel's variables. A TF1 export that has none has no index either.
+fn variables(lister: &mut Lister<'_>) -> Result<()> {
+    let name = Path::new("variables/variables.index");
+    let has_shards = || {
+        let Siblings::Disk(folder) = lister.files.siblings() else { return false };
+        let names = listing::names_in(&folder.join("variables".as_ref())).unwrap_or_default();
+        names.iter().any(|name| memchr::memmem::find(name.as_encoded_bytes(), b".data-").is_some())
+    };
+    let index = match lister.files.open(name) {
+        Err(error) if error.is_not_found() && !has_shards() => return Ok(()),
+        opened => opened?,
+    };
+    let file = lister.opened_file(name, index.clone())?;
+    v2::index(lister, &*index, file, &locate::index_prefix(name))
+}
+
+pub(crate) struct MetaGraphDef;
+
+impl Container for MetaGraphDef {
+    fn is_named(&self, file: &Path) -> bool {
+        file.extension().is_some_and(|suffix| suffix == "meta")
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let numbers = [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF];
+        let are_messages = |root: &&RootFields| numbers.iter().all(|&n| root.varint(n).is_none());
+        let Some(root) = probe.root().filter(are_messages) else { return Ok(Claim::No) };
+        Ok(match numbers.map(|number| root.payload(number)) {
+            [None, None] => Claim::No,
+            [info, graph] if is_meta_graph(probe, info, graph) => Claim::Certain,
+            _ if self.is_named(probe.name) => Claim::Named,
+            _ => Claim::IfTold,
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(&schema::META_GRAPH)
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        constants::meta_graph(lister)
+    }
+
+    fn graph<'m>(&self, model: &'m Model) -> Result<Option<Graph<'m>>> {
+        nodes::meta_graph(model).map(Some)
+    }
+
+    fn missing(&self, model: &Model) -> Result<Vec<Missing>> {
+        needs::meta_graph(model)
+    }
+}
+
+/// Whether these are a `MetaInfoDef` with a list of ops, or a `GraphDef` with a node.
+fn is_meta_graph(probe: &Probe<'_>, info: Option<&Payload>, graph: Option<&Payload>) -> bool {
+    let ops = info.and_then(|info| probe.inner(info, meta_info::STRIPPED_OP_LIST));
+    let first_node = || probe.inner(graph?, graph::NODE);
+    ops.is_some_and(|ops| probe.starts_with(&ops, short_tag(schema::op_list::OP, BYTES)))
+        || first_node().is_some_and(|first| is_node(probe, &first))
+}
+
+/// Whether this is a `NodeDef`: it has a name, and an op that is an identifier.
+fn is_node(probe: &Probe<'_>, message: &Payload) -> bool {
+    let is_op = |op: &[u8]| {
+        !op.is_empty() && op.iter().all(|&c| c.is_ascii_alphanumeric() || b"_>.-/".contains(&c))
+    };
+    probe.inner(message, node::NAME).is_some()
+        && probe.inner(message, node::OP).is_some_and(|op| is_op(&probe.head(&op, 1024)))
+}
+
+pub(crate) struct Checkpoint;
+
+impl Container for Checkpoint {
+    fn is_named(&self, file: &Path) -> bool {
+        file.as_os_str().as_encoded_bytes().ends_with(b".index")
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        Ok(match table_version(probe)? {
+            Some(version) => Claim::Signed.when(version == 2),
+            None => Claim::Weak.when(self.is_named(probe.name)),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        let prefix = locate::index_prefix(lister.name);
+        v2::index(lister, lister.source, crate::source::FileId::ROOT, &prefix)
+    }
+
+    fn human_names(&self, model: &Model) -> Result<HumanNames> {
+        object_graph::human_names(model)
+    }
+
+    fn short_name<'n>(&self, name: &'n str) -> Option<&'n str> {
+        name.strip_suffix(object_graph::VARIABLE_SUFFIX)
+    }
+}
+
+pub(crate) struct CheckpointV1;
+
+impl Container for CheckpointV1 {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        v1::shards(lister)
+    }
+}
+
+/// Which kind of checkpoint the file is, if it is a table. Their first values differ.
+fn table_version(probe: &Probe<'_>) -> Result<Option<u8>> {
+    if !table::has_footer(probe.source)? {
+        return Ok(None);
+    }
+    let is_v1 = !Checkpoint.is_named(probe.name)
+        && table::first_value_byte(probe.source, &mut Budget::new(probe.limits))?
+            == Some(short_tag(schema::saved_slices::META, BYTES));
+    Ok(Some(if is_v1 { 1 } else { 2 }))
+}
+
+pub(crate) struct Records;
+
+impl Container for Records {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let head = probe.head(&(0..probe.source.size()), record::HEADER_LEN);
+        Ok(Claim::Signed.when(record::has_header(&head)))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        record::records(lister)
+    }
+}
+
+/// TF Serving's messages look like any other map of names, so they are never detected.
+pub(crate) enum Predict {
+    Request,
+    Response,
+}
+
+impl Predict {
+    /// The numbers of the map of tensors and of the `ModelSpec`.
+    fn fields(&self) -> [u32; 2] {
+        match self {
+            Self::Request => [predict::INPUTS, predict::REQUEST_SPEC],
+            Self::Response => [predict::OUTPUTS, predict::RESPONSE_SPEC],
+        }
+    }
+}
+
+impl Container for Predict {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let [tensors, spec] = self.fields();
+        let are_messages =
+            |root: &&RootFields| root.varint(tensors).or(root.varint(spec)).is_none();
+        let Some(root) = probe.root().filter(are_messages) else { return Ok(Claim::No) };
+        // The other message has an entry of its map there, whose tensor is where a version would be.
+        let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
+        let is_entry =
+            version.is_some_and(|found| probe.inner(&found, field::TENSOR_SHAPE).is_some());
+        Ok(Claim::IfTold.when(!is_entry && root.payload(tensors).or(root.payload(spec)).is_some()))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(match self {
+            Self::Request => &schema::PREDICT_REQUEST,
+            Self::Response => &schema::PREDICT_RESPONSE,
+        })
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        let name = self.schema().map_or("", |schema| schema.name);
+        list::tensor_map(lister, self.fields()[0]).map_err(|e| e.in_field(name))
+    }
+}
