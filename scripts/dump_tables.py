@@ -15,7 +15,7 @@ from tensorflow_serving.apis import predict_pb2  # noqa: F401
 
 import onnx  # noqa: F401
 
-OUTPUT = Path(__file__).parent.parent / "tools/src/dump/tables.rs"
+OUTPUT = Path(__file__).parent.parent / "tools/src/protobuf/tables.rs"
 
 # The library has these messages too, and prints them alike: with no schema for OPAQUE.
 IN_LIBRARY = ["tensorflow.TensorProto", "tensorflow.TensorShapeProto", "tensorflow.TensorShapeProto.Dim", "tensorflow.ResourceHandleProto", "tensorflow.ResourceHandleProto.DtypeAndShape", "tensorflow.VariantTensorDataProto", "tensorflow.TensorDescription", "tensorflow.AllocationDescription", "tensorflow.TensorInfo", "tensorflow.TensorInfo.CooSparse", "tensorflow.TensorInfo.CompositeTensor", "tensorflow.TypeSpecProto", "tensorflow.SignatureDef", "tensorflow.serving.ModelSpec", "google.protobuf.Int64Value", "onnx.TensorProto", "onnx.TensorProto.Segment", "onnx.SparseTensorProto", "onnx.ValueInfoProto", "onnx.TypeProto", "onnx.TypeProto.Tensor", "onnx.TypeProto.SparseTensor", "onnx.TypeProto.Sequence", "onnx.TypeProto.Map", "onnx.TypeProto.Optional", "onnx.TypeProto.Opaque", "onnx.TensorShapeProto", "onnx.TensorShapeProto.Dimension", "onnx.DenotationConstProto", "onnx.OperatorSetIdProto", "onnx.StringStringEntryProto"]
@@ -130,7 +130,7 @@ def main() -> None:
         "",
         "use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, schema};",
         "",
-        "pub(super) static ROOTS: &[&Schema] = &[",
+        "pub(crate) static ROOTS: &[&Schema] = &[",
         *wrapped(roots),
         "];",
         *(text for _, text in sorted(tables.statics.items())),

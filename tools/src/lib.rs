@@ -26,6 +26,7 @@ mod item;
 mod missing;
 mod output;
 mod progress;
+mod protobuf;
 mod unreadable;
 
 pub use self::error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::pages::{Pages, Span};
+use crate::protobuf::pages::{Pages, Span};
 use crate::{Error, Input, Opener, Result};
 
 /// How a checkpoint's index, and a V1 checkpoint, end.

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use super::error::Result;
-use super::pages::Span;
 use super::printer::Printer;
-use super::scan::{Depth, Value};
-use super::schema::{Field, Kind, Presence, Schema, Shown};
 use super::survey::{Found, Occurrence, Stored};
+use crate::protobuf::error::Result;
+use crate::protobuf::pages::Span;
+use crate::protobuf::scan::{Depth, Value};
+use crate::protobuf::schema::{Field, Kind, Presence, Schema, Shown};
 
 /// A map's key, which is a number or a string.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Default)]

@@ -16,18 +16,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod check;
-mod error;
 mod file;
 mod known;
-mod pages;
 mod printer;
 mod record;
-mod scan;
-mod schema;
 mod survey;
-#[rustfmt::skip]
-mod tables;
 mod unknown;
 
 use std::fmt;
@@ -35,11 +28,12 @@ use std::io::Write;
 
 use tensorwire::Limits;
 
-use self::error::Result;
-pub use self::error::{Error, Fault};
 pub use self::file::MessageFile;
-use self::pages::{Pages, Span};
-use self::{printer::Printer, scan::Depth, schema::Schema, survey::Stored};
+use self::{printer::Printer, survey::Stored};
+use crate::protobuf::error::Result;
+pub use crate::protobuf::error::{Error, Fault};
+use crate::protobuf::pages::{Pages, Span};
+use crate::protobuf::{check, scan::Depth, schema::Schema, tables};
 
 /// A type of message whose fields are known by name.
 #[derive(Clone, Copy)]

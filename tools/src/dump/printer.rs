@@ -6,8 +6,8 @@ use std::io::Write;
 use tensorwire::escape::Literal;
 use tensorwire::{Limit, Limits};
 
-use super::error::{Error, Result};
-use super::pages::{Pages, Span};
+use crate::protobuf::error::{Error, Result};
+use crate::protobuf::pages::{Pages, Span};
 
 /// Indentation stops growing here, so that the text stays in proportion to the input.
 const INDENT: &str = "                                                                ";

@@ -1,8 +1,8 @@
 //! The framing of a TFRecord file: a length, its checksum, the data, and its checksum.
 
-use super::error::{Error, Result};
-use super::pages::{Pages, Span};
-use super::scan::take_span;
+use crate::protobuf::error::{Error, Result};
+use crate::protobuf::pages::{Pages, Span};
+use crate::protobuf::scan::take_span;
 
 const LENGTH_BYTES: u64 = 8;
 const CHECKSUM_BYTES: usize = 4;

@@ -1,9 +1,9 @@
 //! Where in a message each field occurs, which is all that printing by number has to remember.
 
-use super::error::Result;
-use super::pages::{Pages, Span};
-use super::scan::{Depth, Value};
-use super::schema::{Field, Kind, Presence, Schema};
+use crate::protobuf::error::Result;
+use crate::protobuf::pages::{Pages, Span};
+use crate::protobuf::scan::{Depth, Value};
+use crate::protobuf::schema::{Field, Kind, Presence, Schema};
 
 /// A message in the file. One that occurs several times has several parts, which merge.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use tensorwire::Limits;
 
-use super::check;
-use super::error::{Error, Result};
-use super::pages::Span;
 use super::printer::Printer;
-use super::scan::{Depth, Value};
+use crate::protobuf::check;
+use crate::protobuf::error::{Error, Result};
+use crate::protobuf::pages::Span;
+use crate::protobuf::scan::{Depth, Value};
 
 /// Past this many levels, a payload is no longer tried as a message.
 const GUESS_LEVELS: usize = 100;

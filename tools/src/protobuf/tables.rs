@@ -2,7 +2,7 @@
 
 use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, schema};
 
-pub(super) static ROOTS: &[&Schema] = &[
+pub(crate) static ROOTS: &[&Schema] = &[
     &ONNX_MODEL_PROTO, &ONNX_GRAPH_PROTO, &ONNX_NODE_PROTO, &ONNX_FUNCTION_PROTO, &TF_SAVED_MODEL,
     &TF_META_GRAPH_DEF, &TF_GRAPH_DEF, &TF_NODE_DEF, &TF_FINGERPRINT_DEF, &TF_EXAMPLE,
     &TF_SEQUENCE_EXAMPLE, &TF_SERVING_PREDICT_REQUEST, &TF_SERVING_PREDICT_RESPONSE,

@@ -6,14 +6,14 @@ use super::scan::{Depth, Value};
 use super::schema::{Field, Kind, Number, Presence, Schema};
 
 /// Checks a message with no schema, whose payloads may be anything.
-pub(super) fn fields(pages: &mut Pages, mut rest: Span, depth: Depth) -> Result<()> {
+pub(crate) fn fields(pages: &mut Pages, mut rest: Span, depth: Depth) -> Result<()> {
     while !rest.is_empty() {
         pages.take_field(&mut rest, depth)?;
     }
     Ok(())
 }
 
-pub(super) fn message(pages: &mut Pages, schema: &Schema, span: Span, depth: Depth) -> Result<()> {
+pub(crate) fn message(pages: &mut Pages, schema: &Schema, span: Span, depth: Depth) -> Result<()> {
     let place = |field: &Field| match field.presence {
         Presence::OneOf(oneof) => Place::Field(schema.name, oneof),
         Presence::Implicit | Presence::Optional | Presence::Repeated | Presence::Map => {

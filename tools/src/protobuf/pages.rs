@@ -12,7 +12,7 @@ const OVERLAP: u64 = 16;
 
 /// Some bytes of the file.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Span {
+pub(crate) struct Span {
     pub start: u64,
     pub end: u64,
 }
@@ -33,7 +33,7 @@ impl Span {
     }
 }
 
-pub(super) struct Pages {
+pub(crate) struct Pages {
     file: Box<dyn Seekable>,
     len: u64,
     /// Page `n` goes in slot `n % SLOTS`, with its position.

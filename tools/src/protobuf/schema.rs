@@ -4,13 +4,13 @@ use std::fmt;
 
 use super::scan::Value;
 
-pub(super) struct Schema {
+pub(crate) struct Schema {
     pub name: &'static str,
     /// Sorted by number.
     pub fields: &'static [Field],
 }
 
-pub(super) struct Field {
+pub(crate) struct Field {
     pub number: u32,
     pub name: &'static str,
     pub presence: Presence,
@@ -18,7 +18,7 @@ pub(super) struct Field {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Presence {
+pub(crate) enum Presence {
     /// One value, which counts as absent if it is zero or empty.
     Implicit,
     Optional,
@@ -30,7 +30,7 @@ pub(super) enum Presence {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Number(Number),
     /// A proto3 string, which must be UTF-8.
     Text,
@@ -41,7 +41,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Bool,
     Enum(&'static EnumSchema),
     Int32,
@@ -54,18 +54,18 @@ pub(super) enum Number {
     Double,
 }
 
-pub(super) struct EnumSchema {
+pub(crate) struct EnumSchema {
     /// Whether a number with no name counts as an unknown field, as in proto2.
     pub is_closed: bool,
     /// Sorted by number.
     pub values: &'static [(i32, &'static str)],
 }
 
-pub(super) const fn schema(name: &'static str, fields: &'static [Field]) -> Schema {
+pub(crate) const fn schema(name: &'static str, fields: &'static [Field]) -> Schema {
     Schema { name, fields }
 }
 
-pub(super) const fn field(
+pub(crate) const fn field(
     number: u32,
     name: &'static str,
     presence: Presence,
@@ -134,7 +134,7 @@ impl Number {
 }
 
 /// Displays stored bits as a number of some type.
-pub(super) struct Shown(pub Number, pub u64);
+pub(crate) struct Shown(pub Number, pub u64);
 
 impl fmt::Display for Shown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

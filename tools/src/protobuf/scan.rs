@@ -11,7 +11,7 @@ const VALUE_BYTES: usize = 10;
 const SHORT_BYTES: usize = 5;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Varint(u64),
     Fixed32(u32),
     Fixed64(u64),
@@ -22,7 +22,7 @@ pub(super) enum Value {
 
 /// How many more levels may nest.
 #[derive(Clone, Copy)]
-pub(super) struct Depth(u64);
+pub(crate) struct Depth(u64);
 
 impl Depth {
     pub fn new(limits: &Limits) -> Self {
@@ -42,7 +42,7 @@ impl Depth {
 /// Each of these takes something off the front of `rest`.
 impl Pages {
     /// A field's number and value. A group is checked and taken whole, and given as its start.
-    pub(super) fn take_field(&mut self, rest: &mut Span, depth: Depth) -> Result<(u32, Value)> {
+    pub(crate) fn take_field(&mut self, rest: &mut Span, depth: Depth) -> Result<(u32, Value)> {
         let start = rest.start;
         let (number, value) = self.take_token(rest)?;
         self.finish_field(start, (number, value), rest, depth).map(|()| (number, value))
@@ -82,7 +82,7 @@ impl Pages {
     }
 
     /// As [`Self::take_field`], but a group's start and end are tokens of their own.
-    pub(super) fn take_token(&mut self, rest: &mut Span) -> Result<(u32, Value)> {
+    pub(crate) fn take_token(&mut self, rest: &mut Span) -> Result<(u32, Value)> {
         let start = rest.start;
         // Like protobuf's C++ parser, drop a tag's bits above the 32nd.
         let tag = self.take_varint(rest, SHORT_BYTES)? as u32;
@@ -103,14 +103,14 @@ impl Pages {
     }
 
     /// A length, and that many bytes.
-    pub(super) fn take_delimited(&mut self, rest: &mut Span) -> Result<Span> {
+    pub(crate) fn take_delimited(&mut self, rest: &mut Span) -> Result<Span> {
         let start = rest.start;
         let len = self.take_varint(rest, SHORT_BYTES)?;
         take_span(rest, len, start)
     }
 
     /// A little-endian number of `width` bytes, or else a varint.
-    pub(super) fn take_number(&mut self, rest: &mut Span, width: Option<usize>) -> Result<u64> {
+    pub(crate) fn take_number(&mut self, rest: &mut Span, width: Option<usize>) -> Result<u64> {
         let Some(width) = width else { return self.take_varint(rest, VALUE_BYTES) };
         let bytes = self.front(take_span(rest, width as u64, rest.start)?)?;
         Ok(bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
@@ -136,7 +136,7 @@ impl Pages {
 }
 
 /// Takes `len` bytes, which what is at the offset `asker` needs.
-pub(super) fn take_span(rest: &mut Span, len: u64, asker: u64) -> Result<Span> {
+pub(crate) fn take_span(rest: &mut Span, len: u64, asker: u64) -> Result<Span> {
     let (start, left) = (rest.start, rest.len());
     if len > left {
         let cause = format_args!(

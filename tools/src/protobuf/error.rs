@@ -2,7 +2,7 @@ use std::{fmt, io};
 
 use tensorwire::Limit;
 
-pub(super) type Result<T, E = Error> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a file could not be printed. Its message does not name the file.
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +47,7 @@ pub struct Fault {
 }
 
 #[derive(Debug)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Unknown,
     Message(&'static str),
     Field(&'static str, &'static str),
@@ -71,16 +71,16 @@ impl Fault {
 }
 
 impl Error {
-    pub(super) fn malformed(offset: u64, cause: impl fmt::Display) -> Self {
+    pub(crate) fn malformed(offset: u64, cause: impl fmt::Display) -> Self {
         Self::Malformed(Fault::new(offset, cause))
     }
 
-    pub(super) fn limit(limit: Limit, offset: u64, cause: impl fmt::Display) -> Self {
+    pub(crate) fn limit(limit: Limit, offset: u64, cause: impl fmt::Display) -> Self {
         Self::Limit(limit, Fault::new(offset, cause))
     }
 
     /// Names the place, unless one further inside is named already.
-    pub(super) fn within(mut self, place: Place) -> Self {
+    pub(crate) fn within(mut self, place: Place) -> Self {
         if let Self::Malformed(fault) | Self::Limit(_, fault) = &mut self
             && let Place::Unknown = fault.place
         {
