@@ -52,14 +52,18 @@ impl<'m> Item<'m> {
         text::prefix(self.entry().scope(), text::LONGEST)
     }
 
-    /// The name as the file has it.
+    /// As [`Entry::name_bytes`].
     pub(crate) fn name_bytes(self) -> &'m [u8] {
-        self.name().as_bytes()
+        match self.0 {
+            Kind::Entry(entry) => entry.name_bytes(),
+        }
     }
 
-    /// The whole scope, as the file has it.
-    pub(crate) fn scope_bytes(self) -> &'m [u8] {
-        self.entry().scope().as_bytes()
+    /// All of it, to be narrowed.
+    pub(crate) fn selection(self) -> tensorwire::Selection<'m> {
+        match self.0 {
+            Kind::Entry(entry) => entry.into(),
+        }
     }
 
     /// As [`Entry::dtype`].

@@ -2,9 +2,10 @@
 
 use super::axes::{self, Label};
 use super::budget::{Budget, Cost};
+use super::chunks::Opened;
 use super::distance::{Distance, Tolerance};
 use super::finding::Obstacle;
-use super::in_order::{self, Opened, Until};
+use super::in_order::{self, Until};
 use super::transposed::Transposition;
 use crate::Item;
 
@@ -31,32 +32,31 @@ pub(super) type Found = Result<Option<Agreement>, Obstacle>;
 
 /// Two tensors that may be partners. To be compared, they must have as many elements.
 pub(super) struct Candidates<'m> {
-    a: Opened<'m>,
-    b: Opened<'m>,
+    a: Item<'m>,
+    b: Item<'m>,
     tolerance: Tolerance,
     cost: Cost,
 }
 
 impl<'m> Candidates<'m> {
-    pub fn open(
+    pub fn new(
         a: Item<'m>,
         b: Item<'m>,
         tolerance: Tolerance,
         budget: &mut Budget,
     ) -> Result<Self, Obstacle> {
-        // Refuses early, since even a layout takes time.
-        budget.waste(0)?;
         let cost = Cost::new(a)?.beside(Cost::new(b)?);
-        budget.record(cost.of(0));
-        Ok(Self { a: Opened::new(a)?, b: Opened::new(b)?, tolerance, cost })
+        // Finding that out took time too.
+        budget.spend(cost.of(0))?;
+        Ok(Self { a, b, tolerance, cost })
     }
 
     pub fn in_order(&self, budget: &mut Budget) -> Found {
         budget.attempt(|budget| {
             // The comparison may have to go to the end, but only what it reads is counted.
-            budget.check(self.cost.of(self.a.item.elements()))?;
-            let (distance, read) =
-                in_order::compare(&self.a, &self.b, self.tolerance, Until::Difference)?;
+            budget.check(self.cost.of(self.a.elements()))?;
+            let (a, b) = (Opened::new(self.a)?, Opened::new(self.b)?);
+            let (distance, read) = in_order::compare(&a, &b, self.tolerance, Until::Difference)?;
             budget.record(self.cost.of(read));
             Ok((distance.differing == 0).then(|| Agreement::new(None, distance)))
         })
@@ -64,11 +64,11 @@ impl<'m> Candidates<'m> {
 
     /// Tries each order that takes the labels of `a` to those of `b`, and moves an axis.
     pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Found {
-        let Self { a, b, tolerance, cost } = self;
+        let Self { a, b, tolerance, cost } = *self;
         for order in axes::orders(from, to).filter(|order| !order.is_sorted()) {
-            let claim = Transposition { a, b, order: &order, tolerance: *tolerance, cost: *cost };
+            let claim = Transposition { a, b, order: &order, tolerance, cost };
             if let Some(distance) = budget.attempt(|budget| claim.check(budget))? {
-                let axes = axes::with_unit_axes(&order, a.item.shape(), b.item.shape());
+                let axes = axes::with_unit_axes(&order, a.shape(), b.shape());
                 return Ok(Some(Agreement::new(Some(axes), distance)));
             }
         }
@@ -77,7 +77,7 @@ impl<'m> Candidates<'m> {
 
     /// As [`Self::transposed`], knowing only the shapes.
     pub fn transposed_somehow(&self, budget: &mut Budget) -> Found {
-        let [from, to] = [&self.a, &self.b].map(|tensor| axes::labels(tensor.item.shape(), &[]));
+        let [from, to] = [self.a, self.b].map(|tensor| axes::labels(tensor.shape(), &[]));
         self.transposed([&from, &to], budget)
     }
 }

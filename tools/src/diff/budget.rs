@@ -28,9 +28,18 @@ impl Cost {
     pub fn new(item: Item<'_>) -> Result<Self> {
         let layout = item.layout()?;
         let stored = layout.stored_bytes();
-        // Varints, strings and sparse indices have to be gone through to reach an element.
-        let can_seek = layout.storage() == Storage::Contiguous && item.dtype().size().is_some();
-        let start = OVERHEAD.saturating_add(if can_seek { stored.min(READ_AHEAD) } else { stored });
+        let to_reach_an_element = match layout.storage() {
+            Storage::Contiguous | Storage::BigEndian => stored.min(READ_AHEAD),
+            Storage::Partitioned => {
+                let slices = item.entry().ranges()?;
+                let can_seek = slices.iter().all(|slice| slice.bits_per_element().is_some());
+                let reading = if can_seek { stored.min(READ_AHEAD) } else { stored };
+                reading.saturating_add(slices.len() as u64 * OVERHEAD)
+            }
+            // Varints, strings and sparse indices have to be gone through.
+            _ => stored,
+        };
+        let start = OVERHEAD.saturating_add(to_reach_an_element);
         Ok(Self { start, per_element: item.dtype().size().unwrap_or(1) as u64, stored })
     }
 

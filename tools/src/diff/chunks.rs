@@ -3,7 +3,39 @@
 use tensorwire::{Cursor, DType, Result, Stream};
 
 use super::distance::Meter;
-use crate::values::{Reader, Value};
+use crate::Item;
+use crate::values::{Axis, Reader, Value};
+
+/// A tensor, or a box in it, that is ready to be read as often as needed.
+pub(super) struct Opened<'m> {
+    pub item: Item<'m>,
+    pub stream: Stream<'m>,
+}
+
+impl<'m> Opened<'m> {
+    pub fn new(item: Item<'m>) -> Result<Self> {
+        Ok(Self { item, stream: item.stream()? })
+    }
+
+    /// `part` has a range with a step of 1 for each axis.
+    pub fn narrowed(item: Item<'m>, part: &[Axis]) -> Result<Self> {
+        let mut selection = item.selection();
+        for (axis, range) in part.iter().enumerate() {
+            if range.count < item.shape()[axis] {
+                selection = selection.narrow(axis, range.first..range.first + range.count)?;
+            }
+        }
+        Ok(Self { item, stream: selection.stream()? })
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.item.dtype()
+    }
+
+    pub fn chunks<'a, C: Chunks<'a>>(&'a self) -> Result<C> {
+        C::open(&self.stream, self.dtype())
+    }
+}
 
 /// Whether [`Floats`] reads this type exactly.
 pub(super) fn fits_f64(dtype: DType) -> bool {
@@ -15,11 +47,31 @@ pub(super) trait Chunks<'a>: Sized {
     type Element: Copy;
 
     fn open(stream: &'a Stream<'_>, dtype: DType) -> Result<Self>;
-    fn skip(&mut self, count: u64) -> Result<()>;
     /// Up to `wanted` elements; none only at the end.
     fn read(&mut self, wanted: u64) -> Result<&[Self::Element]>;
     /// Adds pairs whose positions begin at `start`.
     fn measure(meter: &mut Meter, a: &[Self::Element], b: &[Self::Element], start: u64);
+
+    /// Passes each chunk to `visit` with its position, while that returns true. `runs` says where
+    /// in the whole tensor the elements lie. Returns how many were read.
+    fn for_each(
+        mut self,
+        runs: impl Iterator<Item = (u64, u64)>,
+        mut visit: impl FnMut(&[Self::Element], u64) -> Result<bool>,
+    ) -> Result<u64> {
+        let mut count = 0;
+        for (mut position, mut left) in runs {
+            while let chunk @ [_, ..] = self.read(left)? {
+                let len = chunk.len() as u64;
+                count += len;
+                if !visit(chunk, position)? {
+                    return Ok(count);
+                }
+                (position, left) = (position + len, left - len);
+            }
+        }
+        Ok(count)
+    }
 }
 
 pub(super) struct Floats<'a> {
@@ -35,10 +87,6 @@ impl<'a> Chunks<'a> for Floats<'a> {
         // Two chunks fit a first-level cache.
         let chunk = vec![0.0; cursor.remaining().min(1024) as usize];
         Ok(Self { cursor, chunk })
-    }
-
-    fn skip(&mut self, count: u64) -> Result<()> {
-        self.cursor.skip(count)
     }
 
     fn read(&mut self, wanted: u64) -> Result<&[f64]> {
@@ -57,10 +105,6 @@ impl<'a> Chunks<'a> for Reader<'a> {
 
     fn open(stream: &'a Stream<'_>, dtype: DType) -> Result<Self> {
         Self::new(stream, dtype)
-    }
-
-    fn skip(&mut self, count: u64) -> Result<()> {
-        self.skip(count)
     }
 
     fn read(&mut self, wanted: u64) -> Result<&[Value<'a>]> {

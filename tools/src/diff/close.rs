@@ -88,7 +88,7 @@ impl Search<'_, '_> {
         let [in_order, transposed] = self.gaps(a, b).map(|gap| gap.is_some());
         let (a, b) = (self.matching.a[a], self.matching.b[b]);
         self.budget.attempt(|budget| {
-            let pair = Candidates::open(a, b, self.tolerance, budget)?;
+            let pair = Candidates::new(a, b, self.tolerance, budget)?;
             match if in_order { pair.in_order(budget)? } else { None } {
                 None if transposed => pair.transposed_somehow(budget),
                 found => Ok(found),

@@ -41,7 +41,7 @@ impl Likeness {
     }
 
     fn confirm(self, [a, b]: [(Item<'_>, &Fingerprint); 2], budget: &mut Budget) -> Found {
-        let pair = Candidates::open(a.0, b.0, Tolerance::default(), budget)?;
+        let pair = Candidates::new(a.0, b.0, Tolerance::default(), budget)?;
         match self {
             _ if a.0.elements() != b.0.elements() => Ok(None),
             Self::Identical | Self::Reshaped | Self::Retyped => pair.in_order(budget),

@@ -7,8 +7,7 @@ use tensorwire::Result;
 use tensorwire::num_complex::Complex64;
 
 use super::axes::{self, Label};
-use super::chunks::{Chunks, Floats, fits_f64};
-use super::in_order::Opened;
+use super::chunks::{Chunks, Floats, Opened, fits_f64};
 use super::projection::{ODD, Projector, mix};
 use crate::Item;
 use crate::values::{Reader, Value};

@@ -1,31 +1,10 @@
 //! Compares two tensors of one length in row-major order.
 
-use tensorwire::{DType, Result, Stream};
+use tensorwire::{Result, Stream};
 
-use super::chunks::{Chunks, Floats, fits_f64};
+use super::chunks::{Chunks, Floats, Opened, fits_f64};
 use super::distance::{Distance, Meter, Tolerance};
-use crate::Item;
 use crate::values::Reader;
-
-/// A tensor that is ready to be read, as often as needed.
-pub(super) struct Opened<'m> {
-    pub item: Item<'m>,
-    pub stream: Stream<'m>,
-}
-
-impl<'m> Opened<'m> {
-    pub fn new(item: Item<'m>) -> Result<Self> {
-        Ok(Self { item, stream: item.stream()? })
-    }
-
-    pub fn dtype(&self) -> DType {
-        self.item.dtype()
-    }
-
-    pub fn chunks<'a, C: Chunks<'a>>(&'a self) -> Result<C> {
-        C::open(&self.stream, self.dtype())
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Until {
@@ -44,28 +23,38 @@ pub(super) fn compare(
     if a.dtype() == b.dtype() && same_bytes(&a.stream, &b.stream)? {
         return Ok((Distance::ZERO, a.item.elements()));
     }
-    let meter = Meter::new(tolerance);
+    let mut meter = Meter::new(tolerance);
+    let count = measure(a, b, [(0, a.item.elements())].into_iter(), &mut meter, until)?;
+    Ok((meter.finish(), count))
+}
+
+/// `runs` says where in the whole of `b` the elements lie. Returns how many were read.
+pub(super) fn measure(
+    a: &Opened<'_>,
+    b: &Opened<'_>,
+    runs: impl Iterator<Item = (u64, u64)>,
+    meter: &mut Meter,
+    until: Until,
+) -> Result<u64> {
     if fits_f64(a.dtype()) && fits_f64(b.dtype()) {
-        measure::<Floats<'_>>(a.chunks()?, b.chunks()?, meter, until)
+        measure_as::<Floats<'_>>([a.chunks()?, b.chunks()?], runs, meter, until)
     } else {
-        measure::<Reader<'_>>(a.chunks()?, b.chunks()?, meter, until)
+        measure_as::<Reader<'_>>([a.chunks()?, b.chunks()?], runs, meter, until)
     }
 }
 
-fn measure<'a, C: Chunks<'a>>(
-    mut a: C,
-    mut b: C,
-    mut meter: Meter,
+fn measure_as<'a, C: Chunks<'a>>(
+    [mut a, b]: [C; 2],
+    runs: impl Iterator<Item = (u64, u64)>,
+    meter: &mut Meter,
     until: Until,
-) -> Result<(Distance, u64)> {
-    let mut position = 0;
-    while !(until == Until::Difference && meter.differs())
-        && let (a @ [_, ..], b) = (a.read(u64::MAX)?, b.read(u64::MAX)?)
-    {
-        C::measure(&mut meter, a, b, position);
-        position += a.len() as u64;
-    }
-    Ok((meter.finish(), position))
+) -> Result<u64> {
+    let count = b.for_each(runs, |b, position| {
+        C::measure(meter, a.read(b.len() as u64)?, b, position);
+        Ok(until == Until::End || !meter.differs())
+    })?;
+    // An empty tensor has a checksum too.
+    a.read(0).map(|_| count)
 }
 
 /// The usual case, at the speed of memory.

@@ -1,9 +1,6 @@
 //! Pairs the tensors that have one name.
 
-use std::collections::HashMap;
-
-use tensorwire::{Format, Model};
-
+use super::scopes::{Scope, Scopes};
 use crate::Item;
 
 pub(super) struct Namesakes<'m> {
@@ -16,10 +13,13 @@ pub(super) struct Namesakes<'m> {
 pub(super) fn pair<'m>(items: [Vec<Item<'m>>; 2], scopes: &Scopes) -> Namesakes<'m> {
     let mut partners = vec![None; items[0].len()];
     let mut free = items.each_ref().map(|items| Vec::from_iter(0..items.len()));
-    let rounds: [fn(Scope) -> usize; 3] = [|scope| scope.id, |scope| scope.family, |_| 0];
+    let rounds: [fn(Scope) -> u32; 3] = [|scope| scope.id, |scope| scope.family, |_| 0];
     for place in rounds {
-        let key = |item: Item<'m>| (item.name_bytes(), place(scopes.of(item)));
-        pair_by_key(&mut free, |side, at| key(items[side][at]), |a, b| partners[a] = Some(b));
+        let key = |side: usize, at: usize| {
+            let item = items[side][at];
+            (item.name_bytes(), place(scopes.of(side, item)))
+        };
+        pair_by_key(&mut free, key, |a, b| partners[a] = Some(b));
     }
     let pairs = items[0].iter().zip(partners).filter_map(|(&a, b)| Some((a, items[1][b?])));
     let rest = [0, 1].map(|side| {
@@ -46,67 +46,6 @@ fn pair_by_key<K: Ord>(
         others.next_if(|&other| key(1, other) == wanted).map(|other| found(at, other)).is_none()
     });
     b.extend(others);
-}
-
-/// Numbers for the scopes of two models. A file stores a long scope once, however many tensors lie
-/// in it, so it is hashed only once.
-pub(super) struct Scopes {
-    by_address: HashMap<(usize, usize), Scope>,
-    /// For each id, whether each model has tensors in that scope.
-    used_by: Vec<[bool; 2]>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Scope {
-    id: usize,
-    /// Shared by the functions of TensorFlow whose names differ only in their serial number.
-    family: usize,
-}
-
-impl Scopes {
-    pub fn new(models: [&Model; 2]) -> Self {
-        let mut scopes = Self { by_address: HashMap::new(), used_by: vec![[true; 2]] };
-        let (mut ids, mut families) = (HashMap::new(), HashMap::new());
-        for (side, model) in models.into_iter().enumerate() {
-            let has_serial_numbers = model.format() != Format::Onnx;
-            let names = model.entries().map(|entry| Item::from(entry).scope_bytes());
-            for name in names.filter(|name| !name.is_empty()) {
-                scopes.by_address.entry(address(name)).or_insert_with(|| {
-                    let id = *ids.entry(name).or_insert(scopes.used_by.len());
-                    scopes.used_by.resize(ids.len() + 1, [false; 2]);
-                    scopes.used_by[id][side] = true;
-                    let stem = if has_serial_numbers { without_serial_number(name) } else { name };
-                    Scope { id, family: *families.entry(stem).or_insert(id) }
-                });
-            }
-        }
-        scopes
-    }
-
-    fn of(&self, item: Item<'_>) -> Scope {
-        match item.scope_bytes() {
-            [] => Scope::default(),
-            name => self.by_address[&address(name)],
-        }
-    }
-
-    /// Whether two tensors lie in one scope, or in a function that was only numbered anew.
-    pub fn correspond(&self, a: Item<'_>, b: Item<'_>) -> bool {
-        let (a, b) = (self.of(a), self.of(b));
-        let is_shared = |scope: Scope| self.used_by[scope.id] == [true; 2];
-        a.id == b.id || a.family == b.family && !is_shared(a) && !is_shared(b)
-    }
-}
-
-fn address(name: &[u8]) -> (usize, usize) {
-    (name.as_ptr().addr(), name.len())
-}
-
-/// TensorFlow ends each function's name with a counter of the process: `__inference_call_142`.
-pub(super) fn without_serial_number(name: &[u8]) -> &[u8] {
-    let digits = name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    let stem = &name[..name.len() - digits];
-    if stem.ends_with(b"_") { stem } else { name }
 }
 
 #[test]

@@ -3,9 +3,11 @@
 use super::arrange::{Candidates, Found};
 use super::axes;
 use super::budget::{Budget, Cost};
+use super::chunks::Opened;
 use super::distance::{Distance, Tolerance};
 use super::fingerprint::Fingerprint;
-use super::in_order::{self, Opened, Until};
+use super::in_order::{self, Until};
+use super::partial;
 use super::sketch::Sketch;
 use crate::Item;
 
@@ -20,6 +22,9 @@ pub(super) fn compare(
 ) -> tensorwire::Result<Option<Distance>> {
     if a.shape() != b.shape() {
         return a.verify().and(b.verify()).map(|_| None);
+    }
+    if let distance @ Some(_) = partial::compare(a, b, tolerance)? {
+        return Ok(distance);
     }
     let (a, b) = (Opened::new(a)?, Opened::new(b)?);
     Ok(Some(in_order::compare(&a, &b, tolerance, Until::End)?.0))
@@ -42,7 +47,7 @@ pub(super) fn rearrange(
     costs.iter().for_each(|&cost| budget.admit(cost, len));
     let one_pass = costs[0].beside(costs[1]).of(len);
 
-    let pair = Candidates::open(a, b, tolerance, budget)?;
+    let pair = Candidates::new(a, b, tolerance, budget)?;
     if is_reshaped && let found @ Some(_) = pair.in_order(budget)? {
         return Ok(found);
     }

@@ -4,9 +4,8 @@
 use tensorwire::Result;
 
 use super::axes;
-use super::chunks::{Chunks, Floats};
+use super::chunks::{Chunks, Floats, Opened};
 use super::distance::Tolerance;
-use super::in_order::Opened;
 use super::projection::Projector;
 use crate::Item;
 

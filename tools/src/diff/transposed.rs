@@ -12,11 +12,11 @@
 
 use super::axes::squeezed;
 use super::budget::{Budget, Cost};
-use super::chunks::{Chunks, Floats, fits_f64};
+use super::chunks::{Chunks, Floats, Opened, fits_f64};
 use super::distance::{Distance, Meter, Tolerance};
 use super::finding::Obstacle;
-use super::in_order::Opened;
-use crate::values::{Axis, Grid, Reader};
+use crate::Item;
+use crate::values::{Axis, Grid, Reader, Value};
 
 /// The most memory that a block takes.
 const BLOCK_BYTES: usize = 16 << 20;
@@ -25,91 +25,80 @@ const PROBE: u64 = 64;
 
 /// The claim that `b` is `a.transpose(order)`, once both are squeezed.
 pub(super) struct Transposition<'t, 'm> {
-    pub a: &'t Opened<'m>,
-    pub b: &'t Opened<'m>,
+    pub a: Item<'m>,
+    pub b: Item<'m>,
     pub order: &'t [usize],
     pub tolerance: Tolerance,
     pub cost: Cost,
 }
 
-impl<'t> Transposition<'t, '_> {
+impl Transposition<'_, '_> {
     /// The distance, if all values agree.
     pub fn check(&self, budget: &mut Budget) -> Result<Option<Distance>, Obstacle> {
-        if fits_f64(self.a.dtype()) && fits_f64(self.b.dtype()) {
-            self.check_as::<Floats<'_>>(budget)
-        } else {
-            self.check_as::<Reader<'_>>(budget)
-        }
-    }
-
-    fn check_as<C: Chunks<'t>>(&self, budget: &mut Budget) -> Result<Option<Distance>, Obstacle> {
-        let shapes = [self.a, self.b].map(|tensor| squeezed(tensor.item.shape()));
-        let mut agree = |block: Vec<Axis>, meter: &mut Meter| {
-            let permuted = self.order.iter().map(|&axis| block[axis]).collect();
-            let a = Grid { shape: &shapes[0], axes: block };
-            budget.spend(self.cost.of(a.count()))?;
-            self.measure::<C>(&a, &Grid { shape: &shapes[1], axes: permuted }, meter)?;
-            Ok::<_, Obstacle>(!meter.differs())
-        };
-
-        if self.a.item.elements() > PROBE {
-            let corner = block_shape(&shapes[0], self.order, PROBE).into_iter().map(Axis::whole);
-            if !agree(corner.collect(), &mut Meter::new(self.tolerance))? {
+        let shape = squeezed(self.a.shape());
+        if self.a.elements() > PROBE {
+            let corner = block_shape(&shape, self.order, PROBE).into_iter().map(Axis::whole);
+            if !self.agrees(&Vec::from_iter(corner), &mut Meter::new(self.tolerance), budget)? {
                 return Ok(None);
             }
         }
-        let most = (BLOCK_BYTES / size_of::<C::Element>()) as u64;
+        let width = if self.fits_f64() { size_of::<f64>() } else { size_of::<Value<'_>>() };
         let mut meter = Meter::new(self.tolerance);
-        for block in blocks(&shapes[0], block_shape(&shapes[0], self.order, most)) {
-            if !agree(block, &mut meter)? {
+        for block in blocks(&shape, block_shape(&shape, self.order, (BLOCK_BYTES / width) as u64)) {
+            if !self.agrees(&block, &mut meter, budget)? {
                 return Ok(None);
             }
         }
         Ok(Some(meter.finish()))
     }
 
-    /// Measures one block, up to its first difference.
-    fn measure<C: Chunks<'t>>(
+    fn fits_f64(&self) -> bool {
+        fits_f64(self.a.dtype()) && fits_f64(self.b.dtype())
+    }
+
+    /// Measures one block of the squeezed `a`, up to its first difference.
+    fn agrees(
         &self,
-        a: &Grid<'_>,
-        b: &Grid<'_>,
+        block: &[Axis],
         meter: &mut Meter,
-    ) -> tensorwire::Result<()> {
-        let mut block = Vec::with_capacity(a.count() as usize);
-        read::<C>(self.a, a, |values, _| {
-            block.extend_from_slice(values);
-            true
-        })?;
-        let (mut positions, mut gathered) = (Positions::new(&a.axes, self.order), Vec::new());
-        read::<C>(self.b, b, |values, start| {
-            gathered.clear();
-            gathered.extend(values.iter().map(|_| block[positions.next()]));
-            C::measure(meter, &gathered, values, start);
-            !meter.differs()
-        })
+        budget: &mut Budget,
+    ) -> Result<bool, Obstacle> {
+        let in_a = unsqueezed(self.a.shape(), block.iter().copied());
+        let in_b = unsqueezed(self.b.shape(), self.order.iter().map(|&axis| block[axis]));
+        budget.spend(self.cost.of(in_a.count()))?;
+        let (a, b) = (Opened::narrowed(self.a, &in_a.axes)?, Opened::narrowed(self.b, &in_b.axes)?);
+        let positions = Positions::new(block, self.order);
+        if self.fits_f64() {
+            measure::<Floats<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
+        } else {
+            measure::<Reader<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
+        }
+        Ok(!meter.differs())
     }
 }
 
-/// Passes the values in `grid` to `visit`, each chunk with its position, while that returns true.
-fn read<'t, C: Chunks<'t>>(
-    tensor: &'t Opened<'_>,
-    grid: &Grid<'_>,
-    mut visit: impl FnMut(&[C::Element], u64) -> bool,
-) -> tensorwire::Result<()> {
-    let (mut chunks, mut position) = (tensor.chunks::<C>()?, 0);
-    for (start, len) in grid.runs() {
-        chunks.skip(start - position)?;
-        position = start;
-        while position < start + len {
-            let values = chunks.read(start + len - position)?;
-            assert!(!values.is_empty(), "a stream has as many elements as its shape");
-            if !visit(values, position) {
-                return Ok(());
-            }
-            position += values.len() as u64;
-        }
+fn measure<'a, C: Chunks<'a>>(
+    [mut a, b]: [C; 2],
+    mut positions: Positions,
+    in_b: &Grid<'_>,
+    meter: &mut Meter,
+) -> tensorwire::Result<u64> {
+    let (mut block, mut gathered) = (Vec::with_capacity(in_b.count() as usize), Vec::new());
+    while let chunk @ [_, ..] = a.read(u64::MAX)? {
+        block.extend_from_slice(chunk);
     }
-    Ok(())
+    b.for_each(in_b.runs(), |chunk, position| {
+        gathered.clear();
+        gathered.extend(chunk.iter().map(|_| block[positions.next()]));
+        C::measure(meter, &gathered, chunk, position);
+        Ok(!meter.differs())
+    })
+}
+
+/// A block of the squeezed `shape`, as one of `shape` itself.
+fn unsqueezed(shape: &[u64], mut block: impl Iterator<Item = Axis>) -> Grid<'_> {
+    let axis = |&len: &u64| if len == 1 { Some(Axis::whole(1)) } else { block.next() };
+    Grid { shape, axes: shape.iter().filter_map(axis).collect() }
 }
 
 /// The shape of a block of at most `most` elements. It grows from the innermost axes of both

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use tensorwire::{Entry, Model, Pass, Result};
 
 use super::keys::{Digest, Keys};
-use crate::Item;
 
 pub(super) struct Tensors {
     /// By the entry's position.
@@ -17,10 +16,10 @@ pub(super) struct Tensors {
 
 impl Tensors {
     pub fn new(model: &Model, keys: &Keys) -> Result<Self> {
-        let name = |entry| Item::from(entry).name_bytes();
         let mut entries = Vec::from_iter(model.entries());
-        entries.sort_unstable_by_key(|&entry| name(entry));
-        let namesakes = entries.chunk_by(|&a, &b| name(a) == name(b)).filter(|it| it.len() > 1);
+        entries.sort_unstable_by_key(Entry::name_bytes);
+        let namesakes =
+            entries.chunk_by(|a, b| a.name_bytes() == b.name_bytes()).filter(|it| it.len() > 1);
         let entries = namesakes.flatten().copied();
 
         model.check_work(entries.clone(), Pass::Expanded)?;
@@ -29,6 +28,6 @@ impl Tensors {
     }
 
     pub fn digest(&self, entry: Entry<'_>, keys: &Keys) -> Digest {
-        keys.digest((Item::from(entry).name_bytes(), self.by_value.get(&entry.position())))
+        keys.digest((entry.name_bytes(), self.by_value.get(&entry.position())))
     }
 }

@@ -11,19 +11,26 @@ fn checkpoint(index: Vec<u8>, data: &[u8]) -> Model {
 }
 
 #[test]
-fn a_variable_with_a_gap_is_not_equal_to_anything() {
-    let open = |cuts: &[(i64, i64)]| {
-        let files = checkpoint::files(checkpoint::partitioned(6, cuts), [0; 6]);
+fn a_variable_with_a_gap_compares_only_with_its_like() {
+    let open = |cuts: &[(i64, i64)], values: [u8; 6]| {
+        let files = checkpoint::files(checkpoint::partitioned(6, cuts), values);
         files.open(&tensorwire::Options::new()).unwrap()
     };
-    let (partial, whole) = (open(&[(0, 2), (4, 2)]), open(&[(0, 2), (2, 4)]));
+    let partial = open(&[(0, 2), (4, 2)], [0; 6]);
+    let (shifted, whole) = (open(&[(0, 2), (3, 2)], [0; 6]), open(&[(0, 2), (2, 4)], [0; 6]));
     let renamed = model([raw("v", onnx::UINT8, &[6], [0; 6].into_iter())]);
     let reshaped = model([raw("w", onnx::UINT8, &[2, 3], [0; 6].into_iter())]);
     assert_eq!(verdict(&whole, &renamed, Options::new()), Verdict::Equal);
-    for other in [&partial, &whole, &renamed, &reshaped] {
+    for other in [&shifted, &whole, &renamed, &reshaped] {
         assert_eq!(verdict(&partial, other, Options::new()), Verdict::Incomplete);
         assert_eq!(verdict(other, &partial, within(1.0, 1.0)), Verdict::Incomplete);
     }
+
+    let unused_bytes_differ = open(&[(0, 2), (4, 2)], [0, 0, 9, 9, 0, 0]);
+    assert_eq!(verdict(&partial, &unused_bytes_differ, Options::new()), Verdict::Equal);
+    let changed = open(&[(0, 2), (4, 2)], [1, 0, 0, 0, 0, 3]);
+    let (findings, summary) = compare(&partial, &changed, Options::new());
+    assert_eq!((summary.verdict(), findings[0].largest_at()), (Verdict::Different, Some(vec![5])));
 }
 
 #[test]

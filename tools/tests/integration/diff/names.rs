@@ -59,3 +59,36 @@ fn tensorflow_may_number_its_functions_anew() {
         assert_eq!(verdict(&a, &graph(b), Options::new()), expected, "{b:?}");
     }
 }
+
+#[test]
+fn names_and_scopes_that_are_not_utf8_do_not_collide() {
+    let named = |[x, y]: [u8; 2]| model([floats([x], &[], &[1.0]), floats([y], &[], &[2.0])]);
+    let scoped = |[x, y]: [u8; 2]| functions(&[(&[x], "c", 1.0), (&[y], "c", 2.0)]);
+    for make in [&named as &dyn Fn([u8; 2]) -> Model, &scoped] {
+        let a = make([0xb1, 0xb2]);
+        assert_eq!(counts(&a, &make([0xb2, 0xb1]), Options::new()), [(Status::Changed, 2)]);
+        let expected = [(Status::Same, 1), (Status::Renamed, 1)];
+        assert_eq!(counts(&a, &make([0xb1, 0xb3]), Options::new()), expected);
+    }
+}
+
+#[test]
+fn overloads_domains_and_outer_scopes_tell_tensors_apart() {
+    const NAME: u32 = 1;
+    const DOMAIN: u32 = 10;
+    const OVERLOAD: u32 = 13;
+    for field in [NAME, DOMAIN, OVERLOAD] {
+        // The tensors lie in subgraphs that have one name.
+        let function = |(text, value): (&str, f32)| {
+            let body = floats("w", &[], &[value]).inside(&[onnx::INITIALIZER]);
+            let attribute = message().bytes(1, "body").bytes(6, body).int(20, 5);
+            let node = message().bytes(2, "y").bytes(4, "Loop").bytes(5, attribute);
+            message().bytes(NAME, "F").bytes(field, text).bytes(7, node)
+        };
+        let with = |all: [_; 2]| open(onnx::model(onnx::NODE, []).each(25, all.map(function)));
+        let a = with([("p", 1.0), ("q", 2.0)]);
+        assert_eq!(verdict(&a, &with([("q", 2.0), ("p", 1.0)]), Options::new()), Verdict::Equal);
+        let swapped = with([("q", 1.0), ("p", 2.0)]);
+        assert_eq!(counts(&a, &swapped, Options::new()), [(Status::Changed, 2)], "{field}");
+    }
+}
