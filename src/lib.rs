@@ -89,7 +89,7 @@ pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
 pub use crate::model::{
     Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass, Selection,
-    SharedTensor, StoredRange, Stream,
+    SharedTensor, StoredRange, Stream, similar_names,
 };
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,

@@ -62,6 +62,9 @@ impl fmt::Display for Error {
         match self {
             Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
+            Self::Tools(error @ tensorwire_tools::Error::Partial { .. }) => {
+                write!(f, "{error}; leave it out with --drop-optimizer or --exclude")
+            }
             Self::Tools(error) => {
                 error.fmt(f)?;
                 advise(f, error.limit(), error.library().and_then(tensorwire::Error::remedy))

@@ -191,7 +191,7 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub(super) fn origin(&self, file: FileId) -> Origin<'a> {
-        let file = Some(self.catalog.files.path(file));
+        let file = Some(self.catalog.files.name_in_errors(file));
         Origin { name: self.name.as_bytes(), file, ..Origin::default() }
     }
 

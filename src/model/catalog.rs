@@ -68,6 +68,6 @@ impl Catalog {
     /// Places an error that arose in the root file.
     #[cold]
     pub(super) fn locate(&self, error: Error) -> Error {
-        self.structure().locate(error).in_file(self.files.path(FileId::ROOT))
+        self.structure().locate(error).in_file(self.files.name_in_errors(FileId::ROOT))
     }
 }

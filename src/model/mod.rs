@@ -36,6 +36,7 @@ pub use self::options::Options;
 pub use self::ranges::StoredRange;
 pub use self::selection::Selection;
 pub use self::shared::SharedTensor;
+pub use self::similar::similar_names;
 pub use self::stream::Stream;
 pub use self::verify::Pass;
 pub(crate) use crate::container::Format;

@@ -26,6 +26,7 @@ pub(super) struct Root<'a> {
 pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
     let Root { source, path, mapped, access, siblings } = root;
     let mut files = Files::new(source.clone(), path.clone(), access, siblings);
+    files.label.clone_from(&options.label);
     let (name, limits) = (Path::new(path.file_name().unwrap_or_default()), options.limits);
     let mut build = || {
         let format = options.format.map_or_else(|| detect::detect(&*source, name, &limits), Ok)?;
@@ -40,7 +41,8 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
         }
         Ok((format, index, outline))
     };
-    let (format, index, outline) = build().map_err(|e: crate::Error| e.in_file(&path))?;
+    let (format, index, outline) =
+        build().map_err(|e: crate::Error| e.in_file(&path).in_file(&options.label))?;
     let catalog = Arc::new(Catalog { files, index, outline, limits, passed: OnceLock::new() });
     let (names, by_message, kept, optimizer_state) = Default::default();
     Ok(Model {

@@ -27,6 +27,7 @@ pub struct Options {
     pub(super) format: Option<Format>,
     pub(super) limits: Limits,
     pub(super) checksums: bool,
+    pub(super) label: PathBuf,
     read_ahead: bool,
     folders: Vec<PathBuf>,
 }
@@ -71,6 +72,13 @@ impl Options {
     pub fn allow_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         self.folders.push(folder.into());
         self
+    }
+
+    /// What errors call the file, if the model is [just bytes](Self::load): the archive that they
+    /// came out of, say. It is never opened, and plays no part in detecting the format.
+    #[must_use]
+    pub fn label(self, label: impl Into<PathBuf>) -> Self {
+        Self { label: label.into(), ..self }
     }
 
     /// As [`Model::open`].

@@ -6,19 +6,21 @@ use crate::error::{Error, Excerpt, error};
 
 /// The error for `wanted`, which is none of `names`.
 pub(crate) fn not_found<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) -> Error {
-    let near: Vec<_> =
-        nearest(names, wanted).map(|name| format!("\"{}\"", Excerpt(name))).collect();
+    let near: Vec<_> = similar_names(names, wanted)
+        .into_iter()
+        .map(|name| format!("\"{}\"", Excerpt(name)))
+        .collect();
     match near.is_empty() {
         true => error!(NotFound, "no tensor has this name"),
         false => error!(NotFound, "no tensor has this name; did you mean {}?", near.join(" or ")),
     }
 }
 
-/// The few names that are closest to `wanted`, or that contain it.
-fn nearest<'n>(
-    names: impl Iterator<Item = &'n str>,
-    wanted: &str,
-) -> impl Iterator<Item = &'n str> {
+/// The few of `names` that are closest to `wanted` or contain it, the best first.
+///
+/// These are the suggestions of [`Model::find`](crate::Model::find), for callers that choose among
+/// only some of a model's tensors.
+pub fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str) -> Vec<&'n str> {
     const SHOWN: usize = 3;
     const LONGEST: usize = 1000;
     // An edit distance takes time for each pair of characters, so only so many are compared.
@@ -26,7 +28,7 @@ fn nearest<'n>(
     let wanted = wanted.to_lowercase();
     let tolerated = 2 + wanted.len() / 4;
     let mut best: Vec<(usize, &str)> = Vec::new();
-    for name in names.filter(|name| name.len() <= LONGEST) {
+    for name in names.into_iter().filter(|name| name.len() <= LONGEST) {
         let (lowercase, pairs) = (name.to_lowercase(), name.len().saturating_mul(wanted.len()));
         let extra = lowercase.len().abs_diff(wanted.len());
         let distance = if lowercase.contains(&wanted) {
@@ -45,5 +47,5 @@ fn nearest<'n>(
             best.truncate(SHOWN);
         }
     }
-    best.into_iter().map(|(_, name)| name)
+    best.into_iter().map(|(_, name)| name).collect()
 }

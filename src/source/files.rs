@@ -78,6 +78,8 @@ pub(crate) struct Files {
     root: Arc<dyn Source>,
     access: Access,
     siblings: Siblings,
+    /// What errors call a root that has no path.
+    pub label: PathBuf,
     /// In the order of their ids.
     files: Vec<File>,
     ids: HashMap<PathBuf, FileId>,
@@ -114,7 +116,8 @@ impl Files {
     ) -> Self {
         let contents = Ok(Contents::Given(root.clone())).into();
         let files = Vec::from([File { path, contents, ..File::default() }]);
-        Self { root, access, siblings: from, files, ids: HashMap::new(), loaded: Mutex::default() }
+        let (label, ids, loaded) = Default::default();
+        Self { root, access, siblings: from, label, files, ids, loaded }
     }
 
     #[inline]
@@ -203,6 +206,13 @@ impl Files {
     #[inline]
     pub(crate) fn path(&self, id: FileId) -> &PathBuf {
         &self.file(self.compressed(id).map_or(id, |block| block.file)).path
+    }
+
+    /// What an error calls the file.
+    #[inline]
+    pub(crate) fn name_in_errors(&self, id: FileId) -> &PathBuf {
+        let path = self.path(id);
+        if path.as_os_str().is_empty() { &self.label } else { path }
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {

@@ -80,6 +80,10 @@ pub enum Error {
     #[error("cannot cast to {0}, only to float16, bfloat16, float32 or float64")]
     NotAFloat(DType),
 
+    /// A partitioned variable has gaps, so it cannot be written whole.
+    #[error("{tensor}: only {stored} of its {elements} elements are stored")]
+    Partial { tensor: String, stored: u64, elements: u64 },
+
     /// An aligned model would not find its external data.
     #[error(
         "{}: the output needs the external data here: copy {} first, or write beside the input",

@@ -1,12 +1,12 @@
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
-use tensorwire::{DType, Entry, Layout, Model, NonFinite, Pass, Result, Statistics, Stream};
+use tensorwire::{
+    DType, Entry, Layout, Model, NonFinite, Pass, Result, Selection, Statistics, Stream,
+};
 
 use crate::text::{self, Name};
-
-/// What ends the key of a variable in an object-based checkpoint.
-pub(crate) const VARIABLE_SUFFIX: &str = "/.ATTRIBUTES/VARIABLE_VALUE";
 
 /// A tensor to work on, not yet read.
 #[derive(Clone, Copy, Debug)]
@@ -38,7 +38,7 @@ impl<'m> Item<'m> {
 
     /// The name without the suffix that every variable of a TF2 checkpoint has.
     pub fn short_name(self) -> &'m str {
-        self.name().strip_suffix(VARIABLE_SUFFIX).unwrap_or(self.name())
+        self.entry().short_name()
     }
 
     /// As [`Entry::human_name`].
@@ -111,6 +111,29 @@ impl<'m> Item<'m> {
     /// As [`Entry::stream`].
     pub fn stream(self) -> Result<Stream<'m>> {
         self.entry().stream()
+    }
+
+    /// As [`Entry::narrow`], with a range for each axis.
+    pub fn narrow(self, ranges: impl IntoIterator<Item = Range<u64>>) -> Result<Selection<'m>> {
+        let whole = match self.0 {
+            Kind::Entry(entry) => Selection::from(entry),
+        };
+        ranges
+            .into_iter()
+            .enumerate()
+            .try_fold(whole, |part, (axis, range)| part.narrow(axis, range))
+    }
+
+    /// The boxes of elements that can be read, each as a range for each axis. That is the whole,
+    /// unless the slices of a partitioned variable [leave gaps](Layout::coverage).
+    pub fn stored_parts(self) -> Result<Vec<Vec<Range<u64>>>> {
+        if self.layout()?.coverage().is_none() {
+            return Ok(vec![self.shape().iter().map(|&len| 0..len).collect()]);
+        }
+        let mut parts: Vec<Vec<_>> =
+            self.entry().ranges()?.iter().map(|range| range.elements().collect()).collect();
+        parts.dedup();
+        Ok(parts)
     }
 
     /// As [`Entry::verify`].

@@ -81,10 +81,20 @@ pub fn stats(item: Item<'_>) -> Result<Stats> {
 /// The least and greatest of integers that are too large for an `f64`.
 fn exact_range(item: Item<'_>) -> Result<[i128; 2]> {
     let (mut min, mut max) = (i128::MAX, i128::MIN);
-    values::scan(item, &item.stream()?, &Grid::all(item.shape()), |value, _| {
-        if let Value::Integer(integer) = value {
-            (min, max) = (min.min(integer), max.max(integer));
-        }
-    })?;
+    let layout = item.layout()?;
+    for part in item.stored_parts()? {
+        let part = item.narrow(part)?;
+        values::scan(
+            &part.stream()?,
+            part.dtype(),
+            &layout,
+            &Grid::all(part.shape()),
+            |value, _| {
+                if let Value::Integer(integer) = value {
+                    (min, max) = (min.min(integer), max.max(integer));
+                }
+            },
+        )?;
+    }
     Ok([min, max])
 }

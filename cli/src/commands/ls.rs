@@ -102,6 +102,7 @@ struct Record<'a> {
     storage: Option<&'static str>,
     zero_copy: bool,
     stored_bytes: Option<u64>,
+    coverage: Option<u64>,
     file: Option<Cow<'a, str>>,
     offset: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,6 +132,7 @@ fn print_json<'m>(
             storage: layout.map(|layout| layout.storage().name()),
             zero_copy: layout.is_some_and(|layout| layout.storage().is_zero_copy()),
             stored_bytes: layout.map(|layout| layout.stored_bytes()),
+            coverage: layout.and_then(|layout| layout.coverage()),
             file: layout.and_then(|layout| layout.file()).map(Path::to_string_lossy),
             offset: layout.map(|layout| layout.offset()),
             sha256: args.digest.then(|| measured?.sha256.as_deref()),
@@ -175,7 +177,12 @@ fn print_table<'m>(
             Size(item.bytes()).to_string(),
             match storage {
                 Some(storage) if storage.is_zero_copy() => style("yes").green().to_string(),
-                Some(storage) => style(format_args!("no: {}", storage.name())).yellow().to_string(),
+                Some(storage) => {
+                    let stored = measured.and_then(|measured| measured.layout.coverage());
+                    let share = stored.map(|stored| text::share(stored, item.elements()));
+                    let gaps = share.map_or(String::new(), |share| format!(", {share} stored"));
+                    style(format_args!("no: {}{gaps}", storage.name())).yellow().to_string()
+                }
                 None => style("error").red().bold().to_string(),
             },
         ];

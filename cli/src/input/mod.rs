@@ -36,7 +36,7 @@ pub struct ModelFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct FileFlags {
-    /// Read files into memory: for network file systems, and files that may change meanwhile
+    /// Read files instead of mapping them: for network file systems, and files that may change meanwhile
     #[arg(long)]
     no_mmap: bool,
     #[command(flatten)]

@@ -175,3 +175,19 @@ fn if_threads_cannot_start_one_does_the_work() {
     command.env("RUST_MIN_STACK", (usize::MAX / 2).to_string());
     command.args(["verify", &path]).assert().success();
 }
+
+#[test]
+fn an_error_names_its_file_after_decompression_too() {
+    let folder = Folder::new();
+    let mut records = fs::read(testdata("tf/tensors.tfrecord")).unwrap();
+    *records.last_mut().unwrap() ^= 1;
+    let model = onnx(&[tensor("short", 1, &[9], &[0; 4])]);
+    for bytes in [&records[..], &records[..20], &model, &model[..model.len() - 1], b"<html>"] {
+        let path = &folder.write("input.gz", &gzip(bytes));
+        assert_has(&run(2, &["ls", path, "--digest"]).stderr, path);
+        assert_has(&run(2, &["convert", path, &folder.path("out.npz")]).stderr, path);
+    }
+    // Offsets count decompressed bytes, so they are no place in the file.
+    let listing = run(0, &["ls", "tf/tensors.tfrecord.gz", "--json"]).json();
+    assert!(listing["tensors"][0]["file"].is_null());
+}

@@ -2,6 +2,7 @@
 
 mod align;
 mod convert;
+mod coverage;
 mod diff;
 mod dump;
 mod habits;
@@ -11,6 +12,8 @@ mod missing;
 mod show;
 #[cfg(unix)]
 mod signals;
+#[cfg(target_os = "linux")]
+mod small_heap;
 mod verify;
 
 mod files;

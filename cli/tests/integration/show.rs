@@ -79,3 +79,17 @@ fn a_damaged_tensor_is_not_shown() {
     assert_has(&output.stderr, "checksum");
     assert_eq!(output.stdout, "");
 }
+
+#[test]
+fn damage_outside_the_slice_is_noticed_wherever_a_checksum_can_tell() {
+    let listing = run(0, &["ls", "mlp", "--json", "-i", "hidden/kernel"]).json();
+    let offset = listing["tensors"][0]["offset"].as_u64().unwrap() as usize;
+    let folder = Folder::new();
+    let prefix = folder.checkpoint(|shard| shard[offset + 1000] ^= 1);
+    for slice in ["0,0", "-1", "0:0", "::15,::31"] {
+        for flags in [&[][..], &["--no-mmap"]] {
+            let args = [&["show", &prefix, "hidden/kernel", "--slice", slice], flags].concat();
+            assert_eq!(run(2, &args).stdout, "");
+        }
+    }
+}

@@ -152,7 +152,10 @@ impl Converter {
     ) -> Result<Vec<Planned<'m>>> {
         let mut plan = Vec::new();
         for item in items {
-            item.layout()?;
+            if let Some(stored) = item.layout()?.coverage() {
+                let (tensor, elements) = (item.identity().to_string(), item.elements());
+                return Err(Error::Partial { tensor, stored, elements });
+            }
             let stored = item.dtype().unquantized();
             let wanted = self.dtype.filter(|_| stored.is_float()).unwrap_or(stored);
             let dtype = match self.target.objection(item, wanted, self.keep_dtypes) {

@@ -91,7 +91,7 @@ impl Opener {
         Self { options, format, limits, may_map: false }
     }
 
-    /// Maps files instead of reading them.
+    /// Maps files instead of reading them by range.
     ///
     /// # Safety
     ///
@@ -131,11 +131,12 @@ impl Opener {
         drop(plain);
         let gained = (bytes.len() as u64).saturating_sub(stored_len);
         let options = self.options.clone().limits(after_gaining(gained, self.limits));
-        match options.load(bytes) {
+        let label = if let Input::Path(path) = input { path } else { Path::new("") };
+        match options.label(label).load(bytes) {
             // Only records are whole at any length; a message would have lost its last fields.
             Ok(model) if is_unclosed && model.format() != Format::TfRecord => Err(truncated),
             Ok(model) => Ok(Opened { model, is_unclosed }),
-            Err(source) => Err(Error::InFile { path: input.name().into(), source }),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -148,7 +149,7 @@ impl Opener {
             // SAFETY: the caller of `mapping` has made the promise.
             #[expect(unsafe_code)]
             true => unsafe { self.options.map(path) },
-            false => self.options.read(path),
+            false => self.options.open(path),
         };
         model.map_err(|error| match error.file() {
             Some(file) if file != path && is_missing(&error) => Error::MissingFile(error),

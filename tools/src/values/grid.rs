@@ -1,5 +1,7 @@
 //! Some of a tensor's elements: evenly spaced indices along each axis.
 
+use std::ops::Range;
+
 /// The indices `first`, `first + step`, … along one axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axis {
@@ -15,6 +17,11 @@ impl Axis {
     /// Every index of an axis of this size.
     pub fn whole(len: u64) -> Self {
         Self { first: 0, step: 1, count: len }
+    }
+
+    /// From the lowest index to just past the highest.
+    pub fn span(self) -> Range<u64> {
+        self.first..self.first + self.count.checked_sub(1).map_or(0, |steps| steps * self.step + 1)
     }
 
     fn contains(self, index: u64) -> bool {

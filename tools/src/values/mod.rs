@@ -102,7 +102,8 @@ impl<'a> Reader<'a> {
         Ok(chunk)
     }
 
-    /// Calls `visit` with the values at `positions`, which ascend.
+    /// Calls `visit` with the values at `positions`, which ascend. Then it passes over the rest,
+    /// since the error of a checksum comes with the last value.
     pub fn pick(
         mut self,
         positions: impl IntoIterator<Item = u64>,
@@ -114,7 +115,10 @@ impl<'a> Reader<'a> {
             self.read(1)?.iter().copied().for_each(&mut visit);
             next = position + 1;
         }
-        Ok(())
+        match &mut self.source {
+            Source::Numbers(cursor) => cursor.skip(cursor.remaining()),
+            Source::Strings(_) => Ok(()),
+        }
     }
 }
 

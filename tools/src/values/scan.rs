@@ -1,18 +1,18 @@
 //! Visits selected values in time that follows the stored bytes, however large the shape.
 
-use tensorwire::{Cursor, DType, Result, Storage, Stream};
+use tensorwire::{Cursor, DType, Layout, Result, Selection, Storage, Stream};
 
 use super::{Grid, Reader, Value};
 use crate::Item;
 
 /// Calls `visit` with values, in no set order, and with how many selected elements each stands for.
 pub fn scan<'a>(
-    item: Item<'_>,
     stream: &'a Stream<'_>,
+    dtype: DType,
+    layout: &Layout<'_>,
     grid: &Grid<'_>,
     mut visit: impl FnMut(Value<'a>, u64),
 ) -> Result<()> {
-    let (layout, dtype) = (item.layout()?, item.dtype());
     if let Some((indices, shape)) = stream.sparse_indices()? {
         let stored = stored_positions(indices, &shape, grid.shape)?;
         return scan_sparse(stream, dtype, stored, grid, visit);
@@ -43,28 +43,40 @@ pub fn scan<'a>(
 
 /// The index on each axis of the first NaN. It too reads no more than is stored.
 pub(crate) fn first_nan(item: Item<'_>) -> Result<Option<Vec<u64>>> {
+    let (storage, stored_bytes) = item.layout().map(|it| (it.storage(), it.stored_bytes()))?;
+    let most = if storage == Storage::Fill { stored_bytes } else { u64::MAX };
+    let mut firsts = Vec::new();
+    for part in item.stored_parts()? {
+        let selection = item.narrow(part.iter().cloned())?;
+        if let Some(position) = first_nan_in(&selection, most)? {
+            let index = unravel(position, selection.shape());
+            firsts.push(index.iter().zip(&part).map(|(at, range)| range.start + at).collect());
+        }
+    }
+    Ok(firsts.into_iter().min())
+}
+
+/// Looks at no more than `most` values of a dense tensor.
+fn first_nan_in(part: &Selection<'_>, most: u64) -> Result<Option<u64>> {
     let is_nan = |value: &Value<'_>| match *value {
         Value::Float(float) => float.is_nan(),
         Value::Complex(complex) => complex.is_nan(),
         Value::Integer(_) | Value::Bytes(_) => false,
     };
-    let (stream, shape) = (item.stream()?, item.shape());
+    let (stream, shape) = (part.stream()?, part.shape());
     let runs = match stream.sparse_indices()? {
         Some((indices, dims)) => {
             stored_positions(indices, &dims, shape)?.into_iter().map(|at| (at, 1)).collect()
         }
-        None if item.layout()?.storage() == Storage::Fill => {
-            vec![(0, item.elements().min(item.layout()?.stored_bytes()))]
-        }
-        None => vec![(0, item.elements())],
+        None => vec![(0, Grid::all(shape).count().min(most))],
     };
-    let (mut reader, mut position) = (Reader::new(&stream, item.dtype())?, 0);
+    let (mut reader, mut position) = (Reader::new(&stream, part.dtype())?, 0);
     for (start, len) in runs {
         reader.skip(start - position)?;
         position = start;
         while let values @ [_, ..] = reader.read(start + len - position)? {
             if let Some(nth) = values.iter().position(is_nan) {
-                return Ok(Some(unravel(position + nth as u64, shape)));
+                return Ok(Some(position + nth as u64));
             }
             position += values.len() as u64;
         }

@@ -16,9 +16,11 @@ pub enum Status {
     Unchecked,
     /// It is sound, and has NaN or infinity.
     NonFinite,
+    /// It is a partitioned variable whose slices are sound, but leave gaps. That is no failure.
+    Partial,
 }
 
-/// A tensor that did not pass.
+/// A tensor that did not simply pass.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Problem<'m> {
@@ -34,14 +36,19 @@ pub struct Problem<'m> {
     pub non_finite: Option<NonFinite>,
     /// The index, on each axis, of the first NaN in row-major order.
     pub first_nan: Option<Vec<u64>>,
-    /// With any other status, the cause.
+    /// As [`Layout::coverage`].
+    pub coverage: Option<u64>,
+    /// If it is damaged or unchecked, the cause.
     pub error: Option<Error>,
 }
 
 impl<'m> Problem<'m> {
     pub(super) fn find(model: &Model, item: Item<'m>, layout: Option<Layout<'m>>) -> Option<Self> {
+        let coverage = layout.and_then(|layout| layout.coverage());
         let (status, non_finite, error) = match item.verify() {
-            Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => return None,
+            Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => {
+                coverage.map(|_| (Status::Partial, None, None))?
+            }
             Ok(counts) => (Status::NonFinite, Some(counts), None),
             // Bytes in memory have no folder for a shard to be missing from.
             Err(error) if is_corrupt(&error) || is_missing(&error) && model.path().is_some() => {
@@ -55,6 +62,6 @@ impl<'m> Problem<'m> {
         let file = error.as_ref().and_then(Error::file).or_else(|| layout?.file());
         let offset = error.as_ref().and_then(Error::offset).or_else(|| Some(layout?.offset()));
         let file = file.map(Path::to_path_buf);
-        Some(Self { item, status, file, offset, non_finite, first_nan, error })
+        Some(Self { item, status, file, offset, non_finite, first_nan, coverage, error })
     }
 }

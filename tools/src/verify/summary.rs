@@ -44,6 +44,8 @@ pub struct Summary {
     pub unchecked: u64,
     /// Those with [`Status::NonFinite`].
     pub non_finite: u64,
+    /// Those whose slices leave gaps, whatever their status.
+    pub partial: u64,
     /// What the model lacks, whichever tensors were chosen.
     #[serde(skip)]
     pub missing: Vec<Missing>,
@@ -55,12 +57,14 @@ impl Summary {
         if let Some(layout) = layout {
             self.stored_bytes = self.stored_bytes.saturating_add(layout.stored_bytes());
             self.with_checksum += u64::from(layout.has_checksum());
+            self.partial += u64::from(layout.coverage().is_some());
         }
         let Some(Problem { status, error, .. }) = problem else { return };
         *match status {
             Status::Damaged => &mut self.damaged,
             Status::Unchecked => &mut self.unchecked,
             Status::NonFinite => &mut self.non_finite,
+            Status::Partial => return,
         } += 1;
         let kind = error.as_ref().map(|error| error.kind());
         self.checksum_failures += u64::from(kind == Some(ErrorKind::Checksum));

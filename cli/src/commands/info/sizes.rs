@@ -21,6 +21,10 @@ pub struct Sizes {
     zero_copy: Totals,
     /// Zero-copy, and a plain slice once the file is mapped.
     aligned: Totals,
+    /// Partitioned variables whose slices leave gaps.
+    partial: Totals,
+    /// The elements that those slices hold.
+    coverage: u64,
     unreadable: Totals,
 }
 
@@ -41,7 +45,12 @@ impl Sizes {
                         sizes.aligned.add(item);
                     }
                 }
-                Ok(_) => {}
+                Ok(layout) => {
+                    if let Some(stored) = layout.coverage() {
+                        sizes.partial.add(item);
+                        sizes.coverage = sizes.coverage.saturating_add(stored);
+                    }
+                }
                 Err(error) => {
                     sizes.unreadable.add(item);
                     errors.push(&error);
@@ -58,6 +67,8 @@ impl Sizes {
         object.field("optimizer", self.optimizer)?;
         object.field("zero_copy", self.zero_copy)?;
         object.field("aligned", self.aligned)?;
+        object.field("partial", self.partial)?;
+        object.field("coverage", self.coverage)?;
         object.field("unreadable", self.unreadable)
     }
 
@@ -80,6 +91,10 @@ impl Sizes {
         table.row(out, row("  optimizer state".into(), self.optimizer))?;
         table.row(out, row("  zero-copy".into(), self.zero_copy))?;
         table.row(out, row("  zero-copy and aligned".into(), self.aligned))?;
+        if self.partial.tensors > 0 {
+            let share = text::share(self.coverage, self.partial.elements);
+            table.row(out, row(format!("  stored in part ({share})"), self.partial))?;
+        }
         if self.unreadable.tensors > 0 {
             table.row(out, row(style("  unreadable").red().to_string(), self.unreadable))?;
         }

@@ -45,10 +45,11 @@ impl Histogram {
         stream: &Stream<'_>,
         selection: &Grid<'_>,
     ) -> tensorwire::Result<Self> {
+        let (dtype, layout) = (item.dtype(), item.layout()?);
         let mut integers = IntegerBins { min: i128::MAX, max: i128::MIN };
         let mut floats = FloatBins { min: f64::INFINITY, max: f64::NEG_INFINITY };
         let (mut below, mut above, mut nan) = (0, 0, 0);
-        values::scan(item, stream, selection, |value, count| match value.into() {
+        values::scan(stream, dtype, &layout, selection, |value, count| match value.into() {
             Measure::Integer(integer) => integers.cover(integer),
             Measure::Float(float) if float.is_finite() => floats.cover(float),
             Measure::Float(f64::NEG_INFINITY) => below += count,
@@ -57,13 +58,12 @@ impl Histogram {
         })?;
 
         let mut counts = [0; BINS];
-        values::scan(item, stream, selection, |value, count| match value.into() {
+        values::scan(stream, dtype, &layout, selection, |value, count| match value.into() {
             Measure::Integer(integer) => counts[integers.bin(integer)] += count,
             Measure::Float(float) if float.is_finite() => counts[floats.bin(float)] += count,
             Measure::Float(_) => {}
         })?;
 
-        let dtype = item.dtype();
         let labels = integers.labels(dtype).into_iter().chain(floats.labels());
         let special = |label: &str, count| (count > 0).then(|| (label.to_owned(), count));
         let rows = special("-inf", below).into_iter().chain(labels.zip(counts));

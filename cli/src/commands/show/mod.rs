@@ -10,11 +10,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use console::{Term, style};
-use tensorwire::{Limit, Pass};
-use tensorwire_tools::{
-    check_work,
-    values::{Reader, Value},
-};
+use tensorwire::{Limit, Pass, Storage};
+use tensorwire_tools::check_work;
+use tensorwire_tools::values::{Reader, Value};
 
 use self::array::Outline;
 use self::histogram::Histogram;
@@ -24,7 +22,7 @@ use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::caveats;
-use crate::ui::terminal;
+use crate::ui::{coverage, terminal};
 
 /// Print a tensor's values and their histogram
 #[derive(clap::Args)]
@@ -62,10 +60,21 @@ pub fn run(args: &Args) -> Result<Answer> {
     caveats::object_graph(&model);
     let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
     check_work(&model, [item], Pass::Stored)?;
-    // A slice may pass over a bad value, and a damaged tensor must not look sound.
-    item.verify()?;
-    let stream = item.stream()?;
+    let layout = item.layout()?;
     let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
+    let spans: Vec<_> = sliced.selection.axes.iter().map(|axis| axis.span()).collect();
+    if layout.coverage().is_some() {
+        coverage::check_stored(item, &spans)?;
+    }
+    let part;
+    let (stream, sliced) = if has_direct_access(layout.storage()) && sliced.selection.count() > 0 {
+        part = item.narrow(spans)?;
+        (part.stream()?, sliced.within(part.shape()))
+    } else {
+        // A slice may pass over a bad value, and a damaged tensor must not look sound.
+        item.verify()?;
+        (item.stream()?, sliced)
+    };
     let (shape, len) = (sliced.shape(), sliced.selection.count());
 
     let mut out = terminal::stdout();
@@ -93,6 +102,11 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     out.flush()?;
     Ok(Answer::Fine)
+}
+
+/// Whether a part can be read by itself, so that only a checksum needs the rest.
+fn has_direct_access(storage: Storage) -> bool {
+    matches!(storage, Storage::Contiguous | Storage::BigEndian | Storage::Partitioned)
 }
 
 const NUMPY_WIDTH: usize = 75;

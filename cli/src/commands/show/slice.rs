@@ -105,6 +105,12 @@ impl Sliced<'_> {
         self.kept.iter().map(|&(axis, _)| self.selection.axes[axis].count).collect()
     }
 
+    /// The same slice of a box that starts at its first element, and has this shape.
+    pub fn within<'b>(&self, shape: &'b [u64]) -> Sliced<'b> {
+        let axes = self.selection.axes.iter().map(|&axis| Axis { first: 0, ..axis }).collect();
+        Sliced { selection: Grid { shape, axes }, kept: self.kept.clone() }
+    }
+
     /// Where the result's element at `index` lies in the tensor, in row-major order.
     pub fn position(&self, index: &[u64]) -> u64 {
         let axes = &self.selection.axes;

@@ -22,6 +22,7 @@ pub struct Record<'a> {
     nan: Option<u64>,
     infinite: Option<u64>,
     first_nan: Option<&'a [u64]>,
+    coverage: Option<u64>,
     error: Option<String>,
 }
 
@@ -36,6 +37,7 @@ impl<'a> Record<'a> {
             nan: problem.non_finite.map(|counts| counts.nan()),
             infinite: problem.non_finite.map(|counts| counts.infinite()),
             first_nan: problem.first_nan.as_deref(),
+            coverage: problem.coverage,
             error: problem.error.as_ref().map(Advised).map(text::message),
         }
     }

@@ -8,6 +8,7 @@ use tensorwire_tools::UnreadableFiles;
 use tensorwire_tools::verify::{Problem, Status, Summary, Verdict};
 
 use crate::error::Advised;
+use crate::ui::coverage;
 use crate::ui::text::{self, Count, Name, Plural, Safe, Size};
 use crate::ui::unreadable::WholeFile;
 
@@ -45,6 +46,10 @@ impl Report {
         if let Some(index @ [_, ..]) = problem.first_nan.as_deref() {
             write!(out, "; the first NaN is at {index:?}")?;
         }
+        if let Some(stored) = problem.coverage {
+            let mark = if problem.status == Status::Partial { ':' } else { ';' };
+            write!(out, "{mark} {}", coverage::describe(problem.item, stored))?;
+        }
         writeln!(out)
     }
 
@@ -76,6 +81,7 @@ impl Report {
             (summary.damaged, "damaged"),
             (summary.unchecked, "unchecked"),
             (summary.non_finite, "with NaN or infinity"),
+            (summary.partial, "stored in part"),
         ];
         print_counts(out, problems)
     }
@@ -86,6 +92,7 @@ impl Report {
             Status::Unchecked => style("unchecked").yellow(),
             Status::NonFinite if self.finite => style("not finite").red(),
             Status::NonFinite => style("warning").yellow(),
+            Status::Partial => style("partial").cyan(),
         };
         label.bold()
     }
