@@ -125,7 +125,8 @@ impl<'m> Item<'m> {
     }
 
     /// The boxes of elements that can be read, each as a range for each axis. That is the whole,
-    /// unless the slices of a partitioned variable [leave gaps](Layout::coverage).
+    /// unless the slices of a partitioned variable [leave gaps](Layout::coverage). A slice that
+    /// is zeros and takes no bytes is left out.
     pub fn stored_parts(self) -> Result<Vec<Vec<Range<u64>>>> {
         if self.layout()?.coverage().is_none() {
             return Ok(vec![self.shape().iter().map(|&len| 0..len).collect()]);

@@ -65,7 +65,9 @@ pub fn stats(item: Item<'_>) -> Result<Stats> {
         Some((min, max)) if max.max(-min) < EXACT_BELOW => {
             Some([min as i128, max as i128].map(Number::Integer))
         }
-        Some(_) => Some(exact_range(item)?.map(Number::Integer)),
+        Some(_) => {
+            exact_range(item, statistics.zeros() > 0)?.map(|range| range.map(Number::Integer))
+        }
     };
     Ok(Stats {
         min: range.map(|[min, _]| min),
@@ -79,10 +81,13 @@ pub fn stats(item: Item<'_>) -> Result<Stats> {
 }
 
 /// The least and greatest of integers that are too large for an `f64`.
-fn exact_range(item: Item<'_>) -> Result<[i128; 2]> {
-    let (mut min, mut max) = (i128::MAX, i128::MIN);
-    let layout = item.layout()?;
-    for part in item.stored_parts()? {
+fn exact_range(item: Item<'_>, has_zeros: bool) -> Result<Option<[i128; 2]>> {
+    let (mut min, mut max) = if has_zeros { (0, 0) } else { (i128::MAX, i128::MIN) };
+    let (layout, parts) = (item.layout()?, item.stored_parts()?);
+    if parts.len() > values::MOST_PARTS {
+        return Ok(None);
+    }
+    for part in parts {
         let part = item.narrow(part)?;
         values::scan(
             &part.stream()?,
@@ -96,5 +101,5 @@ fn exact_range(item: Item<'_>) -> Result<[i128; 2]> {
             },
         )?;
     }
-    Ok([min, max])
+    Ok(Some([min, max]))
 }

@@ -10,15 +10,18 @@ use crate::error::{Result, bail};
 /// Refuses a box that is not all stored, and says which are.
 pub fn check_stored(item: Item<'_>, wanted: &[Range<u64>]) -> Result<()> {
     const SHOWN: usize = 3;
-    let parts = item.stored_parts()?;
+    let (parts, stored) = (item.stored_parts()?, item.layout()?.coverage().unwrap_or(0));
     let shared = |part: &[Range<u64>]| -> u64 {
         let len = |(a, b): (&Range<u64>, &Range<u64>)| {
             a.end.min(b.end).saturating_sub(a.start.max(b.start))
         };
         part.iter().zip(wanted).map(len).fold(1, u64::saturating_mul)
     };
-    // Slices never overlap.
-    if parts.iter().map(|part| shared(part)).sum::<u64>() == shared(wanted) {
+    // Slices never overlap. If some are not listed, reading will tell.
+    let size = |part: &Vec<Range<u64>>| part.iter().map(|it| it.end - it.start).product::<u64>();
+    if parts.iter().map(size).sum::<u64>() < stored
+        || parts.iter().map(|part| shared(part)).sum::<u64>() == shared(wanted)
+    {
         return Ok(());
     }
     let as_flag = |part: &Vec<Range<u64>>| {
@@ -28,7 +31,6 @@ pub fn check_stored(item: Item<'_>, wanted: &[Range<u64>]) -> Result<()> {
     let flags: Vec<_> = parts.iter().take(SHOWN).map(as_flag).collect();
     let advice =
         if flags.is_empty() { String::new() } else { format!("; try {}", flags.join(" or ")) };
-    let stored = item.layout()?.coverage().unwrap_or(item.elements());
     bail!("{}: {}{advice}", item.identity(), describe(item, stored))
 }
 

@@ -10,6 +10,9 @@ pub use self::grid::{Axis, Grid};
 pub(crate) use self::scan::first_nan;
 pub use self::scan::scan;
 
+/// Reading one slice of a variable looks at all of them, so only so many are read one by one.
+pub(crate) const MOST_PARTS: usize = 1024;
+
 /// One element.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {

@@ -45,8 +45,11 @@ pub fn scan<'a>(
 pub(crate) fn first_nan(item: Item<'_>) -> Result<Option<Vec<u64>>> {
     let (storage, stored_bytes) = item.layout().map(|it| (it.storage(), it.stored_bytes()))?;
     let most = if storage == Storage::Fill { stored_bytes } else { u64::MAX };
-    let mut firsts = Vec::new();
-    for part in item.stored_parts()? {
+    let (parts, mut firsts) = (item.stored_parts()?, Vec::new());
+    if parts.len() > super::MOST_PARTS {
+        return Ok(None);
+    }
+    for part in parts {
         let selection = item.narrow(part.iter().cloned())?;
         if let Some(position) = first_nan_in(&selection, most)? {
             let index = unravel(position, selection.shape());
