@@ -88,8 +88,8 @@ pub use crate::limits::{Limit, Limits};
 pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
 pub use crate::model::{
-    Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass, Selection,
-    SharedTensor, StoredRange, Stream, similar_names,
+    DeclaredChecksums, Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass,
+    Selection, SharedTensor, StoredRange, Stream, similar_names,
 };
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,

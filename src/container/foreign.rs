@@ -2,7 +2,10 @@
 
 use crate::error::{Error, Result, error};
 use crate::source::{LFS_POINTER, LFS_POINTER_IS, Source, read_range};
-use crate::tf;
+use crate::{onnx, tf};
+
+/// How much of each end of a file tells what it is.
+pub(crate) const END_LEN: usize = 1024;
 
 /// Where a signature is, the signature, and what a file that has it is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
@@ -37,7 +40,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
 
 /// Refuses a file that is recognisably something else than a model.
 pub(crate) fn refuse(source: &dyn Source) -> Result<()> {
-    let (len, ends) = (source.size(), source.size().min(1024));
+    let (len, ends) = (source.size(), source.size().min(END_LEN as u64));
     let (head, tail) = (read_range(source, 0..ends)?, read_range(source, len - ends..len)?);
     identify(&head, &tail, len).map_or(Ok(()), Err)
 }
@@ -49,7 +52,7 @@ fn identify(head: &[u8], tail: &[u8], len: u64) -> Option<Error> {
         Some(what) => what,
         None if len == 0 => "empty",
         None if head.iter().all(|&byte| byte == 0) => "zeros at the start, as of a broken download",
-        None => kind_of_text(head)?,
+        None => onnx::foreign::identify(head, len).or_else(|| kind_of_text(head))?,
     };
     Some(error!(UnknownFormat, "cannot read tensors from this file: it is {what}"))
 }

@@ -87,6 +87,12 @@ impl<'a> Lister<'a> {
         self.charge_for(name).map(|()| self.files.add_opened(name.into(), source))
     }
 
+    /// Notes what the model says that a whole file hashes to.
+    pub(crate) fn declare_checksum(&mut self, file: FileId, checksum: &[u8]) -> Result<()> {
+        let is_new = self.files.declare_checksum(file, checksum);
+        self.index.budget.spend(if is_new { OVERHEAD + checksum.len() } else { 0 })
+    }
+
     /// Keeps a decompressed block for as long as the model lives, under [`Files::next_id`].
     pub(crate) fn keep_block(&mut self, bytes: Vec<u8>, compressed: Extent) -> Result<()> {
         self.index.budget.spend(OVERHEAD).map(|()| self.files.add_block(bytes, compressed))

@@ -8,8 +8,9 @@ mod format;
 mod lister;
 mod probe;
 
-use alloc::vec::Vec;
-use std::path::Path;
+use alloc::{string::String, vec::Vec};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 pub use self::format::Format;
 pub(crate) use self::lister::{Found, Lister};
@@ -17,12 +18,38 @@ pub(crate) use self::probe::{Claim, Payload, Probe, RootFields};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::{HumanNames, Missing, Model};
+use crate::source::listing::Role;
 use crate::wire::Schema;
 
 pub(crate) trait Container: Sync {
     /// Whether root files of this format are usually called so.
     fn is_named(&self, _file: &Path) -> bool {
         false
+    }
+
+    /// The root file that this format's naming rules give for what a user typed, if they give one.
+    /// The first format that answers decides. `is_readable` tells whether any format claims a file.
+    fn root_file(
+        &self,
+        _path: &Path,
+        _is_readable: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// What the name of a file says to a search for models, given the sorted names in its folder.
+    fn role(&self, _file: &Path, _names: &[OsString]) -> Option<Role> {
+        None
+    }
+
+    /// Whether a file of this format is a model, rather than data that may lie beside one.
+    fn is_model(&self) -> bool {
+        false
+    }
+
+    /// Advice for a model that lacks a file, if that may be there under another name.
+    fn renamed_files(&self, _root: &Path) -> Option<String> {
+        None
     }
 
     /// How sure it is that the root file has this format.

@@ -24,7 +24,8 @@ pub enum MissingKind {
     LostVariables,
     /// Damage: a file in a SavedModel's `assets/`, such as a vocabulary, is gone.
     LostAsset,
-    /// A SavedModel has variables, but was opened from bytes that have no files beside them.
+    /// A SavedModel has variables, but was opened from bytes that have no files beside them, or
+    /// keeps them in a V1 checkpoint.
     UnseenVariables,
     /// A GraphDef or MetaGraphDef has variables, whose values only a checkpoint holds.
     SeparateVariables,

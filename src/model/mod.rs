@@ -3,6 +3,7 @@
 mod assemble;
 mod catalog;
 mod entry;
+mod file_checksum;
 mod graph;
 mod held;
 mod kept;
@@ -28,6 +29,7 @@ use std::{path::Path, sync::OnceLock};
 
 use self::catalog::Catalog;
 pub use self::entry::{Entries, Entry};
+pub use self::file_checksum::DeclaredChecksums;
 pub use self::layout::Layout;
 pub use self::load::Load;
 pub use self::missing::{Missing, MissingKind};

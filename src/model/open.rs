@@ -36,6 +36,7 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
             foreign::refuse(&*source)?;
         }
         let (index, outline) = listed?;
+        files.advise_on_missing(|| format.container().renamed_files(&path));
         if options.format.is_some() {
             detect::confirm(format, !index.records().is_empty(), &*source, name, &limits)?;
         }

@@ -182,7 +182,7 @@ impl Options {
     }
 
     fn open_path(&self, given: &Path, access: Access) -> Result<Model> {
-        let path = path::root_file(given).map_err(|e| e.in_file(given))?;
+        let path = path::root_file(given, self.format).map_err(|e| e.in_file(given))?;
         let opened = Opened::new(&path).map_err(|e| e.in_file(&path))?;
         let siblings = Siblings::Disk(Folder::of(&path, &self.folders)?);
         if let Access::Ranges = access {

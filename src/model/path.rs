@@ -4,18 +4,23 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::search::{self, Search};
+use crate::container::Format;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::listing;
-use crate::tf;
 
-/// The `.index`, `.onnx` or `.pb` file that `path` stands for.
-pub(super) fn root_file(path: &Path) -> Result<PathBuf> {
+/// The `.index`, `.onnx` or `.pb` file that `path` stands for. The user may have named its `format`.
+pub(super) fn root_file(path: &Path, format: Option<Format>) -> Result<PathBuf> {
     let found = path.metadata();
     let is_folder = found.as_ref().is_ok_and(|found| found.is_dir());
-    let named = tf::locate::root_file(path, &|file| search::format_of(file).is_some());
-    match (named, found) {
+    let is_readable = |file: &Path| search::format_of(file).is_some();
+    let by_rules = |format: &Format| format.container().root_file(path, &is_readable).transpose();
+    match (Format::ALL.iter().find_map(by_rules).transpose(), found) {
+        // That is the way to a file which another of the same name goes before.
+        (Ok(Some(_)), _) if format.is_some() && format == search::format_of(path) => {
+            Ok(path.into())
+        }
         (Ok(Some(root)), _) => Ok(root),
-        (Ok(None), _) if is_folder => root_file(&path.join(search::only_model(path)?)),
+        (Ok(None), _) if is_folder => root_file(&path.join(search::only_model(path)?), format),
         (Ok(None), Ok(_)) => Ok(path.into()),
         (Ok(None), Err(cause)) => Err(not_found(path, cause)),
         (Err(error), _) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Malformed) => {

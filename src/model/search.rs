@@ -2,7 +2,7 @@
 
 use alloc::{collections::VecDeque, format, string::String, vec::Vec};
 use core::{cmp::Reverse, fmt};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::container::{Format, detect};
@@ -10,7 +10,6 @@ use crate::error::{Result, error};
 use crate::limits::Limits;
 use crate::source::disk;
 use crate::source::listing::{self, Role};
-use crate::tf;
 
 /// How many folders and files a search opens. It may have been started in a home folder.
 const MOST_OPENED: usize = 2000;
@@ -57,25 +56,7 @@ pub(super) fn format_of(path: &Path) -> Option<Format> {
 
 /// What the name of a file says, given all `names` in its folder.
 fn role(file: &Path, names: &[OsString]) -> Option<Role> {
-    let is_onnx = || file.extension() == Some(OsStr::new("onnx"));
-    tf::locate::role(file, names).or_else(|| is_onnx().then_some(Role::Root))
-}
-
-/// Whether a file of this format is a model, rather than data that may lie beside one.
-fn is_model(format: Format) -> bool {
-    match format {
-        Format::TfGraph
-        | Format::TfSavedModel
-        | Format::TfCheckpoint
-        | Format::TfCheckpointV1
-        | Format::Onnx => true,
-        Format::TfTensor
-        | Format::TfMetaGraph
-        | Format::TfRecord
-        | Format::TfPredictRequest
-        | Format::TfPredictResponse
-        | Format::OnnxTensor => false,
-    }
+    Format::ALL.iter().find_map(|format| format.container().role(file, names))
 }
 
 /// A file or a folder, by its path from where the search started.
@@ -162,7 +143,7 @@ impl Search {
             Some(Role::Part) => return,
             Some(Role::Folder) | None => {
                 match self.may_open().then(|| format_of(&top.join(&name))).flatten() {
-                    Some(format) if is_model(format) => (&mut self.found, None),
+                    Some(format) if format.container().is_model() => (&mut self.found, None),
                     Some(_) => (&mut self.readable, None),
                     None => return,
                 }

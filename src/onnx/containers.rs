@@ -1,13 +1,15 @@
 //! ONNX's formats, and how each is told from the others.
 
-use std::path::Path;
+use std::{ffi::OsString, path::Path};
 
 use super::schema::{self, field, graph, model, node};
-use super::{list, nodes, walk};
+use super::{foreign, list, nodes, walk};
+use crate::container::foreign::END_LEN;
 use crate::container::{Claim, Container, Lister, Probe};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::Model;
+use crate::source::listing::Role;
 use crate::wire::Schema;
 
 pub(crate) struct ModelProto;
@@ -15,6 +17,14 @@ pub(crate) struct ModelProto;
 impl Container for ModelProto {
     fn is_named(&self, file: &Path) -> bool {
         file.extension().is_some_and(|suffix| suffix == "onnx")
+    }
+
+    fn role(&self, file: &Path, _: &[OsString]) -> Option<Role> {
+        self.is_named(file).then_some(Role::Root)
+    }
+
+    fn is_model(&self) -> bool {
+        true
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
@@ -62,9 +72,12 @@ impl Container for ModelProto {
 pub(crate) struct BareTensor;
 
 impl Container for BareTensor {
-    /// Every other root message has a length-delimited field under the data type's number.
+    /// Every other format's root has a length-delimited field under the data type's number.
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        Ok(Claim::Certain.when(probe.root().is_some_and(|r| r.varint(field::DATA_TYPE).is_some())))
+        let size = probe.source.size();
+        let is_test_data = || foreign::identify(&probe.head(&(0..size), END_LEN), size).is_some();
+        let has_type = probe.root().is_some_and(|root| root.varint(field::DATA_TYPE).is_some());
+        Ok(Claim::Certain.when(has_type && !is_test_data()))
     }
 
     fn schema(&self) -> Option<&'static Schema> {

@@ -51,6 +51,12 @@ pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
     })
 }
 
+/// What the whole file is said to hash to. An empty value says nothing.
+#[cfg(feature = "std")]
+pub(super) fn checksum<'a>(tensor: &Parts<'a>) -> Result<Option<&'a [u8]>> {
+    Ok(lookup(tensor, "checksum")?.filter(|checksum| !checksum.is_empty()))
+}
+
 /// Whatever the host, a location must be harmless on Windows too.
 fn stays_inside(path: &str) -> bool {
     let has_root = |path: &str| matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..]);

@@ -74,6 +74,9 @@ fn scan<'a, R>(
                     Ok(location) => Ok(lister.file(location.into())?),
                     Err(error) => Err(error),
                 };
+                if let (Ok(file), Ok(Some(checksum))) = (&file, external::checksum(message)) {
+                    lister.declare_checksum(*file, checksum)?;
+                }
                 scanned.and_then(|()| header.external(message)).and_then(|data| {
                     let extent = Extent { file: file?, offset: data.offset, len: data.len };
                     Ok(Found::Run(extent, Packing::Elements(tensor::raw_order(header.dtype()))))

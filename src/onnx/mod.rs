@@ -8,6 +8,8 @@ pub mod denotation;
 #[cfg(feature = "std")]
 pub(crate) mod external;
 #[cfg(feature = "std")]
+pub(crate) mod foreign;
+#[cfg(feature = "std")]
 mod function_scopes;
 #[cfg(feature = "std")]
 mod info;

@@ -1,6 +1,6 @@
 //! The files of one model, and how much of each is in memory.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, collections::BTreeSet, string::String, sync::Arc, vec::Vec};
 use core::ops::Range;
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -97,6 +97,8 @@ struct File {
     stamp: Option<Stamp>,
     /// Of a decompressed block, the stored one.
     compressed: Option<Extent>,
+    /// What the model says that the whole file hashes to.
+    checksums: BTreeSet<Box<[u8]>>,
     contents: OnceLock<Result<Contents>>,
     /// A file on disk, once it is mapped or read.
     whole: OnceLock<Result<Arc<dyn Source>>>,
@@ -168,6 +170,29 @@ impl Files {
             }
             None => Pinned::new(opened),
         })))
+    }
+
+    /// Notes a checksum of a whole file, and returns whether it is a new one.
+    pub(crate) fn declare_checksum(&mut self, id: FileId, checksum: &[u8]) -> bool {
+        let known = &mut self.files[id.0 as usize].checksums;
+        !known.contains(checksum) && known.insert(checksum.into())
+    }
+
+    pub(crate) fn declared_checksums(
+        &self,
+    ) -> impl Iterator<Item = (FileId, &BTreeSet<Box<[u8]>>)> + Clone {
+        let all = (0..).map(FileId).zip(self.files.iter().map(|file| &file.checksums));
+        all.filter(|(_, checksums)| !checksums.is_empty())
+    }
+
+    /// Adds advice to the error of the first file on disk that is missing, if one is.
+    pub(crate) fn advise_on_missing(&mut self, advice: impl FnOnce() -> Option<String>) {
+        let mut errors = self.files.iter_mut().filter_map(|f| f.contents.get_mut()?.as_mut().err());
+        if let Siblings::Disk(_) = self.siblings
+            && let Some(error) = errors.find(|error| error.is_not_found())
+        {
+            *error = error.clone().with_advice(advice());
+        }
     }
 
     /// Keeps what the block at `compressed` decompresses to, as a file of its own.
@@ -296,10 +321,16 @@ impl Files {
         self.contents(id).map(Contents::source)
     }
 
-    /// Checks that an extent lies inside its file. Neither maps nor reads the file.
+    /// Neither maps nor reads the file.
+    #[inline]
+    pub(crate) fn size(&self, id: FileId) -> Result<u64> {
+        Ok(self.contents(id)?.source().size())
+    }
+
+    /// Checks that an extent lies inside its file.
     #[inline]
     pub(crate) fn check(&self, extent: Extent) -> Result<()> {
-        let size = self.contents(extent.file)?.source().size();
+        let size = self.size(extent.file)?;
         // As in TensorFlow, the offset of an empty extent does not matter.
         if extent.len > 0 && extent.end() > size {
             return Err(too_short(extent, size).in_file(self.path(extent.file)));

@@ -1,7 +1,8 @@
 //! TensorFlow's formats, and how each is told from the others.
 
-use alloc::vec::Vec;
-use std::path::Path;
+use alloc::{string::String, vec::Vec};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::{object_graph, table, v1, v2};
 use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node, predict};
@@ -12,7 +13,8 @@ use crate::error::Result;
 use crate::graph::Graph;
 use crate::index::Budget;
 use crate::model::{HumanNames, Missing, Model};
-use crate::source::{Siblings, listing};
+use crate::source::Siblings;
+use crate::source::listing::{self, Role};
 use crate::wire::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct BareTensor;
@@ -46,6 +48,10 @@ impl Container for BareTensor {
 pub(crate) struct GraphDef;
 
 impl Container for GraphDef {
+    fn is_model(&self) -> bool {
+        true
+    }
+
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         let Some(root) = probe.root() else { return Ok(Claim::No) };
         let has_producer = |found| probe.starts_with(found, short_tag(versions::PRODUCER, VARINT));
@@ -91,6 +97,22 @@ pub(crate) struct SavedModel;
 impl Container for SavedModel {
     fn is_named(&self, file: &Path) -> bool {
         file.ends_with("saved_model.pb")
+    }
+
+    fn root_file(&self, path: &Path, _: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+        locate::saved_model::root_file(path)
+    }
+
+    fn role(&self, file: &Path, _: &[OsString]) -> Option<Role> {
+        locate::saved_model::role(file)
+    }
+
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn renamed_files(&self, root: &Path) -> Option<String> {
+        locate::stray_shards(&root.with_file_name(locate::saved_model::VARIABLES))
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
@@ -142,7 +164,7 @@ impl Container for SavedModel {
 
 /// Lists a SavedModel's variables. A TF1 export that has none has no index either.
 fn variables(lister: &mut Lister<'_>) -> Result<()> {
-    let name = Path::new("variables/variables.index");
+    let name = Path::new(locate::saved_model::VARIABLES);
     let has_shards = || {
         let Siblings::Disk(folder) = lister.files.siblings() else { return false };
         let names = listing::names_in(&folder.join("variables".as_ref())).unwrap_or_default();
@@ -216,6 +238,27 @@ impl Container for Checkpoint {
         file.as_os_str().as_encoded_bytes().ends_with(b".index")
     }
 
+    /// V1 shares these rules, since a prefix or a state file may stand for either.
+    fn root_file(
+        &self,
+        path: &Path,
+        is_readable: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        locate::root_file(path, is_readable)
+    }
+
+    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
+        locate::role(file, names)
+    }
+
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn renamed_files(&self, root: &Path) -> Option<String> {
+        locate::stray_shards(root)
+    }
+
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         Ok(match table_version(probe)? {
             Some(version) => Claim::Signed.when(version == 2),
@@ -244,6 +287,10 @@ impl Container for Checkpoint {
 pub(crate) struct CheckpointV1;
 
 impl Container for CheckpointV1 {
+    fn is_model(&self) -> bool {
+        true
+    }
+
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
     }

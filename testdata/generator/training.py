@@ -23,7 +23,9 @@ OPTIMIZERS: dict[str, tuple[Any, Callable[[], Any]]] = {
 
 
 def marked(weights: Iterable[Any]) -> list[Any]:
-    return [weight.assign(tf.fill(weight.shape, tf.cast(WEIGHT, weight.dtype))) for weight in weights]
+    return [
+        weight.assign(tf.fill(weight.shape, tf.cast(WEIGHT, weight.dtype))) for weight in weights
+    ]
 
 
 def write_objects(prefix: str, library: Any, optimizer: Any) -> None:

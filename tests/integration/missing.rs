@@ -89,6 +89,14 @@ fn the_variables_of_another_model() {
 }
 
 #[test]
+fn variables_in_a_v1_checkpoint_are_not_lost() {
+    let mut files = without(TF1, "variables");
+    let v1 = fs::read(path("checkpoints/v1-dtypes.ckpt")).unwrap();
+    files.0.push(("variables/variables".into(), v1));
+    check(files, &[(UnseenVariables, "V1 checkpoint")]);
+}
+
+#[test]
 fn an_asset_that_is_gone() {
     for name in [WARM_STARTED, ASSET_ONLY] {
         check(without(name, "assets"), &[(LostAsset, "words.txt")]);

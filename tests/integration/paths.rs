@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::{TempDir, tempdir};
-use tensorwire::{ErrorKind, Model};
+use tensorwire::{ErrorKind, Format, Model, Options};
 use tensorwire_testing::testdata::{case, path};
 
 use crate::malformed::{fault, malformed};
@@ -165,6 +165,7 @@ fn v2_goes_before_a_v1_file_of_that_name_but_not_before_another_model() {
     rename(&top, "v1-dtypes.ckpt", &prefix);
     case(SHARDED).check(Model::read(&prefix));
     case(SHARDED).check(open_naming(&top, "model.ckpt-7"));
+    case(V1).check(Options::new().format(Format::TfCheckpointV1).read(&prefix));
     rename(&top, "mlp.onnx", &prefix);
     case("mlp.onnx").check(Model::read(&prefix));
 }
@@ -254,4 +255,30 @@ fn a_renamed_index_is_named() {
         let error = Model::read(top.path().join(given)).unwrap_err().to_string();
         assert!(error.contains("model.ckpt-7.index.tempstate123"), "{error}");
     }
+}
+
+#[test]
+fn a_missing_shard_names_the_file_that_it_may_have_become() {
+    const SHARD: &str = "ckpt-1500.data-00000-of-00001";
+    for (from, to, given, named) in [
+        (SHARD, "ckpt-1500", "ckpt-1500", "ckpt-1500"),
+        (SHARD, "ckpt-1500.data", "", "ckpt-1500.data"),
+        (SHARD, "best.data-00000-of-00001", "ckpt-1500", "best.data-00000-of-00001"),
+        (SHARD, "a.data-00000-of-00001 (1)", "", "a.data-00000-of-00001 (1)"),
+        ("ckpt-1500.index", "ckpt-1500.index.tempstate7", "ckpt-1500.index.tempstate7", SHARD),
+    ] {
+        let top = copy_of("mlp");
+        rename(&top, from, to);
+        let model = Model::open(top.path().join(given)).unwrap();
+        let error = model.get(0).unwrap().verify().unwrap_err().to_string();
+        assert!(error.contains(&format!("the folder has {named}:")), "{error}");
+    }
+}
+
+#[test]
+fn a_renamed_shard_is_told_what_to_be_called() {
+    let top = copy_of("mlp");
+    rename(&top, "ckpt-1500.data-00000-of-00001", "a.data-00000-of-00001.part");
+    let opened = Model::open(top.path().join("a.data-00000-of-00001.part"));
+    fault(ErrorKind::Io, "PREFIX.data-N-of-N to be read; the folder holds ckpt-1500").check(opened);
 }

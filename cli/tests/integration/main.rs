@@ -5,6 +5,7 @@ mod convert;
 mod coverage;
 mod diff;
 mod dump;
+mod file_checksums;
 mod habits;
 mod info;
 mod ls;

@@ -2,9 +2,10 @@
 
 mod current;
 mod run;
+pub(crate) mod saved_model;
 mod shard;
 
-use alloc::vec::Vec;
+use alloc::{format, string::String, vec::Vec};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -17,17 +18,16 @@ use crate::source::listing::{self, Role};
 
 const STATE: &str = "checkpoint";
 const INDEX: &str = ".index";
-const SAVED_MODEL: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
-const CHUNKED_SAVED_MODEL: &str = "saved_model.cpb";
 
-/// The root file that TensorFlow's naming rules give for `path`, if they give one.
-///
-/// `is_model` tells whether a file can be read by itself.
-pub(crate) fn root_file(path: &Path, is_model: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+/// The index or V1 file of the checkpoint that `path` stands for, if it stands for one.
+pub(crate) fn root_file(
+    path: &Path,
+    is_readable: &dyn Fn(&Path) -> bool,
+) -> Result<Option<PathBuf>> {
     let (folder, name) = listing::split(path);
     let found = path.metadata().ok();
     if found.as_ref().is_some_and(|found| found.is_dir()) {
-        return match in_folder(path) {
+        return match file_in(path, STATE).map(|state| current::root(&state)).transpose() {
             Ok(Some(root)) => Ok(Some(root)),
             other => index_of(path).map_or(other, |index| Ok(Some(index))),
         };
@@ -41,24 +41,21 @@ pub(crate) fn root_file(path: &Path, is_model: &dyn Fn(&Path) -> bool) -> Result
     }
     match found {
         Some(_) if name == STATE.as_bytes() => current::root(path).map(Some),
+        Some(_) if shard::resembles_data(name) && !is_readable(path) => Err(error!(
+            Io,
+            "this is named like a checkpoint's shard, but must be called PREFIX.data-N-of-N to be read"
+        )),
         // V2 goes before an older V1 file of the same name, but not before another kind of model.
         Some(found) if found.len() > 0 => {
             let index = index_of(path).filter(|index| is_table(index));
-            Ok(index.filter(|_| is_table(path) || !is_model(path)))
+            Ok(index.filter(|_| is_table(path) || !is_readable(path)))
         }
         _ => from_prefix(path),
     }
 }
 
-fn in_folder(folder: &Path) -> Result<Option<PathBuf>> {
-    let file = |name| Some(folder.join(name)).filter(|path| is_entry(path) && !path.is_dir());
-    if let Some(root) = SAVED_MODEL.into_iter().find_map(file) {
-        Ok(Some(root))
-    } else if file(CHUNKED_SAVED_MODEL).is_some() {
-        Err(error!(Unsupported, "the SavedModel is in the chunked form, {CHUNKED_SAVED_MODEL}"))
-    } else {
-        file(STATE).map(|state| current::root(&state)).transpose()
-    }
+fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(name)).filter(|path| is_entry(path) && !path.is_dir())
 }
 
 /// The index of a prefix, else a file of the V1 checkpoint that it is the prefix or a pattern of.
@@ -121,10 +118,8 @@ fn no_index(index: &Path) -> Error {
 pub(crate) fn role(file: &Path, names: &[OsString]) -> Option<Role> {
     let has = |name: &Path| names.binary_search_by(|other| (**other).cmp(name.as_os_str())).is_ok();
     let name = file.file_name()?.as_encoded_bytes();
-    if SAVED_MODEL.iter().chain(&[CHUNKED_SAVED_MODEL, STATE]).any(|n| n.as_bytes() == name) {
+    if name == STATE.as_bytes() {
         Some(Role::Folder)
-    } else if file.ends_with("variables/variables.index") {
-        Some(Role::Remnant("the variables of a SavedModel"))
     } else if name.ends_with(INDEX.as_bytes()) {
         Some(Role::Root)
     } else if let Some(shard) = Shard::of_data(name) {
@@ -133,6 +128,27 @@ pub(crate) fn role(file: &Path, names: &[OsString]) -> Option<Role> {
     } else {
         Shard::of_v1(name)?.previous().filter(|name| has(name)).map(|_| Role::Part)
     }
+}
+
+/// Names the files beside an `index` that may be its missing shards under other names.
+pub(crate) fn stray_shards(index: &Path) -> Option<String> {
+    let (folder, name) = listing::split(index);
+    let names = listing::names_in(&folder).ok()?;
+    let prefix = index_prefix(&listing::path_from(name));
+    let is_stray = |name: &&OsString| match Shard::of_data(name.as_encoded_bytes()) {
+        Some(_) => role(name.as_ref(), &names) != Some(Role::Part),
+        None => {
+            let suffix = name.as_encoded_bytes().strip_prefix(prefix.as_encoded_bytes());
+            suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(b".data"))
+                || shard::resembles_data(name.as_encoded_bytes())
+        }
+    };
+    let others = names.iter().filter(|other| other.as_encoded_bytes() != name);
+    let strays: Vec<_> = others.filter(is_stray).map(|name| name.display()).collect();
+    let strays = listing::enumerate(&strays);
+    (!strays.is_empty()).then(|| {
+        format!("the folder has {strays}: if that is it, rename so that PREFIX.index has its PREFIX.data-N-of-N")
+    })
 }
 
 /// The prefix of the checkpoint whose index has this name.

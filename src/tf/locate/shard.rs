@@ -61,6 +61,11 @@ impl<'a> Shard<'a> {
     }
 }
 
+/// Whether a name has what a data shard's ends with, as a copy's or a temporary file's does.
+pub(super) fn resembles_data(name: &[u8]) -> bool {
+    rfind(name, b".data-").is_some_and(|at| rfind(&name[at..], b"-of-").is_some())
+}
+
 /// Whether `name` fits a V1 pattern, such as `model-?????-of-00002` or `model-*`.
 pub(super) fn matches(mut pattern: &[u8], mut name: &[u8]) -> bool {
     // Where to go on if the last `*` has to take one more byte.

@@ -1,25 +1,25 @@
 //! What a graph needs from other files: the values of its variables, and a SavedModel's assets.
 
-mod outline;
+mod declared;
 mod saver;
 
 use alloc::{collections::BTreeSet, format, string::String, vec::Vec};
 use std::path::{Component, Path};
 
-use self::outline::Outline;
+use self::declared::Declared;
 use super::checkpoint::object_graph;
+use super::locate::saved_model::{PREFIX, VARIABLES};
 use crate::error::{Error, Excerpt, Result, error};
 use crate::limits::Limit;
 use crate::model::{Missing, MissingKind, Model};
 use crate::source::listing::path_from;
 use crate::wire::Fields;
 
-const VARIABLES: &str = "variables/variables.index";
-
 pub(crate) fn saved_model(model: &Model) -> Result<Vec<Missing>> {
-    let outlines = Outline::of_saved_model(root(model), model.limits())?;
-    let mut missing = Vec::from_iter(variables(model, &outlines)?);
-    let assets: BTreeSet<&[u8]> = outlines.iter().flat_map(|o| o.assets.iter().copied()).collect();
+    let meta_graphs = Declared::of_saved_model(root(model), model.limits())?;
+    let mut missing = Vec::from_iter(variables(model, &meta_graphs)?);
+    let assets: BTreeSet<&[u8]> =
+        meta_graphs.iter().flat_map(|o| o.assets.iter().copied()).collect();
     model.limits().check(Limit::Files, assets.len() as u64, "the model's assets")?;
     if model.path().is_some() {
         missing.extend(assets.into_iter().filter_map(|name| asset(model, name)));
@@ -28,12 +28,12 @@ pub(crate) fn saved_model(model: &Model) -> Result<Vec<Missing>> {
 }
 
 pub(crate) fn meta_graph(model: &Model) -> Result<Vec<Missing>> {
-    let outline = Outline::of_meta_graph(root(model), model.limits())?;
-    Ok(separate(model, outline.variable_nodes))
+    let declared = Declared::of_meta_graph(root(model), model.limits())?;
+    Ok(separate(model, declared.variable_nodes))
 }
 
 pub(crate) fn graph(model: &Model) -> Result<Vec<Missing>> {
-    Ok(separate(model, outline::count_variables(root(model))?))
+    Ok(separate(model, declared::count_variables(root(model))?))
 }
 
 fn root(model: &Model) -> Fields<'_> {
@@ -55,11 +55,11 @@ fn separate(model: &Model, variables: u64) -> Vec<Missing> {
     Vec::from_iter((variables > 0).then(missing))
 }
 
-fn variables(model: &Model, outlines: &[Outline<'_>]) -> Result<Option<Missing>> {
-    let restored = saver::check(model, outlines)?;
+fn variables(model: &Model, meta_graphs: &[Declared<'_>]) -> Result<Option<Missing>> {
+    let restored = saver::check(model, meta_graphs)?;
     // Where the file has no saver, TensorFlow makes one for the collection of variables.
-    let unsaved = outlines.iter().filter(|o| o.restore_op.is_empty() && o.has_global_variables);
-    let unsaved = unsaved.map(|outline| outline.variable_nodes).max().unwrap_or(0);
+    let unsaved = meta_graphs.iter().filter(|o| o.restore_op.is_empty() && o.has_global_variables);
+    let unsaved = unsaved.map(|declared| declared.variable_nodes).max().unwrap_or(0);
     let total = restored.variables.max(unsaved);
     let has_checkpoint = model.entries().any(|entry| entry.is_in_checkpoint());
     let (kind, file, error) = match restored.first_misfit {
@@ -71,6 +71,11 @@ fn variables(model: &Model, outlines: &[Outline<'_>]) -> Result<Option<Missing>>
                 "the graph has {needs} in variables/; name the model's folder to read that too"
             );
             (MissingKind::UnseenVariables, "", error)
+        }
+        _ if !has_checkpoint && has_v1_checkpoint(model) => {
+            let error =
+                error!(Unsupported, "the variables are a V1 checkpoint; open it by this name");
+            (MissingKind::UnseenVariables, PREFIX, error)
         }
         _ if !has_checkpoint => {
             let error =
@@ -88,6 +93,10 @@ fn variables(model: &Model, outlines: &[Outline<'_>]) -> Result<Option<Missing>>
         None => return Ok(None),
     };
     Ok(Some(Missing::new(kind, beside(model, file, error))))
+}
+
+fn has_v1_checkpoint(model: &Model) -> bool {
+    ["", "-00000-of-00001"].iter().any(|shard| !model.lacks_file([PREFIX, shard].concat().as_ref()))
 }
 
 fn asset(model: &Model, name: &[u8]) -> Option<Missing> {

@@ -7,8 +7,8 @@ use alloc::{format, string::String, vec, vec::Vec};
 use core::mem::replace;
 use std::collections::{HashMap, HashSet};
 
+use super::declared::Declared;
 use super::is_variable_key;
-use super::outline::Outline;
 use crate::error::{Excerpt, Result};
 use crate::graph::{AttributeValue, Graph, Node, ScopeKind};
 use crate::index::Budget;
@@ -23,8 +23,8 @@ pub(super) struct Restored {
     pub first_misfit: Option<String>,
 }
 
-pub(super) fn check(model: &Model, outlines: &[Outline<'_>]) -> Result<Restored> {
-    let has_saver = outlines.iter().any(|outline| !outline.restore_op.is_empty());
+pub(super) fn check(model: &Model, meta_graphs: &[Declared<'_>]) -> Result<Restored> {
+    let has_saver = meta_graphs.iter().any(|declared| !declared.restore_op.is_empty());
     let Some(graph) = has_saver.then(|| model.graph()).transpose()?.flatten() else {
         return Ok(Restored::default());
     };
@@ -32,7 +32,7 @@ pub(super) fn check(model: &Model, outlines: &[Outline<'_>]) -> Result<Restored>
     let stored: HashMap<&[u8], Entry<'_>> = stored.map(|e| (e.name().as_bytes(), e)).collect();
     let (mut restored, mut budget) = (Restored::default(), Budget::new(model.limits()));
     let mut seen = HashSet::new();
-    for node in restoring_nodes(&graph, outlines) {
+    for node in restoring_nodes(&graph, meta_graphs) {
         for wanted in wanted_by(node, &mut budget)? {
             if !seen.insert(wanted.key.clone()) {
                 continue;
@@ -49,10 +49,10 @@ pub(super) fn check(model: &Model, outlines: &[Outline<'_>]) -> Result<Restored>
 }
 
 /// The `RestoreV2` nodes that the restore ops depend on or call.
-fn restoring_nodes<'g>(graph: &'g Graph<'g>, outlines: &[Outline<'_>]) -> Vec<Node<'g>> {
+fn restoring_nodes<'g>(graph: &'g Graph<'g>, meta_graphs: &[Declared<'_>]) -> Vec<Node<'g>> {
     let mains = graph.scopes().filter(|scope| scope.kind() == ScopeKind::Main);
-    let starts = mains.zip(outlines).filter_map(|(main, outline)| {
-        let name = str::from_utf8(outline.restore_op).ok()?;
+    let starts = mains.zip(meta_graphs).filter_map(|(main, declared)| {
+        let name = str::from_utf8(declared.restore_op).ok()?;
         main.value(name.split(':').next()?)?.producer()
     });
     let (mut waiting, mut found) = (Vec::from_iter(starts), Vec::new());

@@ -21,10 +21,14 @@ const STANDARD_SLOTS: &[&str] = &[
 ];
 
 /// What layers call their weights, and the words of averages that are used in place of weights.
-const WEIGHT_WORDS: &str = "alpha average b beta bias biased biases ema embedding embeddings \
-    exponentialmovingaverage filter filters g gain gamma gate kernel loc lora mask max mean min \
-    moving mu norm offset proj projection rho scale shadow shift sigma std stddev table threshold \
-    u v var variable variance w weight weights";
+#[rustfmt::skip]
+const WEIGHT_WORDS: &[&str] = &[
+    "alpha", "average", "b", "beta", "bias", "biased", "biases", "ema", "embedding", "embeddings",
+    "exponentialmovingaverage", "filter", "filters", "g", "gain", "gamma", "gate", "kernel", "loc",
+    "lora", "mask", "max", "mean", "min", "moving", "mu", "norm", "offset", "proj", "projection",
+    "rho", "scale", "shadow", "shift", "sigma", "std", "stddev", "table", "threshold", "u", "v",
+    "var", "variable", "variance", "w", "weight", "weights",
+];
 
 /// Whether TensorFlow's conventions make this the key of optimizer state.
 pub(super) fn is_state(key: &str) -> bool {
@@ -61,10 +65,9 @@ pub(super) fn names_optimizer(attribute: &str) -> bool {
 
 /// Whether the last part of a key has one of the words that weights are called by.
 pub(super) fn is_weight_name(name: &str) -> bool {
-    let is_known = |word| WEIGHT_WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word));
+    let is_known = |word| WEIGHT_WORDS.iter().any(|known| known.eq_ignore_ascii_case(word));
     // A capital G is a GAN's generator, and a small one the gain of a weight norm.
-    name.split('_').map(unnumbered).any(|word| word != "G" && is_known(word))
-        && !sounds_like_optimizer(name)
+    words(name).any(|word| word != "G" && is_known(word)) && !sounds_like_optimizer(name)
 }
 
 /// Whether a name has a word that only optimizers are called by, as `g_opt` and `MyAdam` do.
@@ -72,7 +75,12 @@ pub(super) fn sounds_like_optimizer(name: &str) -> bool {
     const ENDS: [&str; 8] =
         ["adagrad", "adam", "ftrl", "opt", "optim", "optimizer", "rmsprop", "sgd"];
     let name = name.to_ascii_lowercase();
-    name.split('_').map(unnumbered).any(|word| ENDS.iter().any(|end| word.ends_with(end)))
+    words(&name).any(|word| ENDS.iter().any(|end| word.ends_with(end)))
+}
+
+/// The first words of a name. No person writes more, and each is held against a list.
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split('_').take(8).map(unnumbered)
 }
 
 /// A key's scope, which may be empty, and its last part.

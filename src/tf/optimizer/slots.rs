@@ -33,12 +33,11 @@ pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
 
     let floats = variables.filter(|(_, tensor)| tensor.is_float);
     let positions: Positions<'_> = floats.clone().map(|(i, tensor)| (tensor.name, i)).collect();
-    let extensions: Vec<Extension<'_>> =
-        floats.clone().filter_map(|(i, _)| Extension::of(i, tensors, &positions)).collect();
-    let may_be_slots = || extensions.iter().filter(|extension| extension.may_be_slot(&positions));
+    let extensions = floats.clone().filter_map(|(i, _)| Extension::of(i, tensors, &positions));
+    let candidates = Vec::from_iter(extensions.filter(|found| found.may_be_slot(&positions)));
     // What has a slot is trained, and so is no slot itself.
-    let owners: HashSet<usize> = may_be_slots().map(|slot| slot.owner).collect();
-    let slots: HashSet<usize> = may_be_slots().map(|slot| slot.position).collect();
+    let owners: HashSet<usize> = candidates.iter().map(|slot| slot.owner).collect();
+    let slots: HashSet<usize> = candidates.iter().map(|slot| slot.position).collect();
     let is_trainable = |(i, tensor): &(usize, &Stored<'_>)| {
         let is_statistic = tensor.name.to_ascii_lowercase().contains("moving");
         owners.contains(i) || !(slots.contains(i) || tensor.shape.is_empty() || is_statistic)
@@ -46,12 +45,12 @@ pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
     let trainable = floats.filter(is_trainable).count();
 
     let mut usages: HashMap<&str, Usage> = HashMap::new();
-    for slot in may_be_slots() {
+    for slot in &candidates {
         let usage = usages.entry(unnumbered(slot.suffix)).or_default();
         usage.add(slot, tensors[slot.owner].shape.len(), &positions);
         usage.is_refuted |= owners.contains(&slot.position);
     }
-    for slot in may_be_slots().filter(|slot| !owners.contains(&slot.position)) {
+    for slot in candidates.iter().filter(|slot| !owners.contains(&slot.position)) {
         is_state[slot.position] |= MESH_SLOTS.contains(&slot.suffix)
             || keys::sounds_like_optimizer(slot.suffix)
             || usages[unnumbered(slot.suffix)].is_an_optimizers(trainable);

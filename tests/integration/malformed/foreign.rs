@@ -4,7 +4,7 @@ use std::fs;
 
 use tensorwire::{ErrorKind, Format, Model};
 use tensorwire_testing::testdata::path;
-use tensorwire_testing::wire::message;
+use tensorwire_testing::wire::{Wire, message, onnx};
 
 use super::{fault, load, refusals};
 
@@ -28,6 +28,36 @@ refusals! { check:
     memmapped_graph: memmapped(&[0; 2048]) => ".pbmm";
     memmapped_graph_without_regions: memmapped(&[]) => ".pbmm";
     snappy_snapshot: SNAPSHOT => "Snappy";
+}
+
+/// Name, type and items, as `onnx.numpy_helper` writes test data.
+fn test_data(name: &str, kind: i64) -> Wire {
+    if name.is_empty() { message() } else { message().bytes(1, name) }.int(2, kind)
+}
+
+#[test]
+fn onnx_test_data_that_is_no_tensor() {
+    let tensor = onnx::integers("", &[300], &[1; 300]);
+    let sequence = test_data("", 1).bytes(3, &tensor);
+    for (bytes, words) in [
+        (sequence.clone(), "SequenceProto"),
+        (test_data("seq", 1).each(3, [&tensor, &tensor]), "SequenceProto"),
+        (test_data("seq", 1), "empty ONNX SequenceProto"),
+        (test_data("opt_in", 0), "OptionalProto"),
+        (test_data("opt_in", 3).bytes(5, &sequence), "OptionalProto"),
+        (test_data("", 3).bytes(5, &sequence), "OptionalProto"),
+        (test_data("map", 7).int(3, 4).bytes(5, &sequence), "MapProto"),
+        (test_data("map", 8).bytes(4, "key").bytes(5, &sequence), "MapProto"),
+    ] {
+        fault(ErrorKind::UnknownFormat, words).check(Model::from_bytes(bytes.0));
+    }
+}
+
+#[test]
+fn a_tensor_that_starts_like_a_sequence_of_sequences() {
+    // Its packed dims spell "@", and its first values an element type.
+    let int8 = test_data("@", 3).bytes(5, [16, 1].repeat(32));
+    assert_eq!(Model::from_bytes(int8.0).unwrap().get(0).unwrap().shape(), [64]);
 }
 
 /// The first block of what `tf.data.Dataset.snapshot` wrote.

@@ -13,12 +13,14 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod files;
 mod problem;
 mod run;
 mod summary;
 
 use tensorwire::{Model, Pass};
 
+pub use self::files::FileProblem;
 pub use self::problem::{Problem, Status};
 pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
@@ -39,6 +41,7 @@ pub fn check<'m, E: From<Error>>(
     check_work(model, items.clone(), Pass::Stored).map_err(Error::from)?;
     let missing = model.missing().map_err(Error::from)?;
     let mut summary = Summary { missing, ..Summary::default() };
+    files::check(model, items.clone(), progress, &mut summary)?;
     let examine = |item: Item<'m>| {
         let layout = item.layout().ok();
         (layout, Problem::find(model, item, layout).map(Box::new))

@@ -1,7 +1,7 @@
 use serde::Serialize;
 use tensorwire::{ErrorKind, Format, Layout, Missing, MissingKind};
 
-use super::{Problem, Status};
+use super::{FileProblem, Problem, Status};
 
 /// Whether a model is sound, from the best answer to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,6 +46,13 @@ pub struct Summary {
     pub non_finite: u64,
     /// Those whose slices leave gaps, whatever their status.
     pub partial: u64,
+    /// The files of external data that were held against a declared SHA-1.
+    pub file_checksums: u64,
+    /// Those of them that have another.
+    pub file_checksum_failures: u64,
+    /// Each file that has another, or could not be hashed.
+    #[serde(skip)]
+    pub file_problems: Vec<FileProblem>,
     /// What the model lacks, whichever tensors were chosen.
     #[serde(skip)]
     pub missing: Vec<Missing>,
@@ -70,14 +77,22 @@ impl Summary {
         self.checksum_failures += u64::from(kind == Some(ErrorKind::Checksum));
     }
 
+    pub(super) fn add_file(&mut self, problem: Option<FileProblem>) {
+        let status = problem.as_ref().map(|problem| problem.status);
+        self.file_checksums += u64::from(status != Some(Status::Unchecked));
+        self.file_checksum_failures += u64::from(status == Some(Status::Damaged));
+        self.file_problems.extend(problem);
+    }
+
     /// The answer. With `finite`, NaN and infinity are failures.
     pub fn verdict(&self, finite: bool) -> Verdict {
-        let of_tensors = match self.unchecked {
-            _ if self.damaged > 0 || finite && self.non_finite > 0 => Verdict::Failed,
-            0 => Verdict::Sound,
+        let is_damaged = self.damaged > 0 || self.file_checksum_failures > 0;
+        let of_values = match self.unchecked {
+            _ if is_damaged || finite && self.non_finite > 0 => Verdict::Failed,
+            0 if self.file_problems.is_empty() => Verdict::Sound,
             _ => Verdict::Incomplete,
         };
-        self.missing.iter().map(Verdict::despite).fold(of_tensors, Verdict::max)
+        self.missing.iter().map(Verdict::despite).fold(of_values, Verdict::max)
     }
 
     /// Whether so many checksums fail that an index and its shards may come from different runs.

@@ -10,7 +10,7 @@ use console::style;
 use tensorwire::Model;
 use tensorwire_tools::verify::{self, Problem, Summary, Verdict};
 
-use self::record::{MissingRecord, Record};
+use self::record::{FileRecord, MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
 use crate::error::{Error, Result, bail};
@@ -166,6 +166,10 @@ fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -
     })?;
     start(object)?;
     let verdict = summary.verdict(args.finite);
+    object.field(
+        "file_problems",
+        Vec::from_iter(summary.file_problems.iter().map(FileRecord::new)),
+    )?;
     object.field("missing", Vec::from_iter(summary.missing.iter().map(MissingRecord::new)))?;
     object.field("summary", &summary)?;
     object.field("ok", verdict == Verdict::Sound)?;

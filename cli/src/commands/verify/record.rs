@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Serialize;
 use tensorwire::Missing;
 use tensorwire_tools::Identity;
-use tensorwire_tools::verify::{Problem, Status};
+use tensorwire_tools::verify::{FileProblem, Problem, Status};
 
 use crate::error::Advised;
 use crate::ui::text;
@@ -54,5 +54,19 @@ impl<'a> MissingRecord<'a> {
     pub fn new(missing: &'a Missing) -> Self {
         let file = missing.file().map(Path::to_string_lossy);
         Self { kind: missing.kind().name(), file, error: text::message(missing) }
+    }
+}
+
+#[derive(Serialize)]
+pub struct FileRecord<'a> {
+    status: Status,
+    file: Cow<'a, str>,
+    error: String,
+}
+
+impl<'a> FileRecord<'a> {
+    pub fn new(problem: &'a FileProblem) -> Self {
+        let file = problem.file.to_string_lossy();
+        Self { status: problem.status, file, error: text::message(problem) }
     }
 }

@@ -62,6 +62,9 @@ impl Report {
                 writeln!(out, "{}: {}", self.label(status), Safe(&message))?;
             }
         }
+        for problem in &summary.file_problems {
+            writeln!(out, "{}: {}", self.label(problem.status), Safe(&text::message(problem)))?;
+        }
         for missing in &summary.missing {
             let label = match Verdict::despite(missing) {
                 Verdict::Failed => self.label(Status::Damaged),
@@ -77,7 +80,11 @@ impl Report {
             all if all == summary.tensors => write!(out, "all with a checksum")?,
             some => write!(out, "{} with a checksum", Count(some))?,
         }
+        if summary.file_checksums > 0 {
+            write!(out, ", {} with a SHA-1", Plural(summary.file_checksums, "file"))?;
+        }
         let problems = [
+            (summary.file_checksum_failures, "with another"),
             (summary.damaged, "damaged"),
             (summary.unchecked, "unchecked"),
             (summary.non_finite, "with NaN or infinity"),

@@ -12,7 +12,7 @@ use crate::tf::schema::{
 use crate::wire::{Fields, Value};
 
 #[derive(Default)]
-pub(super) struct Outline<'a> {
+pub(super) struct Declared<'a> {
     /// The node that a loader runs to restore the variables. Empty if there is none.
     pub restore_op: &'a [u8],
     /// Names in `assets/`.
@@ -22,14 +22,14 @@ pub(super) struct Outline<'a> {
     pub has_global_variables: bool,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> Declared<'a> {
     pub(super) fn of_saved_model(mut root: Fields<'a>, limits: &Limits) -> Result<Vec<Self>> {
-        let (mut outlines, mut budget) = (Vec::new(), Budget::new(limits));
+        let (mut meta_graphs, mut budget) = (Vec::new(), Budget::new(limits));
         while let Some(meta) = root.next_message(saved_model::META_GRAPHS)? {
-            let outline = Self::read(meta, &mut budget)?;
-            budget.push(&mut outlines, outline)?;
+            let declared = Self::read(meta, &mut budget)?;
+            budget.push(&mut meta_graphs, declared)?;
         }
-        Ok(outlines)
+        Ok(meta_graphs)
     }
 
     pub(super) fn of_meta_graph(meta: Fields<'a>, limits: &Limits) -> Result<Self> {
@@ -37,22 +37,22 @@ impl<'a> Outline<'a> {
     }
 
     fn read(mut meta: Fields<'a>, budget: &mut Budget) -> Result<Self> {
-        let mut outline = Self::default();
+        let mut declared = Self::default();
         while let Some((number, value)) = meta.next()? {
             let Value::Bytes(bytes) = value else { continue };
             let field = meta.nested(bytes)?;
             match number {
-                meta_graph::GRAPH_DEF => outline.variable_nodes += count_variables(field)?,
+                meta_graph::GRAPH_DEF => declared.variable_nodes += count_variables(field)?,
                 meta_graph::SAVER_DEF => {
                     let name = field.last_bytes(saver::RESTORE_OP_NAME)?;
-                    outline.restore_op = name.unwrap_or(outline.restore_op);
+                    declared.restore_op = name.unwrap_or(declared.restore_op);
                 }
-                meta_graph::COLLECTION_DEF => outline.add_collection(field, budget)?,
-                meta_graph::ASSET_FILE_DEF => outline.add_asset(field, budget)?,
+                meta_graph::COLLECTION_DEF => declared.add_collection(field, budget)?,
+                meta_graph::ASSET_FILE_DEF => declared.add_asset(field, budget)?,
                 _ => {}
             }
         }
-        Ok(outline)
+        Ok(declared)
     }
 
     fn add_collection(&mut self, mut entry: Fields<'a>, budget: &mut Budget) -> Result<()> {

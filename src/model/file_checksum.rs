@@ -1,0 +1,79 @@
+//! Checksums that a model declares for whole files.
+
+use alloc::{boxed::Box, collections::BTreeSet, vec::Vec};
+use core::fmt;
+use std::path::Path;
+
+use super::Model;
+use crate::error::Result;
+use crate::limits::Limit;
+use crate::source::{FileId, read_range};
+
+/// A file of external data, and the checksums that an ONNX model's tensors declare for all of it.
+///
+/// This crate computes none of them. See [`Model::declared_checksums`].
+#[derive(Clone, Copy)]
+pub struct DeclaredChecksums<'m> {
+    model: &'m Model,
+    file: FileId,
+    declared: &'m BTreeSet<Box<[u8]>>,
+}
+
+impl Model {
+    /// Each file that the model declares a checksum for, once.
+    ///
+    /// # Errors
+    ///
+    /// If reading them all would pass [`Limit::Work`], because links give one file many names.
+    pub fn declared_checksums(&self) -> Result<Vec<DeclaredChecksums<'_>>> {
+        let files = self.catalog.files.declared_checksums();
+        let all = files.map(|(file, declared)| DeclaredChecksums { model: self, file, declared });
+        let all: Vec<_> = all.collect();
+        let total = all.iter().flat_map(DeclaredChecksums::size).fold(0, u64::saturating_add);
+        let again = total.saturating_sub(self.catalog.files.size_so_far());
+        let checked = self.limits().check(Limit::Work, again, "hashing a file under several names");
+        checked.map(|()| all).map_err(|error| self.locate(error))
+    }
+}
+
+impl<'m> DeclaredChecksums<'m> {
+    /// The file, as [`Model::files`] has it.
+    pub fn file(&self) -> &'m Path {
+        self.model.catalog.files.path(self.file)
+    }
+
+    /// What is declared, as it is stored: a SHA-1 in hexadecimal digits, if the writer kept to the
+    /// specification. There are several only if tensors disagree.
+    pub fn values(&self) -> impl Iterator<Item = &'m [u8]> + use<'m> {
+        self.declared.iter().map(|value| &**value)
+    }
+
+    /// The length of the file.
+    ///
+    /// # Errors
+    ///
+    /// If it is missing, or lies outside the allowed folders.
+    pub fn size(&self) -> Result<u64> {
+        self.model.catalog.files.size(self.file)
+    }
+
+    /// Hands the whole file to `visit`, in order and in constant memory.
+    ///
+    /// # Errors
+    ///
+    /// As [`size`](Self::size), or if reading fails.
+    pub fn read(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
+        let source = self.model.catalog.files.source(self.file)?;
+        let (size, step) = (source.size(), source.range_size().max(1));
+        (0..size).step_by(step).try_for_each(|start| {
+            let chunk = read_range(source, start..size.min(start.saturating_add(step as u64)));
+            chunk.map(|chunk| visit(&chunk)).map_err(|error| error.in_file(self.file()))
+        })
+    }
+}
+
+impl fmt::Debug for DeclaredChecksums<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("DeclaredChecksums").field(&self.file()).finish()
+    }
+}

@@ -1,0 +1,67 @@
+//! Checks the SHA-1 that an ONNX model may declare for each file of external data.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use sha1::{Digest, Sha1};
+use tensorwire::{DeclaredChecksums, Model};
+
+use super::{Status, Summary};
+use crate::text::Name;
+use crate::{Item, Progress, Result, pass};
+
+/// A file that does not have its declared SHA-1, or could not be hashed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}: {reason}", file.display())]
+#[non_exhaustive]
+pub struct FileProblem {
+    /// The file.
+    pub file: PathBuf,
+    /// [`Status::Damaged`] or [`Status::Unchecked`].
+    pub status: Status,
+    reason: String,
+}
+
+/// Hashes each file that has a checksum and holds any of `items`.
+pub(super) fn check<'m>(
+    model: &'m Model,
+    items: impl Iterator<Item = Item<'m>>,
+    progress: &dyn Progress,
+    summary: &mut Summary,
+) -> Result<()> {
+    let declared = model.declared_checksums()?;
+    if declared.is_empty() {
+        return Ok(());
+    }
+    let ranges = items.flat_map(|item| item.entry().ranges().unwrap_or_default());
+    let wanted: HashSet<_> = ranges.filter_map(|range| range.file()).collect();
+    // The tensors of a file that cannot be opened say so themselves.
+    let files = declared.iter().filter(|file| wanted.contains(file.file()) && file.size().is_ok());
+    let size = |file: &DeclaredChecksums<'_>| file.size().unwrap_or(0);
+    pass::run(progress, "hashing", files, size, judge, |_, problem| {
+        summary.add_file(problem);
+        Ok(())
+    })
+}
+
+fn judge(file: &DeclaredChecksums<'_>) -> Option<FileProblem> {
+    let (status, reason) = match sha1(file) {
+        Ok(actual) => {
+            let other =
+                file.values().find(|value| !value.eq_ignore_ascii_case(actual.as_bytes()))?;
+            let other = Name(&String::from_utf8_lossy(other));
+            (
+                Status::Damaged,
+                format!("the file's SHA-1 is {actual}, but the model declares {other}"),
+            )
+        }
+        Err(cause) => (Status::Unchecked, format!("no SHA-1: {cause}")),
+    };
+    Some(FileProblem { file: file.file().into(), status, reason })
+}
+
+fn sha1(file: &DeclaredChecksums<'_>) -> tensorwire::Result<String> {
+    let mut hasher = Sha1::new();
+    file.read(|chunk| hasher.update(chunk))?;
+    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+}
