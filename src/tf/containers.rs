@@ -351,9 +351,11 @@ impl Predict {
 impl Container for Predict {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         let [tensors, spec] = self.fields();
-        let are_messages =
-            |root: &&RootFields| root.varint(tensors).or(root.varint(spec)).is_none();
-        let Some(root) = probe.root().filter(are_messages) else { return Ok(Claim::No) };
+        let Some(root) = probe.root() else { return Ok(Claim::No) };
+        // A tensor's shape reads as a map of one scalar, but its dtype is no message.
+        if root.varint(tensors).or(root.varint(spec)).is_some() {
+            return Ok(Claim::Mistaken);
+        }
         // The other message has an entry of its map there, whose tensor is where a version would be.
         let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
         let is_entry =

@@ -7,8 +7,13 @@ use tensorwire_testing::testdata::path;
 
 const fn crosses_threads<T: Send + Sync + Unpin>() {}
 
+const fn survives_a_panic<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+
 const _: () = {
     crosses_threads::<(Model, Options, Limits, Entries<'_>, Entry<'_>, Error)>();
+    crosses_threads::<(tensorwire::Selection<'_>, tensorwire::Stream<'_>, tensorwire::SharedTensor)>(
+    );
+    survives_a_panic::<(Tensor<'_>, View<'_, f32>, Strings<'_>, Options)>();
     crosses_threads::<(Tensor<'_>, View<'_, f32>, Cursor<'_>, Strings<'_>)>();
     crosses_threads::<(tf::TensorProto<'_>, tf::SignatureDef<'_>, onnx::ValueInfoProto<'_>)>();
 };

@@ -6,6 +6,8 @@ mod containment;
 mod graph;
 mod half_floats;
 mod limits;
+mod listing;
+mod loading;
 mod malformed;
 mod messages;
 mod missing;

@@ -1,11 +1,13 @@
-//! Both `TensorProto`s, in every dtype, storage form and field order, against prost.
+//! Both `TensorProto`s, in every dtype, storage form and field order, against prost; and
+//! by range against in memory.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use tensorwire::{DType, onnx, tf};
-use tensorwire_testing::agree;
+use tensorwire::{DType, Format, Options, onnx, tf};
+use tensorwire_testing::files::Files;
 use tensorwire_testing::oracle::{self, ONNX_DTYPES, TF_DTYPES};
 use tensorwire_testing::wire::{self, Wire, message};
+use tensorwire_testing::{agree, ranged};
 
 use crate::check;
 
@@ -152,4 +154,74 @@ fn onnx_tensors_equal_prosts() {
         assert!(oracle::check_onnx(&bytes, &tensor));
         agree::tensor(&tensor).unwrap();
     });
+}
+
+/// Shapes that are large enough for their values to be left out of an outline.
+fn large_recipes() -> impl Strategy<Value = Recipe> {
+    let dims = prop_oneof![vec(1..12i64, 2..4), vec(100..900i64, 1)];
+    (recipes(), dims).prop_map(|(recipe, dims)| Recipe { dims, ..recipe })
+}
+
+#[test]
+fn tensorflow_tensors_read_the_same_by_range() {
+    let numbers = prop_oneof![1..20usize, 22..=TF_DTYPES.len()];
+    let stored = proptest::option::weighted(0.3, 0..900usize);
+    check(
+        CASES / 4,
+        (numbers, large_recipes(), stored, any::<u64>()),
+        |(number, recipe, stored, seed)| {
+            let tensor = tf_tensor(number, &recipe, stored);
+            let (format, bytes) = match seed % 3 {
+                0 => (Format::TfTensor, tensor),
+                1 => (Format::TfRecord, wire::tf::record(&tensor).raw(wire::tf::record(&tensor))),
+                _ => (
+                    Format::TfGraph,
+                    wire::tf::constant("a", &tensor).raw(wire::tf::constant("b", &tensor)),
+                ),
+            };
+            let (files, options) =
+                (Files::single(bytes.0), Options::new().format(format).checksums(seed % 2 == 0));
+            files.clone().open(&options).unwrap();
+            ranged::check(&files, &options, seed);
+        },
+    );
+}
+
+#[test]
+fn onnx_tensors_read_the_same_by_range() {
+    check(
+        CASES / 4,
+        (1..=ONNX_DTYPES.len(), large_recipes(), any::<u64>()),
+        |(number, recipe, seed)| {
+            let (tensor, len) = (onnx_tensor(number, &recipe), recipe.len() as i64);
+            let graph = match seed % 3 {
+                0 => tensor.inside(&[wire::onnx::INITIALIZER]),
+                // An attribute's tensor in two parts, which merge.
+                1 => message()
+                    .bytes(5, tensor)
+                    .bytes(5, message().bytes(8, "w"))
+                    .inside(&[wire::onnx::NODE, 5]),
+                _ => {
+                    let values = onnx_tensor(number, &Recipe { dims: vec![len], ..recipe });
+                    let indices = wire::onnx::integers(
+                        "",
+                        &[len],
+                        &Vec::from_iter((0..len).rev().map(|i| 2 * i)),
+                    );
+                    wire::onnx::sparse(&values, &indices, &[len, 2])
+                        .inside(&[wire::onnx::SPARSE_INITIALIZER])
+                }
+            };
+            let files = Files::single(
+                wire::onnx::header().bytes(wire::onnx::GRAPH, graph.clone().raw(graph)).0,
+            );
+            files
+                .clone()
+                .open(&Options::new())
+                .unwrap()
+                .entries()
+                .for_each(|entry| _ = entry.verify().unwrap());
+            ranged::check(&files, &Options::new(), seed);
+        },
+    );
 }

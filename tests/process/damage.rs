@@ -7,7 +7,7 @@ use tensorwire::{Format, Model};
 use tensorwire_testing::files::Files;
 use tensorwire_testing::testdata::{Case, cases, row};
 use tensorwire_testing::wire::message;
-use tensorwire_testing::{agree, repair};
+use tensorwire_testing::{agree, ranged, repair};
 
 /// Far below the 512 MiB that hostile files of up to 100 MB may take.
 const MOST_HEAP: u64 = 16 << 20;
@@ -82,6 +82,10 @@ fn corrupt(count: u64) {
         let is_mended = rng.bool();
         if is_mended {
             repair::checksums(bytes, case.format == Format::TfRecord);
+        }
+        if seed % 7 == 0 {
+            let by_range = AssertUnwindSafe(|| ranged::check(&files, &case.options(), seed));
+            catch_unwind(by_range).unwrap_or_else(|_| panic!("{}: seed {seed}", case.name));
         }
         check(case, files, is_mended, &format!("seed {seed}"));
     }

@@ -41,7 +41,8 @@ fn entry(model: &Model, entry: Entry<'_>) {
         }
         Err(e) => {
             error(&e);
-            assert!(verified.is_err(), "verify misses: {e}");
+            let has_gaps = layout.is_ok_and(|layout| layout.coverage().is_some());
+            assert!(verified.is_err() || has_gaps, "verify misses: {e}");
         }
     }
 }

@@ -6,7 +6,9 @@ pub mod files;
 pub mod graph;
 pub mod large;
 pub mod oracle;
+pub mod ranged;
 pub mod repair;
+pub mod sources;
 pub mod testdata;
 pub mod wire;
 
