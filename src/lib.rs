@@ -101,3 +101,7 @@ pub use crate::{container::Format, source::Source};
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/loading.md")]
+struct Loading;

@@ -48,7 +48,7 @@ pub(crate) fn confirm(
         Some((other, surer)) if surer > claim => {
             Err(error!(UnknownFormat, "this is no {format} file: its bytes say that it is {other}"))
         }
-        _ if has_tensors || claim >= Claim::IfTold => Ok(()),
+        _ if claim >= Claim::IfTold => Ok(()),
         _ => foreign::refuse(source)
             .and(Err(error!(UnknownFormat, "this is no {format} file: it has other fields"))),
     }

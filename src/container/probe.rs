@@ -58,13 +58,17 @@ pub(crate) struct RootFields {
     varints: [Option<u64>; Self::LOW],
     /// The first length-delimited occurrence of each.
     payloads: [Option<Payload>; Self::LOW],
-    /// The highest of them that occurs at all.
-    pub highest: u32,
+    /// A bit for each that occurs at all.
+    present: u32,
 }
 
 impl RootFields {
     /// Higher numbers tell no format from another.
-    const LOW: usize = 32;
+    pub(crate) const LOW: usize = 32;
+
+    pub(crate) fn has(&self, number: u32) -> bool {
+        self.present >> number & 1 == 1
+    }
 
     pub(crate) fn varint(&self, number: u32) -> Option<u64> {
         self.varints[number as usize]
@@ -134,7 +138,7 @@ impl<'a> Probe<'a> {
             };
             large += usize::from(field.whole.end - field.whole.start > 4 << 10);
             let number @ ..RootFields::LOW = field.number as usize else { continue };
-            root.highest = root.highest.max(field.number);
+            root.present |= 1 << number;
             match field.content {
                 Content::Varint(value) => root.varints[number] = Some(value),
                 Content::Bytes { .. } if root.payloads[number].is_none() => {

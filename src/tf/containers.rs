@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::checkpoint::{object_graph, table, v1, v2};
 use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node, predict};
 use super::schema::{saved_model, shape, versions};
+use super::tensor::typed_field;
 use super::{graph as constants, list, locate, needs, nodes, record};
 use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields};
 use crate::error::Result;
@@ -27,12 +28,24 @@ impl Container for BareTensor {
         let Some(root) = probe.root().filter(has_dtype) else { return Ok(Claim::No) };
         // A tensor has one field of values. These two are a graph and an opset in ONNX.
         let [ints, strings] = [field::INT_VAL, field::STRING_VAL].map(|n| root.payload(n));
+        let own = typed_field(schema::dtype(root.varint(field::DTYPE).unwrap_or(0) as i32));
+        let has_values = || root.has(own) || root.has(field::TENSOR_CONTENT);
         let holds_message = |run| probe.inner(run, 1).is_some() || probe.inner(run, 5).is_some();
         Ok(match root.payload(field::TENSOR_SHAPE).map(|shape| probe.head(shape, 1)).as_deref() {
             _ if strings.is_some() && ints.is_some_and(holds_message) => Claim::Mistaken,
             Some([] | [DIM | UNKNOWN_RANK]) => Claim::Likely,
+            Some(_)
+                if root
+                    .payload(saved_model::META_GRAPHS)
+                    .is_some_and(|first| holds_meta_graph(probe, first)) =>
+            {
+                Claim::Mistaken
+            }
             Some(_) => Claim::No,
-            None => Claim::Weak.when(root.highest >= field::TENSOR_CONTENT),
+            // ONNX has a tensor's data type there, and its values in other fields.
+            None if root.varint(field::TENSOR_SHAPE).is_some() && !has_values() => Claim::Mistaken,
+            None => Claim::Weak
+                .when((field::TENSOR_CONTENT..RootFields::LOW as u32).any(|n| root.has(n))),
         })
     }
 
@@ -124,9 +137,7 @@ impl Container for SavedModel {
             Some(first) if has_version && has_info(first) => Claim::Likely,
             // TensorFlow loads it without a version, when it starts as a MetaGraphDef's graph does.
             Some(first) if !has_version && root.payload(meta_graph::META_INFO_DEF).is_none() => {
-                let [info, graph] = [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF]
-                    .map(|n| probe.inner(first, n));
-                match is_meta_graph(probe, info.as_ref(), graph.as_ref()) {
+                match holds_meta_graph(probe, first) {
                     true => Claim::Certain,
                     false if self.is_named(probe.name) => Claim::Named,
                     false => Claim::IfTold,
@@ -212,6 +223,12 @@ impl Container for MetaGraphDef {
     fn missing(&self, model: &Model) -> Result<Vec<Missing>> {
         needs::meta_graph(model)
     }
+}
+
+fn holds_meta_graph(probe: &Probe<'_>, message: &Payload) -> bool {
+    let [info, graph] =
+        [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF].map(|n| probe.inner(message, n));
+    is_meta_graph(probe, info.as_ref(), graph.as_ref())
 }
 
 /// Whether these are a `MetaInfoDef` with a list of ops, or a `GraphDef` with a node.
@@ -353,14 +370,13 @@ impl Container for Predict {
         let [tensors, spec] = self.fields();
         let Some(root) = probe.root() else { return Ok(Claim::No) };
         // A tensor's shape reads as a map of one scalar, but its dtype is no message.
-        if root.varint(tensors).or(root.varint(spec)).is_some() {
+        let is_tensor = root.varint(tensors).or(root.varint(spec)).is_some();
+        // The other message has an entry of its map there, with a tensor in place of a version.
+        let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
+        if is_tensor || version.and_then(|it| probe.inner(&it, field::TENSOR_SHAPE)).is_some() {
             return Ok(Claim::Mistaken);
         }
-        // The other message has an entry of its map there, whose tensor is where a version would be.
-        let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
-        let is_entry =
-            version.is_some_and(|found| probe.inner(&found, field::TENSOR_SHAPE).is_some());
-        Ok(Claim::IfTold.when(!is_entry && root.payload(tensors).or(root.payload(spec)).is_some()))
+        Ok(Claim::IfTold.when(root.payload(tensors).or(root.payload(spec)).is_some()))
     }
 
     fn schema(&self) -> Option<&'static Schema> {

@@ -54,13 +54,16 @@ fn every_function_and_its_subgraphs_have_a_scope_of_their_own() {
 
 #[test]
 fn no_file_reads_as_sound_in_another_format() {
+    let mut misread = Vec::new();
     for case in cases() {
         for &format in Format::ALL.iter().filter(|&&format| format != case.format) {
             let Ok(model) = case.files().open(&Options::new().format(format)) else { continue };
-            let is_damaged = model.entries().any(|entry| entry.verify().is_err());
-            assert!(is_damaged, "{} reads as {format}: {model:?}", case.name);
+            if model.entries().all(|entry| entry.verify().is_ok()) {
+                misread.push((case.name, format));
+            }
         }
     }
+    assert_eq!(misread, []);
 }
 
 #[test]
