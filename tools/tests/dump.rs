@@ -109,7 +109,7 @@ fn any_bytes_print_as_the_library_prints_them() {
 
 #[test]
 fn every_dtype_has_the_name_that_the_library_gives_it() {
-    for dtype in (0..200).filter(|dtype| dtype % 100 != 34) {
+    for dtype in 0..200 {
         assert!(agrees::<tf::TensorProto>(&message().int(1, dtype), Limits::new()));
     }
 }
