@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from generator import (
+    audit,
     checkpoints,
     expected,
     exports,
@@ -39,6 +40,7 @@ def main() -> None:
     training.write(Path("training"))
     exports.write(Path("exports"))
     text.write(Path("text_format.txt"))
+    audit.write(Path("audit"))
     small_floats.write(Path("small_floats.tsv"))
 
 

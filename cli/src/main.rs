@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::commands::{align, completions, convert, diff, dump, info, ls, show, verify};
+use self::commands::{align, audit, completions, convert, diff, dump, info, ls, show, verify};
 use self::ui::terminal;
 
 const AFTER_HELP: &str = "\
@@ -24,7 +24,7 @@ Examples:
   tensorwire diff saved_model/ model.onnx
   tensorwire convert training/ weights.safetensors
 
-Exit status: 0 fine, 1 damaged (verify) or different (diff), 2 could not answer.";
+Exit status: 0 fine, 1 damaged (verify), different (diff) or a finding (audit), 2 could not answer.";
 
 /// Reads the tensors in TensorFlow and ONNX files
 #[derive(Parser)]
@@ -34,6 +34,7 @@ enum Command {
     Show(show::Args),
     Info(info::Args),
     Verify(verify::Args),
+    Audit(audit::Args),
     Diff(diff::Args),
     Convert(convert::Args),
     Align(align::Args),
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
         Command::Show(args) => show::run(&args),
         Command::Info(args) => info::run(&args),
         Command::Verify(args) => verify::run(&args),
+        Command::Audit(args) => audit::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Align(args) => align::run(&args),

@@ -9,6 +9,7 @@ mod lister;
 mod probe;
 
 use alloc::{string::String, vec::Vec};
+use core::ops::Range;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,7 @@ use crate::graph::Graph;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::Role;
 use crate::wire::Schema;
+use crate::{Limits, Source};
 
 pub(crate) trait Container: Sync {
     /// Whether root files of this format are usually called so.
@@ -62,6 +64,17 @@ pub(crate) trait Container: Sync {
     /// Adds each tensor, with the plan for reading it.
     fn list(&self, lister: &mut Lister<'_>) -> Result<()>;
 
+    /// The ranges of one of the model's files that are the format's own structure, whether or not
+    /// values lie within them. `name` is `None` for the root file.
+    fn framing(
+        &self,
+        name: Option<&Path>,
+        file: &dyn Source,
+        _: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        Ok(whole_root(name, file))
+    }
+
     /// Walks the nodes, if the format has any.
     fn graph<'m>(&self, _model: &'m Model) -> Result<Option<Graph<'m>>> {
         Ok(None)
@@ -86,4 +99,9 @@ pub(crate) trait Container: Sync {
     fn can_be_aligned(&self) -> bool {
         false
     }
+}
+
+/// The [framing](Container::framing) of a model whose other files hold only values.
+pub(crate) fn whole_root(name: Option<&Path>, file: &dyn Source) -> Vec<Range<u64>> {
+    Vec::from_iter(name.is_none().then(|| 0..file.size()))
 }

@@ -10,10 +10,12 @@ use super::node::{CallRow, NodeRow};
 use super::scope::ScopeRow;
 use super::value::{EdgeRow, ValueRow};
 use super::{AttributeDecoder, Graph, Relation, Scope, ScopeKind, StoredAttribute};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::index::Budget;
 use crate::limits::{Limit, exceeded};
 use crate::model::Model;
+
+const LONGEST_OP: usize = 4096;
 
 /// What a node names to pick an op or a function.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -149,6 +151,11 @@ impl<'m> GraphBuilder<'m> {
 
     /// Starts a node, to which inputs, outputs, attributes and calls are then added.
     pub(crate) fn add_node(&mut self, NodeNames { op, name }: NodeNames<'m>) -> Result<()> {
+        // An op is asked for once for each use of its node's outputs, and checked as text each time.
+        if op.name.len().max(op.domain.len()) > LONGEST_OP {
+            let error = error!(Unsupported, "an op or its domain has over {LONGEST_OP} bytes");
+            return Err(error.at(op.name));
+        }
         [op.name, op.domain, name].into_iter().try_for_each(|name| self.admit(name))?;
         let id = self.graph.nodes.len() as u32;
         if !op.overload.is_empty() {

@@ -151,6 +151,17 @@ impl Index {
         &self.extents[extents.range()]
     }
 
+    /// Every extent that a tensor or a part of one is read from.
+    pub(crate) fn stored_extents(&self) -> impl Iterator<Item = Extent> {
+        let runs = self.records.iter().chain(&self.parts).filter_map(|record| match record.plan {
+            Plan::Run(run) => Some(run.extent()),
+            Plan::Coded { .. } | Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
+                None
+            }
+        });
+        runs.chain(self.extents.iter().copied())
+    }
+
     /// The one extent from the first of these to the last.
     #[inline]
     pub(crate) fn covering(&self, extents: Span) -> Extent {

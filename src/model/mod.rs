@@ -4,6 +4,7 @@ mod assemble;
 mod catalog;
 mod entry;
 mod file_checksum;
+mod files;
 mod graph;
 mod held;
 mod kept;
@@ -196,7 +197,8 @@ impl Model {
         self.catalog.root()
     }
 
-    pub(crate) fn limits(&self) -> &Limits {
+    /// The limits that it was opened with.
+    pub fn limits(&self) -> &Limits {
         &self.catalog.limits
     }
 

@@ -127,6 +127,19 @@ impl Files {
         &*self.root
     }
 
+    pub(crate) fn shared_root(&self) -> Arc<dyn Source> {
+        self.root.clone()
+    }
+
+    /// The stored files that can be opened, each with its name unless it is the root.
+    pub(crate) fn opened(&self) -> impl Iterator<Item = (FileId, Option<&Path>, &dyn Source)> {
+        let stored = (0..).map(FileId).zip(&self.files).filter(|(_, it)| it.compressed.is_none());
+        stored.filter_map(|(id, file)| {
+            let name = (id != FileId::ROOT).then_some(&*file.name);
+            Some((id, name, self.contents(id).ok()?.source()))
+        })
+    }
+
     #[inline]
     pub(crate) fn access(&self) -> Access {
         self.access

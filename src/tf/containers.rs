@@ -1,6 +1,7 @@
 //! TensorFlow's formats, and how each is told from the others.
 
 use alloc::{string::String, vec::Vec};
+use core::ops::Range;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -9,13 +10,14 @@ use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node,
 use super::schema::{saved_model, shape, versions};
 use super::tensor::typed_field;
 use super::{graph as constants, list, locate, needs, nodes, record};
-use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields};
+use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields, whole_root};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::index::Budget;
+use crate::limits::Limits;
 use crate::model::{HumanNames, Missing, Model};
-use crate::source::Siblings;
 use crate::source::listing::{self, Role};
+use crate::source::{Siblings, Source};
 use crate::wire::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct BareTensor;
@@ -156,6 +158,18 @@ impl Container for SavedModel {
         variables(lister)
     }
 
+    fn framing(
+        &self,
+        name: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        match name == Some(Path::new(locate::saved_model::VARIABLES)) {
+            true => table::framing(file, limits),
+            false => Ok(whole_root(name, file)),
+        }
+    }
+
     fn graph<'m>(&self, model: &'m Model) -> Result<Option<Graph<'m>>> {
         nodes::saved_model(model).map(Some)
     }
@@ -292,6 +306,15 @@ impl Container for Checkpoint {
         v2::index(lister, lister.source, crate::source::FileId::ROOT, &prefix)
     }
 
+    fn framing(
+        &self,
+        name: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        if name.is_none() { table::framing(file, limits) } else { Ok(Vec::new()) }
+    }
+
     fn human_names(&self, model: &Model) -> Result<HumanNames> {
         object_graph::human_names(model)
     }
@@ -318,6 +341,15 @@ impl Container for CheckpointV1 {
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         v1::shards(lister)
+    }
+
+    fn framing(
+        &self,
+        _: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        table::framing(file, limits)
     }
 }
 

@@ -92,9 +92,34 @@ pub enum Error {
     )]
     ExternalData { needed: PathBuf, original: PathBuf },
 
+    /// A protobuf file of the model, which the audit reads whole, is damaged or past a limit.
+    #[error("{}{source}", Prefix(path.as_deref()))]
+    Protobuf { path: Option<PathBuf>, source: crate::dump::Error },
+
+    /// A loader would take the file for another format than the audit did.
+    #[error("{}: its name says {named}, but it was read as {found}", path.display())]
+    Misnamed { path: PathBuf, named: tensorwire::Format, found: tensorwire::Format },
+
+    /// Keras's description of a layer is not JSON.
+    #[error("{}the description of a Keras layer is not JSON: {cause}", Prefix(path.as_deref()))]
+    KerasMetadata { path: Option<PathBuf>, cause: String },
+
+    /// No [kind of finding](crate::audit::Kind) has this name.
+    #[error("no kind of finding is called {0}")]
+    NoSuchKind(String),
+
     /// [`Progress::is_cancelled`](crate::Progress::is_cancelled) said so.
     #[error("cancelled")]
     Cancelled,
+}
+
+/// The start of a message about a file, if the file has a name.
+struct Prefix<'a>(Option<&'a Path>);
+
+impl std::fmt::Display for Prefix<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.map_or(Ok(()), |path| write!(f, "{}: ", path.display()))
+    }
 }
 
 impl Error {
@@ -112,6 +137,9 @@ impl Error {
 
     /// The limit that is in the way, if one is.
     pub fn limit(&self) -> Option<Limit> {
+        if let Self::Protobuf { source: crate::dump::Error::Limit(limit, _), .. } = self {
+            return Some(*limit);
+        }
         match self.library().map(tensorwire::Error::kind) {
             Some(ErrorKind::Limit(limit)) => Some(limit),
             _ => matches!(self, Self::Expansion { .. }).then_some(Limit::Expansion),

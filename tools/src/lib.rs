@@ -10,6 +10,7 @@
 //! ```
 
 pub mod align;
+pub mod audit;
 pub mod convert;
 pub mod diff;
 pub mod dump;

@@ -1,6 +1,7 @@
 //! One module for each subcommand, with an `Args` and a `run`.
 
 pub mod align;
+pub mod audit;
 pub mod completions;
 pub mod convert;
 pub mod diff;

@@ -1,6 +1,7 @@
 //! Runs the command as a user would.
 
 mod align;
+mod audit;
 mod convert;
 mod coverage;
 mod diff;

@@ -6,10 +6,13 @@ use core::ops::Range;
 use crate::container::Lister;
 use crate::error::{Error, Result, error};
 use crate::index::Budget;
+use crate::limits::Limits;
 use crate::source::{Crc, Source, read_range};
 use crate::wire::varint;
 
 const FOOTER_LEN: u64 = 48;
+/// The type of compression, and a checksum of the block and that type.
+const TRAILER_LEN: u64 = 5;
 const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57u64.to_le_bytes();
 
 /// Whether `file` ends as a table does.
@@ -70,6 +73,28 @@ pub(super) fn for_each_block<'a, 'l>(
     Ok(())
 }
 
+/// Where the blocks and the footer are. Nothing reads the metaindex block, which is always empty.
+pub(crate) fn framing(file: &dyn Source, limits: &Limits) -> Result<Vec<Range<u64>>> {
+    /// One restart point, their count, and the trailer.
+    const EMPTY_BLOCK_LEN: u64 = 8 + TRAILER_LEN;
+    let handles = index_block(file, &mut Budget::new(limits))?;
+    let metaindex = handles.stored.start.saturating_sub(EMPTY_BLOCK_LEN);
+    let mut ranges =
+        Vec::from([metaindex..handles.stored.end, file.size() - FOOTER_LEN..file.size()]);
+    let mut entries = handles.entries()?;
+    while !entries.is_empty() {
+        let block = take_entry(&mut entries).and_then(|mut entry| take_handle(&mut entry.value));
+        ranges.push(block.map_err(|e| handles.locate(e))?);
+    }
+    Ok(ranges)
+}
+
+/// The range of the block that the handle at the front points to, with its trailer.
+fn take_handle(handle: &mut &[u8]) -> Result<Range<u64>> {
+    let (offset, len) = (varint::take(handle)?, varint::take(handle)?);
+    Ok(offset..offset.saturating_add(len).saturating_add(TRAILER_LEN))
+}
+
 /// The first byte of the first value, which tells V1 from V2.
 pub(crate) fn first_value_byte(file: &dyn Source, budget: &mut Budget) -> Result<Option<u8>> {
     let handles = index_block(file, budget)?;
@@ -99,11 +124,9 @@ fn read_block<'a>(
     handle: &mut &[u8],
     budget: &mut Budget,
 ) -> Result<Block<'a>> {
-    /// The type of compression, and a checksum of the block and that type.
-    const TRAILER_LEN: u64 = 5;
     let start = *handle;
-    let (offset, len) = (varint::take(handle)?, varint::take(handle)?);
-    let stored = offset..offset.saturating_add(len).saturating_add(TRAILER_LEN);
+    let stored = take_handle(handle)?;
+    let (offset, len) = (stored.start, (stored.end - stored.start).saturating_sub(TRAILER_LEN));
     if stored.end > file.size() {
         let error = error!(Malformed, "a block of {len} bytes at {offset} is outside the file");
         return Err(error.at(start));

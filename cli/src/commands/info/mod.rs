@@ -10,15 +10,17 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use console::style;
+use tensorwire::Model;
+use tensorwire_tools::audit;
 
 use self::sizes::Sizes;
 use crate::Answer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
-use crate::ui::text::{Count, Name};
+use crate::ui::text::{Count, Name, Plural};
 use crate::ui::{caveats, terminal, unreadable::Unreadable};
 
 /// Describe a model: producer, sizes, signatures, inputs, outputs and ops
@@ -50,7 +52,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let meta_graphs = meta_graphs.iter().map(tf::MetaGraph::new);
     let spec = spec.as_ref().map(tf::Spec::new);
 
-    let ops = ops::count(&model);
+    let (ops, unused_bytes) = (ops::count(&model), unused_bytes(&model));
 
     let mut out = terminal::stdout();
     if args.json {
@@ -58,6 +60,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         object.field("format", model.format().name())?;
         object.field("files", model.files().count())?;
         sizes.write(&mut object)?;
+        object.field("unused_bytes", unused_bytes)?;
         object.field("ops", ops)?;
         object.field("onnx", onnx)?;
         object.field("model_spec", spec)?;
@@ -70,6 +73,9 @@ pub fn run(args: &Args) -> Result<Answer> {
         if let several @ 2.. = model.files().count() {
             facts.add("files", &Count(several as u64).to_string())?;
         }
+        if let Some(bytes @ 1..) = unused_bytes {
+            facts.add("unused", &format!("{} that nothing refers to", Plural(bytes, "byte")))?;
+        }
         onnx.iter().try_for_each(|onnx| onnx.tell(&mut facts))?;
         spec.iter().try_for_each(|spec| spec.tell(&mut facts))?;
         facts.finish()?;
@@ -80,6 +86,15 @@ pub fn run(args: &Args) -> Result<Answer> {
         out.flush()?;
     }
     Ok(if errors.finish() { Answer::Unknown } else { Answer::Fine })
+}
+
+/// `None`, with a note, if they cannot be counted.
+fn unused_bytes(model: &Model) -> Option<u64> {
+    let note = |error| {
+        terminal::note(format_args!("unused bytes are not counted: {}", Error::from(error)))
+    };
+    let files = audit::unused_bytes(model).map_err(note).ok()?;
+    Some(files.iter().fold(0, |sum, file| file.bytes.saturating_add(sum)))
 }
 
 /// Labels and their values, in two columns.

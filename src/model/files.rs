@@ -1,0 +1,96 @@
+//! A model's files as bytes, for tools that look at more than its tensors.
+
+use alloc::{sync::Arc, vec::Vec};
+use core::ops::Range;
+use std::path::{Component, Path};
+
+use super::{Model, named};
+use crate::error::{Excerpt, Result, error};
+use crate::source::{Extent, Source, Window};
+
+/// The coarsest alignment that writers pad to, which is that of a mapping on Windows.
+const COARSEST_ALIGNMENT: u64 = 64 << 10;
+
+impl Model {
+    /// The root file, to be read by range.
+    pub fn root_file(&self) -> Arc<dyn Source> {
+        self.catalog.files.shared_root()
+    }
+
+    /// Opens a file that lies beside the root file, such as `assets/words.txt`, as a shard would be.
+    ///
+    /// # Errors
+    ///
+    /// If it is missing, is no regular file, or leads out of the allowed folders.
+    pub fn open_file(&self, name: &str) -> Result<Arc<dyn Source>> {
+        let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if !Path::new(name).components().all(is_plain) {
+            return Err(error!(
+                Forbidden,
+                "\"{}\" is not inside the model's folder",
+                Excerpt(name)
+            ));
+        }
+        self.catalog.files.open(name.as_ref())
+    }
+
+    /// Calls `visit` with each range of the model's files that holds neither a tensor nor the
+    /// format's own structure, file by file and in order. The file is as in [`Layout::file`].
+    ///
+    /// Zeros that lead up to an aligned offset are no gap. A root file that is one protobuf message
+    /// has none, and a file that cannot be opened is passed over: its entries tell why.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read.
+    ///
+    /// [`Layout::file`]: crate::Layout::file
+    pub fn for_each_gap<'m>(
+        &'m self,
+        mut visit: impl FnMut(Option<&'m Path>, Range<u64>),
+    ) -> Result<()> {
+        let files = &self.catalog.files;
+        let mut stored: Vec<Extent> = self.catalog.index.stored_extents().collect();
+        stored.sort_unstable();
+        for (id, name, source) in files.opened() {
+            let own = &stored[stored.partition_point(|extent| extent.file < id)..];
+            let own = own.iter().take_while(|extent| extent.file == id);
+            let framing = self.format.container().framing(name, source, self.limits());
+            let visited = framing.and_then(|mut used| {
+                used.extend(own.map(|extent| extent.range()));
+                gaps(source, used, |gap| visit(named(files.path(id)), gap))
+            });
+            visited.map_err(|error| error.in_file(files.path(id)))?;
+        }
+        Ok(())
+    }
+}
+
+fn gaps(
+    file: &dyn Source,
+    mut used: Vec<Range<u64>>,
+    mut visit: impl FnMut(Range<u64>),
+) -> Result<()> {
+    let (size, mut reached) = (file.size(), 0);
+    used.retain(|range| !range.is_empty() && range.start < size);
+    used.sort_unstable_by_key(|range| range.start);
+    used.push(size..size);
+    let mut window = Window::new(file, size);
+    for range in used {
+        if reached < range.start && !is_padding(&mut window, reached..range.start)? {
+            visit(reached..range.start);
+        }
+        reached = reached.max(range.end);
+    }
+    Ok(())
+}
+
+fn is_padding(window: &mut Window<'_>, gap: Range<u64>) -> Result<bool> {
+    let alignment = (1 << gap.end.trailing_zeros()).min(COARSEST_ALIGNMENT);
+    let mut is_padding = gap.end - gap.start < alignment;
+    if is_padding {
+        let is_zero = |bytes: &[u8]| bytes.iter().all(|&byte| byte == 0);
+        window.for_each_chunk(gap.start, gap.end, |bytes| is_padding &= is_zero(bytes))?;
+    }
+    Ok(is_padding)
+}
