@@ -22,6 +22,7 @@
 //! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
 //! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
+//! | get the weights under the names and in the layouts of training | [`Model::weights`] |
 //! | check a file for damage | [`Model::check_work`], then [`Entry::verify`] |
 //! | read signatures, inputs and outputs | [`Model::meta_graphs`], [`Model::onnx_info`] |
 //! | walk the nodes, and see which use a tensor | [`Model::graph`] |
@@ -68,6 +69,8 @@ mod model;
 #[cfg(feature = "std")]
 mod source;
 mod tensor;
+#[cfg(feature = "std")]
+mod weight;
 mod wire;
 
 pub mod escape;
@@ -89,14 +92,14 @@ pub use crate::message::{Delimited, Message, RawFields};
 #[cfg(feature = "std")]
 pub use crate::model::{
     DeclaredChecksums, Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass,
-    Selection, SharedTensor, StoredRange, Stream, similar_names,
+    Quantization, Selection, SharedTensor, StoredRange, Stream, Weight, Weights, similar_names,
 };
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,
 };
 #[cfg(feature = "std")]
-pub use crate::{container::Format, source::Source};
+pub use crate::{container::Format, source::Source, weight::WeightNote};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]

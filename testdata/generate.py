@@ -22,6 +22,7 @@ from generator import (
     tf_graphs,
     tf_tensors,
     training,
+    weights,
 )
 
 SEED = 1
@@ -41,6 +42,7 @@ def main() -> None:
     exports.write(Path("exports"))
     text.write(Path("text_format.txt"))
     audit.write(Path("audit"))
+    weights.write(np.random.default_rng(SEED), Path("weights"))
     small_floats.write(Path("small_floats.tsv"))
 
 

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::Role;
+use crate::weight::{Description, Inventory};
 use crate::wire::Schema;
 use crate::{Limits, Source};
 
@@ -83,6 +84,11 @@ pub(crate) trait Container: Sync {
     /// What the graph needs, and the model's files do not give.
     fn missing(&self, _model: &Model) -> Result<Vec<Missing>> {
         Ok(Vec::new())
+    }
+
+    /// Describes the parameters as training had them. By default they are the entries.
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        model.entries().try_for_each(|entry| inventory.push(Description::of(entry)))
     }
 
     /// The names that people gave to entries, where those are not the stored ones.

@@ -25,6 +25,12 @@ impl<'g> Node<'g> {
         self.graph.text(self.row().op)
     }
 
+    /// The domain and the op in constant time: empty if they are longer than any that is known.
+    pub(crate) fn short_op(&self) -> (&'g str, &'g str) {
+        let is_short = self.row().domain.len() + self.row().op.len() <= 128;
+        if is_short { (self.domain(), self.op()) } else { ("", "") }
+    }
+
     /// The op's domain. It is empty for ONNX's default one, however spelled, and in TensorFlow.
     pub fn domain(&self) -> &'g str {
         self.graph.text(self.row().domain)

@@ -15,6 +15,8 @@ pub fn check_backends(input: &[u8], capacity: usize) -> Vec<&'static str> {
     check_tagged(input, input.first().map_or(0, |byte| byte & 0x7f), capacity);
     check_widening(input.as_chunks().0, &mut vec![0.0; input.len() / 2]);
     check_rounding(input.as_chunks().0, &mut vec![0; input.len() / 4]);
+    #[cfg(feature = "std")]
+    check_restoring(input, capacity);
     Backend::available().map(Backend::name).collect()
 }
 
@@ -85,6 +87,42 @@ pub(super) fn check_rounding(input: &[[u8; 4]], out: &mut [u16]) {
         assert_eq!(first_wrong(out, &f16_bits), None, "{} f16", backend.name());
         backend.round_to_bf16(input, bytemuck::cast_slice_mut(out));
         assert_eq!(first_wrong(out, &bf16_bits), None, "{} bf16", backend.name());
+    }
+}
+
+/// Checks transposing, unpacking and dequantizing. `width` sets the length of rows and blocks.
+#[cfg(feature = "std")]
+pub(super) fn check_restoring(input: &[u8], width: usize) {
+    let width = width % 40 + 1;
+    for backend in Backend::available() {
+        let name = backend.name();
+        for size in [1, 2, 4, 8, 16] {
+            let rows = input.len() / size / width;
+            let plane = super::Plane { rows, columns: width, in_stride: width, out_stride: rows };
+            let mut out = vec![0; rows * width * size];
+            backend.transpose(size, plane, input, &mut out);
+            for (at, element) in out.chunks(size).enumerate() {
+                assert_eq!(
+                    element,
+                    &input[(at % rows * width + at / rows) * size..][..size],
+                    "{name}"
+                );
+            }
+        }
+        for bits in [2, 4, 8] {
+            let field =
+                |i: usize| f32::from(input[i * bits / 8] >> (i * bits % 8) & 0xff >> (8 - bits));
+            let mut values = vec![0.0; input.len() * 8 / bits];
+            backend.unpack_unsigned(bits as u32, input, &mut values);
+            let scales: Vec<f32> = (0..=values.len()).map(|i| 0.1 + i as f32).collect();
+            let zeros: Vec<f32> = (0..=values.len()).map(|i| (i % 7) as f32).collect();
+            let sharing = super::Sharing { block: width, skipped: input.len() % width };
+            backend.dequantize(&mut values, sharing, &scales, &zeros);
+            for (i, &value) in values.iter().enumerate() {
+                let group = (i + sharing.skipped) / width;
+                assert_eq!(value, (field(i) - zeros[group]) * scales[group], "{name}, {bits} bits");
+            }
+        }
     }
 }
 

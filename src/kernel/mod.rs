@@ -1,4 +1,5 @@
-//! Bulk work: long runs of varints, and casts between floats. Knows no format.
+//! Bulk work: long runs of varints, casts between floats, transposing and dequantizing.
+//! Knows no format.
 //!
 //! `varints` explains the algorithm and drives it. A back end (in `arch`) supplies the few steps
 //! that need its instructions (`isa`). All back ends give the same values and the same error
@@ -10,12 +11,16 @@ mod arch;
 mod batch;
 #[cfg(any(test, fuzzing))]
 mod check;
+#[cfg(feature = "std")]
+mod dequantize;
 mod dispatch;
 mod isa;
 mod starts;
 mod tagged;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "std")]
+mod transpose;
 mod uniform;
 mod varints;
 
@@ -27,6 +32,11 @@ pub(crate) use arch::portable::{nearest_bf16, nearest_f16};
 pub use check::check_backends;
 use dispatch::Backend;
 use half::{bf16, f16};
+#[cfg(feature = "std")]
+pub(crate) use {
+    dequantize::{Sharing, dequantize, unpack_unsigned},
+    transpose::{Plane, transpose},
+};
 
 /// What a varint is decoded to: its low bits or, for `Bool`, whether any of its 64 bits is set.
 #[derive(Clone, Copy, Debug, PartialEq)]

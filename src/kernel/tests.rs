@@ -165,6 +165,16 @@ fn decodes_what_prost_encodes() {
     check_backends(&input, values.len());
 }
 
+#[cfg(feature = "std")]
+#[test]
+fn transposing_and_dequantizing_with_whole_and_partial_blocks() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let input: Vec<u8> = (0..4999).map(|_| random.u8(..)).collect();
+    for width in [0, 1, 6, 15, 16, 31, 38] {
+        super::check::check_restoring(&input, width);
+    }
+}
+
 #[test]
 fn input_of_every_length() {
     let mut suite = Suite::new();

@@ -48,6 +48,10 @@ impl Missing {
         Self { kind, error }
     }
 
+    pub(crate) fn into_error(self) -> Error {
+        self.error
+    }
+
     /// What is missing.
     pub fn kind(&self) -> MissingKind {
         self.kind

@@ -17,12 +17,15 @@ mod options;
 mod path;
 mod ranges;
 mod readers;
+mod restore;
 mod search;
 mod selection;
 mod shared;
 mod similar;
 mod stream;
 mod verify;
+mod weight;
+mod weights;
 
 use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::fmt;
@@ -42,6 +45,8 @@ pub use self::shared::SharedTensor;
 pub use self::similar::similar_names;
 pub use self::stream::Stream;
 pub use self::verify::Pass;
+pub use self::weight::{Quantization, Weight};
+pub use self::weights::Weights;
 pub(crate) use crate::container::Format;
 use crate::error::{Error, Result};
 use crate::limits::Limits;
@@ -69,6 +74,7 @@ pub struct Model {
     /// The positions of the entries, sorted by where their messages are.
     by_message: OnceLock<Vec<u32>>,
     kept: kept::Kept,
+    weights: OnceLock<Result<weights::WeightTable>>,
     /// For each entry, whether it belongs to an optimizer.
     pub(crate) optimizer_state: OnceLock<Vec<bool>>,
 }

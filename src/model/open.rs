@@ -45,7 +45,7 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
     let (format, index, outline) =
         build().map_err(|e: crate::Error| e.in_file(&path).in_file(&options.label))?;
     let catalog = Arc::new(Catalog { files, index, outline, limits, passed: OnceLock::new() });
-    let (names, by_message, kept, optimizer_state) = Default::default();
+    let (names, by_message, kept, weights, optimizer_state) = Default::default();
     Ok(Model {
         format,
         catalog,
@@ -53,6 +53,7 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
         names,
         by_message,
         kept,
+        weights,
         optimizer_state,
     })
 }

@@ -2,11 +2,11 @@
 
 use core::{fmt, ops::Range};
 
-use super::{Entry, Stream};
+use super::{Entry, Stream, Weight};
 use crate::error::{Error, Result, error};
 use crate::tensor::{Cursor, DType, Element, Float, Region, check_len};
 
-/// A box in an [`Entry`], not yet read: a range along each axis. See [`Entry::narrow`].
+/// A box in an [`Entry`] or a [`Weight`], not yet read: a range along each axis. See [`Entry::narrow`].
 ///
 /// ```
 /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
@@ -19,6 +19,8 @@ use crate::tensor::{Cursor, DType, Element, Float, Region, check_len};
 #[derive(Clone)]
 pub struct Selection<'m> {
     pub(super) entry: Entry<'m>,
+    /// Set if the region is of a weight that has to be computed from the entry.
+    pub(super) weight: Option<Weight<'m>>,
     pub(super) region: Region,
 }
 
@@ -28,7 +30,16 @@ pub(super) type Fill<T> = fn(&mut Cursor<'_>, &mut [T]) -> Result<usize>;
 /// All of the entry.
 impl<'m> From<Entry<'m>> for Selection<'m> {
     fn from(entry: Entry<'m>) -> Self {
-        Self { entry, region: Region::whole(entry.shape()) }
+        Self { entry, weight: None, region: Region::whole(entry.shape()) }
+    }
+}
+
+/// All of the weight.
+impl<'m> From<Weight<'m>> for Selection<'m> {
+    fn from(weight: Weight<'m>) -> Self {
+        let (entry, region) = (weight.entry(), Region::whole(weight.shape()));
+        let is_entry = weight.is_as_stored() && weight.shape() == entry.shape();
+        Self { entry, weight: (!is_entry).then_some(weight), region }
     }
 }
 
@@ -69,10 +80,10 @@ impl<'m> Entry<'m> {
 impl<'m> Selection<'m> {
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
-        self.entry.dtype()
+        self.weight.map_or(self.entry.dtype(), |weight| weight.dtype())
     }
 
-    /// The size of each dimension. There are as many as the entry has.
+    /// The size of each dimension. There are as many as the whole has.
     pub fn shape(&self) -> &[u64] {
         self.region.shape()
     }
@@ -86,7 +97,7 @@ impl<'m> Selection<'m> {
         let shape = self.shape();
         let misfit = match shape.get(axis) {
             Some(&size) if range.start <= range.end && range.end <= size => {
-                return Ok(Self { entry: self.entry, region: self.region.narrow(axis, range) });
+                return Ok(Self { region: self.region.narrow(axis, range), ..*self });
             }
             Some(size) => {
                 error!(Mismatch, "{range:?} is not inside axis {axis}, whose size is {size}")

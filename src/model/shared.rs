@@ -1,12 +1,13 @@
-use alloc::sync::Arc;
+use alloc::{sync::Arc, vec::Vec};
 use core::fmt;
 
-use super::Entry;
 use super::assemble::{Assembler, Checks};
 use super::catalog::{Catalog, Purpose};
 use super::held::Held;
+use super::{Entry, Selection, Weight};
 use crate::error::Result;
-use crate::tensor::Tensor;
+use crate::source::{self, FileId};
+use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Tensor, prefer_huge_pages};
 
 /// A tensor that outlives its [`Model`](crate::Model), and is cheap to clone and to send.
 ///
@@ -20,7 +21,14 @@ use crate::tensor::Tensor;
 pub struct SharedTensor {
     catalog: Arc<Catalog>,
     position: usize,
-    held: Arc<Held>,
+    values: Arc<SharedValues>,
+}
+
+enum SharedValues {
+    /// The entry's own, with those of its bytes that no file has in memory.
+    Stored(Held),
+    /// The canonical bytes of a weight that was computed from the entry.
+    Restored(DType, Shape, Vec<u8>),
 }
 
 impl Entry<'_> {
@@ -34,7 +42,39 @@ impl Entry<'_> {
         let held = Held::gather(self.catalog(), self.numbered(), None, Purpose::Borrow);
         let held = held.and_then(|held| self.check(held)).map_err(|e| self.locate(e))?;
         let catalog = self.model.catalog.clone();
-        Ok(SharedTensor { catalog, position: self.position(), held: Arc::new(held) })
+        Ok(SharedTensor {
+            catalog,
+            position: self.position(),
+            values: Arc::new(SharedValues::Stored(held)),
+        })
+    }
+}
+
+impl Weight<'_> {
+    /// As [`Entry::shared`]. A weight that is transposed or quantized is computed now, and kept.
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::tensor`], for any of its entries.
+    pub fn shared(&self) -> Result<SharedTensor> {
+        let (entry, dtype, selection) = (self.entry(), self.dtype(), Selection::from(*self));
+        if selection.weight.is_none() {
+            return entry.shared();
+        }
+        // The cursor comes first: it refuses a shape that the stored bytes do not justify.
+        let stream = selection.stream()?;
+        let mut cursor = stream.cursor()?;
+        let len = self.len().saturating_mul(dtype.size().unwrap_or(0) as u64);
+        let shape = Dims::from(self.shape()).into_shape().map_err(|e| entry.locate(e))?;
+        let mut bytes = source::zeroed(len).map_err(|e| entry.locate(e))?;
+        prefer_huge_pages(&mut bytes);
+        cursor.read_bytes(&mut bytes)?;
+        let values = Arc::new(SharedValues::Restored(dtype, shape, bytes));
+        Ok(SharedTensor {
+            catalog: entry.model.catalog.clone(),
+            position: entry.position(),
+            values,
+        })
     }
 }
 
@@ -42,10 +82,26 @@ impl SharedTensor {
     /// The tensor. It was checked when this was made, so no value is looked at.
     pub fn tensor(&self) -> Tensor<'_> {
         let (catalog, tensor) = (&*self.catalog, self.catalog.index.numbered(self.position));
-        let (held, name) = (&*self.held, catalog.index.name(tensor.record));
-        Assembler { catalog, held, purpose: Purpose::Borrow, checks: Checks::Sizes, name }
-            .tensor(tensor)
-            .expect("these bytes have made a tensor before")
+        let name = catalog.index.name(tensor.record);
+        let assembler = |held| Assembler {
+            catalog,
+            held,
+            purpose: Purpose::Borrow,
+            checks: Checks::Sizes,
+            name,
+        };
+        match &*self.values {
+            SharedValues::Stored(held) => {
+                assembler(held).tensor(tensor).expect("these bytes have made a tensor before")
+            }
+            SharedValues::Restored(dtype, shape, bytes) => {
+                let (data, origin) = (
+                    Data::Raw(bytes, ByteOrder::Little),
+                    assembler(Held::NOTHING).origin(FileId::ROOT),
+                );
+                Tensor::new(*dtype, shape.clone(), data, origin, &catalog.limits)
+            }
+        }
     }
 }
 

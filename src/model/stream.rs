@@ -53,7 +53,9 @@ impl<'m> Entry<'m> {
 
 impl<'m> Stream<'m> {
     pub(super) fn new(selection: Selection<'m>, checksums: bool) -> Result<Self> {
-        let Selection { entry, region } = &selection;
+        let Selection { entry, weight: None, region } = &selection else {
+            return Ok(Self { held: Held::default(), selection, checksums });
+        };
         let held = Held::gather(entry.catalog(), entry.numbered(), Some(region), Purpose::Copy);
         Ok(Self { held: held.map_err(|e| entry.locate(e))?, selection, checksums })
     }
@@ -73,7 +75,7 @@ impl<'m> Stream<'m> {
     ///
     /// If the elements are numbers; otherwise as [`Entry::tensor`].
     pub fn strings(&self) -> Result<Strings<'_>> {
-        let Selection { entry, region } = &self.selection;
+        let Selection { entry, region, .. } = &self.selection;
         match entry.dtype().size() {
             None => self.assembler().strings(entry.numbered(), region).map_err(|e| entry.locate(e)),
             Some(_) => Err(self.selection.explain(wrong_type(entry.dtype(), DType::String))),
@@ -87,7 +89,7 @@ impl<'m> Stream<'m> {
     ///
     /// As [`Entry::tensor`].
     pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
-        let Selection { entry, region } = &self.selection;
+        let Selection { entry, weight: None, region } = &self.selection else { return Ok(None) };
         let is_sparse = matches!(entry.numbered().record.plan, Plan::Sparse { .. });
         if !is_sparse || region.shape() != entry.shape() {
             return Ok(None);
@@ -105,8 +107,11 @@ impl<'m> Stream<'m> {
 
 impl<'a> Selection<'a> {
     pub(super) fn cursor(&self, assembler: Assembler<'a>) -> Result<Cursor<'a>> {
-        let Self { entry, region } = self;
+        let Self { entry, weight, region } = self;
         let (tensor, origin) = (entry.numbered(), assembler.origin(FileId::ROOT));
+        if let Some(weight) = weight {
+            return weight.reader(region.clone()).map(|all| Cursor::of_numbers(all, origin));
+        }
         match entry.dtype().size() {
             Some(_) => assembler.numbers(tensor, region).map(|all| Cursor::of_numbers(all, origin)),
             None => assembler

@@ -3,7 +3,7 @@
 use super::assemble::{Assembler, Checks};
 use super::catalog::Purpose;
 use super::held::Held;
-use super::{Entry, Model};
+use super::{Entry, Model, Weight};
 use crate::error::Result;
 use crate::index::{Numbered, Plan};
 use crate::limits::Limit;
@@ -110,5 +110,34 @@ impl Entry<'_> {
             return assembler.numbers(part, &whole)?.summarize(summary);
         }
         assembler.tensor(part)?.summarize(summary)
+    }
+}
+
+impl Weight<'_> {
+    /// As [`Entry::verify`].
+    ///
+    /// # Errors
+    ///
+    /// If any of its entries is damaged.
+    pub fn verify(&self) -> Result<NonFinite> {
+        self.summarize()
+    }
+
+    /// As [`Entry::statistics`], of the dequantized values.
+    ///
+    /// # Errors
+    ///
+    /// If any of its entries is damaged.
+    pub fn statistics(&self) -> Result<Statistics> {
+        self.summarize()
+    }
+
+    fn summarize<S: Summary>(&self) -> Result<S> {
+        // The order of the elements makes no difference.
+        if self.quantization().is_none() {
+            return self.entry().summarize();
+        }
+        let mut summary = S::default();
+        self.reader(Region::whole(self.shape()))?.summarize(&mut summary).map(|()| summary)
     }
 }

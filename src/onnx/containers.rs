@@ -3,13 +3,14 @@
 use std::{ffi::OsString, path::Path};
 
 use super::schema::{self, field, graph, model, node};
-use super::{foreign, list, nodes, walk};
+use super::{foreign, list, nodes, walk, weights};
 use crate::container::foreign::END_LEN;
 use crate::container::{Claim, Container, Lister, Probe};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::Model;
 use crate::source::listing::Role;
+use crate::weight::Inventory;
 use crate::wire::Schema;
 
 pub(crate) struct ModelProto;
@@ -62,6 +63,10 @@ impl Container for ModelProto {
 
     fn graph<'m>(&self, model: &'m Model) -> Result<Option<Graph<'m>>> {
         nodes::model(model).map(Some)
+    }
+
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::find(&nodes::model(model)?, inventory)
     }
 
     fn can_be_aligned(&self) -> bool {

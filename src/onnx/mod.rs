@@ -24,6 +24,8 @@ mod schema;
 pub(crate) mod tensor;
 #[cfg(feature = "std")]
 mod walk;
+#[cfg(feature = "std")]
+mod weights;
 mod writer;
 
 pub use denotation::{DimensionDenotation, TypeDenotation};

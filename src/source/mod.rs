@@ -159,10 +159,14 @@ pub(crate) fn read_range(source: &dyn Source, range: Range<u64>) -> Result<Cow<'
     if let Some(bytes) = source.in_memory().and_then(|all| slice(all, range.clone())) {
         return Ok(Cow::Borrowed(bytes));
     }
-    let len = range.end - range.start;
-    let zeroed = usize::try_from(len).ok().map(bytemuck::allocation::try_zeroed_vec);
-    let mut bytes = zeroed.and_then(Result::ok).ok_or_else(|| no_memory(len))?;
+    let mut bytes = zeroed(range.end - range.start)?;
     read_exact(source, &mut bytes, range.start).map(|()| Cow::Owned(bytes))
+}
+
+/// A buffer to read into.
+pub(crate) fn zeroed(len: u64) -> Result<alloc::vec::Vec<u8>> {
+    let zeroed = usize::try_from(len).ok().map(bytemuck::allocation::try_zeroed_vec);
+    zeroed.and_then(Result::ok).ok_or_else(|| no_memory(len))
 }
 
 #[inline]

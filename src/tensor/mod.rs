@@ -41,6 +41,7 @@ pub use self::strings::Strings;
 pub use self::view::View;
 #[cfg(feature = "std")]
 pub(crate) use self::{
+    decode::bands::{Bands, RegionSource},
     decode::ranged::{RangedBytes, Verdict},
     decode::route::{Assembly, PartReader},
     decode::sink::prefer_huge_pages,

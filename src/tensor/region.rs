@@ -52,6 +52,14 @@ impl Region {
         }))
     }
 
+    /// The blocks of `size` along `axis` that this touches.
+    pub(crate) fn coarsened(&self, axis: usize, size: u64) -> Self {
+        Self::from_ranges(self.ranges().enumerate().map(|(i, old)| match i == axis {
+            true => old.start / size..old.end.div_ceil(size),
+            false => old,
+        }))
+    }
+
     /// What this has in common with `other`, unless that is nothing.
     pub(crate) fn overlap(&self, other: &Self) -> Option<Self> {
         let ranges = self.ranges().zip(other.ranges());

@@ -9,7 +9,7 @@ use super::checkpoint::{object_graph, table, v1, v2};
 use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node, predict};
 use super::schema::{saved_model, shape, versions};
 use super::tensor::typed_field;
-use super::{graph as constants, list, locate, needs, nodes, record};
+use super::{graph as constants, list, locate, needs, nodes, record, weights};
 use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields, whole_root};
 use crate::error::Result;
 use crate::graph::Graph;
@@ -18,6 +18,7 @@ use crate::limits::Limits;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::{self, Role};
 use crate::source::{Siblings, Source};
+use crate::weight::Inventory;
 use crate::wire::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct BareTensor;
@@ -102,6 +103,10 @@ impl Container for GraphDef {
         needs::graph(model)
     }
 
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::constants(&nodes::graph(model)?, inventory)
+    }
+
     fn can_be_aligned(&self) -> bool {
         true
     }
@@ -178,6 +183,10 @@ impl Container for SavedModel {
         needs::saved_model(model)
     }
 
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::saved_model(model, inventory)
+    }
+
     fn human_names(&self, model: &Model) -> Result<HumanNames> {
         Checkpoint.human_names(model)
     }
@@ -236,6 +245,10 @@ impl Container for MetaGraphDef {
 
     fn missing(&self, model: &Model) -> Result<Vec<Missing>> {
         needs::meta_graph(model)
+    }
+
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::constants(&nodes::meta_graph(model)?, inventory)
     }
 }
 
@@ -319,6 +332,10 @@ impl Container for Checkpoint {
         object_graph::human_names(model)
     }
 
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::variables(model, inventory)
+    }
+
     fn short_name<'n>(&self, name: &'n str) -> Option<&'n str> {
         name.strip_suffix(object_graph::VARIABLE_SUFFIX)
     }
@@ -341,6 +358,10 @@ impl Container for CheckpointV1 {
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         v1::shards(lister)
+    }
+
+    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
+        weights::variables(model, inventory)
     }
 
     fn framing(

@@ -33,6 +33,8 @@ pub(crate) mod record;
 mod request;
 mod schema;
 pub(crate) mod tensor;
+#[cfg(feature = "std")]
+mod weights;
 mod writer;
 
 #[cfg(feature = "std")]

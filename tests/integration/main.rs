@@ -16,6 +16,7 @@ mod paths;
 mod shortcuts;
 mod storage_forms;
 mod testdata;
+mod weights;
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};

@@ -72,7 +72,7 @@ impl<'a> Load<'a> {
         Self { progress: Some(Box::new(report)), ..self }
     }
 
-    /// Adds an entry or a selection, to be read as by [`Entry::copy_to`](crate::Entry::copy_to).
+    /// Adds an entry, a weight or a selection, to be read as by [`Entry::copy_to`](crate::Entry::copy_to).
     ///
     /// # Errors
     ///

@@ -64,13 +64,16 @@ pub(super) fn split<'a, T: Send>(
             sum.pieces.push((((end - start) * row_bytes) as usize, OnceLock::new()));
             (sums.len(), sum.pieces.len() - 1)
         });
-        add(Selection { entry, region: from.region.narrow(axis, start..end) }, head, slot);
+        add(Selection { region: from.region.narrow(axis, start..end), ..from }, head, slot);
     }
     sums.extend(sum);
 }
 
 /// `None` if each piece would read what lies before it too. Else the sum that pieces must share.
 fn how_to_split<'a>(from: &Selection<'a>) -> Option<Option<SplitSum<'a>>> {
+    if let Some(weight) = from.weight {
+        return weight.entries().all(|entry| entry.is_indexable()).then_some(None);
+    }
     let (entry, index) = (from.entry, &from.entry.catalog().index);
     let assembler = entry.assembler(Held::NOTHING, Purpose::Copy);
     // For a run of elements, the sum that is due.
@@ -136,7 +139,8 @@ impl<'a> Piece<'a> {
         let Plan::Run(run) = entry.numbered().record.plan else { return None };
         let extent = catalog.index.sum_of(&run).map_or(run.extent(), |(summed, _)| summed);
         let is_distant = matches!(catalog.at_hand(extent, Purpose::Copy), Ok(None));
-        (is_distant && self.from.shape() == entry.shape()).then_some(extent)
+        (is_distant && self.from.weight.is_none() && self.from.shape() == entry.shape())
+            .then_some(extent)
     }
 
     /// Fills the buffer, from `prefetched` if that has the piece's [whole run](Self::whole_run).

@@ -27,6 +27,7 @@ pub(crate) mod graph {
     pub const OUTPUT: u32 = 12;
     pub const VALUE_INFO: u32 = 13;
     pub const SPARSE_INITIALIZER: u32 = 15;
+    pub const METADATA_PROPS: u32 = 16;
 }
 
 pub(crate) mod function {
@@ -47,6 +48,7 @@ pub(crate) mod node {
     pub const ATTRIBUTE: u32 = 5;
     pub const DOMAIN: u32 = 7;
     pub const OVERLOAD: u32 = 8;
+    pub const METADATA_PROPS: u32 = 9;
 }
 
 pub(crate) mod attribute {
@@ -77,6 +79,7 @@ pub(crate) mod sparse_tensor {
 
 pub(crate) mod value_info {
     pub const NAME: u32 = 1;
+    pub const METADATA_PROPS: u32 = 4;
 }
 
 pub(crate) mod string_entry {

@@ -1,5 +1,7 @@
 //! From stored values of any form to canonical bytes, and from those to floats.
 
+#[cfg(feature = "std")]
+pub(super) mod bands;
 mod bits;
 pub(super) mod convert;
 pub(super) mod minifloat;

@@ -7,7 +7,7 @@ use super::numbers::Numbers;
 use super::route::{Assembly, PartReader, Step};
 use super::sink::swap_words;
 #[cfg(feature = "std")]
-use super::{ranged::RangedBytes, ranged_varints::RangedVarints};
+use super::{bands::Bands, ranged::RangedBytes, ranged_varints::RangedVarints};
 use crate::error::{Error, Result, error};
 #[cfg(feature = "std")]
 use crate::tensor::Packing;
@@ -33,6 +33,8 @@ enum NumberInput<'a> {
     RangedRaw(Box<RangedBytes<'a>>, ByteOrder),
     #[cfg(feature = "std")]
     RangedVarints(Box<RangedVarints<'a>>),
+    #[cfg(feature = "std")]
+    Bands(Box<Bands<'a>>),
 }
 
 impl<'a> NumberInput<'a> {
@@ -94,6 +96,13 @@ impl<'a> Reader<'a> {
         self.dtype
     }
 
+    /// A reader over a region of a tensor that is computed from others.
+    #[cfg(feature = "std")]
+    pub(crate) fn computed(bands: Bands<'a>, dtype: DType, origin: Origin<'a>) -> Self {
+        let (size, remaining) = bands.dimensions();
+        Self { input: NumberInput::Bands(Box::new(bands)), dtype, size, remaining, origin }
+    }
+
     pub(crate) fn remaining(&self) -> u64 {
         self.remaining
     }
@@ -140,6 +149,8 @@ impl<'a> Reader<'a> {
             }),
             #[cfg(feature = "std")]
             NumberInput::RangedVarints(varints) => varints.read(sink, count),
+            #[cfg(feature = "std")]
+            NumberInput::Bands(bands) => bands.read(sink, count),
         };
         if let Some(bits @ ..8) = self.dtype.bits() {
             // TensorFlow leaves the high bits as they came.
@@ -172,6 +183,11 @@ impl<'a> Reader<'a> {
             }
             #[cfg(feature = "std")]
             NumberInput::RangedVarints(varints) => varints.skip(count),
+            #[cfg(feature = "std")]
+            NumberInput::Bands(bands) => {
+                bands.skip(count);
+                Ok(())
+            }
         };
         self.advance(skipped, count)
     }
@@ -247,6 +263,8 @@ impl<'a> Reader<'a> {
             NumberInput::RangedRaw(bytes, _) => bytes.finish(),
             #[cfg(feature = "std")]
             NumberInput::RangedVarints(varints) => varints.finish(),
+            #[cfg(feature = "std")]
+            NumberInput::Bands(_) => Ok(()),
             NumberInput::Raw(..) | NumberInput::Owned(..) => Ok(()),
             NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),
         }
@@ -281,6 +299,7 @@ impl<'a> PartReader<'a> for Reader<'a> {
         let finished = match &mut self.input {
             NumberInput::RangedRaw(bytes, _) => bytes.finish(),
             NumberInput::RangedVarints(varints) => varints.bytes.finish(),
+            NumberInput::Bands(_) => Ok(()),
             // Their checksums were checked before they were made, if they have any.
             NumberInput::Raw(..) | NumberInput::Owned(..) | NumberInput::Numbers(_) => Ok(()),
             NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),

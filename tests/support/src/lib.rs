@@ -10,6 +10,7 @@ pub mod ranged;
 pub mod repair;
 pub mod sources;
 pub mod testdata;
+pub mod weights;
 pub mod wire;
 
 use std::path::Path;

@@ -15,6 +15,16 @@ pub fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata").join(name)
 }
 
+/// Graphs as exporters write them. Beside each, `NAME.weights.onnx` has the weights that went in.
+pub const EXPORTS: [&str; 6] = [
+    "weights/script.onnx",
+    "weights/dynamo.onnx",
+    "weights/tf2onnx.onnx",
+    "weights/quantized.onnx",
+    "weights/not_understood.onnx",
+    "weights/frozen.pb",
+];
+
 /// One block of `expected.tsv`.
 #[derive(Debug)]
 pub struct Case {

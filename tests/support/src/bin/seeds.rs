@@ -21,6 +21,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if models.is_empty() {
         models.extend(testdata::cases().map(|case| (case.files(), testdata::path(case.name))));
+        for path in testdata::EXPORTS.map(testdata::path) {
+            models.push((Files::of(&Model::read(&path)?)?, path));
+        }
     }
     fs::create_dir_all(&folder)?;
     for (mut files, path) in models {

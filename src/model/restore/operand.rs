@@ -1,0 +1,119 @@
+//! Reads regions of one of the entries that a weight is made of, in any order.
+
+use alloc::vec::Vec;
+
+use crate::error::Result;
+use crate::index::Plan;
+use crate::kernel;
+use crate::limits::Limit;
+use crate::model::{Entry, catalog::Purpose, held::Held};
+use crate::source::{self, FileId};
+use crate::tensor::{
+    Assembly, ByteOrder, Cursor, Data, Dims, Packing, PartReader, Reader, Region, Tensor,
+};
+use crate::weight::BitFields;
+
+pub(super) struct Operand<'m> {
+    entry: Entry<'m>,
+    /// All canonical bytes, if finding a region in the file would mean decoding all before it.
+    decoded: Option<Vec<u8>>,
+}
+
+impl Entry<'_> {
+    /// Whether the place of any element in the file is known without reading those before it.
+    pub(in crate::model) fn is_indexable(&self) -> bool {
+        let plan = &self.numbered().record.plan;
+        matches!(plan, Plan::Run(run) if matches!(run.packing, Packing::Elements(_)))
+    }
+}
+
+impl<'m> Operand<'m> {
+    pub(super) fn new(entry: Entry<'m>) -> Result<Self> {
+        let stored = entry.layout()?.stored_bytes();
+        if entry.is_indexable() {
+            return Ok(Self { entry, decoded: None });
+        }
+        let len = Region::whole(entry.shape()).len();
+        let len = len.saturating_mul(entry.dtype().size().unwrap_or(0) as u64);
+        let limits = entry.model.limits();
+        let allowed =
+            limits.check(Limit::Expansion, len.saturating_sub(stored), "expanding the values");
+        let mut decoded =
+            allowed.and_then(|()| source::zeroed(len)).map_err(|e| entry.locate(e))?;
+        entry.stream()?.cursor()?.read_bytes(&mut decoded)?;
+        Ok(Self { entry, decoded: Some(decoded) })
+    }
+
+    /// A cursor over a region, with the entry's elements taken to have the shape `whole`.
+    fn cursor(&self, whole: &[u64], region: Region) -> Result<Cursor<'_>> {
+        let (entry, dtype) = (self.entry, self.entry.dtype());
+        let assembler = entry.assembler(Held::NOTHING, Purpose::Copy);
+        let origin = assembler.origin(FileId::ROOT);
+        let numbers = |region| assembler.numbers(entry.numbered(), region);
+        let all = match &self.decoded {
+            None if whole == entry.shape() => {
+                let reader = numbers(&region).map_err(|e| entry.locate(e))?;
+                return Ok(Cursor::of_numbers(reader, origin));
+            }
+            None => numbers(&Region::whole(entry.shape())),
+            Some(bytes) => Dims::from(whole).into_shape().and_then(|shape| {
+                let data = Data::Raw(bytes, ByteOrder::Little);
+                Reader::new(&Tensor::new(dtype, shape, data, origin, entry.model.limits()))
+            }),
+        };
+        let len = region.len();
+        let part = Assembly::narrowed(all.map_err(|e| entry.locate(e))?, whole, region);
+        Ok(Cursor::of_numbers(Reader::assembled(part, dtype, len, origin), origin))
+    }
+
+    /// Reads a region's canonical bytes into `out`.
+    pub(super) fn bytes<'o>(
+        &self,
+        whole: &[u64],
+        region: Region,
+        out: &'o mut Vec<u8>,
+    ) -> Result<&'o [u8]> {
+        out.resize(region.len() as usize * self.entry.dtype().size().unwrap_or(0), 0);
+        self.cursor(whole, region)?.read_bytes(out)?;
+        Ok(out)
+    }
+
+    /// Reads a region as floats. An entry with one element stands for any number of equal ones.
+    pub(super) fn floats(&self, whole: &[u64], region: Region, out: &mut Vec<f32>) -> Result<()> {
+        out.resize(region.len() as usize, 0.0);
+        if Region::whole(self.entry.shape()).len() == 1 {
+            self.cursor(&[], Region::whole(&[]))?.convert(&mut out[..1])?;
+            let only = out[0];
+            out.fill(only);
+            return Ok(());
+        }
+        self.cursor(whole, region)?.convert(out).map(drop)
+    }
+
+    /// Reads a region of the fields in an entry of bytes as floats. `whole` counts fields.
+    pub(super) fn fields(
+        &self,
+        BitFields { bits, row_bytes }: BitFields,
+        whole: &[u64],
+        region: &Region,
+        bytes: &mut Vec<u8>,
+        out: &mut Vec<f32>,
+    ) -> Result<()> {
+        let (last, per_byte) = (whole.len() - 1, u64::from(8 / bits));
+        let packed = region.coarsened(last, per_byte);
+        let padded = (packed.shape()[last] * per_byte) as usize;
+        let bytes = self.bytes(&[&whole[..last], &[row_bytes]].concat(), packed, bytes)?;
+        out.resize(bytes.len() * per_byte as usize, 0.0);
+        kernel::unpack_unsigned(bits, bytes, out);
+
+        let (skipped, len) =
+            ((region.start()[last] % per_byte) as usize, region.shape()[last] as usize);
+        if len < padded {
+            for row in 0..out.len() / padded {
+                out.copy_within(row * padded + skipped..row * padded + skipped + len, row * len);
+            }
+            out.truncate(region.len() as usize);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+use core::{fmt, ops::Range};
+
+use super::{Entry, Model, Selection, Stream};
+use crate::error::Result;
+use crate::tensor::{DType, Element, Float};
+use crate::weight::{Description, Granularity, Scheme, WeightNote};
+
+/// One parameter of a [`Model`] as training had it, not yet read. See [`Model::weights`].
+///
+/// Reading it dequantizes and transposes on the way, in bounded memory. To take it as it is stored,
+/// with no copy, read its [`entry`](Self::entry) and apply the [`permutation`](Self::permutation):
+///
+/// ```
+/// let model = tensorwire::Model::read("testdata/weights/script.onnx")?;
+/// let weight = model.weight("head.weight")?;
+/// let stored = weight.entry().tensor()?.view::<f32>()?;
+/// assert_eq!(weight.permutation(), Some(&[1, 0][..]));
+///
+/// let mut first_row = vec![0f32; weight.shape()[1] as usize];
+/// weight.narrow(0, 0..1)?.copy_to(&mut first_row)?;
+/// assert_eq!(stored.get(weight.shape()[0] as usize), Some(first_row[1]));
+/// # Ok::<(), tensorwire::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+pub struct Weight<'m> {
+    model: &'m Model,
+    pub(super) description: &'m Description,
+}
+
+impl<'m> Weight<'m> {
+    pub(super) fn new(model: &'m Model, description: &'m Description) -> Self {
+        Self { model, description }
+    }
+
+    /// The name, which no other weight has.
+    ///
+    /// It is text from the file: escape it before it reaches a terminal or a path.
+    pub fn name(&self) -> &'m str {
+        &self.description.name
+    }
+
+    /// Whether the name was worked out from the graph, and not stored with these values.
+    pub fn is_name_inferred(&self) -> bool {
+        self.description.is_name_inferred
+    }
+
+    /// The type of the elements. A quantized weight has the float type that the graph makes of it.
+    pub fn dtype(&self) -> DType {
+        self.description.scheme.map_or(self.entry().dtype(), |scheme| scheme.dtype)
+    }
+
+    /// The size of each dimension.
+    pub fn shape(&self) -> &'m [u64] {
+        self.description.arrangement.shape()
+    }
+
+    /// The number of elements. A few bytes can declare any number, so bound it before allocating.
+    pub fn len(&self) -> u64 {
+        self.shape().iter().fold(1, |product, &dim| product.saturating_mul(dim))
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Why it may not be what training had.
+    pub fn note(&self) -> Option<WeightNote> {
+        self.description.note
+    }
+
+    /// The entry that stores the values, packed if they are quantized. Tied weights can share one.
+    pub fn entry(&self) -> Entry<'m> {
+        Entry::new(self.model, self.description.entry)
+    }
+
+    /// All that it is made of: its [`entry`](Self::entry), then any scales and zero points.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'m>> + Clone + use<'m> {
+        let parameters = self.description.scheme.into_iter().flat_map(|scheme| scheme.entries());
+        let model = self.model;
+        [self.entry()].into_iter().chain(parameters.map(move |entry| Entry::new(model, entry)))
+    }
+
+    /// The shape in which the stored values lie. It is the entry's, unless they are packed into
+    /// bytes or the exporter reshaped them.
+    pub fn stored_shape(&self) -> &'m [u64] {
+        self.description.arrangement.stored()
+    }
+
+    /// For each axis, the one of [`stored_shape`](Self::stored_shape) that it comes from, as
+    /// `numpy.transpose` takes them. `None` if they are in order.
+    pub fn permutation(&self) -> Option<&'m [usize]> {
+        let arrangement = &self.description.arrangement;
+        arrangement.is_permuted().then(|| arrangement.permutation())
+    }
+
+    /// How the values are quantized, if they are and the scheme is understood.
+    pub fn quantization(&self) -> Option<Quantization<'m>> {
+        Some(Quantization { values: self.entry(), scheme: self.description.scheme.as_ref()? })
+    }
+
+    /// Whether it has just the elements of its [`entry`](Self::entry), in their order.
+    pub fn is_as_stored(&self) -> bool {
+        self.description.scheme.is_none() && self.permutation().is_none()
+    }
+
+    /// As [`Entry::copy_to`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::copy_to`], for any of its entries.
+    pub fn copy_to<T: Element>(&self, out: &mut [T]) -> Result<()> {
+        Selection::from(*self).copy_to(out)
+    }
+
+    /// As [`Entry::convert_to`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::convert_to`], for any of its entries.
+    pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
+        Selection::from(*self).convert_to(out)
+    }
+
+    /// As [`Entry::narrow`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::narrow`].
+    pub fn narrow(&self, axis: usize, range: Range<u64>) -> Result<Selection<'m>> {
+        Selection::from(*self).narrow(axis, range)
+    }
+
+    /// As [`Entry::stream`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Entry::stream`], for any of its entries.
+    pub fn stream(&self) -> Result<Stream<'m>> {
+        Selection::from(*self).stream()
+    }
+}
+
+impl fmt::Debug for Weight<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Weight")
+            .field("name", &self.name())
+            .field("dtype", &self.dtype())
+            .field("shape", &self.shape())
+            .finish_non_exhaustive()
+    }
+}
+
+/// How a [`Weight`] is quantized: each element is `(value - zero point) * scale`.
+#[derive(Clone, Copy, Debug)]
+pub struct Quantization<'m> {
+    values: Entry<'m>,
+    pub(super) scheme: &'m Scheme,
+}
+
+impl<'m> Quantization<'m> {
+    /// The bits of one value.
+    pub fn bits(&self) -> u32 {
+        self.scheme.fields.map(|fields| fields.bits).or(self.values.dtype().bits()).unwrap_or(0)
+    }
+
+    /// The axis of [`Weight::stored_shape`] along which the scale changes. `None` if there is one
+    /// scale for all.
+    pub fn axis(&self) -> Option<usize> {
+        self.scheme.granularity.axis()
+    }
+
+    /// How many neighbours along the axis share a scale. `None` if there are no blocks: then all
+    /// values with one index on the axis do.
+    pub fn block_size(&self) -> Option<u64> {
+        match self.scheme.granularity {
+            Granularity::Blocks { size, .. } => Some(size),
+            Granularity::Tensor | Granularity::Axis(_) => None,
+        }
+    }
+
+    /// The scales. For the bias of a `QLinearConv` or a `QGemm` they are those of its kernel, and
+    /// [`input_scale`](Self::input_scale) multiplies them.
+    pub fn scales(&self) -> Entry<'m> {
+        self.entry(self.scheme.scales)
+    }
+
+    /// The one number that multiplies all scales, if any does.
+    pub fn input_scale(&self) -> Option<Entry<'m>> {
+        self.scheme.factor.map(|position| self.entry(position))
+    }
+
+    /// The zero points. Without any they are 0, or `2^(bits - 1)` for the bytes of onnxruntime's
+    /// `MatMulNBits` and `GatherBlockQuantized`.
+    pub fn zero_points(&self) -> Option<Entry<'m>> {
+        self.scheme.zero_point_entry().map(|position| self.entry(position))
+    }
+
+    fn entry(&self, position: usize) -> Entry<'m> {
+        Entry::new(self.values.model, position)
+    }
+}

@@ -1,0 +1,129 @@
+//! The list of a model's weights. It is built on first use.
+
+use alloc::vec::Vec;
+use core::{iter::FusedIterator, ops::Range};
+
+use super::{Model, Weight, similar};
+use crate::error::Result;
+use crate::limits::Limit;
+use crate::weight::{Description, Inventory};
+
+pub(super) struct WeightTable {
+    pub descriptions: Vec<Description>,
+    /// Their positions, sorted by name.
+    by_name: Vec<usize>,
+}
+
+impl Model {
+    /// The parameters as the training framework had them: under its names, in its layouts and as
+    /// floats, without constants, optimizer state, metrics and counters.
+    ///
+    /// The first call walks the graph. None reads a value.
+    ///
+    /// ```
+    /// let model = tensorwire::Model::read("testdata/weights/script.onnx")?;
+    /// for weight in model.weights()? {
+    ///     let mut values = vec![0f32; weight.len() as usize];
+    ///     weight.convert_to(&mut values)?;
+    ///     println!("{} {:?} is stored as {}", weight.name(), weight.shape(), weight.entry().name());
+    /// }
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the graph or a checkpoint's object graph is damaged or past a limit, or a SavedModel has
+    /// lost its variables.
+    pub fn weights(&self) -> Result<Weights<'_>> {
+        let table = self.weight_table()?;
+        Ok(Weights { model: self, table, positions: 0..table.descriptions.len() })
+    }
+
+    /// The weight with this name.
+    ///
+    /// # Errors
+    ///
+    /// As [`weights`](Self::weights), or if none has the name. The error suggests near ones.
+    pub fn weight(&self, name: &str) -> Result<Weight<'_>> {
+        let WeightTable { descriptions, by_name } = self.weight_table()?;
+        match by_name.binary_search_by_key(&name, |&position| &descriptions[position].name) {
+            Ok(found) => Ok(Weight::new(self, &descriptions[by_name[found]])),
+            Err(_) => {
+                let names = descriptions.iter().map(|weight| &*weight.name);
+                Err(self.locate(similar::not_found(names, name).in_tensor(name)))
+            }
+        }
+    }
+
+    fn weight_table(&self) -> Result<&WeightTable> {
+        let build = || self.find_weights().map_err(|e| self.locate(e));
+        self.weights.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    fn find_weights(&self) -> Result<WeightTable> {
+        let mut inventory = Inventory::new(self.limits());
+        self.format.container().weights(self, &mut inventory)?;
+        let descriptions = inventory.finish();
+        self.check_repeats(&descriptions)?;
+        let mut by_name: Vec<usize> = (0..descriptions.len()).collect();
+        by_name.sort_unstable_by_key(|&position| &descriptions[position].name);
+        Ok(WeightTable { descriptions, by_name })
+    }
+
+    /// A few bytes of graph give an entry one more name, and each name costs a pass over it.
+    fn check_repeats(&self, descriptions: &[Description]) -> Result<()> {
+        let repeats = descriptions.windows(2).filter(|pair| pair[0].entry == pair[1].entry);
+        let bytes = repeats.map(|pair| {
+            let weight = Weight::new(self, &pair[1]);
+            weight.len().saturating_mul(weight.dtype().size().unwrap_or(1) as u64)
+        });
+        let what = "reading tied weights under each of their names";
+        self.limits().check(Limit::Work, bytes.fold(0, u64::saturating_add), what)
+    }
+}
+
+/// The weights of a [`Model`], in the order of their entries.
+#[derive(Clone)]
+pub struct Weights<'m> {
+    model: &'m Model,
+    table: &'m WeightTable,
+    positions: Range<usize>,
+}
+
+impl<'m> Weights<'m> {
+    fn at(&self, position: usize) -> Weight<'m> {
+        Weight::new(self.model, &self.table.descriptions[position])
+    }
+}
+
+impl<'m> Iterator for Weights<'m> {
+    type Item = Weight<'m>;
+
+    fn next(&mut self) -> Option<Weight<'m>> {
+        self.nth(0)
+    }
+
+    fn nth(&mut self, n: usize) -> Option<Weight<'m>> {
+        self.positions.nth(n).map(|position| self.at(position))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.positions.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Weights<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.positions.next_back().map(|position| self.at(position))
+    }
+}
+
+impl ExactSizeIterator for Weights<'_> {}
+
+impl FusedIterator for Weights<'_> {}
+
+impl core::fmt::Debug for Weights<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
