@@ -21,6 +21,9 @@ pub struct FilterFlags {
     /// Leave out optimizer state
     #[arg(long)]
     drop_optimizer: bool,
+    /// Take the weights as they were trained: with their names and layouts, and dequantized
+    #[arg(long)]
+    weights: bool,
 }
 
 impl FilterFlags {
@@ -33,7 +36,7 @@ impl FilterFlags {
     }
 
     pub fn filter(&self) -> Filter {
-        let filter = Filter::new().drop_optimizer(self.drop_optimizer);
+        let filter = Filter::new().drop_optimizer(self.drop_optimizer).weights(self.weights);
         let filter = self.include.iter().map(String::as_str).fold(filter, Filter::include);
         let filter = self.exclude.iter().map(String::as_str).fold(filter, Filter::exclude);
         self.scope.iter().map(String::as_str).fold(filter, Filter::scope)

@@ -41,6 +41,10 @@ pub enum Error {
     )]
     NothingSelected { tensors: u64 },
 
+    /// Weights were asked for, and all of a model's tensors are constants or training state.
+    #[error("the model has no weights among its {}", crate::text::Plural(*tensors, "tensor"))]
+    NoWeights { tensors: u64 },
+
     /// Neither of two models has a tensor, so they cannot be called equal.
     #[error("neither model has a tensor, so there is nothing to compare")]
     NothingToCompare,

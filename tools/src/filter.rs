@@ -10,6 +10,7 @@ pub struct Filter {
     exclude: Vec<WildMatch>,
     scope: Option<WildMatch>,
     drop_optimizer: bool,
+    weights: bool,
 }
 
 impl Filter {
@@ -42,26 +43,52 @@ impl Filter {
         self
     }
 
+    /// Whether to choose among a model's [weights](Model::weights), in place of its entries.
+    pub fn weights(mut self, weights: bool) -> Self {
+        self.weights = weights;
+        self
+    }
+
     /// The tensors that pass.
     ///
     /// # Errors
     ///
     /// If the model has some and none passes: a mistyped pattern must not look like a clean result.
+    /// Also as [`apply`](Self::apply).
     pub fn select<'m>(
         &self,
         model: &'m Model,
     ) -> Result<impl Iterator<Item = Item<'m>> + Clone + use<'m>> {
-        let items = self.apply(model);
+        let items = self.apply(model)?;
         if !model.is_empty() && items.clone().next().is_none() {
-            return Err(Error::NothingSelected { tensors: model.len() as u64 });
+            return Err(match self.candidates(model)?.count() as u64 {
+                0 => Error::NoWeights { tensors: model.len() as u64 },
+                tensors => Error::NothingSelected { tensors },
+            });
         }
         Ok(items)
     }
 
     /// The tensors that pass, which may be none.
-    pub fn apply<'m>(&self, model: &'m Model) -> impl Iterator<Item = Item<'m>> + Clone + use<'m> {
+    ///
+    /// # Errors
+    ///
+    /// If weights are asked for, as [`Model::weights`].
+    pub fn apply<'m>(
+        &self,
+        model: &'m Model,
+    ) -> Result<impl Iterator<Item = Item<'m>> + Clone + use<'m>> {
         let filter = self.clone();
-        model.entries().map(Item::from).filter(move |&item| filter.passes(item))
+        Ok(self.candidates(model)?.filter(move |&item| filter.passes(item)))
+    }
+
+    fn candidates<'m>(
+        &self,
+        model: &'m Model,
+    ) -> Result<impl Iterator<Item = Item<'m>> + Clone + use<'m>> {
+        let weights = self.weights.then(|| model.weights()).transpose()?;
+        let entries = model.entries().take(if self.weights { 0 } else { usize::MAX });
+        Ok(entries.map(Item::from).chain(weights.into_iter().flatten().map(Item::from)))
     }
 
     /// Why this may choose other tensors than it would in a sound copy of `model`, if it may: its
@@ -79,7 +106,10 @@ impl Filter {
         };
         (self.include.is_empty() || self.include.iter().any(matches))
             && !self.exclude.iter().any(matches)
-            && self.scope.as_ref().is_none_or(|scope| scope.matches(item.scope()))
+            && self
+                .scope
+                .as_ref()
+                .is_none_or(|scope| scope.matches(Item::from(item.entry()).scope()))
             && !(self.drop_optimizer && item.is_optimizer_state())
     }
 }

@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 use tensorwire::{
-    DType, Entry, Layout, Model, NonFinite, Pass, Result, Selection, Statistics, Stream,
+    DType, Entry, Layout, Model, NonFinite, Pass, Result, Selection, Statistics, Stream, Weight,
 };
 
 use crate::text::{self, Name};
@@ -15,6 +15,7 @@ pub struct Item<'m>(Kind<'m>);
 #[derive(Clone, Copy, Debug)]
 enum Kind<'m> {
     Entry(Entry<'m>),
+    Weight(Weight<'m>),
 }
 
 impl<'m> From<Entry<'m>> for Item<'m> {
@@ -23,57 +24,96 @@ impl<'m> From<Entry<'m>> for Item<'m> {
     }
 }
 
+impl<'m> From<Weight<'m>> for Item<'m> {
+    fn from(weight: Weight<'m>) -> Self {
+        Self(Kind::Weight(weight))
+    }
+}
+
 impl<'m> Item<'m> {
     /// The entry that stores the values.
     pub fn entry(self) -> Entry<'m> {
         match self.0 {
             Kind::Entry(entry) => entry,
+            Kind::Weight(weight) => weight.entry(),
         }
+    }
+
+    /// The weight, unless this is a plain entry.
+    pub fn weight(self) -> Option<Weight<'m>> {
+        match self.0 {
+            Kind::Entry(_) => None,
+            Kind::Weight(weight) => Some(weight),
+        }
+    }
+
+    /// Whether the values are those of the [`entry`](Self::entry), in its order.
+    pub fn is_as_stored(self) -> bool {
+        self.weight().is_none_or(|weight| weight.is_as_stored())
     }
 
     /// As [`Entry::name`].
     pub fn name(self) -> &'m str {
-        self.entry().name()
+        match self.0 {
+            Kind::Entry(entry) => entry.name(),
+            Kind::Weight(weight) => weight.name(),
+        }
     }
 
     /// The name without the suffix that every variable of a TF2 checkpoint has.
     pub fn short_name(self) -> &'m str {
-        self.entry().short_name()
+        match self.0 {
+            Kind::Entry(entry) => entry.short_name(),
+            Kind::Weight(weight) if weight.name() == weight.entry().name() => {
+                weight.entry().short_name()
+            }
+            Kind::Weight(weight) => weight.name(),
+        }
     }
 
-    /// As [`Entry::human_name`].
+    /// As [`Entry::human_name`]. A weight has no other name.
     pub fn human_name(self) -> Option<&'m str> {
-        self.entry().human_name()
+        self.entry().human_name().filter(|_| self.weight().is_none())
     }
 
     /// The first [`text::LONGEST`] bytes of [`Entry::scope`]. A file stores a scope once, however
     /// many tensors lie in it, so handling all of it for each would take quadratic time.
+    ///
+    /// A weight has none, since its name is unique.
     pub fn scope(self) -> &'m str {
-        text::prefix(self.entry().scope(), text::LONGEST)
+        text::prefix(if self.weight().is_some() { "" } else { self.entry().scope() }, text::LONGEST)
     }
 
     /// As [`Entry::name_bytes`].
     pub(crate) fn name_bytes(self) -> &'m [u8] {
         match self.0 {
             Kind::Entry(entry) => entry.name_bytes(),
+            Kind::Weight(weight) => weight.name().as_bytes(),
         }
     }
 
     /// All of it, to be narrowed.
-    pub(crate) fn selection(self) -> tensorwire::Selection<'m> {
+    pub(crate) fn selection(self) -> Selection<'m> {
         match self.0 {
             Kind::Entry(entry) => entry.into(),
+            Kind::Weight(weight) => weight.into(),
         }
     }
 
     /// As [`Entry::dtype`].
     pub fn dtype(self) -> DType {
-        self.entry().dtype()
+        match self.0 {
+            Kind::Entry(entry) => entry.dtype(),
+            Kind::Weight(weight) => weight.dtype(),
+        }
     }
 
     /// As [`Entry::shape`].
     pub fn shape(self) -> &'m [u64] {
-        self.entry().shape()
+        match self.0 {
+            Kind::Entry(entry) => entry.shape(),
+            Kind::Weight(weight) => weight.shape(),
+        }
     }
 
     /// The number of elements.
@@ -103,21 +143,24 @@ impl<'m> Item<'m> {
         self.entry().is_optimizer_state()
     }
 
-    /// As [`Entry::layout`].
+    /// As [`Entry::layout`]. For a weight it is that of its values, once its other parts are found.
     pub fn layout(self) -> Result<Layout<'m>> {
+        let mut parts = self.weight().into_iter().flat_map(|weight| weight.entries().skip(1));
+        parts.try_for_each(|part| part.layout().map(drop))?;
         self.entry().layout()
     }
 
     /// As [`Entry::stream`].
     pub fn stream(self) -> Result<Stream<'m>> {
-        self.entry().stream()
+        match self.0 {
+            Kind::Entry(entry) => entry.stream(),
+            Kind::Weight(weight) => weight.stream(),
+        }
     }
 
     /// As [`Entry::narrow`], with a range for each axis.
     pub fn narrow(self, ranges: impl IntoIterator<Item = Range<u64>>) -> Result<Selection<'m>> {
-        let whole = match self.0 {
-            Kind::Entry(entry) => Selection::from(entry),
-        };
+        let whole = self.selection();
         ranges
             .into_iter()
             .enumerate()
@@ -139,12 +182,18 @@ impl<'m> Item<'m> {
 
     /// As [`Entry::verify`].
     pub fn verify(self) -> Result<NonFinite> {
-        self.entry().verify()
+        match self.0 {
+            Kind::Entry(entry) => entry.verify(),
+            Kind::Weight(weight) => weight.verify(),
+        }
     }
 
     /// As [`Entry::statistics`].
     pub fn statistics(self) -> Result<Statistics> {
-        self.entry().statistics()
+        match self.0 {
+            Kind::Entry(entry) => entry.statistics(),
+            Kind::Weight(weight) => weight.statistics(),
+        }
     }
 }
 
@@ -154,7 +203,11 @@ pub fn check_work<'m>(
     items: impl IntoIterator<Item = Item<'m>>,
     pass: Pass,
 ) -> Result<()> {
-    model.check_work(items.into_iter().map(Item::entry), pass)
+    // Any pass over a transposed or quantized weight takes every element.
+    let mut computed = Vec::new();
+    let note = |item: &Item<'m>| computed.extend((!item.is_as_stored()).then(|| item.entry()));
+    model.check_work(items.into_iter().inspect(note).map(Item::entry), pass)?;
+    model.check_work(computed, Pass::Expanded)
 }
 
 /// Sums over items. They stop at `u64::MAX`, which a few fills can reach.

@@ -12,6 +12,7 @@ use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::caveats;
 use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Plural, Size};
+use crate::ui::weight;
 use crate::{Answer, signals};
 
 /// Write the tensors as safetensors or npz
@@ -19,6 +20,7 @@ use crate::{Answer, signals};
 #[command(after_help = "\
 Examples:
   tensorwire convert model.onnx model.safetensors
+  tensorwire convert model.onnx state_dict.safetensors --weights
   tensorwire convert training/ weights.npz --human-names --drop-optimizer
   tensorwire convert model.onnx half.safetensors --dtype bfloat16")]
 pub struct Args {
@@ -53,8 +55,9 @@ pub fn run(args: &Args) -> Result<Answer> {
     let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
     let model = args.input.open(&args.path, Reads::Through)?;
     let items = args.filter.checked(&[&model]).select(&model)?;
-    let report = signals::cancelling(|bar| converter.write(&model, items, bar))?;
+    let report = signals::cancelling(|bar| converter.write(&model, items.clone(), bar))?;
 
+    weight::print_notes(items);
     caveats::missing(&report.missing);
     let skipped = match print_notes(&report.notes) {
         0 => String::new(),

@@ -16,7 +16,7 @@ use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
-use crate::ui::{caveats, terminal, unreadable::Unreadable};
+use crate::ui::{caveats, terminal, unreadable::Unreadable, weight};
 use crate::ui::{json, progress::Bar};
 
 /// List every tensor
@@ -25,6 +25,7 @@ use crate::ui::{json, progress::Bar};
 Examples:
   tensorwire ls training/ckpt-9
   tensorwire ls model.onnx --stats --include '*bias*'
+  tensorwire ls model_quantized.onnx --weights
   tensorwire ls saved_model/ --json --digest")]
 pub struct Args {
     #[arg(help = PATH_HELP)]
@@ -106,6 +107,8 @@ struct Record<'a> {
     file: Option<Cow<'a, str>>,
     offset: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    weight: Option<weight::Record<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     sha256: Option<Option<&'a str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stats: Option<Option<&'a Stats>>,
@@ -130,11 +133,13 @@ fn print_json<'m>(
             human_name: item.human_name(),
             bytes: item.bytes(),
             storage: layout.map(|layout| layout.storage().name()),
-            zero_copy: layout.is_some_and(|layout| layout.storage().is_zero_copy()),
+            zero_copy: item.is_as_stored()
+                && layout.is_some_and(|layout| layout.storage().is_zero_copy()),
             stored_bytes: layout.map(|layout| layout.stored_bytes()),
             coverage: layout.and_then(|layout| layout.coverage()),
             file: layout.and_then(|layout| layout.file()).map(Path::to_string_lossy),
             offset: layout.map(|layout| layout.offset()),
+            weight: item.weight().map(weight::Record::from),
             sha256: args.digest.then(|| measured?.sha256.as_deref()),
             stats: args.stats.then(|| measured?.stats.as_ref()),
             error: result.err().map(Advised).map(text::message),
@@ -153,21 +158,31 @@ fn print_table<'m>(
 ) -> Result<()> {
     let has_human_names = items.clone().any(|item| item.human_name().is_some());
     let has_scopes = items.clone().any(|item| !item.scope().is_empty());
+    let weights = items.clone().filter_map(Item::weight);
+    let has_schemes = weights.clone().any(|weight| weight.quantization().is_some());
+    let has_inferred_names = weights.clone().any(|weight| weight.is_name_inferred());
+    let has_notes = weights.clone().any(|weight| weight.note().is_some());
     let mut columns = Vec::from(["name", "dtype", "shape"].map(Column::left));
     columns.extend([Column::right("size"), Column::left("zero-copy")]);
+    columns.extend(has_schemes.then(|| Column::left("quantization")));
     columns.extend(args.stats.then(|| STATS_TITLES.map(Column::right)).into_iter().flatten());
     columns.extend(args.digest.then(|| Column::left("sha256")));
     columns.extend(has_human_names.then(|| Column::left("human name")));
     columns.extend(has_scopes.then(|| Column::left("scope")));
+    columns.extend(has_inferred_names.then(|| Column::left("inferred for")));
+    columns.extend(has_notes.then(|| Column::left("note")));
 
     let (mut out, mut table) = (terminal::stdout(), Table::new(columns));
     let mut totals = Totals::default();
     let mut zero_copy = Totals::default();
     list(args, items, errors, |item, result| {
         let measured = result.ok();
-        let storage = measured.map(|measured| measured.layout.storage());
+        let obstacle = measured.map(|Measured { layout, .. }| {
+            let storage = Some(layout.storage()).filter(|storage| !storage.is_zero_copy());
+            item.weight().and_then(weight::obstacle).or(storage.map(|storage| storage.name()))
+        });
         totals.add(item);
-        if storage.is_some_and(|storage| storage.is_zero_copy()) {
+        if obstacle == Some(None) {
             zero_copy.add(item);
         }
         let mut cells = vec![
@@ -175,17 +190,19 @@ fn print_table<'m>(
             style(item.dtype()).cyan().to_string(),
             format!("{:?}", item.shape()),
             Size(item.bytes()).to_string(),
-            match storage {
-                Some(storage) if storage.is_zero_copy() => style("yes").green().to_string(),
-                Some(storage) => {
+            match obstacle {
+                Some(None) => style("yes").green().to_string(),
+                Some(Some(why)) => {
                     let stored = measured.and_then(|measured| measured.layout.coverage());
                     let share = stored.map(|stored| text::share(stored, item.elements()));
                     let gaps = share.map_or(String::new(), |share| format!(", {share} stored"));
-                    style(format_args!("no: {}{gaps}", storage.name())).yellow().to_string()
+                    style(format_args!("no: {why}{gaps}")).yellow().to_string()
                 }
                 None => style("error").red().bold().to_string(),
             },
         ];
+        let scheme = item.weight().and_then(|weight| weight.quantization());
+        cells.extend(has_schemes.then(|| scheme.map(weight::scheme).unwrap_or_default()));
         if args.stats {
             let stats = measured.and_then(|measured| measured.stats.as_ref());
             cells.extend(stats.map(stats_cells).unwrap_or_default().map(or_dash));
@@ -193,6 +210,13 @@ fn print_table<'m>(
         cells.extend(args.digest.then(|| or_dash(measured.and_then(|it| it.sha256.clone()))));
         cells.extend(has_human_names.then(|| remark(item.human_name().unwrap_or(""))));
         cells.extend(has_scopes.then(|| remark(item.scope())));
+        let stored_name = item.weight().and_then(weight::inferred_from);
+        cells.extend(has_inferred_names.then(|| remark(stored_name.unwrap_or(""))));
+        let note = item.weight().and_then(|weight| weight.note());
+        cells.extend(
+            has_notes
+                .then(|| note.map(|note| style(note).yellow().to_string()).unwrap_or_default()),
+        );
         table.row(&mut out, cells)
     })?;
     table.flush(&mut out)?;

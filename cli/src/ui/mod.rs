@@ -8,3 +8,4 @@ pub mod table;
 pub mod terminal;
 pub mod text;
 pub mod unreadable;
+pub mod weight;

@@ -17,6 +17,7 @@ mod signals;
 #[cfg(target_os = "linux")]
 mod small_heap;
 mod verify;
+mod weights;
 
 mod files;
 mod run;

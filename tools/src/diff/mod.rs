@@ -76,7 +76,7 @@ impl<'m> Diff<'m> {
         }
         let lost_assets = |model| missing::only(model, &[MissingKind::LostAsset]);
         let missing = [lost_assets(a)?, lost_assets(b)?].concat();
-        let items = [a, b].map(|model| Vec::from_iter(filter.apply(model)));
+        let items = [Vec::from_iter(filter.apply(a)?), Vec::from_iter(filter.apply(b)?)];
         // Filters that leave nothing are a mistake only if they do so on both sides.
         if items.iter().all(Vec::is_empty) {
             drop((filter.select(a)?, filter.select(b)?));

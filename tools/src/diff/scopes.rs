@@ -50,7 +50,10 @@ impl Scopes {
     }
 
     pub fn of(&self, side: usize, item: Item<'_>) -> Scope {
-        self.of_entries[side][item.entry().position()]
+        match item.weight() {
+            Some(_) => Scope::default(),
+            None => self.of_entries[side][item.entry().position()],
+        }
     }
 
     /// Whether two tensors lie in one scope, or in a function that was only numbered anew.

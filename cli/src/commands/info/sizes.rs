@@ -38,7 +38,7 @@ impl Sizes {
                 sizes.optimizer.add(item);
             }
             match item.layout() {
-                Ok(layout) if layout.storage().is_zero_copy() => {
+                Ok(layout) if item.is_as_stored() && layout.storage().is_zero_copy() => {
                     sizes.zero_copy.add(item);
                     if layout.stored_bytes() == 0 || layout.offset() % alignment(item.dtype()) == 0
                     {
