@@ -36,10 +36,12 @@ pub(crate) fn identify(head: &[u8], len: u64) -> Option<&'static str> {
         }
         (1, TENSORS) => !is_segment(item),
         (2, SPARSE_TENSORS) | (4, MAPS) | (5, OPTIONALS) => is_named_message,
-        // This one is also how `int8` values are stored, which take at least a byte each.
+        // This one is also how `int8` values are stored, which take 1 to 10 bytes each.
         (3, SEQUENCES) => {
             let elements = name.iter().fold(1u64, |count, &size| count.saturating_mul(size.into()));
-            is_named_message && (name.is_empty() || elements > len)
+            let stored = varint::take(&mut { rest }).unwrap_or(0);
+            let could_be_values = (elements..=elements.saturating_mul(10)).contains(&stored);
+            is_named_message && (name.is_empty() || !could_be_values)
         }
         _ => false,
     };

@@ -45,6 +45,7 @@ fn onnx_test_data_that_is_no_tensor() {
         (test_data("seq", 1), "empty ONNX SequenceProto"),
         (test_data("opt_in", 0), "OptionalProto"),
         (test_data("opt_in", 3).bytes(5, &sequence), "OptionalProto"),
+        (test_data("o", 3).bytes(5, &sequence), "OptionalProto"),
         (test_data("", 3).bytes(5, &sequence), "OptionalProto"),
         (test_data("map", 7).int(3, 4).bytes(5, &sequence), "MapProto"),
         (test_data("map", 8).bytes(4, "key").bytes(5, &sequence), "MapProto"),
