@@ -11,10 +11,16 @@ cd "$(dirname "$0")/.."
 
 release=ab18370
 
-# The released tests that expect a wrong result, which has been corrected since. Say which.
+# The released tests that no longer pass, each with its reason.
 corrected_in_library=(
+    # TensorFlow writes and restores slices that leave a gap, so such a file is not malformed.
+    malformed::checkpoint::slices_with_a_gap
 )
 corrected_in_command=(
+    # A .meta file whose variables are elsewhere was called equal to itself, with none compared.
+    diff::a_model_equals_itself
+    # No wrong result: the line of text for a changed tensor now goes on with more measures.
+    diff::each_kind_of_difference_is_reported
 )
 
 root=$PWD

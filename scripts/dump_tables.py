@@ -23,8 +23,6 @@ OPAQUE = "tensorflow.StructuredValue"
 
 WHOLE = ["onnx.ModelProto", "onnx.GraphProto", "onnx.NodeProto", "onnx.FunctionProto", "tensorflow.SavedModel", "tensorflow.MetaGraphDef", "tensorflow.GraphDef", "tensorflow.NodeDef", "tensorflow.FingerprintDef", "tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.serving.PredictRequest", "tensorflow.serving.PredictResponse"]
 
-# These are newer than the pinned TensorFlow.
-NEWER_VALUES = {"tensorflow.DataType": {34: "DT_FLOAT8_E8M0FNU", 134: "DT_FLOAT8_E8M0FNU_REF"}}
 # onnx has since dropped this message.
 DENOTATIONS = ["DATA_BATCH", "DATA_CHANNEL", "DATA_TIME", "DATA_FEATURE", "FILTER_IN_CHANNEL", "FILTER_OUT_CHANNEL", "FILTER_SPATIAL"]
 
@@ -75,7 +73,6 @@ class Tables:
 
     def enum(self, enum: Any) -> str:
         values = {value.number: value.name for value in reversed(enum.values)}
-        values |= NEWER_VALUES.get(enum.full_name, {})
         rows = wrapped([f'({number}, "{name}")' for number, name in sorted(values.items())])
         name, is_closed = identifier(enum), str(enum.is_closed).lower()
         head = f"static {name}: EnumSchema = EnumSchema {{ is_closed: {is_closed}, values: &["
