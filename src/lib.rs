@@ -20,6 +20,8 @@
 //! | To | Use |
 //! | --- | --- |
 //! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
+//! | read into your own buffers, cast or slice | [`Entry::copy_to`], [`Entry::convert_to`], [`Entry::narrow`], [`Load`] |
+//! | read from somewhere other than a file | [`Source`], with [`Options::open_with`] |
 //! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
 //! | get the weights under the names and in the layouts of training | [`Model::weights`] |
