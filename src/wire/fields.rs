@@ -157,6 +157,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The last length-delimited field with this number, as a singular field is read.
+    #[cfg(feature = "std")]
     pub(crate) fn last_bytes(mut self, number: u32) -> Result<Option<&'a [u8]>> {
         let mut last = None;
         while let Some(bytes) = self.next_bytes(number)? {

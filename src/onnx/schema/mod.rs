@@ -1,10 +1,11 @@
 //! The one schema that the scanners, the messages and the writers share.
 
-#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "most are of whole files"))]
+#[cfg(feature = "std")]
 mod fields;
 #[cfg(feature = "std")]
 mod nesting;
 
+#[cfg(feature = "std")]
 pub(super) use self::fields::*;
 #[cfg(feature = "std")]
 pub(super) use self::nesting::*;
