@@ -32,6 +32,8 @@ TENSORWIRE, FOLDER = sys.argv[1], Path(sys.argv[2])
 # How many floats of each state dict must come back exactly, from TorchScript and from dynamo.
 RECOVERED = {
     "resnet": (2, 2),
+    "unfolded": (52, 52),
+    "wide": (7, 7),
     "gpt2": (29, 28),
     "tied": (7, 7),
     "llama": (21, 21),

@@ -49,13 +49,13 @@ class ResNet(Module):  # type: ignore[misc]
 class Tied(Module):  # type: ignore[misc]
     """A head tied to the embedding, two layers with one matrix, and a layer that runs twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int = 32) -> None:
         super().__init__()
-        self.embed = nn.Embedding(50, 32)
-        self.first, self.second = nn.Linear(32, 32), nn.Linear(32, 32)
+        self.embed = nn.Embedding(100, width)
+        self.first, self.second = nn.Linear(width, width), nn.Linear(width, width)
         self.second.weight = self.first.weight
-        self.twice = nn.Linear(32, 32, bias=False)
-        self.head = nn.Linear(32, 50, bias=False)
+        self.twice = nn.Linear(width, width, bias=False)
+        self.head = nn.Linear(width, 100, bias=False)
         self.head.weight = self.embed.weight
 
     def forward(self, x: Any) -> Any:
@@ -132,12 +132,15 @@ SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2}
 SIZES |= {"num_attention_heads": 2}
 MODELS: dict[str, Callable[[], Case]] = {
     "resnet": lambda: (ResNet(), {"x": IMAGE}),
+    "unfolded": lambda: (ResNet(), {"x": IMAGE}),
     "gpt2": lambda: first_output(
         hf.GPT2LMHeadModel(hf.GPT2Config(n_embd=32, n_layer=2, n_head=2, n_positions=16, **TEXT)),
         input_ids=IDS,
         attention_mask=IDS >= 0,
     ),
     "tied": lambda: (Tied(), {"x": IDS}),
+    # dynamo keeps the `Transpose` of a large matrix, where it folds that of a small one.
+    "wide": lambda: (Tied(128), {"x": IDS}),
     "llama": lambda: first_output(
         hf.LlamaForCausalLM(hf.LlamaConfig(**SIZES, **TEXT)), input_ids=IDS, attention_mask=IDS >= 0
     ),
@@ -172,7 +175,8 @@ def export(name: str, folder: Path) -> None:
     for exporter, dynamo in ("script", False), ("dynamo", True):
         path = folder / f"{name}-{exporter}.onnx"
         arguments = tuple(inputs.values())
-        torch.onnx.export(model, arguments, path, dynamo=dynamo, opset_version=18, verbose=False)
+        options = {"optimize" if dynamo else "do_constant_folding": name != "unfolded"}
+        torch.onnx.export(model, arguments, path, dynamo=dynamo, opset_version=18, **options)
 
 
 if __name__ == "__main__":

@@ -249,3 +249,17 @@ fn limits_hold() {
     let body = message().bytes(onnx::SPARSE_INITIALIZER, sparse).bytes(onnx::NODE, product(0));
     refusal(&onnx::header().bytes(onnx::GRAPH, body).0, Limit::Expansion, 1 << 20);
 }
+
+#[test]
+fn corrupted_exports_are_read_or_refused() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for file in testdata::EXPORTS {
+        let sound = std::fs::read(testdata::path(file)).unwrap();
+        for _ in 0..40 {
+            let mut bytes = sound.clone();
+            let at = random.usize(..bytes.len());
+            bytes[at] ^= 1 << random.u8(..7);
+            Model::from_bytes(bytes).iter().for_each(weights::check);
+        }
+    }
+}

@@ -4,8 +4,6 @@
 //! claim names for it. A name is given only if no other constant has as good a claim.
 
 mod candidate;
-mod dynamo;
-mod modules;
 mod ops;
 mod quantized;
 mod tf2onnx;
@@ -50,7 +48,7 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
             converted.push(candidate);
             positions.push(position);
         } else if !torch.is_constant(candidate) && !is_lone_number(candidate) {
-            torch.claim(candidate, |claim| add(position, claim))?;
+            torch.name(candidate, |claim| add(position, claim))?;
         }
     }
     for (position, weight) in positions.into_iter().zip(tf2onnx::restore(&converted)) {

@@ -1,12 +1,12 @@
-//! What PyTorch's dynamo exporter writes into metadata: the parameters, and each node's origin.
+//! What PyTorch's dynamo exporter writes into metadata: the parameters, and each node's call.
 
 use std::collections::HashMap;
 
-use super::ops;
 use crate::error::Result;
 use crate::graph::Node;
 use crate::model::Model;
 use crate::onnx::schema::{graph, model, node, string_entry, value_info};
+use crate::onnx::weights::ops;
 use crate::weight::{Inventory, LONGEST_NAME};
 use crate::wire::{Fields, Parts};
 
@@ -22,7 +22,7 @@ pub(super) struct Metadata<'m> {
     /// By the name of a constant that the optimizer computed.
     folds: HashMap<&'m str, Fold<'m>>,
     /// By the name of a node's first output.
-    origins: HashMap<&'m str, TracedCall<'m>>,
+    calls: HashMap<&'m str, TracedCall<'m>>,
 }
 
 /// What a constant was computed from.
@@ -73,14 +73,14 @@ impl<'m> Metadata<'m> {
         })?;
         main.for_each(graph::NODE, |mut node| {
             let get = |key| lookup(node, node::METADATA_PROPS, key);
-            if let Some(call) = get("pkg.torch.onnx.fx_node")? {
+            if let Some(traced) = get("pkg.torch.onnx.fx_node")? {
                 // Both lists end with the call itself.
                 let innermost = |list: Option<&'m str>| items(list?).rev().nth(1).filter(is_short);
                 let module = innermost(get("pkg.torch.onnx.name_scopes")?).unwrap_or_default();
                 let class = innermost(get("pkg.torch.onnx.class_hierarchy")?).unwrap_or_default();
-                let origin =
-                    TracedCall { module, class, ..TracedCall::of_call(call).unwrap_or_default() };
-                metadata.origins.insert(text(node.next_bytes(node::OUTPUT)?), origin);
+                let call =
+                    TracedCall { module, class, ..TracedCall::parse(traced).unwrap_or_default() };
+                metadata.calls.insert(text(node.next_bytes(node::OUTPUT)?), call);
                 charge()?;
             }
             Ok(())
@@ -112,19 +112,19 @@ impl<'m> Metadata<'m> {
         self.folds.get(name).copied()
     }
 
-    pub(super) fn origin(&self, node: Node<'_>) -> Option<&TracedCall<'m>> {
-        self.origins.get(ops::output(node)?.name()).filter(|_| node.scope().position() == 0)
+    pub(super) fn call(&self, node: Node<'_>) -> Option<&TracedCall<'m>> {
+        self.calls.get(ops::output(node)?.name()).filter(|_| node.scope().position() == 0)
     }
 
     /// The name in the `state_dict` of a call's tensor argument.
-    pub(super) fn argument(&self, origin: &TracedCall<'_>, position: usize) -> Option<&'m str> {
-        self.targets.get(origin.arguments.get(position)?).copied()
+    pub(super) fn argument(&self, call: &TracedCall<'_>, position: usize) -> Option<&'m str> {
+        self.targets.get(call.arguments.get(position)?).copied()
     }
 }
 
 impl<'m> TracedCall<'m> {
     /// Reads `%y : … = call_function[target=torch.ops.aten.linear.default](args = (%x, %p_w), …`.
-    fn of_call(call: &'m str) -> Option<Self> {
+    fn parse(call: &'m str) -> Option<Self> {
         let (target, arguments) = call.split_once("[target=torch.ops.aten.")?.1.split_once("](")?;
         let mut tensors =
             arguments.split('%').skip(1).filter_map(|rest| rest.split([',', ')', ']']).next());

@@ -14,9 +14,9 @@
 use alloc::{string::String, vec::Vec};
 use std::collections::HashMap;
 
-use super::ops::{self, Layer};
 use crate::error::Result;
 use crate::graph::{Graph, Node};
+use crate::onnx::weights::ops::{self, Layer};
 use crate::weight::{self, Inventory, LONGEST_NAME};
 
 pub(super) struct Modules<'g> {
