@@ -102,7 +102,9 @@ def compare_quantized(path: Path, unquantized: Tensors, lost: int = 0) -> None:
         values = values + np.float32(0)
         assert any(is_same(values, x) or is_same(values, x.T) for x in references), (path, name)
         # Two bits are coarse, but another layer or the other layout would be further off.
-        assert np.linalg.norm(values - original) < 0.6 * np.linalg.norm(original), (path, name)
+        # A bias has the scale of its layer's input, which can round it away.
+        error = np.linalg.norm(values - original) / np.linalg.norm(original)
+        assert error < 0.6 or values.ndim == 1, (path, name)
     assert changed or not references or "pairs" in path.name, path
     print(f"{path.name}: {len(found)} weights, {changed} dequantized as by onnxruntime")
 
