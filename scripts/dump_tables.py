@@ -18,13 +18,67 @@ import onnx  # noqa: F401
 OUTPUT = Path(__file__).parent.parent / "tools/src/protobuf/tables.rs"
 
 # The library has these messages too, and prints them alike: with no schema for OPAQUE.
-IN_LIBRARY = ["tensorflow.TensorProto", "tensorflow.TensorShapeProto", "tensorflow.TensorShapeProto.Dim", "tensorflow.ResourceHandleProto", "tensorflow.ResourceHandleProto.DtypeAndShape", "tensorflow.VariantTensorDataProto", "tensorflow.TensorDescription", "tensorflow.AllocationDescription", "tensorflow.TensorInfo", "tensorflow.TensorInfo.CooSparse", "tensorflow.TensorInfo.CompositeTensor", "tensorflow.TypeSpecProto", "tensorflow.SignatureDef", "tensorflow.serving.ModelSpec", "google.protobuf.Int64Value", "onnx.TensorProto", "onnx.TensorProto.Segment", "onnx.SparseTensorProto", "onnx.ValueInfoProto", "onnx.TypeProto", "onnx.TypeProto.Tensor", "onnx.TypeProto.SparseTensor", "onnx.TypeProto.Sequence", "onnx.TypeProto.Map", "onnx.TypeProto.Optional", "onnx.TypeProto.Opaque", "onnx.TensorShapeProto", "onnx.TensorShapeProto.Dimension", "onnx.DenotationConstProto", "onnx.OperatorSetIdProto", "onnx.StringStringEntryProto"]
+IN_LIBRARY = [
+    "tensorflow.TensorProto",
+    "tensorflow.TensorShapeProto",
+    "tensorflow.TensorShapeProto.Dim",
+    "tensorflow.ResourceHandleProto",
+    "tensorflow.ResourceHandleProto.DtypeAndShape",
+    "tensorflow.VariantTensorDataProto",
+    "tensorflow.TensorDescription",
+    "tensorflow.AllocationDescription",
+    "tensorflow.TensorInfo",
+    "tensorflow.TensorInfo.CooSparse",
+    "tensorflow.TensorInfo.CompositeTensor",
+    "tensorflow.TypeSpecProto",
+    "tensorflow.SignatureDef",
+    "tensorflow.serving.ModelSpec",
+    "google.protobuf.Int64Value",
+    "onnx.TensorProto",
+    "onnx.TensorProto.Segment",
+    "onnx.SparseTensorProto",
+    "onnx.ValueInfoProto",
+    "onnx.TypeProto",
+    "onnx.TypeProto.Tensor",
+    "onnx.TypeProto.SparseTensor",
+    "onnx.TypeProto.Sequence",
+    "onnx.TypeProto.Map",
+    "onnx.TypeProto.Optional",
+    "onnx.TypeProto.Opaque",
+    "onnx.TensorShapeProto",
+    "onnx.TensorShapeProto.Dimension",
+    "onnx.DenotationConstProto",
+    "onnx.OperatorSetIdProto",
+    "onnx.StringStringEntryProto",
+]
 OPAQUE = "tensorflow.StructuredValue"
 
-WHOLE = ["onnx.ModelProto", "onnx.GraphProto", "onnx.NodeProto", "onnx.FunctionProto", "tensorflow.SavedModel", "tensorflow.MetaGraphDef", "tensorflow.GraphDef", "tensorflow.NodeDef", "tensorflow.FingerprintDef", "tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.serving.PredictRequest", "tensorflow.serving.PredictResponse"]
+WHOLE = [
+    "onnx.ModelProto",
+    "onnx.GraphProto",
+    "onnx.NodeProto",
+    "onnx.FunctionProto",
+    "tensorflow.SavedModel",
+    "tensorflow.MetaGraphDef",
+    "tensorflow.GraphDef",
+    "tensorflow.NodeDef",
+    "tensorflow.FingerprintDef",
+    "tensorflow.Example",
+    "tensorflow.SequenceExample",
+    "tensorflow.serving.PredictRequest",
+    "tensorflow.serving.PredictResponse",
+]
 
 # onnx has since dropped this message.
-DENOTATIONS = ["DATA_BATCH", "DATA_CHANNEL", "DATA_TIME", "DATA_FEATURE", "FILTER_IN_CHANNEL", "FILTER_OUT_CHANNEL", "FILTER_SPATIAL"]
+DENOTATIONS = [
+    "DATA_BATCH",
+    "DATA_CHANNEL",
+    "DATA_TIME",
+    "DATA_FEATURE",
+    "FILTER_IN_CHANNEL",
+    "FILTER_OUT_CHANNEL",
+    "FILTER_SPATIAL",
+]
 
 FieldProto = descriptor_pb2.FieldDescriptorProto
 NUMBERS = ["Bool", "Int32", "Int64", "UInt32", "UInt64", "SInt64", "Fixed64", "Float", "Double"]

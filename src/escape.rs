@@ -31,10 +31,10 @@ impl Display for Safe<'_> {
 
 /// Displays what goes between the quotes of a string in protobuf's text format.
 #[derive(Clone, Copy, Debug)]
-pub struct Literal<'a>(Contents<'a>);
+pub struct Literal<'a>(Quoted<'a>);
 
 #[derive(Clone, Copy, Debug)]
-enum Contents<'a> {
+enum Quoted<'a> {
     Text(&'a str),
     Bytes(&'a [u8]),
 }
@@ -42,12 +42,12 @@ enum Contents<'a> {
 impl<'a> Literal<'a> {
     /// Escapes quotes, backslashes and [unsafe](is_unsafe) characters.
     pub fn text(text: &'a str) -> Self {
-        Self(Contents::Text(text))
+        Self(Quoted::Text(text))
     }
 
     /// Escapes quotes, backslashes and all that is not printable ASCII.
     pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self(Contents::Bytes(bytes))
+        Self(Quoted::Bytes(bytes))
     }
 }
 
@@ -55,8 +55,8 @@ impl Display for Literal<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let is_special = |c| is_unsafe(c) || matches!(c, '"' | '\'' | '\\');
         match self.0 {
-            Contents::Bytes(bytes) => write_as_c(f, bytes),
-            Contents::Text(text) => {
+            Quoted::Bytes(bytes) => write_as_c(f, bytes),
+            Quoted::Text(text) => {
                 write_escaped(f, text, is_special, |f, special| write_as_c(f, special.as_bytes()))
             }
         }

@@ -43,7 +43,9 @@ class Job(NamedTuple):
 
 TF = "tensorflow as tf"
 READ_ALL = CHECKPOINT + "for name in reader.get_variable_to_shape_map(): reader.get_tensor(name)"
-LOAD_ALL = CHECKPOINT + "arrays = [reader.get_tensor(n) for n in reader.get_variable_to_shape_map()]"
+LOAD_ALL = (
+    CHECKPOINT + "arrays = [reader.get_tensor(n) for n in reader.get_variable_to_shape_map()]"
+)
 LOAD = Path(__file__).resolve().parent / "target/release/load"
 JOBS = [
     Job("List a checkpoint", "ls ckpt", TF, "print(tf.train.list_variables('ckpt'))"),

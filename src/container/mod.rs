@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::format::Format;
 pub(crate) use self::lister::{Found, Lister};
-pub(crate) use self::probe::{Claim, Payload, Probe, RootFields};
+pub(crate) use self::probe::{Claim, Probe, RootFields, Unread};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::{HumanNames, Missing, Model};

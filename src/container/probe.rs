@@ -38,7 +38,7 @@ impl Claim {
 }
 
 /// The payload of a field, unread.
-pub(crate) type Payload = Range<u64>;
+pub(crate) type Unread = Range<u64>;
 
 pub(crate) struct Probe<'a> {
     pub source: &'a dyn Source,
@@ -57,7 +57,7 @@ pub(crate) struct RootFields {
     /// The last value of each low field that occurs as a varint.
     varints: [Option<u64>; Self::LOW],
     /// The first length-delimited occurrence of each.
-    payloads: [Option<Payload>; Self::LOW],
+    payloads: [Option<Unread>; Self::LOW],
     /// A bit for each that occurs at all.
     present: u32,
 }
@@ -74,7 +74,7 @@ impl RootFields {
         self.varints[number as usize]
     }
 
-    pub(crate) fn payload(&self, number: u32) -> Option<&Payload> {
+    pub(crate) fn payload(&self, number: u32) -> Option<&Unread> {
         self.payloads[number as usize].as_ref()
     }
 }
@@ -93,12 +93,12 @@ impl<'a> Probe<'a> {
     }
 
     /// Whether a message starts with a field of this one-byte tag.
-    pub(crate) fn starts_with(&self, message: &Payload, tag: u8) -> bool {
+    pub(crate) fn starts_with(&self, message: &Unread, tag: u8) -> bool {
         self.head(message, 1) == [tag]
     }
 
     /// The first length-delimited field of `message` with this number.
-    pub(crate) fn inner(&self, message: &Payload, number: u32) -> Option<Payload> {
+    pub(crate) fn inner(&self, message: &Unread, number: u32) -> Option<Unread> {
         let mut fields = RangedFields::new(message.clone(), &Limits::new());
         loop {
             let field = self.unless_failed(fields.next(&mut self.window.borrow_mut()))??;

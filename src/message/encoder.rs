@@ -38,12 +38,12 @@ struct Writing<'s, S> {
 }
 
 /// All that the two walks do differently.
-trait Encoding {
+trait Encoder {
     fn out(&mut self) -> &mut impl Output;
     fn delimited(&mut self, number: u32, contents: impl FnOnce(&mut Self));
 }
 
-impl Encoding for Lengths {
+impl Encoder for Lengths {
     fn out(&mut self) -> &mut impl Output {
         &mut self.total
     }
@@ -57,7 +57,7 @@ impl Encoding for Lengths {
     }
 }
 
-impl<S: Output> Encoding for Writing<'_, S> {
+impl<S: Output> Encoder for Writing<'_, S> {
     fn out(&mut self) -> &mut impl Output {
         self.out
     }
@@ -68,7 +68,7 @@ impl<S: Output> Encoding for Writing<'_, S> {
     }
 }
 
-impl<W: Encoding> Visitor for W {
+impl<W: Encoder> Visitor for W {
     fn varint(&mut self, label: Label, value: u64, _: &dyn Display) {
         self.out().varint_field(label.number, value);
     }

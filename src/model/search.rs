@@ -27,7 +27,7 @@ pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
     let search = Search::new(folder, usize::MAX);
     let (found, readable) = (listing::enumerate(&search.found), &search.readable);
     Err(match &search.found[..] {
-        [Found { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
+        [Sighting { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
         [_, _, ..] if search.found.iter().all(|found| found.obstacle.is_none()) => {
             error!(Ambiguous, "the folder holds several models: {found}; name one")
         }
@@ -60,13 +60,13 @@ fn role(file: &Path, names: &[OsString]) -> Option<Role> {
 }
 
 /// A file or a folder, by its path from where the search started.
-struct Found {
+struct Sighting {
     name: PathBuf,
     /// Why it is not opened unless it is named.
     obstacle: Option<&'static str>,
 }
 
-impl fmt::Display for Found {
+impl fmt::Display for Sighting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.name.display())?;
         self.obstacle.map_or(Ok(()), |obstacle| write!(f, " ({obstacle})"))
@@ -75,9 +75,9 @@ impl fmt::Display for Found {
 
 /// What a breadth-first search has found.
 pub(super) struct Search {
-    found: Vec<Found>,
+    found: Vec<Sighting>,
     /// Files that hold tensors, but are no models.
-    readable: Vec<Found>,
+    readable: Vec<Sighting>,
     /// Whether everything was looked at.
     is_complete: bool,
     opened: usize,
@@ -127,7 +127,7 @@ impl Search {
         let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|name| top.join(name).is_dir());
         let roles: Vec<_> = files.iter().map(|file| role(file, &names)).collect();
         if roles.contains(&Some(Role::Folder)) && folder != Path::new("") {
-            self.found.push(Found { name: folder.into(), obstacle: None });
+            self.found.push(Sighting { name: folder.into(), obstacle: None });
             return Vec::new();
         }
         for (name, role) in files.into_iter().zip(roles) {
@@ -149,7 +149,7 @@ impl Search {
                 }
             }
         };
-        list.push(Found { name, obstacle });
+        list.push(Sighting { name, obstacle });
     }
 
     /// Whether a folder is a link. None is followed: it leads out, or to what is searched anyway.
@@ -157,7 +157,7 @@ impl Search {
         let is_link = top.join(name).is_symlink();
         if is_link && !listing::is_inside(&top.join(name), top) {
             let obstacle = Some("a link that leads out of the folder");
-            self.found.push(Found { name: name.into(), obstacle });
+            self.found.push(Sighting { name: name.into(), obstacle });
         }
         is_link
     }

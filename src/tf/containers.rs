@@ -10,7 +10,7 @@ use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node,
 use super::schema::{saved_model, shape, versions};
 use super::tensor::typed_field;
 use super::{graph as constants, list, locate, needs, nodes, record, weights};
-use crate::container::{Claim, Container, Lister, Payload, Probe, RootFields, whole_root};
+use crate::container::{Claim, Container, Lister, Probe, RootFields, Unread, whole_root};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::index::Budget;
@@ -252,14 +252,14 @@ impl Container for MetaGraphDef {
     }
 }
 
-fn holds_meta_graph(probe: &Probe<'_>, message: &Payload) -> bool {
+fn holds_meta_graph(probe: &Probe<'_>, message: &Unread) -> bool {
     let [info, graph] =
         [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF].map(|n| probe.inner(message, n));
     is_meta_graph(probe, info.as_ref(), graph.as_ref())
 }
 
 /// Whether these are a `MetaInfoDef` with a list of ops, or a `GraphDef` with a node.
-fn is_meta_graph(probe: &Probe<'_>, info: Option<&Payload>, graph: Option<&Payload>) -> bool {
+fn is_meta_graph(probe: &Probe<'_>, info: Option<&Unread>, graph: Option<&Unread>) -> bool {
     let ops = info.and_then(|info| probe.inner(info, meta_info::STRIPPED_OP_LIST));
     let first_node = || probe.inner(graph?, graph::NODE);
     ops.is_some_and(|ops| probe.starts_with(&ops, short_tag(schema::op_list::OP, BYTES)))
@@ -267,7 +267,7 @@ fn is_meta_graph(probe: &Probe<'_>, info: Option<&Payload>, graph: Option<&Paylo
 }
 
 /// Whether this is a `NodeDef`: it has a name, and an op that is an identifier.
-fn is_node(probe: &Probe<'_>, message: &Payload) -> bool {
+fn is_node(probe: &Probe<'_>, message: &Unread) -> bool {
     let is_op = |op: &[u8]| {
         !op.is_empty() && op.iter().all(|&c| c.is_ascii_alphanumeric() || b"_>.-/".contains(&c))
     };

@@ -16,7 +16,7 @@ pub(super) fn decode<'a>(
 ) -> Option<Tensor<'a>> {
     const CONTENT_TAG: u8 = short_tag(TENSOR_CONTENT, BYTES);
     const FLOATS_TAG: u8 = short_tag(FLOAT_VAL, BYTES);
-    let (Description { dtype, sizes, rank, len }, rest) = Description::take(message, limits)?;
+    let (TypeAndShape { dtype, sizes, rank, len }, rest) = TypeAndShape::take(message, limits)?;
     let (stored, payload) = match (rest, dtype) {
         // The bytes of a bool have to be checked.
         (_, DType::Bool) => return None,
@@ -33,14 +33,14 @@ pub(super) fn decode<'a>(
 }
 
 /// The dtype and the shape, with which a `TensorProto` and a checkpoint's entry both start.
-pub(super) struct Description {
+pub(super) struct TypeAndShape {
     pub dtype: DType,
     pub sizes: [u64; 4],
     pub rank: usize,
     pub len: u64,
 }
 
-impl Description {
+impl TypeAndShape {
     /// Also returns the rest of the message.
     #[inline(always)]
     pub(super) fn take<'a>(message: &'a [u8], limits: &Limits) -> Option<(Self, &'a [u8])> {

@@ -6,7 +6,7 @@ mod workers;
 use alloc::{boxed::Box, vec::Vec};
 use core::{fmt, num::NonZero, ops::ControlFlow};
 
-use self::pieces::{Piece, SplitSum};
+use self::pieces::{SplitSum, TensorPiece};
 use super::Selection;
 use super::selection::Fill;
 use crate::error::{Result, error};
@@ -36,14 +36,14 @@ use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages}
 #[derive(Default)]
 #[must_use = "nothing is read before `run`"]
 pub struct Load<'a> {
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<TensorPiece<'a>>,
     sums: Vec<SplitSum<'a>>,
     threads: Option<NonZero<usize>>,
     huge_pages: bool,
-    progress: Option<Box<Progress<'a>>>,
+    progress: Option<Box<OnProgress<'a>>>,
 }
 
-type Progress<'a> = dyn FnMut(u64, u64) -> ControlFlow<()> + Send + 'a;
+type OnProgress<'a> = dyn FnMut(u64, u64) -> ControlFlow<()> + Send + 'a;
 
 impl<'a> Load<'a> {
     /// A load with nothing in it yet.

@@ -17,7 +17,8 @@ use crate::tensor::{Cursor, Packing};
 /// About the stored bytes of a piece, unless its source prefers more.
 const PIECE: u64 = 8 << 20;
 
-pub(super) struct Piece<'a> {
+/// A tensor, or some rows of a large one, and the buffer that one thread fills with it.
+pub(super) struct TensorPiece<'a> {
     from: Selection<'a>,
     fill: Box<dyn FnOnce(&mut Cursor<'_>) -> Result<usize> + Send + 'a>,
     /// The size of its buffer.
@@ -40,12 +41,17 @@ pub(super) fn split<'a, T: Send>(
     from: Selection<'a>,
     mut out: &'a mut [T],
     fill: Fill<T>,
-    pieces: &mut Vec<Piece<'a>>,
+    pieces: &mut Vec<TensorPiece<'a>>,
     sums: &mut Vec<SplitSum<'a>>,
 ) {
     let mut add = |from, out: &'a mut [T], sum| {
         let bytes = size_of_val(out) as u64;
-        pieces.push(Piece { from, fill: Box::new(move |cursor| fill(cursor, out)), bytes, sum });
+        pieces.push(TensorPiece {
+            from,
+            fill: Box::new(move |cursor| fill(cursor, out)),
+            bytes,
+            sum,
+        });
     };
     let (entry, size) = (from.entry, from.dtype().size().unwrap_or(0) as u64);
     let stored_bytes = from.region.len().saturating_mul(size);
@@ -119,7 +125,7 @@ fn source_of(entry: Entry<'_>) -> Option<&dyn Source> {
     entry.catalog().files.source(first_extent(entry).file).ok()
 }
 
-impl<'a> Piece<'a> {
+impl<'a> TensorPiece<'a> {
     pub(super) fn entry(&self) -> Entry<'a> {
         self.from.entry
     }

@@ -5,8 +5,8 @@ use core::num::NonZero;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use super::Progress;
-use super::pieces::{Piece, SplitSum};
+use super::OnProgress;
+use super::pieces::{SplitSum, TensorPiece};
 use crate::error::{Error, Result, error};
 use crate::model::held::Held;
 use crate::source::Extent;
@@ -16,25 +16,25 @@ const WORTH_A_THREAD: u64 = 1 << 20;
 
 /// What a thread takes at a time: one piece, or small ones and the bytes that span them.
 struct Task<'a> {
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<TensorPiece<'a>>,
     span: Option<Extent>,
 }
 
 struct Queue<'a> {
     tasks: vec::IntoIter<Task<'a>>,
     done: u64,
-    progress: Option<Box<Progress<'a>>>,
+    progress: Option<Box<OnProgress<'a>>>,
     failure: Option<Error>,
 }
 
 pub(super) fn run<'a>(
-    pieces: Vec<Piece<'a>>,
+    pieces: Vec<TensorPiece<'a>>,
     sums: &[SplitSum<'a>],
     threads: Option<NonZero<usize>>,
-    progress: Option<Box<Progress<'a>>>,
+    progress: Option<Box<OnProgress<'a>>>,
 ) -> Result<()> {
     let total: u64 = pieces.iter().map(|piece| piece.bytes).sum();
-    let preferred = || pieces.iter().find_map(Piece::source)?.concurrency();
+    let preferred = || pieces.iter().find_map(TensorPiece::source)?.concurrency();
     let threads = threads.or_else(preferred).map_or_else(|| threads_for(total), NonZero::get);
     let tasks = tasks(pieces);
     let helpers = threads.min(tasks.len()).saturating_sub(1);
@@ -66,8 +66,8 @@ fn threads_for(bytes: u64) -> usize {
     }
 }
 
-fn tasks(mut pieces: Vec<Piece<'_>>) -> Vec<Task<'_>> {
-    pieces.sort_by_cached_key(Piece::place);
+fn tasks(mut pieces: Vec<TensorPiece<'_>>) -> Vec<Task<'_>> {
+    pieces.sort_by_cached_key(TensorPiece::place);
     let mut tasks = Vec::<Task<'_>>::new();
     for piece in pieces {
         let longest = piece.source().map_or(0, |source| source.range_size() as u64);
@@ -107,7 +107,7 @@ impl<'a> Queue<'a> {
         }
         self.done += bytes;
         let done = self.done;
-        let is_cancelled = |report: &mut Box<Progress<'_>>| report(done, total).is_break();
+        let is_cancelled = |report: &mut Box<OnProgress<'_>>| report(done, total).is_break();
         self.failure = outcome.err().or_else(|| {
             let cancelled = self.progress.as_mut().is_some_and(is_cancelled);
             cancelled.then(|| error!(Cancelled, "the load was cancelled"))

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::limits::{Limit, Limits};
 use crate::tensor::Dims;
-use crate::tf::plain::Description;
+use crate::tf::plain::TypeAndShape;
 use crate::tf::schema::bundle_entry::*;
 use crate::tf::tensor::{known_dtype, read_shape};
 use crate::wire::{FIXED32, Fields, VARINT, Value, short_tag, varint};
@@ -49,9 +49,9 @@ impl BundleEntry {
 
 /// The [shortcut](crate::tf::plain) for an entry without slices. Its place is never negative.
 #[inline(always)]
-pub(super) fn plain(message: &[u8], limits: &Limits) -> Option<(Description, Place)> {
+pub(super) fn plain(message: &[u8], limits: &Limits) -> Option<(TypeAndShape, Place)> {
     const CRC32C_TAG: u8 = short_tag(CRC32C, FIXED32);
-    let (description, rest) = Description::take(message, limits)?;
+    let (description, rest) = TypeAndShape::take(message, limits)?;
     let (shard, rest) = optional(SHARD_ID, rest)?;
     let (offset, rest) = optional(OFFSET, rest)?;
     let (size, &[CRC32C_TAG, a, b, c, d]) = optional(SIZE, rest)? else { return None };

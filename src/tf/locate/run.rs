@@ -28,7 +28,7 @@ const MOST_LOST: usize = 1000;
 /// If the folder or its state file cannot be read, or there is no checkpoint.
 pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
     let folder = folder.as_ref();
-    let mut found = Found::default();
+    let mut found = Checkpoints::default();
     for name in listing::names_in(folder).map_err(|e| e.in_file(folder))? {
         let (name, path) = (name.as_encoded_bytes(), folder.join(&name));
         let is_unfinished = memchr::memmem::find(name, b".tempstate").is_some();
@@ -51,7 +51,7 @@ pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
     }
 }
 
-fn add_named(state: &Path, found: &mut Found) -> Result<()> {
+fn add_named(state: &Path, found: &mut Checkpoints) -> Result<()> {
     let mut named = state::all_prefixes(&current::read_state(state)?);
     named.sort();
     named.dedup();
@@ -80,12 +80,12 @@ fn add_named(state: &Path, found: &mut Found) -> Result<()> {
 
 /// Checkpoints by their prefix, and by whether they are V1: one prefix can have both kinds.
 #[derive(Default)]
-struct Found(BTreeMap<(Order, bool), Result<PathBuf>>);
+struct Checkpoints(BTreeMap<(SortKey, bool), Result<PathBuf>>);
 
 /// A prefix without its final digits, their number, and the whole prefix.
-type Order = (Vec<u8>, u64, PathBuf);
+type SortKey = (Vec<u8>, u64, PathBuf);
 
-impl Found {
+impl Checkpoints {
     fn add(&mut self, root: PathBuf) {
         let is_v1 = !root.as_os_str().as_encoded_bytes().ends_with(INDEX.as_bytes());
         self.0.entry((order(prefix_of(&root)), is_v1)).or_insert(Ok(root));
@@ -104,7 +104,7 @@ fn prefix_of(root: &Path) -> PathBuf {
 }
 
 /// Puts `ckpt-9` before `ckpt-10`.
-fn order(prefix: PathBuf) -> Order {
+fn order(prefix: PathBuf) -> SortKey {
     let text = prefix.as_os_str().as_encoded_bytes();
     let digits = text.iter().rev().take_while(|c| c.is_ascii_digit()).count();
     let (stem, step) = text.split_at(text.len() - digits);

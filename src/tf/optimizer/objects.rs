@@ -13,14 +13,14 @@ use crate::wire::Fields;
 struct Marks {
     is_optimizer: bool,
     /// What an optimizer holds it as.
-    held: Held,
+    held: Ownership,
     /// Whether the root leads to it by a way that passes no optimizer.
     is_models: bool,
 }
 
 /// In rising order of certainty.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Held {
+enum Ownership {
     #[default]
     Not,
     /// Such as the learning rate. It is state if it is a scalar.
@@ -46,11 +46,11 @@ pub(super) fn correct(
         graph.for_each_key(object, |key| {
             let Some(&position) = positions.get(key) else { return };
             is_state[position] = match marks.held {
-                Held::Trained => false,
-                Held::State => true,
-                Held::Attribute | Held::Not if marks.is_models => false,
-                Held::Attribute => is_state[position] || tensors[position].shape.is_empty(),
-                Held::Not => is_state[position],
+                Ownership::Trained => false,
+                Ownership::State => true,
+                Ownership::Attribute | Ownership::Not if marks.is_models => false,
+                Ownership::Attribute => is_state[position] || tensors[position].shape.is_empty(),
+                Ownership::Not => is_state[position],
             };
         })?;
     }
@@ -60,13 +60,13 @@ pub(super) fn correct(
 fn mark_optimizers(graph: &ObjectGraph<'_>, marks: &mut [Marks]) -> Result<()> {
     let hold = |marks: &mut Marks, held| marks.held = marks.held.max(held);
     // Each is gone through once, however many optimizers share it.
-    let mut collections: HashMap<usize, Held> = HashMap::new();
+    let mut collections: HashMap<usize, Ownership> = HashMap::new();
     for object in 0..graph.len() {
         let mut has_slots = false;
         graph.for_each_slot(object, |owner, slot| {
             has_slots = true;
-            hold(&mut marks[owner], Held::Trained);
-            hold(&mut marks[slot], Held::State);
+            hold(&mut marks[owner], Ownership::Trained);
+            hold(&mut marks[slot], Ownership::State);
         })?;
         if !has_slots && !has_optimizers_attributes(graph, object)? {
             continue;
@@ -74,10 +74,10 @@ fn mark_optimizers(graph: &ObjectGraph<'_>, marks: &mut [Marks]) -> Result<()> {
         marks[object].is_optimizer = true;
         graph.for_each_child(object, |name, child| {
             let held = match name {
-                b"_variables" => Held::State,
-                b"_trainable_variables" => Held::Trained,
-                b"loss_scale" => Held::Attribute,
-                _ => return hold(&mut marks[child], Held::Attribute),
+                b"_variables" => Ownership::State,
+                b"_trainable_variables" => Ownership::Trained,
+                b"loss_scale" => Ownership::Attribute,
+                _ => return hold(&mut marks[child], Ownership::Attribute),
             };
             collections.entry(child).and_modify(|known| *known = held.max(*known)).or_insert(held);
         })?;

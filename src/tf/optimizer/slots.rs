@@ -44,7 +44,7 @@ pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
     };
     let trainable = floats.filter(is_trainable).count();
 
-    let mut usages: HashMap<&str, Usage> = HashMap::new();
+    let mut usages: HashMap<&str, SuffixUse> = HashMap::new();
     for slot in &candidates {
         let usage = usages.entry(unnumbered(slot.suffix)).or_default();
         usage.add(slot, tensors[slot.owner].shape.len(), &positions);
@@ -156,7 +156,7 @@ impl Fit {
 
 /// How one suffix is used in a checkpoint.
 #[derive(Default)]
-struct Usage {
+struct SuffixUse {
     owners: HashSet<usize>,
     ranks: HashSet<usize>,
     has_pair: bool,
@@ -164,7 +164,7 @@ struct Usage {
     is_refuted: bool,
 }
 
-impl Usage {
+impl SuffixUse {
     fn add(&mut self, slot: &Extension<'_>, owners_rank: usize, positions: &Positions<'_>) {
         self.owners.insert(slot.owner);
         self.ranks.insert(owners_rank);

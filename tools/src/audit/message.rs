@@ -31,12 +31,12 @@ impl ProtobufFile {
         Self { path: path.map(Into::into), pages, depth, memory }
     }
 
-    pub(super) fn root(&self) -> Parts<'_> {
+    pub(super) fn root(&self) -> MergedMessage<'_> {
         self.message(self.pages.borrow().whole())
     }
 
-    pub(super) fn message(&self, span: Span) -> Parts<'_> {
-        Parts { file: self, spans: vec![span] }
+    pub(super) fn message(&self, span: Span) -> MergedMessage<'_> {
+        MergedMessage { file: self, spans: vec![span] }
     }
 
     pub(super) fn bytes(&self, span: Span) -> Result<Vec<u8>> {
@@ -90,12 +90,12 @@ impl Occurrence {
 }
 
 /// A message, in the parts that protobuf would merge.
-pub(super) struct Parts<'f> {
+pub(super) struct MergedMessage<'f> {
     pub file: &'f ProtobufFile,
     pub spans: Vec<Span>,
 }
 
-impl<'f> Parts<'f> {
+impl<'f> MergedMessage<'f> {
     pub(super) fn for_each(&self, mut visit: impl FnMut(Occurrence) -> Result<()>) -> Result<()> {
         for mut rest in self.spans.iter().copied() {
             while !rest.is_empty() {

@@ -74,7 +74,7 @@ impl Planned<'_> {
 }
 
 /// Writes the values of one tensor.
-type Payload<'a, 'm> = dyn FnMut(&mut dyn Write, &Planned<'m>) -> Result<(), Failure> + 'a;
+type WriteValues<'a, 'm> = dyn FnMut(&mut dyn Write, &Planned<'m>) -> Result<(), Failure> + 'a;
 
 impl Converter {
     /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`.
@@ -129,7 +129,7 @@ impl Converter {
         check_work(model, plan.iter().map(|planned| planned.item), Pass::Expanded)?;
 
         let bytes = plan.iter().map(Planned::bytes).fold(0, u64::saturating_add);
-        let payload: &mut Payload<'_, 'm> = &mut |out, &Planned { item, dtype, .. }| {
+        let payload: &mut WriteValues<'_, 'm> = &mut |out, &Planned { item, dtype, .. }| {
             let changes = values::write(out, item, dtype)?.changes(dtype);
             notes.extend(changes.map(|change| Note { item, change }));
             Ok(())

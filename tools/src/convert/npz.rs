@@ -7,7 +7,7 @@ use tensorwire::DType;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
-use super::{Payload, Planned};
+use super::{Planned, WriteValues};
 use crate::output::Failure;
 
 /// NumPy refuses more dimensions.
@@ -38,7 +38,7 @@ pub fn code(dtype: DType) -> Option<&'static str> {
 pub fn write<'m>(
     out: &mut (impl Write + Seek),
     plan: &[Planned<'m>],
-    payload: &mut Payload<'_, 'm>,
+    payload: &mut WriteValues<'_, 'm>,
 ) -> Result<(), Failure> {
     // Dropped after a failure, it would try to finish the archive and print that it could not.
     let mut archive = ManuallyDrop::new(ZipWriter::new(out));

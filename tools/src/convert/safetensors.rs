@@ -7,7 +7,7 @@ use std::io::{self, Write};
 
 use tensorwire::DType;
 
-use super::{Payload, Planned};
+use super::{Planned, WriteValues};
 use crate::output::Failure;
 
 /// The one key of the header that is not a tensor.
@@ -52,7 +52,7 @@ pub fn is_rare(dtype: DType) -> bool {
 pub fn write<'m>(
     out: &mut (impl Write + io::Seek),
     plan: &mut [Planned<'m>],
-    payload: &mut Payload<'_, 'm>,
+    payload: &mut WriteValues<'_, 'm>,
 ) -> Result<(), Failure> {
     // Gaps are not allowed, so only putting the widest elements first can align them all.
     plan.sort_by_key(|planned| Reverse(planned.dtype.size()));

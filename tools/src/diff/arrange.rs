@@ -28,7 +28,7 @@ impl Agreement {
     }
 }
 
-pub(super) type Found = Result<Option<Agreement>, Obstacle>;
+pub(super) type Arranged = Result<Option<Agreement>, Obstacle>;
 
 /// Two tensors that may be partners. To be compared, they must have as many elements.
 pub(super) struct Candidates<'m> {
@@ -51,7 +51,7 @@ impl<'m> Candidates<'m> {
         Ok(Self { a, b, tolerance, cost })
     }
 
-    pub fn in_order(&self, budget: &mut Budget) -> Found {
+    pub fn in_order(&self, budget: &mut Budget) -> Arranged {
         budget.attempt(|budget| {
             // The comparison may have to go to the end, but only what it reads is counted.
             budget.check(self.cost.of(self.a.elements()))?;
@@ -63,7 +63,7 @@ impl<'m> Candidates<'m> {
     }
 
     /// Tries each order that takes the labels of `a` to those of `b`, and moves an axis.
-    pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Found {
+    pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Arranged {
         let Self { a, b, tolerance, cost } = *self;
         for order in axes::orders(from, to).filter(|order| !order.is_sorted()) {
             let claim = Transposition { a, b, order: &order, tolerance, cost };
@@ -76,7 +76,7 @@ impl<'m> Candidates<'m> {
     }
 
     /// As [`Self::transposed`], knowing only the shapes.
-    pub fn transposed_somehow(&self, budget: &mut Budget) -> Found {
+    pub fn transposed_somehow(&self, budget: &mut Budget) -> Arranged {
         let [from, to] = [self.a, self.b].map(|tensor| axes::labels(tensor.shape(), &[]));
         self.transposed([&from, &to], budget)
     }

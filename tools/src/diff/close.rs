@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::arrange::{Agreement, Candidates, Found};
+use super::arrange::{Agreement, Arranged, Candidates};
 use super::budget::Budget;
 use super::distance::Tolerance;
 use super::finding::Obstacle;
@@ -84,7 +84,7 @@ impl Search<'_, '_> {
         self.sketch(0, a).gaps(self.sketch(1, b), self.matching.a[a].elements(), self.tolerance)
     }
 
-    fn compare(&mut self, a: usize, b: usize) -> Found {
+    fn compare(&mut self, a: usize, b: usize) -> Arranged {
         let [in_order, transposed] = self.gaps(a, b).map(|gap| gap.is_some());
         let (a, b) = (self.matching.a[a], self.matching.b[b]);
         self.budget.attempt(|budget| {

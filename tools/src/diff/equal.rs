@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::arrange::{Candidates, Found};
+use super::arrange::{Arranged, Candidates};
 use super::budget::Budget;
 use super::distance::Tolerance;
 use super::fingerprint::{Fingerprint, hash};
@@ -40,7 +40,7 @@ impl Likeness {
         }
     }
 
-    fn confirm(self, [a, b]: [(Item<'_>, &Fingerprint); 2], budget: &mut Budget) -> Found {
+    fn confirm(self, [a, b]: [(Item<'_>, &Fingerprint); 2], budget: &mut Budget) -> Arranged {
         let pair = Candidates::new(a.0, b.0, Tolerance::default(), budget)?;
         match self {
             _ if a.0.elements() != b.0.elements() => Ok(None),

@@ -1,6 +1,6 @@
 //! Compares two tensors that have one name.
 
-use super::arrange::{Candidates, Found};
+use super::arrange::{Arranged, Candidates};
 use super::axes;
 use super::budget::{Budget, Cost};
 use super::chunks::Opened;
@@ -36,7 +36,7 @@ pub(super) fn rearrange(
     b: Item<'_>,
     tolerance: Tolerance,
     budget: &mut Budget,
-) -> Found {
+) -> Arranged {
     let [from, to] = [a, b].map(|item| axes::labels(item.shape(), &[]));
     let orders = axes::orders(&from, &to).take(FEW_ORDERS + 1).count();
     let (len, is_reshaped) = (a.elements(), a.shape() != b.shape());

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::printer::Printer;
-use super::survey::{Found, Occurrence, Stored};
+use super::survey::{KnownField, Occurrence, Stored};
 use crate::protobuf::error::Result;
 use crate::protobuf::pages::Span;
 use crate::protobuf::scan::{Depth, Value};
@@ -35,7 +35,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn field(&mut self, message: Stored<'_>, found: &Found) -> Result<()> {
+    fn field(&mut self, message: Stored<'_>, found: &KnownField) -> Result<()> {
         let (field, memory_used) = (found.field, self.memory_used);
         match (field.presence, field.kind) {
             (Presence::Map, Kind::Message(entry)) => self.map(message, found, entry),
@@ -55,7 +55,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn repeated(&mut self, message: Stored<'_>, found: &Found) -> Result<()> {
+    fn repeated(&mut self, message: Stored<'_>, found: &KnownField) -> Result<()> {
         // Strings are mostly names, which are wanted however many there are.
         let is_data = matches!(found.field.kind, Kind::Number(_) | Kind::Bytes);
         if is_data && self.elide(found.field.name, found.size)? {
@@ -104,7 +104,7 @@ impl Printer<'_> {
     }
 
     /// The occurrences of a single message.
-    fn parts(&mut self, message: Stored<'_>, found: &Found) -> Result<Vec<Span>> {
+    fn parts(&mut self, message: Stored<'_>, found: &KnownField) -> Result<Vec<Span>> {
         let (mut parts, mut occurrences) = (Vec::new(), message.occurrences(found.extent));
         while let Some(Value::Delimited(part)) = occurrences.next_of(found.field, self.pages)? {
             if !part.is_empty() {
@@ -116,7 +116,12 @@ impl Printer<'_> {
         Ok(parts)
     }
 
-    fn map(&mut self, message: Stored<'_>, found: &Found, schema: &'static Schema) -> Result<()> {
+    fn map(
+        &mut self,
+        message: Stored<'_>,
+        found: &KnownField,
+        schema: &'static Schema,
+    ) -> Result<()> {
         let depth = message.depth.inside(found.extent.start)?;
         let (mut entries, mut occurrences) = (BTreeMap::new(), message.occurrences(found.extent));
         while let Some(Value::Delimited(entry)) = occurrences.next_of(found.field, self.pages)? {
@@ -173,7 +178,7 @@ impl Printer<'_> {
     }
 }
 
-fn is_default(found: &Found) -> bool {
+fn is_default(found: &KnownField) -> bool {
     match found.field.kind {
         Kind::Number(number) => {
             number.bits_of(found.last).is_some_and(|bits| number.integer(bits) == 0)

@@ -25,7 +25,7 @@ pub(super) struct Occurrence {
 }
 
 /// All occurrences of one known field that count.
-pub(super) struct Found {
+pub(super) struct KnownField {
     pub field: &'static Field,
     /// From the first to the last. Other fields may lie between.
     pub extent: Span,
@@ -36,7 +36,7 @@ pub(super) struct Found {
 
 pub(super) struct Survey {
     /// Sorted by number.
-    pub known: Vec<Found>,
+    pub known: Vec<KnownField>,
     /// From the first unknown field to the last.
     pub unknown: Span,
 }
@@ -56,7 +56,7 @@ impl<'p> Stored<'p> {
     }
 
     pub fn survey(self, pages: &mut Pages) -> Result<Survey> {
-        let (mut known, mut unknown) = (Vec::<Found>::new(), None);
+        let (mut known, mut unknown) = (Vec::<KnownField>::new(), None);
         let mut occurrences = self.occurrences(pages.whole());
         while let Some(Occurrence { field, value, span }) = occurrences.next(pages)? {
             let Some(field) = field else {
@@ -76,7 +76,7 @@ impl<'p> Stored<'p> {
                     found.size += size;
                 }
                 Err(position) => {
-                    known.insert(position, Found { field, extent: span, last: value, size })
+                    known.insert(position, KnownField { field, extent: span, last: value, size })
                 }
             }
         }
@@ -85,7 +85,7 @@ impl<'p> Stored<'p> {
 }
 
 impl Survey {
-    pub fn of(&self, field: &Field) -> Option<&Found> {
+    pub fn of(&self, field: &Field) -> Option<&KnownField> {
         self.known.iter().find(|found| found.field.number == field.number)
     }
 }

@@ -46,13 +46,13 @@ values_from! {
 /// Reads values forwards, a chunk at a time.
 #[derive(Debug)]
 pub struct Reader<'a> {
-    source: Source<'a>,
+    source: Values<'a>,
     dtype: DType,
     chunk: Vec<Value<'a>>,
 }
 
 #[derive(Debug)]
-enum Source<'a> {
+enum Values<'a> {
     Numbers(Cursor<'a>),
     Strings(Strings<'a>),
 }
@@ -63,8 +63,8 @@ impl<'a> Reader<'a> {
     /// Reads a stream whose elements are `dtype`.
     pub fn new(stream: &'a Stream<'_>, dtype: DType) -> Result<Self> {
         let source = match dtype.size() {
-            Some(_) => Source::Numbers(stream.cursor()?),
-            None => Source::Strings(stream.strings()?),
+            Some(_) => Values::Numbers(stream.cursor()?),
+            None => Values::Strings(stream.strings()?),
         };
         Ok(Self { source, dtype, chunk: Vec::new() })
     }
@@ -72,9 +72,9 @@ impl<'a> Reader<'a> {
     /// Passes over `count` values.
     pub fn skip(&mut self, count: u64) -> Result<()> {
         match &mut self.source {
-            Source::Numbers(cursor) => cursor.skip(count)?,
-            Source::Strings(_) if count == 0 => {}
-            Source::Strings(strings) => {
+            Values::Numbers(cursor) => cursor.skip(count)?,
+            Values::Strings(_) if count == 0 => {}
+            Values::Strings(strings) => {
                 _ = strings.nth((count - 1).try_into().unwrap_or(usize::MAX))
             }
         }
@@ -86,13 +86,13 @@ impl<'a> Reader<'a> {
         let (count, chunk) = (wanted.min(Self::CHUNK as u64) as usize, &mut self.chunk);
         chunk.clear();
         match (&mut self.source, self.dtype) {
-            (Source::Strings(strings), _) => chunk.extend(strings.take(count).map(Value::Bytes)),
-            (Source::Numbers(cursor), DType::I64) => append::<i64>(cursor, count, chunk)?,
-            (Source::Numbers(cursor), DType::U64) => append::<u64>(cursor, count, chunk)?,
-            (Source::Numbers(cursor), DType::C64) => append::<Complex32>(cursor, count, chunk)?,
-            (Source::Numbers(cursor), DType::C128) => append::<Complex64>(cursor, count, chunk)?,
+            (Values::Strings(strings), _) => chunk.extend(strings.take(count).map(Value::Bytes)),
+            (Values::Numbers(cursor), DType::I64) => append::<i64>(cursor, count, chunk)?,
+            (Values::Numbers(cursor), DType::U64) => append::<u64>(cursor, count, chunk)?,
+            (Values::Numbers(cursor), DType::C64) => append::<Complex32>(cursor, count, chunk)?,
+            (Values::Numbers(cursor), DType::C128) => append::<Complex64>(cursor, count, chunk)?,
             // Every other type fits in an `f64`.
-            (Source::Numbers(cursor), dtype) => {
+            (Values::Numbers(cursor), dtype) => {
                 let mut buffer = [0.0; Self::CHUNK];
                 let count = cursor.convert::<f64>(&mut buffer[..count])?;
                 let reals = buffer[..count].iter();
@@ -119,8 +119,8 @@ impl<'a> Reader<'a> {
             next = position + 1;
         }
         match &mut self.source {
-            Source::Numbers(cursor) => cursor.skip(cursor.remaining()),
-            Source::Strings(_) => Ok(()),
+            Values::Numbers(cursor) => cursor.skip(cursor.remaining()),
+            Values::Strings(_) => Ok(()),
         }
     }
 }

@@ -6,7 +6,7 @@ use tensorwire::tf::{Encoding, MetaGraphInfo, TensorInfo};
 use tensorwire::{Format, Message, Model};
 
 use super::origin::leads_outside;
-use crate::audit::message::{Parts, ProtobufFile};
+use crate::audit::message::{MergedMessage, ProtobufFile};
 use crate::protobuf::error::{Error, Result};
 
 /// Why a node is run.
@@ -81,7 +81,7 @@ impl Loader {
         self.roots.iter().map(|(name, _)| &**name).chain(self.constants.iter().map(String::as_str))
     }
 
-    fn read(meta: &Parts<'_>, info: &MetaGraphInfo<'_>) -> Result<Self> {
+    fn read(meta: &MergedMessage<'_>, info: &MetaGraphInfo<'_>) -> Result<Self> {
         const SAVER_DEF: u32 = 3;
         const ASSET_FILE_DEF: u32 = 6;
         const OBJECT_GRAPH_DEF: u32 = 7;
@@ -108,7 +108,7 @@ impl Loader {
         }
     }
 
-    fn saver(&mut self, saver: &Parts<'_>) -> Result<()> {
+    fn saver(&mut self, saver: &MergedMessage<'_>) -> Result<()> {
         const FILENAME_TENSOR_NAME: u32 = 1;
         const SAVE_TENSOR_NAME: u32 = 2;
         const RESTORE_OP_NAME: u32 = 3;
@@ -119,7 +119,7 @@ impl Loader {
     }
 
     /// Loaders run the nodes of several collections, and training loops those of others.
-    fn collections(&mut self, meta: &Parts<'_>) -> Result<()> {
+    fn collections(&mut self, meta: &MergedMessage<'_>) -> Result<()> {
         const COLLECTION_DEF: u32 = 4;
         const NODE_LIST: u32 = 1;
         const ANY_LIST: u32 = 5;
@@ -145,7 +145,7 @@ impl Loader {
         Ok(())
     }
 
-    fn object_graph(&mut self, graph: &Parts<'_>) -> Result<()> {
+    fn object_graph(&mut self, graph: &MergedMessage<'_>) -> Result<()> {
         const NODES: u32 = 1;
         const CONCRETE_FUNCTIONS: u32 = 2;
         const BOUND_INPUTS: u32 = 2;
@@ -160,7 +160,7 @@ impl Loader {
     }
 
     /// Reads a `SavedObject`, and tells what a function gets that captures it.
-    fn object(&mut self, object: &Parts<'_>) -> Result<Capture> {
+    fn object(&mut self, object: &MergedMessage<'_>) -> Result<Capture> {
         const USER_OBJECT: u32 = 4;
         const ASSET: u32 = 5;
         const FUNCTION: u32 = 6;
@@ -192,7 +192,7 @@ impl Loader {
     }
 }
 
-fn asset(asset: Parts<'_>) -> Result<Asset> {
+fn asset(asset: MergedMessage<'_>) -> Result<Asset> {
     const TENSOR_INFO: u32 = 1;
     const FILENAME: u32 = 2;
     let info = asset.message(TENSOR_INFO)?.joined()?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::values::TensorValues;
-use crate::audit::message::{Occurrence, Parts, ProtobufFile};
+use crate::audit::message::{MergedMessage, Occurrence, ProtobufFile};
 use crate::protobuf::error::{Place, Result};
 use crate::protobuf::pages::Span;
 use crate::protobuf::scan::Depth;
@@ -29,7 +29,12 @@ struct Slot {
 }
 
 impl<F: FnMut(Span)> Walk<'_, F> {
-    fn message(&mut self, parts: &Parts<'_>, schema: &'static Schema, depth: Depth) -> Result<()> {
+    fn message(
+        &mut self,
+        parts: &MergedMessage<'_>,
+        schema: &'static Schema,
+        depth: Depth,
+    ) -> Result<()> {
         let within = |error: crate::dump::Error| error.within(Place::Message(schema.name));
         let mut values = TensorValues::of(schema, parts).map_err(within)?;
         let (mut slots, mut entries) = (Vec::new(), HashMap::new());
@@ -89,7 +94,7 @@ impl<F: FnMut(Span)> Walk<'_, F> {
         let Kind::Message(schema) = field.kind else { return Ok(()) };
         let spans = occurrences.iter().filter_map(Occurrence::payload).collect();
         let depth = depth.inside(occurrences[0].encoded.start)?;
-        self.message(&Parts { file: self.file, spans }, schema, depth)
+        self.message(&MergedMessage { file: self.file, spans }, schema, depth)
     }
 
     /// Which map an entry is in, and its key, which is a string or a number.

@@ -1,6 +1,6 @@
 //! The value fields of a `TensorProto` that its readers pass over.
 
-use crate::audit::message::{Occurrence, Parts, ProtobufFile};
+use crate::audit::message::{MergedMessage, Occurrence, ProtobufFile};
 use crate::protobuf::error::Result;
 use crate::protobuf::pages::Span;
 use crate::protobuf::scan::Value;
@@ -20,7 +20,7 @@ pub(super) struct TensorValues {
 
 impl TensorValues {
     /// `None` if this is no tensor.
-    pub(super) fn of(schema: &Schema, message: &Parts<'_>) -> Result<Option<Self>> {
+    pub(super) fn of(schema: &Schema, message: &MergedMessage<'_>) -> Result<Option<Self>> {
         let (source, wanted) = match schema.name {
             "tensorflow.TensorProto" => tf_source(message)?,
             "onnx.TensorProto" => (onnx_source(message)?, u64::MAX),
@@ -77,7 +77,7 @@ impl TensorValues {
 }
 
 /// The field, and how many of its values count.
-fn tf_source(tensor: &Parts<'_>) -> Result<(&'static str, u64)> {
+fn tf_source(tensor: &MergedMessage<'_>) -> Result<(&'static str, u64)> {
     const DTYPE: u32 = 1;
     const TENSOR_SHAPE: u32 = 2;
     const TENSOR_CONTENT: u32 = 4;
@@ -115,7 +115,7 @@ fn tf_source(tensor: &Parts<'_>) -> Result<(&'static str, u64)> {
     })
 }
 
-fn onnx_source(tensor: &Parts<'_>) -> Result<&'static str> {
+fn onnx_source(tensor: &MergedMessage<'_>) -> Result<&'static str> {
     const DATA_TYPE: u32 = 2;
     const RAW_DATA: u32 = 9;
     const DATA_LOCATION: u32 = 14;
