@@ -105,7 +105,9 @@ def compare_quantized(path: Path, unquantized: Tensors, lost: int = 0) -> None:
         # A bias has the scale of its layer's input, which can round it away.
         error = np.linalg.norm(values - original) / np.linalg.norm(original)
         assert error < 0.6 or values.ndim == 1, (path, name)
-    assert changed or not references or "pairs" in path.name, path
+    # dynamo stores a tied weight twice. If only the copy was quantized, the floats are the weight.
+    is_only_a_copy = lost and len(references) == 1
+    assert changed or not references or "pairs" in path.name or is_only_a_copy, path
     print(f"{path.name}: {len(found)} weights, {changed} dequantized as by onnxruntime")
 
 
