@@ -17,10 +17,12 @@ use crate::tensor::{Cursor, Packing};
 /// About the stored bytes of a piece, unless its source prefers more.
 const PIECE: u64 = 8 << 20;
 
+type FillPiece<'a> = dyn FnOnce(&mut Cursor<'_>) -> Result<usize> + Send + 'a;
+
 /// A tensor, or some rows of a large one, and the buffer that one thread fills with it.
 pub(super) struct TensorPiece<'a> {
     from: Selection<'a>,
-    fill: Box<dyn FnOnce(&mut Cursor<'_>) -> Result<usize> + Send + 'a>,
+    fill: Box<FillPiece<'a>>,
     /// The size of its buffer.
     pub bytes: u64,
     /// Which split sum it counts towards, and as which piece of it.
