@@ -39,6 +39,7 @@ for size in "205 1280" "2 131072"; do
         expect '"max":2.0' ls "$model" --stats --json
         expect float32 info "$model"
         expect "ok: " verify "$model"
+        expect "ok: " audit "$model"
         expect "2.]]" show "$model" layer1
         expect "2.]]" show "$model" layer1 --slice -10:
         # Only a checksum makes it read the whole tensor.
@@ -48,6 +49,7 @@ for size in "205 1280" "2 131072"; do
         expect "equal: " diff "$model" "$model"
         expect wrote convert "$model" "$folder/out.safetensors"
         expect wrote convert "$model" "$folder/out.npz" --dtype float16 --human-names
+        expect wrote convert "$model" "$folder/out.safetensors" --weights
     done
     expect "equal: " diff "$folder/ckpt" "$folder/model.onnx" --include 'layer*'
     expect layer1 dump "$folder/model.onnx" --type onnx.ModelProto --elide
