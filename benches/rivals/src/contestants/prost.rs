@@ -90,7 +90,7 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
                 list.add(name, entry.dtype, entry.shape.unwrap().dim.iter().map(|d| d.size));
             })
         }
-        Workload::Sum(_) | Workload::Widen(_) => {}
+        Workload::Sum(_) | Workload::Widen(_) | Workload::Round(..) => {}
         Workload::Onnx(m) => {
             heat.add("prost vec, read", Mode::Open, |lap| {
                 lap.time_listing(|list| {
