@@ -75,14 +75,14 @@ fn description(model: &Model) -> Vec<String> {
 
 enum Expected<'m> {
     /// The tensor, and its canonical bytes.
-    Values(Tensor<'m>, Vec<u8>),
+    Values(Box<Tensor<'m>>, Vec<u8>),
     Damage,
     TooLarge,
 }
 
 fn expected(entry: Entry<'_>) -> Expected<'_> {
     match entry.tensor().and_then(|tensor| Ok((canonical_bytes(&tensor)?, tensor))) {
-        Ok((Some(bytes), tensor)) => Expected::Values(tensor, bytes),
+        Ok((Some(bytes), tensor)) => Expected::Values(Box::new(tensor), bytes),
         Ok((None, _)) => Expected::TooLarge,
         Err(_) if len(entry.shape()) > 1 << 16 => Expected::TooLarge,
         Err(_) => Expected::Damage,

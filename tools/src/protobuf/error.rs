@@ -28,7 +28,7 @@ pub enum Error {
     #[error("the file is empty")]
     Empty,
 
-    /// The file needs [`Framing::Records`](super::Framing::Records).
+    /// The file needs [`Framing::Records`](crate::dump::Framing::Records).
     #[error("this is a TFRecord file, in which each message is a record")]
     Records,
 
