@@ -52,6 +52,7 @@ impl<'a> Assembler<'a> {
             &Plan::Sliced { parts, may_have_gaps } => {
                 let whole = Region::whole(index.shape(record));
                 let (regions, slices) = self.slices_in(&whole, parts, may_have_gaps)?;
+                self.check_empty_slices(parts)?;
                 let slices = slices.into_iter().map(|slice| self.tensor(slice));
                 let slices = (regions, slices.collect::<Result<_>>()?);
                 let (origin, limits) = (self.origin(FileId::ROOT), &self.catalog.limits);
@@ -89,6 +90,13 @@ impl<'a> Assembler<'a> {
             count if count == region.len() => Ok((regions, slices)),
             count => Err(self.gap(count, region.len(), parts, may_have_gaps)),
         }
+    }
+
+    /// They give no value, but damage in one is damage in the whole.
+    pub(super) fn check_empty_slices(&self, parts: Span) -> Result<()> {
+        let index = &self.catalog.index;
+        let mut empty = index.parts(parts).filter(|slice| index.shape(slice.record).contains(&0));
+        empty.try_for_each(|slice| self.tensor(slice).map(drop))
     }
 
     #[cold]

@@ -74,6 +74,8 @@ pub(super) fn missing(
         Ok(())
     };
     let can_stream = purpose == Purpose::Copy;
+    // The whole includes the empty slices.
+    let region = region.filter(|region| region.shape() != index.shape(tensor.record));
     let is_touched = |slice: &Numbered<'_>| {
         region.is_none_or(|region| index.region(slice.record).overlap(region).is_some())
     };

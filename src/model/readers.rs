@@ -36,7 +36,8 @@ impl<'a> Assembler<'a> {
         open: impl Fn(Numbered<'a>, &Region, usize) -> Result<R>,
     ) -> Result<R> {
         let (dtype, origin) = (tensor.record.dtype, self.origin(FileId::ROOT));
-        if region.len() == 0 && region.shape() != self.catalog.index.shape(tensor.record) {
+        let is_whole = region.shape() == self.catalog.index.shape(tensor.record);
+        if region.len() == 0 && !is_whole {
             let shape = Dims::from(region.shape()).into_shape()?;
             return R::open(&Tensor::new(dtype, shape, Data::EMPTY, origin, &self.catalog.limits));
         }
@@ -44,6 +45,9 @@ impl<'a> Assembler<'a> {
             return open(tensor, region, usize::MAX);
         };
         let (mut regions, slices) = self.slices_in(region, parts, may_have_gaps)?;
+        if is_whole {
+            self.check_empty_slices(parts)?;
+        }
         let buffer_len = SLICE_BUFFERS / slices.len().max(1);
         let readers = regions.iter_mut().zip(slices).filter_map(|(own, slice)| {
             let common = own.overlap(region)?;

@@ -120,6 +120,21 @@ refusals! { check_v1:
 }
 
 #[test]
+fn values_in_an_empty_v1_slice() {
+    let declared = message().bytes(1, "w").bytes(2, tf::shape(&[0])).int(3, DT_FLOAT);
+    let data = message().bytes(tf::FLOAT_VAL, [0; 4]);
+    let saved = message().bytes(1, "w").bytes(2, slice(0, 0)).bytes(3, &data).inside(&[2]);
+    let rows = [row(0, "", &declared.inside(&[1, 1])), row(0, slice_key("w", 0, 0), &saved)];
+    let surplus = || malformed("more").of("w");
+    let start = rows[0].len() + rows[1].len() - data.len();
+    let model = load(Format::TfCheckpointV1, &table([(block(rows), 0)])).unwrap();
+    let entry = model.entry("w").unwrap();
+    surplus().at(start).check(entry.layout());
+    surplus().at(start).check(entry.tensor());
+    surplus().at(start).check(entry.copy_to::<f32>(&mut []));
+}
+
+#[test]
 fn a_v1_checkpoint_without_one_of_its_shards() {
     let mut files = case("checkpoints/v1-sharded").files();
     files.0.pop();
