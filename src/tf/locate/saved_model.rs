@@ -13,6 +13,9 @@ pub(crate) const PREFIX: &str = "variables/variables";
 pub(crate) const VARIABLES: &str = "variables/variables.index";
 
 pub(crate) fn root_file(folder: &Path) -> Result<Option<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(None);
+    }
     match ROOTS.into_iter().find_map(|name| file_in(folder, name)) {
         None if file_in(folder, CHUNKED).is_some() => {
             Err(error!(Unsupported, "the SavedModel is in the chunked form, {CHUNKED}"))
