@@ -59,7 +59,9 @@ for step; do
     no-std) STD=core,alloc for_target thumbv7em-none-eabihf check --no-default-features ;;
     wasm32) STD=std,panic_abort for_target wasm32-unknown-unknown build ;;
     no-avx2) emulate x86_64-unknown-linux-gnu "qemu-x86_64 -cpu Nehalem" ;;
-    aarch64 | s390x) emulate_other "$step" "qemu-$step" ;;
+    aarch64) emulate_other aarch64 qemu-aarch64 ;;
+    # Unoptimized, these tests take over a quarter of an hour.
+    s390x) CARGO_PROFILE_TEST_OPT_LEVEL=1 CARGO_PROFILE_DEV_OPT_LEVEL=1 emulate_other s390x qemu-s390x ;;
     i686) emulate_other i686 qemu-i386 ;;
     *) echo "no step is called $step" >&2; exit 2 ;;
     esac
