@@ -61,7 +61,7 @@ for step; do
     no-avx2) emulate x86_64-unknown-linux-gnu "qemu-x86_64 -cpu Nehalem" ;;
     aarch64) emulate_other aarch64 qemu-aarch64 ;;
     # Unoptimized, these tests take over a quarter of an hour.
-    s390x) CARGO_PROFILE_TEST_OPT_LEVEL=1 CARGO_PROFILE_DEV_OPT_LEVEL=1 emulate_other s390x qemu-s390x ;;
+    s390x) CARGO_PROFILE_TEST_OPT_LEVEL=1 emulate_other s390x qemu-s390x ;;
     i686) emulate_other i686 qemu-i386 ;;
     *) echo "no step is called $step" >&2; exit 2 ;;
     esac
