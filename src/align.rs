@@ -8,9 +8,11 @@ use alloc::vec::Vec;
 use core::ops::Range;
 use std::io;
 
+use crate::container::Format;
 use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits};
 use crate::model::Model;
+use crate::onnx::relocate::{self, Relocation};
 use crate::source::Window;
 use crate::wire::Schema;
 use crate::wire::ranged::RangedFields;
@@ -52,20 +54,52 @@ impl Model {
     /// If the model has another format or is damaged, or if padding would take it past the 2 GiB
     /// that other readers accept; nothing has been written then. If `out` fails.
     pub fn write_aligned(&self, out: impl io::Write) -> Result<Aligned> {
+        self.rewrite(&Relocation::default(), out)
+    }
+
+    /// As [`write_aligned`](Self::write_aligned), but also moves all external data into `data`,
+    /// which the result expects at `location`, relative to itself.
+    ///
+    /// Each tensor there starts on 64 bytes, or on 4 KiB if it is that large. Bytes that no tensor
+    /// uses are left behind, and so are the checksums that were declared for the old files.
+    ///
+    /// # Errors
+    ///
+    /// Also if `location` leads out of the model's folder, or if external data is missing.
+    pub fn write_aligned_with_data(
+        &self,
+        out: impl io::Write,
+        location: &str,
+        data: impl io::Write,
+    ) -> Result<Aligned> {
+        let relocation = match self.format() {
+            Format::Onnx => relocate::plan(self, location).map_err(|error| self.locate(error))?,
+            _ => Relocation::default(),
+        };
+        let mut aligned = self.rewrite(&relocation, out)?;
+        relocation.write_data(self.sources(), data)?;
+        aligned.payloads += relocation.moves.len() as u64;
+        aligned.payload_bytes += relocation.moves.iter().map(|(from, _)| from.len).sum::<u64>();
+        Ok(aligned)
+    }
+
+    fn rewrite(&self, relocation: &Relocation, out: impl io::Write) -> Result<Aligned> {
         let (format, container) = (self.format(), self.format().container());
         let Some(schema) = container.schema().filter(|_| container.can_be_aligned()) else {
             let error = error!(Unsupported, "only onnx and tf-graph can be aligned, not {format}");
             return Err(self.locate(error));
         };
-        let mut lengths = Vec::new();
-        let aligned = Rewriter::<Counter>::run(self, schema, &mut lengths, None)?;
+        let (mut lengths, replaced) = (Vec::new(), &relocation.messages[..]);
+        let aligned = Rewriter::<Counter>::run(self, schema, replaced, &mut lengths, None)?;
         if self.root().size() <= MAX_MESSAGE as u64 && aligned.output_bytes > MAX_MESSAGE as u64 {
             let error = error!(Unsupported, "padding would take it past protobuf's 2 GiB");
             return Err(self.locate(error));
         }
         let mut result = Ok(aligned);
-        IoOutput::write(out, |out| result = Rewriter::run(self, schema, &mut lengths, Some(out)))
-            .map_err(|error| Error::io("write the aligned model", error))?;
+        IoOutput::write(out, |out| {
+            result = Rewriter::run(self, schema, replaced, &mut lengths, Some(out));
+        })
+        .map_err(|error| Error::io("write the aligned model", error))?;
         result
     }
 }
@@ -75,6 +109,8 @@ struct Rewriter<'p, O> {
     /// The first pass has none, and reads no payload.
     out: Option<&'p mut O>,
     limits: &'p Limits,
+    /// The messages that are still to be replaced, and by what.
+    replaced: &'p [(Range<u64>, Vec<u8>)],
     /// The new length of each message that is entered. The first pass writes zeros and finds them.
     lengths: &'p mut Vec<u64>,
     entered: usize,
@@ -85,21 +121,32 @@ impl<'p, O: Output> Rewriter<'p, O> {
     fn run(
         model: &'p Model,
         root: &Schema,
+        replaced: &'p [(Range<u64>, Vec<u8>)],
         lengths: &'p mut Vec<u64>,
         out: Option<&'p mut O>,
     ) -> Result<Aligned> {
         let (size, limits) = (model.root().size(), model.limits());
         let input = Window::new(model.root(), size);
         let mut pass =
-            Self { input, out, limits, lengths, entered: 0, aligned: Aligned::default() };
+            Self { input, out, limits, replaced, lengths, entered: 0, aligned: Aligned::default() };
         pass.rewrite(root, RangedFields::new(0..size, limits)).map_err(|e| model.locate(e))?;
         Ok(pass.aligned)
     }
 
     fn rewrite(&mut self, schema: &Schema, mut fields: RangedFields) -> Result<()> {
         while let Some(field) = fields.next(&mut self.input)? {
-            let large = field.payload().filter(|payload| payload.end - payload.start >= LARGE);
-            match (large, schema.message(field.number)) {
+            if let [(old, new), rest @ ..] = self.replaced
+                && field.payload().as_ref() == Some(old)
+            {
+                self.bytes_field(field.number, new);
+                self.replaced = rest;
+                continue;
+            }
+            let changes = |payload: &Range<u64>| {
+                payload.end - payload.start >= LARGE
+                    || self.replaced.first().is_some_and(|(old, _)| payload.contains(&old.start))
+            };
+            match (field.payload().filter(changes), schema.message(field.number)) {
                 _ if schema.is_tensor() && field.number == PADDING && field.payload().is_some() => {
                 }
                 (Some(payload), Some(inner)) => {

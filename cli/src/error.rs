@@ -65,6 +65,9 @@ impl fmt::Display for Error {
             Self::Tools(error @ tensorwire_tools::Error::Partial { .. }) => {
                 write!(f, "{error}; leave it out with --drop-optimizer or --exclude")
             }
+            Self::Tools(error @ tensorwire_tools::Error::ExternalData { .. }) => {
+                write!(f, "{error}, or give --rewrite-data")
+            }
             Self::Tools(error) => {
                 error.fmt(f)?;
                 advise(f, error.limit(), error.library().and_then(tensorwire::Error::remedy))

@@ -6,12 +6,21 @@ use std::path::{Component, Path};
 
 use super::{Model, named};
 use crate::error::{Excerpt, Result, error};
-use crate::source::{Extent, Source, Window};
+use crate::source::{Extent, Files, Source, Window};
 
 /// The coarsest alignment that writers pad to, which is that of a mapping on Windows.
 const COARSEST_ALIGNMENT: u64 = 64 << 10;
 
 impl Model {
+    pub(crate) fn sources(&self) -> &Files {
+        &self.catalog.files
+    }
+
+    /// Every range that holds values, in no order.
+    pub(crate) fn stored_extents(&self) -> impl Iterator<Item = Extent> {
+        self.catalog.index.stored_extents()
+    }
+
     /// The root file, to be read by range.
     pub fn root_file(&self) -> Arc<dyn Source> {
         self.catalog.files.shared_root()
@@ -50,7 +59,7 @@ impl Model {
         mut visit: impl FnMut(Option<&'m Path>, Range<u64>),
     ) -> Result<()> {
         let files = &self.catalog.files;
-        let mut stored: Vec<Extent> = self.catalog.index.stored_extents().collect();
+        let mut stored: Vec<Extent> = self.stored_extents().collect();
         stored.sort_unstable();
         for (id, name, source) in files.opened() {
             let own = &stored[stored.partition_point(|extent| extent.file < id)..];

@@ -34,20 +34,23 @@ impl External {
 
 /// A `/`-separated path that does not climb out of the model's folder.
 pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
-    /// Linux's `PATH_MAX`.
-    const LONGEST: usize = 4096;
     let bytes = lookup(tensor, "location")?.filter(|location| !location.is_empty());
     let bytes = bytes.ok_or_else(|| error!(Malformed, "the external data has no location"))?;
-    let location = wire::text(bytes)?;
+    contained(wire::text(bytes)?).map_err(|error| error.at(bytes))
+}
+
+/// `location` in its normal form, if it is a path inside the model's folder.
+pub(super) fn contained(location: &str) -> Result<String> {
+    /// Linux's `PATH_MAX`.
+    const LONGEST: usize = 4096;
     if location.len() > LONGEST {
-        return Err(error!(Malformed, "the external location is too long for a path").at(bytes));
+        return Err(error!(Malformed, "the external location is too long for a path"));
     }
     // Normalising can bring a root to the front, as in `./C:/w`, or drop one, as in `/w`.
     let is_contained = |normal: &String| stays_inside(location) && stays_inside(normal);
     normalize(location, &['/']).filter(is_contained).ok_or_else(|| {
         let location = Excerpt(location);
         error!(Forbidden, "the external location \"{location}\" is not inside the model's folder")
-            .at(bytes)
     })
 }
 

@@ -20,6 +20,8 @@ mod messages;
 pub(crate) mod nodes;
 #[cfg(feature = "std")]
 mod plain;
+#[cfg(feature = "std")]
+pub(crate) mod relocate;
 mod schema;
 pub(crate) mod tensor;
 #[cfg(feature = "std")]

@@ -38,6 +38,8 @@ mod weights;
 mod writer;
 
 #[cfg(feature = "std")]
+pub use checkpoint::writer::{CheckpointWriter, ShardWriter};
+#[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
 #[cfg(feature = "std")]
 pub use locate::checkpoints;

@@ -106,7 +106,7 @@ impl<'a> TensorWriter<'a> {
 }
 
 #[inline(always)]
-fn write_shape(shape: &[u64], out: &mut impl Output) {
+pub(super) fn write_shape(shape: &[u64], out: &mut impl Output) {
     for &size in shape {
         match size {
             0 => out.head(DIM, 0),

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use super::fields::{BYTES, VARINT};
 
 /// The boundary that aligned payloads start on: a cache line, and the widest vector.
-const ALIGNMENT: usize = 64;
+pub(crate) const ALIGNMENT: usize = 64;
 /// The unknown field that pads a payload. No schema will grow into the largest field number.
 pub(crate) const PADDING: u32 = (1 << 29) - 1;
 /// The bytes of the padding field's tag and length.

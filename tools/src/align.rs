@@ -1,25 +1,38 @@
 //! Rewrites an ONNX model or a GraphDef so that its large tensors start on 64 bytes.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tensorwire::{ErrorKind, Format, Model};
+use tensorwire::{Format, Model};
 
-use crate::output::{self, Failure};
+use crate::output::{Failure, Outputs};
 use crate::progress::{self, Progress};
-use crate::{Error, Result};
+use crate::{Error, Item, Result, verify};
+
+/// What becomes of an ONNX model's external data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExternalData {
+    /// The output names the same files, which must be found from its folder too.
+    Leave,
+    /// It is aligned too, in one new file whose name is the output's and `.data`.
+    Rewrite,
+}
 
 /// What [`write()`] did.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {
     /// The tensors that are now aligned.
     pub tensors: u64,
     /// Their bytes.
     pub bytes: u64,
-    /// The files of external data, which are left as they are and which the output needs too.
+    /// The files of external data that were left as they are, and which the output needs too.
     pub external_files: u64,
+    /// The new file of external data.
+    pub data: Option<PathBuf>,
 }
 
 /// Writes `model` to `out`, whole or not at all.
@@ -29,21 +42,47 @@ pub fn write(
     model: &Model,
     source: Option<&Path>,
     out: &Path,
+    external: ExternalData,
     progress: &dyn Progress,
 ) -> Result<Report> {
-    let is_onnx = model.format() == Format::Onnx;
-    let external_files = if is_onnx { check_external(model, out)? } else { 0 };
-    let on_disk = model.path().and_then(|path| path.metadata().ok());
-    let len = on_disk.map_or(model.as_bytes().len() as u64, |file| file.len());
+    let outputs = Outputs::new(model.files().chain(source), progress);
+    let len = model.root_file().size();
+    if external == ExternalData::Rewrite && external_files(model).next().is_some() {
+        // The new file has no checksum, so damage would no longer show.
+        verify::check_declared_checksums(model, progress)?;
+        let values = model.entries().map(|entry| Item::from(entry).bytes());
+        let len = values.fold(0, u64::saturating_add).max(len);
+        return progress::during(progress, "aligning", len, || with_data(model, out, &outputs));
+    }
+    let external_files = check_external(model, out)?;
     let aligned = progress::during(progress, "aligning", len, || {
-        output::write_file(out, model.files().chain(source), progress, |file| {
-            model.write_aligned(file).map_err(|source| match (source.kind(), source.file()) {
-                (ErrorKind::Io, None) => Failure::Other(Error::InFile { path: out.into(), source }),
-                _ => source.into(),
-            })
-        })
+        outputs.write(out, |file| Ok(model.write_aligned(file)?))
     })?;
-    Ok(Report { tensors: aligned.payloads, bytes: aligned.payload_bytes, external_files })
+    Ok(Report {
+        tensors: aligned.payloads,
+        bytes: aligned.payload_bytes,
+        external_files,
+        data: None,
+    })
+}
+
+fn with_data(model: &Model, out: &Path, outputs: &Outputs<'_>) -> Result<Report> {
+    let name = out.file_name().and_then(OsStr::to_str);
+    let name = name.ok_or_else(|| Error::bad_output(out, "ONNX needs a file name in UTF-8"))?;
+    let location = format!("{name}.data");
+    let path = out.with_file_name(&location);
+    let (root, (data, aligned)) = outputs.stage(out, |root| {
+        outputs
+            .stage(&path, |data| Ok(model.write_aligned_with_data(root, &location, data)?))
+            .map_err(Failure::Other)
+    })?;
+    outputs.commit([data, root])?;
+    let (tensors, bytes) = (aligned.payloads, aligned.payload_bytes);
+    Ok(Report { tensors, bytes, external_files: 0, data: Some(path) })
+}
+
+fn external_files(model: &Model) -> impl Iterator<Item = &Path> {
+    model.files().filter(|&file| model.format() == Format::Onnx && Some(file) != model.path())
 }
 
 /// Counts the external data files. Their names are relative to the model, so from `out` each must
@@ -52,7 +91,7 @@ fn check_external(model: &Model, out: &Path) -> Result<u64> {
     let root = model.path().unwrap_or(Path::new(""));
     let folder = root.parent().unwrap_or(root);
     let mut count = 0;
-    for file in model.files().filter(|&file| file != root) {
+    for file in external_files(model) {
         count += 1;
         let needed = out.with_file_name(file.strip_prefix(folder).unwrap_or(file));
         if needed == out {

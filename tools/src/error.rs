@@ -88,6 +88,14 @@ pub enum Error {
     #[error("{tensor}: only {stored} of its {elements} elements are stored")]
     Partial { tensor: String, stored: u64, elements: u64 },
 
+    /// A rule for renaming is malformed, matches no tensor, or gives two tensors one name.
+    #[error("cannot rename by '{rule}': {reason}")]
+    Rename { rule: String, reason: String },
+
+    /// External data that was to be copied does not have its declared checksum.
+    #[error(transparent)]
+    FileChecksum(#[from] crate::verify::FileProblem),
+
     /// An aligned model would not find its external data.
     #[error(
         "{}: the output needs the external data here: copy {} first, or write beside the input",

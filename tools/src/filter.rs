@@ -99,6 +99,11 @@ impl Filter {
         checked.err().map(Error::ObjectGraph)
     }
 
+    /// Whether a pattern to [`exclude`](Self::exclude) matches `name`.
+    pub fn excludes(&self, name: &str) -> bool {
+        self.exclude.iter().any(|pattern| pattern.matches(name))
+    }
+
     fn passes(&self, item: Item<'_>) -> bool {
         let matches = |pattern: &WildMatch| {
             pattern.matches(item.name())

@@ -1,13 +1,17 @@
-//! Writes a file whole or not at all, and never over the input.
+//! Writes files whole or not at all, and never over the input.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+use tensorwire::ErrorKind;
 
 use crate::progress::Progress;
 use crate::{Error, Result};
 
-/// Why a file was not filled. [`write_file`] adds its path to a failed write.
+/// Why a file was not filled. [`Outputs::stage`] adds its path to a failed write.
 #[derive(Debug)]
 pub enum Failure {
     Write(io::Error),
@@ -26,58 +30,102 @@ impl From<tensorwire::Error> for Failure {
     }
 }
 
-/// Lets `fill` write a temporary file beside `path`, and renames it if all went well.
-///
-/// None of `inputs` may be replaced. Each byte that is written advances `progress`.
-pub fn write_file<'a, T>(
-    path: &Path,
-    mut inputs: impl Iterator<Item = &'a Path>,
-    progress: &dyn Progress,
-    fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
-) -> Result<T> {
-    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-        return Err(Error::bad_output(path, "the output must be a regular file"));
-    }
-    if let Ok(target) = identity(path)
-        && inputs.any(|input| identity(input).is_ok_and(|input| input == target))
-    {
-        return Err(Error::bad_output(path, "the output would replace a file of the input"));
-    }
-    write_and_rename(path, progress, fill).map_err(|failure| match failure {
-        _ if progress.is_cancelled() => Error::Cancelled,
-        Failure::Write(source) => Error::Write { path: path.into(), source },
-        Failure::Other(error) => error,
-    })
+/// The files that one job writes. None is in its place until all are complete.
+pub struct Outputs<'p> {
+    inputs: HashSet<FileKey>,
+    progress: &'p dyn Progress,
 }
 
-fn write_and_rename<T>(
-    path: &Path,
-    progress: &dyn Progress,
-    fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    let replaced = fs::metadata(path).ok();
-    let mut options = File::options();
-    options.write(true).create_new(true);
-    // Whoever opens the file now could read it for good. A new one gets the usual permissions.
-    #[cfg(unix)]
-    if replaced.is_some() {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+/// A complete file under a temporary name, which is removed unless it is committed.
+pub struct Staged {
+    temporary: TempPath,
+    path: PathBuf,
+}
+
+impl<'p> Outputs<'p> {
+    /// None of `inputs` may be replaced. Each byte that is written advances `progress`.
+    pub fn new<'a>(inputs: impl Iterator<Item = &'a Path>, progress: &'p dyn Progress) -> Self {
+        Self { inputs: inputs.flat_map(file_key).collect(), progress }
     }
-    let temporary = tempfile::Builder::new()
-        .prefix("tensorwire-")
-        .suffix(".partial")
-        .make_in(path.parent().unwrap_or(path), |path| options.open(path))?;
-    let file = temporary.as_file();
-    let mut out = BufWriter::with_capacity(1 << 16, Output { file, progress });
-    let value = fill(&mut out)?;
-    out.flush()?;
-    drop(out);
-    replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
-    file.sync_all()?;
-    // Syncing can take longer than writing, and this is the last chance to turn back.
-    check_cancelled(progress)?;
-    temporary.persist(path).map_err(|failure| failure.error)?;
-    Ok(value)
+
+    /// Stages and commits a single file.
+    pub fn write<T>(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
+    ) -> Result<T> {
+        let (staged, value) = self.stage(path, fill)?;
+        self.commit([staged]).map(|()| value)
+    }
+
+    /// Refuses a path that must not be replaced.
+    pub fn check(&self, path: &Path) -> Result<()> {
+        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return Err(Error::bad_output(path, "the output must be a regular file"));
+        }
+        if file_key(path).is_ok_and(|target| self.inputs.contains(&target)) {
+            return Err(Error::bad_output(path, "the output would replace a file of the input"));
+        }
+        Ok(())
+    }
+
+    /// Lets `fill` write a temporary file beside `path`, and syncs it.
+    pub fn stage<T>(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
+    ) -> Result<(Staged, T)> {
+        self.check(path)?;
+        self.write_temporary(path, fill).map_err(|failure| match failure {
+            _ if self.progress.is_cancelled() => Error::Cancelled,
+            Failure::Write(source) => Error::Write { path: path.into(), source },
+            // The library's writers do not know where they write to.
+            Failure::Other(Error::Library(source))
+                if source.kind() == ErrorKind::Io && source.file().is_none() =>
+            {
+                Error::InFile { path: path.into(), source }
+            }
+            Failure::Other(error) => error,
+        })
+    }
+
+    /// Renames the files in order, so the one that names the others should come last.
+    pub fn commit(&self, files: impl IntoIterator<Item = Staged>) -> Result<()> {
+        // Syncing can take longer than writing, and this is the last chance to turn back.
+        if self.progress.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        files.into_iter().try_for_each(|Staged { temporary, path }| {
+            temporary.persist(&path).map_err(|failure| Error::Write { path, source: failure.error })
+        })
+    }
+
+    fn write_temporary<T>(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
+    ) -> Result<(Staged, T), Failure> {
+        let replaced = fs::metadata(path).ok();
+        let mut options = File::options();
+        options.write(true).create_new(true);
+        // Whoever opens the file now could read it for good. A new one gets the usual permissions.
+        #[cfg(unix)]
+        if replaced.is_some() {
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let temporary = tempfile::Builder::new()
+            .prefix("tensorwire-")
+            .suffix(".partial")
+            .make_in(path.parent().unwrap_or(path), |path| options.open(path))?;
+        let file = temporary.as_file();
+        let mut out = BufWriter::with_capacity(1 << 16, Output { file, progress: self.progress });
+        let value = fill(&mut out)?;
+        out.flush()?;
+        drop(out);
+        replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
+        file.sync_all()?;
+        Ok((Staged { temporary: temporary.into_temp_path(), path: path.into() }, value))
+    }
 }
 
 fn take_permissions(file: &File, replaced: &Metadata) -> io::Result<()> {
@@ -94,12 +142,13 @@ fn take_permissions(file: &File, replaced: &Metadata) -> io::Result<()> {
     file.set_permissions(replaced.permissions())
 }
 
-fn check_cancelled(progress: &dyn Progress) -> io::Result<()> {
-    if progress.is_cancelled() { Err(io::Error::other("cancelled")) } else { Ok(()) }
-}
-
 /// A value that all paths to one file share.
-fn identity(path: &Path) -> io::Result<impl PartialEq + use<>> {
+#[cfg(unix)]
+type FileKey = (u64, u64);
+#[cfg(not(unix))]
+type FileKey = PathBuf;
+
+fn file_key(path: &Path) -> io::Result<FileKey> {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
@@ -117,7 +166,9 @@ pub struct Output<'a> {
 
 impl Write for Output<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        check_cancelled(self.progress)?;
+        if self.progress.is_cancelled() {
+            return Err(io::Error::other("cancelled"));
+        }
         // In pieces, so that cancelling does not wait for a whole tensor.
         let written = self.file.write(&bytes[..bytes.len().min(8 << 20)])?;
         self.progress.advance(written as u64);
@@ -153,7 +204,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (path, cancelled) = (folder.path().join("out"), AtomicBool::new(false));
         fs::write(&path, "old").unwrap();
-        let result = write_file(&path, iter::empty(), &cancelled, |out| {
+        let result = Outputs::new(iter::empty(), &cancelled).write(&path, |out| {
             out.write_all(b"new").and_then(|()| out.flush())?;
             cancelled.store(true, Relaxed);
             Ok(())
@@ -176,7 +227,7 @@ mod tests {
             fs::rename(folder.path().join("old"), &path).unwrap();
             fs::set_permissions(&path, fs::Permissions::from_mode(old)).unwrap();
             let look = |out: &mut BufWriter<Output<'_>>| Ok(mode(out.get_ref().file.metadata()));
-            assert_eq!(write_file(&path, iter::empty(), &(), look).unwrap() & 0o077, 0);
+            assert_eq!(Outputs::new(iter::empty(), &()).write(&path, look).unwrap() & 0o077, 0);
             assert_eq!(mode(fs::metadata(&path)), old);
         }
     }

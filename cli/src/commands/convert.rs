@@ -4,29 +4,32 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::DType;
-use tensorwire_tools::convert::{Change, Converter, FLOATS, Note, Reason};
+use tensorwire::tf::CheckpointWriter;
+use tensorwire_tools::convert::{Change, Converter, FLOATS, Note, Reason, Rename};
 
 use crate::error::Result;
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::input::{ModelFlags, PATH_HELP, Reads, size};
 use crate::ui::caveats;
 use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Plural, Size};
 use crate::ui::weight;
 use crate::{Answer, signals};
 
-/// Write the tensors as safetensors or npz
+/// Write the tensors as safetensors, npz or a TensorFlow checkpoint
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tensorwire convert model.onnx model.safetensors
   tensorwire convert model.onnx state_dict.safetensors --weights
   tensorwire convert training/ weights.npz --human-names --drop-optimizer
-  tensorwire convert model.onnx half.safetensors --dtype bfloat16")]
+  tensorwire convert model.onnx half.safetensors --dtype bfloat16
+  tensorwire convert training/ serving/ckpt.index --drop-optimizer
+  tensorwire convert model.onnx bert.npz --weights --rename '*=bert.*'")]
 pub struct Args {
     #[arg(help = PATH_HELP)]
     path: PathBuf,
-    /// The file to write, which ends in .safetensors or .npz
+    /// The file to write, which ends in .safetensors or .npz, or in .index for a checkpoint
     out: PathBuf,
     /// Cast floating-point tensors to this dtype
     #[arg(long, value_parser = float_parser())]
@@ -37,6 +40,12 @@ pub struct Args {
     /// Name variables as the checkpoint's object graph does: dense/kernel
     #[arg(long)]
     human_names: bool,
+    /// Rename each tensor whose whole name matches FROM; each * in TO is the text of one in FROM
+    #[arg(long, value_name = "FROM=TO")]
+    rename: Vec<Rename>,
+    /// Split a checkpoint into shards of at most this size, such as 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_shard_size: Option<u64>,
     #[command(flatten)]
     filter: FilterFlags,
     #[command(flatten)]
@@ -51,7 +60,11 @@ pub fn run(args: &Args) -> Result<Answer> {
     let converter = Converter::new(&args.out)?
         .human_names(args.human_names)
         .keep_dtypes(args.keep_dtypes)
+        .object_graph(!args.filter.filter().excludes(CheckpointWriter::OBJECT_GRAPH))
         .protect(&args.path);
+    let converter = args.rename.iter().cloned().fold(converter, Converter::rename);
+    let converter =
+        args.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
     let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
     let model = args.input.open(&args.path, Reads::Through)?;
     let items = args.filter.checked(&[&model]).select(&model)?;

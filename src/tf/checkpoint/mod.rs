@@ -8,22 +8,25 @@ mod stored;
 pub(crate) mod table;
 pub(crate) mod v1;
 pub(crate) mod v2;
+pub(crate) mod writer;
 
 use crate::error::{Result, error};
 use crate::tf::schema::versions::{BAD_CONSUMERS, MIN_CONSUMER};
 use crate::wire::{Fields, Value, varint};
 
-/// Refuses a `VersionDef` that rules out this reader. Both formats are at version 1.
+/// Of both formats.
+const VERSION: i32 = 1;
+
+/// Refuses a `VersionDef` that rules out this reader.
 fn check_version(mut version: Fields<'_>) -> Result<()> {
-    const OURS: i32 = 1;
     let (start, mut too_old, mut ruled_out) = (version.rest(), false, false);
     while let Some(field) = version.next()? {
         match field {
-            (MIN_CONSUMER, Value::Varint(oldest)) => too_old = oldest as i32 > OURS,
-            (BAD_CONSUMERS, Value::Varint(bad)) => ruled_out |= bad as i32 == OURS,
+            (MIN_CONSUMER, Value::Varint(oldest)) => too_old = oldest as i32 > VERSION,
+            (BAD_CONSUMERS, Value::Varint(bad)) => ruled_out |= bad as i32 == VERSION,
             (BAD_CONSUMERS, Value::Bytes(mut run)) => {
                 while !run.is_empty() {
-                    ruled_out |= varint::take(&mut run)? as i32 == OURS;
+                    ruled_out |= varint::take(&mut run)? as i32 == VERSION;
                 }
             }
             _ => {}

@@ -159,7 +159,8 @@ impl<'a> ObjectGraph<'a> {
         Ok(())
     }
 
-    fn id(&self, mut reference: Fields<'a>, field: u32) -> Result<usize> {
+    /// The id that `field` of a reference holds.
+    pub(super) fn id(&self, mut reference: Fields<'a>, field: u32) -> Result<usize> {
         let mut id = 0;
         while let Some((number, value)) = reference.next()? {
             if let (true, Value::Varint(value)) = (number == field, value) {

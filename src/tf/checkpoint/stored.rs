@@ -66,13 +66,17 @@ fn check(coded: &Coded<'_, '_>, sum: u32, big_endian: bool) -> Result<()> {
     crc.check(sum, "the values").map_err(|e| e.at(bytes))
 }
 
-/// Covers each length as a `u32` (a `u64` if need be) instead of as the varint that is stored.
+/// A string's length is summed as a `u32` if it fits, and not as the varint that is stored.
+pub(super) fn summed_width(len: u64) -> usize {
+    if len > u32::MAX.into() { 8 } else { 4 }
+}
+
 fn strings_crc(mut rest: &[u8], count: u64, big_endian: bool) -> Result<Crc> {
     const BATCH: usize = 4096;
     let (mut crc, mut widened) = (Crc::default(), Vec::new());
     for _ in 0..count {
         let len = varint::take(&mut rest)?;
-        let (start, width) = (widened.len(), if len > u32::MAX.into() { 8 } else { 4 });
+        let (start, width) = (widened.len(), summed_width(len));
         widened.extend_from_slice(&len.to_le_bytes()[..width]);
         if big_endian {
             widened[start..].reverse();

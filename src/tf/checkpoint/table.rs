@@ -10,10 +10,11 @@ use crate::limits::Limits;
 use crate::source::{Crc, Source, read_range};
 use crate::wire::varint;
 
-const FOOTER_LEN: u64 = 48;
+pub(super) const FOOTER_LEN: u64 = 48;
 /// The type of compression, and a checksum of the block and that type.
-const TRAILER_LEN: u64 = 5;
-const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57u64.to_le_bytes();
+pub(super) const TRAILER_LEN: u64 = 5;
+pub(super) const UNCOMPRESSED: u8 = 0;
+pub(super) const MAGIC: [u8; 8] = 0xdb47_7524_8b80_fb57u64.to_le_bytes();
 
 /// Whether `file` ends as a table does.
 pub(crate) fn has_footer(file: &dyn Source) -> Result<bool> {

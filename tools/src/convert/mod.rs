@@ -1,4 +1,4 @@
-//! Writes tensors as safetensors or npz.
+//! Writes tensors as safetensors, npz or a TensorFlow checkpoint.
 //!
 //! ```
 //! use tensorwire::{DType, Model};
@@ -13,21 +13,25 @@
 //! # Ok::<(), tensorwire_tools::Error>(())
 //! ```
 
+mod checkpoint;
 mod names;
 mod note;
 mod npz;
+mod rename;
 mod safetensors;
 mod target;
 mod values;
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::PathBuf;
 
 use tensorwire::{DType, Missing, MissingKind, Model, Pass};
 
 pub use self::note::{Change, Note, Reason};
+pub use self::rename::Rename;
 use self::target::Target;
-use crate::output::{self, Failure};
+use crate::output::{Failure, Outputs};
 use crate::progress::{self, Progress};
 use crate::{Error, Item, Result, check_work, missing};
 
@@ -42,6 +46,9 @@ pub struct Converter {
     dtype: Option<DType>,
     human_names: bool,
     keep_dtypes: bool,
+    renames: Vec<Rename>,
+    max_shard_size: u64,
+    object_graph: bool,
     protected: Vec<PathBuf>,
 }
 
@@ -64,12 +71,16 @@ struct Planned<'m> {
     item: Item<'m>,
     name: String,
     dtype: DType,
+    /// Of strings and variants, as they are stored in the input.
+    bytes: u64,
 }
 
-impl Planned<'_> {
-    fn bytes(&self) -> u64 {
-        let bits = u128::from(self.item.elements()) * u128::from(self.dtype.bits().unwrap_or(0));
-        (bits / 8).try_into().unwrap_or(u64::MAX)
+impl<'m> Planned<'m> {
+    fn new(item: Item<'m>, dtype: DType, target: Target) -> Self {
+        let bytes = target.bits(dtype).map_or(item.bytes(), |bits| {
+            (u128::from(item.elements()) * u128::from(bits) / 8).try_into().unwrap_or(u64::MAX)
+        });
+        Self { item, name: String::new(), dtype, bytes }
     }
 }
 
@@ -77,11 +88,21 @@ impl Planned<'_> {
 type WriteValues<'a, 'm> = dyn FnMut(&mut dyn Write, &Planned<'m>) -> Result<(), Failure> + 'a;
 
 impl Converter {
-    /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`.
+    /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`, or `.index` for a V2
+    /// checkpoint with what comes before that as its prefix.
     pub fn new(out: impl Into<PathBuf>) -> Result<Self> {
         let out = out.into();
-        let (target, protected) = (Target::of(&out)?, Vec::new());
-        Ok(Self { out, target, dtype: None, human_names: false, keep_dtypes: false, protected })
+        Ok(Self {
+            target: Target::of(&out)?,
+            out,
+            dtype: None,
+            human_names: false,
+            keep_dtypes: false,
+            renames: Vec::new(),
+            max_shard_size: u64::MAX,
+            object_graph: true,
+            protected: Vec::new(),
+        })
     }
 
     /// Casts floating-point tensors to one of [`FLOATS`], which the format must have.
@@ -105,6 +126,26 @@ impl Converter {
         Self { keep_dtypes, ..self }
     }
 
+    /// Renames by `rule`, after any earlier one.
+    pub fn rename(mut self, rule: Rename) -> Self {
+        self.renames.push(rule);
+        self
+    }
+
+    /// Starts a new shard, which only a checkpoint has, before one would pass this size.
+    pub fn max_shard_size(self, bytes: u64) -> Result<Self> {
+        if self.target != Target::Checkpoint {
+            return Err(Error::bad_output(&self.out, "only a checkpoint (.index) can be sharded"));
+        }
+        Ok(Self { max_shard_size: bytes, ..self })
+    }
+
+    /// Whether a checkpoint keeps the model's object graph, as it does by default, among the
+    /// chosen items or not. The graph loses the variables that are left out.
+    pub fn object_graph(self, object_graph: bool) -> Self {
+        Self { object_graph, ..self }
+    }
+
     /// Refuses to replace this file, as it does for the model's own.
     pub fn protect(mut self, path: impl Into<PathBuf>) -> Self {
         self.protected.push(path.into());
@@ -125,21 +166,28 @@ impl Converter {
         }
         let mut notes = Vec::new();
         let mut plan = self.choose_dtypes(items, &mut notes)?;
-        self.choose_names(&mut plan, &mut notes);
+        self.choose_names(&mut plan, &mut notes)?;
+        self.add_object_graph(model, &mut plan, &mut notes);
         check_work(model, plan.iter().map(|planned| planned.item), Pass::Expanded)?;
 
-        let bytes = plan.iter().map(Planned::bytes).fold(0, u64::saturating_add);
+        let bytes = plan.iter().map(|planned| planned.bytes).fold(0, u64::saturating_add);
         let payload: &mut WriteValues<'_, 'm> = &mut |out, &Planned { item, dtype, .. }| {
-            let changes = values::write(out, item, dtype)?.changes(dtype);
+            let bits = self.target.bits(dtype).unwrap_or(8);
+            let changes = values::write(out, item, dtype, bits)?.changes(dtype);
             notes.extend(changes.map(|change| Note { item, change }));
             Ok(())
         };
         let inputs = model.files().chain(self.protected.iter().map(PathBuf::as_path));
-        progress::during(progress, "converting", bytes, || {
-            output::write_file(&self.out, inputs, progress, |out| match self.target {
-                Target::Safetensors => safetensors::write(out, &mut plan, payload),
-                Target::Npz => npz::write(out, &plan, payload),
-            })
+        let (outputs, path) = (Outputs::new(inputs, progress), &self.out);
+        progress::during(progress, "converting", bytes, || match self.target {
+            Target::Safetensors => {
+                outputs.write(path, |out| safetensors::write(out, &mut plan, payload))
+            }
+            Target::Npz => outputs.write(path, |out| npz::write(out, &plan, payload)),
+            Target::Checkpoint => {
+                let shards = checkpoint::shards(&plan, self.max_shard_size);
+                checkpoint::write(&outputs, path, model, &shards, payload)
+            }
         })?;
         Ok(Report { tensors: plan.len() as u64, bytes, notes, missing })
     }
@@ -152,11 +200,15 @@ impl Converter {
     ) -> Result<Vec<Planned<'m>>> {
         let mut plan = Vec::new();
         for item in items {
+            if self.target == Target::Checkpoint && checkpoint::is_object_graph(item) {
+                continue;
+            }
             if let Some(stored) = item.layout()?.coverage() {
                 let (tensor, elements) = (item.identity().to_string(), item.elements());
                 return Err(Error::Partial { tensor, stored, elements });
             }
-            let stored = item.dtype().unquantized();
+            let stored = item.dtype();
+            let stored = if self.target.has(stored) { stored } else { stored.unquantized() };
             let wanted = self.dtype.filter(|_| stored.is_float()).unwrap_or(stored);
             let dtype = match self.target.objection(item, wanted, self.keep_dtypes) {
                 None => wanted,
@@ -169,22 +221,43 @@ impl Converter {
                     wider
                 }
             };
-            plan.push(Planned { item, name: String::new(), dtype });
+            plan.push(Planned::new(item, dtype, self.target));
         }
         Ok(plan)
     }
 
-    fn choose_names<'m>(&self, plan: &mut [Planned<'m>], notes: &mut Vec<Note<'m>>) {
-        let wanted = |item: Item<'m>| match self.human_names {
+    fn choose_names<'m>(&self, plan: &mut [Planned<'m>], notes: &mut Vec<Note<'m>>) -> Result<()> {
+        let given = |item: Item<'m>| match self.human_names {
             true => item.human_name().unwrap_or(item.short_name()),
             false => item.name(),
         };
-        let legal: Vec<_> = plan.iter().map(|it| self.target.legal_name(wanted(it.item))).collect();
-        for (planned, name) in plan.iter_mut().zip(names::distinct(&legal)) {
-            if name != wanted(planned.item) {
+        let mut wanted: Vec<_> = plan.iter().map(|it| Cow::from(given(it.item))).collect();
+        self.renames.iter().try_for_each(|rule| rule.apply(&mut wanted))?;
+        let legal: Vec<_> = wanted.iter().map(|name| self.target.legal_name(name)).collect();
+        for ((planned, name), wanted) in plan.iter_mut().zip(names::distinct(&legal)).zip(&wanted) {
+            if name != *wanted {
                 notes.push(Note { item: planned.item, change: Change::Renamed(name.clone()) });
             }
             planned.name = name;
+        }
+        Ok(())
+    }
+
+    fn add_object_graph<'m>(
+        &self,
+        model: &'m Model,
+        plan: &mut Vec<Planned<'m>>,
+        notes: &mut Vec<Note<'m>>,
+    ) {
+        if self.target != Target::Checkpoint || !self.object_graph {
+            return;
+        }
+        match model.entries().map(Item::from).find(|&item| checkpoint::is_object_graph(item)) {
+            Some(item) if plan.iter().any(checkpoint::changes_key) => {
+                notes.push(Note { item, change: Change::Skipped(Reason::KeysChanged) });
+            }
+            Some(item) => plan.push(Planned::new(item, DType::String, self.target)),
+            None => {}
         }
     }
 }

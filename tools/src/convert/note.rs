@@ -43,6 +43,8 @@ pub enum Reason {
     PartOfAByte,
     /// NumPy does not allow the rank.
     TooManyAxes,
+    /// It is an object graph, and the keys that it names have changed.
+    KeysChanged,
 }
 
 impl fmt::Display for Note<'_> {
@@ -60,6 +62,9 @@ impl fmt::Display for Note<'_> {
             Reason::Rare => write!(f, "not every reader of safetensors knows {stored}"),
             Reason::PartOfAByte => write!(f, "in safetensors, {stored} must fill whole bytes"),
             Reason::TooManyAxes => f.write_str("too many axes for NumPy"),
+            Reason::KeysChanged => f.write_str(
+                "the keys have changed, so TensorFlow can restore by name but not by object",
+            ),
         }
     }
 }

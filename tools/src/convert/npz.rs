@@ -47,7 +47,7 @@ pub fn write<'m>(
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
             .with_alignment(ALIGNMENT)
-            .large_file(planned.bytes() >= u64::from(u32::MAX) - header.len() as u64);
+            .large_file(planned.bytes >= u64::from(u32::MAX) - header.len() as u64);
         archive.start_file(format!("{}.npy", planned.name), options).map_err(io::Error::from)?;
         archive.write_all(&header)?;
         payload(&mut *archive, planned)?;

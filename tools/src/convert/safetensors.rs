@@ -63,7 +63,7 @@ pub fn write<'m>(
     let mut end = 0_u64;
     for planned in &*plan {
         let start = end;
-        end = start.saturating_add(planned.bytes());
+        end = start.saturating_add(planned.bytes);
         out.write_all(b",")?;
         serde_json::to_writer(&mut *out, &planned.name).map_err(io::Error::from)?;
         out.write_all(b":")?;

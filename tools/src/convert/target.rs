@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use tensorwire::DType;
+use tensorwire::tf::CheckpointWriter;
 
 use super::{Reason, names, npz, safetensors};
 use crate::{Error, Item, Result};
@@ -12,21 +13,28 @@ use crate::{Error, Item, Result};
 pub enum Target {
     Safetensors,
     Npz,
+    Checkpoint,
 }
 
 impl Target {
     pub fn of(path: &Path) -> Result<Self> {
-        let suffix = path.extension().unwrap_or_default();
-        [Self::Safetensors, Self::Npz]
-            .into_iter()
-            .find(|target| suffix.eq_ignore_ascii_case(target.name()))
-            .ok_or_else(|| Error::bad_output(path, "the output must end in .safetensors or .npz"))
+        match path.extension().unwrap_or_default() {
+            suffix if suffix.eq_ignore_ascii_case("safetensors") => Ok(Self::Safetensors),
+            suffix if suffix.eq_ignore_ascii_case("npz") => Ok(Self::Npz),
+            // TensorFlow adds this to a prefix, so no other case will do.
+            suffix if suffix == "index" => Ok(Self::Checkpoint),
+            _ => Err(Error::bad_output(
+                path,
+                "the output must end in .safetensors or .npz, or in .index for a checkpoint",
+            )),
+        }
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Safetensors => "safetensors",
             Self::Npz => "npz",
+            Self::Checkpoint => "a checkpoint",
         }
     }
 
@@ -34,6 +42,15 @@ impl Target {
         match self {
             Self::Safetensors => safetensors::code(dtype).is_some(),
             Self::Npz => npz::code(dtype).is_some(),
+            Self::Checkpoint => CheckpointWriter::has_dtype(dtype),
+        }
+    }
+
+    /// The bits that an element takes, unless they vary.
+    pub fn bits(self, dtype: DType) -> Option<u32> {
+        match self {
+            Self::Safetensors => dtype.bits(),
+            Self::Npz | Self::Checkpoint => dtype.size().map(|size| 8 * size as u32),
         }
     }
 
@@ -45,7 +62,7 @@ impl Target {
             _ if !self.has(dtype) => Some(Reason::NotIn(self.name())),
             Self::Safetensors if spare_bits != 0 => Some(Reason::PartOfAByte),
             Self::Safetensors if safetensors::is_rare(dtype) && !keep_dtypes => Some(Reason::Rare),
-            Self::Safetensors | Self::Npz => None,
+            Self::Safetensors | Self::Npz | Self::Checkpoint => None,
         }
     }
 
@@ -53,7 +70,10 @@ impl Target {
         let name = match self {
             Self::Npz => names::archive_path(name).into(),
             Self::Safetensors if name == safetensors::RESERVED_NAME => format!("{name}_").into(),
-            Self::Safetensors => Cow::from(name),
+            Self::Checkpoint if name == CheckpointWriter::OBJECT_GRAPH => format!("{name}_").into(),
+            // Such keys are those of slices.
+            Self::Checkpoint if name.starts_with('\0') => format!("_{}", &name[1..]).into(),
+            Self::Safetensors | Self::Checkpoint => Cow::from(name),
         };
         if name.is_empty() { "tensor".into() } else { name }
     }

@@ -26,11 +26,18 @@ impl Losses {
     }
 }
 
-/// Writes the values as little-endian `dtype`.
-pub fn write(out: &mut dyn Write, item: Item<'_>, dtype: DType) -> Result<Losses, Failure> {
+/// Writes the values as little-endian `dtype`, in `bits` each.
+pub fn write(
+    out: &mut dyn Write,
+    item: Item<'_>,
+    dtype: DType,
+    bits: u32,
+) -> Result<Losses, Failure> {
     let (stream, stored) = (item.stream()?, item.dtype().unquantized());
     match dtype {
-        _ if dtype == stored => copy(out, stream.cursor()?, dtype).map(|()| Losses::default()),
+        _ if dtype.unquantized() == stored => {
+            copy(out, stream.cursor()?, bits).map(|()| Losses::default())
+        }
         DType::I8 => cast(out, &stream, false, |x: f32| (x as i8).to_le_bytes()),
         DType::U8 => cast(out, &stream, false, |x: f32| (x as u8).to_le_bytes()),
         DType::F16 => cast(out, &stream, true, f16::to_le_bytes),
@@ -42,8 +49,7 @@ pub fn write(out: &mut dyn Write, item: Item<'_>, dtype: DType) -> Result<Losses
 }
 
 /// Elements narrower than a byte are packed from the lowest bit up, and fill whole bytes.
-fn copy(out: &mut dyn Write, mut cursor: Cursor<'_>, dtype: DType) -> Result<(), Failure> {
-    let bits = dtype.bits().unwrap_or(8);
+fn copy(out: &mut dyn Write, mut cursor: Cursor<'_>, bits: u32) -> Result<(), Failure> {
     let (mut packed, mut pending, mut pending_bits) = (Vec::new(), 0_u16, 0);
     while let Some(bytes) = cursor.next_bytes()? {
         if bits >= 8 {

@@ -44,6 +44,15 @@ pub(super) fn check<'m>(
     })
 }
 
+/// Fails on the first file that does not have its declared checksum.
+pub(crate) fn check_declared_checksums(model: &Model, progress: &dyn Progress) -> Result<()> {
+    let declared = model.declared_checksums()?;
+    let size = |file: &DeclaredChecksums<'_>| file.size().unwrap_or(0);
+    pass::run(progress, "hashing", declared.iter(), size, judge, |_, problem| {
+        problem.map_or(Ok(()), |problem| Err(problem.into()))
+    })
+}
+
 fn judge(file: &DeclaredChecksums<'_>) -> Option<FileProblem> {
     let (status, reason) = match sha1(file) {
         Ok(actual) => {

@@ -21,6 +21,7 @@ mod summary;
 use tensorwire::{Model, Pass};
 
 pub use self::files::FileProblem;
+pub(crate) use self::files::check_declared_checksums;
 pub use self::problem::{Problem, Status};
 pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
