@@ -66,6 +66,7 @@ struct Details {
     position: Position,
     field: Option<&'static str>,
     tensor: Option<String>,
+    record: Option<u64>,
     #[cfg(feature = "std")]
     file: Option<PathBuf>,
     #[cfg(feature = "std")]
@@ -117,9 +118,14 @@ impl Error {
         self.0.field
     }
 
-    /// The name of the tensor that was being read.
+    /// The name of the tensor, or of the feature, that was being read.
     pub fn tensor(&self) -> Option<&str> {
         self.0.tensor.as_deref()
+    }
+
+    /// The number of the record that was being read from a stream or a batch, counting from 0.
+    pub fn record(&self) -> Option<u64> {
+        self.0.record
     }
 
     /// The file that holds the fault.
@@ -138,6 +144,7 @@ impl Error {
             position: Position::Unknown,
             field: None,
             tensor: None,
+            record: None,
             #[cfg(feature = "std")]
             file: None,
             #[cfg(feature = "std")]
@@ -244,6 +251,13 @@ impl Error {
 
     #[cfg(feature = "std")]
     #[cold]
+    pub(crate) fn in_record(mut self, number: u64) -> Self {
+        self.0.record.get_or_insert(number);
+        self
+    }
+
+    #[cfg(feature = "std")]
+    #[cold]
     pub(crate) fn in_file(mut self, path: &Path) -> Self {
         if self.0.file.is_none() && !path.as_os_str().is_empty() {
             self.0.file = Some(path.into());
@@ -257,6 +271,9 @@ impl fmt::Display for Error {
         #[cfg(feature = "std")]
         if let Some(file) = self.file() {
             write!(f, "{}: ", Safe(&file.to_string_lossy()))?;
+        }
+        if let Some(number) = self.record() {
+            write!(f, "record {number}: ")?;
         }
         if let Some(name) = self.tensor() {
             write!(f, "tensor \"{}\": ", Safe(&Excerpt(name).to_string()))?;

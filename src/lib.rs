@@ -29,6 +29,8 @@
 //! | read signatures, inputs and outputs | [`Model::meta_graphs`], [`Model::onnx_info`] |
 //! | walk the nodes, and see which use a tensor | [`Model::graph`] |
 //! | read, change and print a protobuf message | [`Message`], with the types in [`tf`] and [`onnx`] |
+//! | read records, and parse `tf.train.Example`s in batches | [`tf::RecordReader`], [`tf::Example`], [`tf::ExampleParser`] |
+//! | write a checkpoint, or records | [`tf::CheckpointWriter`], [`tf::RecordWriter`] |
 //! | write a tensor | [`tf::TensorWriter`], [`onnx::TensorWriter`] |
 //!
 //! # What is borrowed
@@ -49,6 +51,8 @@
 //!
 //! `std` (default) adds files, mappings, [`Model`] and run-time CPU detection. Without it, tensors
 //! and messages still decode from `&[u8]`, with `alloc`.
+//!
+//! `safetensors` adds that format, and `numpy` adds npz and npy.
 
 #![no_std]
 
@@ -68,6 +72,7 @@ mod limits;
 mod message;
 #[cfg(feature = "std")]
 mod model;
+mod relative;
 #[cfg(feature = "std")]
 mod source;
 mod tensor;
@@ -78,7 +83,11 @@ mod wire;
 pub mod escape;
 #[cfg(feature = "std")]
 pub mod graph;
+#[cfg(feature = "numpy")]
+pub mod numpy;
 pub mod onnx;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;
 pub mod tf;
 
 pub use {half, num_complex};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Claim, Format, Probe, foreign};
-use crate::error::{Remedy, Result, error};
+use crate::error::{Error, Remedy, Result, error};
 use crate::limits::Limits;
 use crate::source::Source;
 
@@ -45,13 +45,24 @@ pub(crate) fn confirm(
         return Ok(());
     }
     match surest(&probe)? {
-        Some((other, surer)) if surer > claim => {
-            Err(error!(UnknownFormat, "this is no {format} file: its bytes say that it is {other}"))
-        }
+        Some((other, surer)) if surer > claim => Err(contradiction(format, other)),
         _ if claim >= Claim::IfTold => Ok(()),
         _ => foreign::refuse(source)
             .and(Err(error!(UnknownFormat, "this is no {format} file: it has other fields"))),
     }
+}
+
+/// Refuses a file that does not read as `format` because it is plainly something else.
+pub(crate) fn refuse_other(format: Format, source: &dyn Source, name: &Path, limits: &Limits) -> Result<()> {
+    match surest(&Probe::new(source, name, limits))? {
+        Some((other, Claim::Signed)) if other != format => Err(contradiction(format, other)),
+        Some((_, Claim::Signed)) => Ok(()),
+        _ => foreign::refuse(source),
+    }
+}
+
+fn contradiction(format: Format, other: Format) -> Error {
+    error!(UnknownFormat, "this is no {format} file: its bytes say that it is {other}")
 }
 
 fn surest(probe: &Probe<'_>) -> Result<Option<(Format, Claim)>> {

@@ -13,7 +13,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (
         0,
         b"PK\x03\x04",
-        "a zip archive (or .keras, .npz or PyTorch file); unpack it if it has a model",
+        "a zip archive (or a .keras or PyTorch file); unpack it if it has a model",
     ),
     (0, b"PK\x05\x06", "an empty zip archive"),
     (0, b"\x1f\x8b", "compressed with gzip; decompress it first"),
@@ -22,11 +22,13 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (4, b"1AY&SY", "compressed with bzip2; decompress it first"),
     (257, b"ustar", "a tar archive; unpack it first"),
     (0, b"\x89HDF\r\n", "an HDF5 file, such as a Keras .h5 model"),
-    (0, b"\x93NUMPY", "a NumPy array"),
+    #[cfg(not(feature = "numpy"))]
+    (0, b"\x93NUMPY", "a NumPy array, which needs the feature `numpy`"),
     (0, b"GGUF", "a GGUF model"),
     (4, b"TFL3", "a TensorFlow Lite model"),
     (4, b"ORTM", "a model in onnxruntime's own format"),
-    (4, b"\0\0\0\0{", "a safetensors file"),
+    #[cfg(not(feature = "safetensors"))]
+    (4, b"\0\0\0\0{", "a safetensors file, which needs the feature `safetensors`"),
     (0, b"\x80\x02", "a Python pickle"),
     (0, b"\x80\x03", "a Python pickle"),
     (0, b"\x80\x04", "a Python pickle"),
@@ -71,6 +73,9 @@ fn kind_of_text(head: &[u8]) -> Option<&'static str> {
             "a model in ONNX's text syntax; save it as binary"
         }
         Some(b'<') => "an HTML or XML page, perhaps an error page from a download",
+        Some(b'{') if has_any(&["weight_map"]) && has_any(&[".bin\""]) => {
+            "the index of PyTorch's pickled shards; only those in safetensors are read"
+        }
         Some(b'{' | b'[') => "JSON text; only binary models are read",
         _ if has_any(&[
             "node {",

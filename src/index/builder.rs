@@ -1,9 +1,9 @@
 use alloc::string::ToString;
 
-use super::{Budget, Checksum, Codec, Index, Plan, Record, Scope, Span};
+use super::{Budget, Checksum, Codec, Index, Packed, Plan, Record, Scope, Span};
 use crate::error::{Error, Result};
 use crate::limits::Limits;
-use crate::source::Extent;
+use crate::source::{Extent, StoredSum};
 use crate::tensor::{DType, Dims};
 
 /// What a tensor is listed as.
@@ -123,8 +123,14 @@ impl Builder {
         Ok(Plan::Coded { codec, extents: Span::new(start..self.index.extents.len()), checksum })
     }
 
+    #[cfg_attr(not(feature = "numpy"), expect(dead_code))]
+    pub(crate) fn packed(&mut self, packed: Packed) -> Result<Plan> {
+        self.budget.push(&mut self.index.packed, packed)?;
+        Ok(Plan::Packed(self.index.packed.len() as u32 - 1))
+    }
+
     /// The checksum of a run that lies inside `record`, whose sum is `sum`.
-    pub(crate) fn enclosing(&mut self, record: Extent, sum: u32) -> Result<Checksum> {
+    pub(crate) fn enclosing(&mut self, record: Extent, sum: StoredSum) -> Result<Checksum> {
         self.budget.push(&mut self.index.enclosing_sums, (record, sum))?;
         Ok(Checksum::Enclosing(self.index.enclosing_sums.len() as u32 - 1))
     }

@@ -14,10 +14,10 @@ use core::ops::Range;
 
 pub(crate) use self::budget::Budget;
 pub(crate) use self::builder::{Builder, Listing};
-pub(crate) use self::plan::{Checksum, Codec, Coded, Plan, Run};
+pub(crate) use self::plan::{Checksum, Codec, Coded, Packed, Plan, Run};
 use self::text::Text;
 use crate::error::Error;
-use crate::source::Extent;
+use crate::source::{Extent, StoredSum};
 use crate::tensor::{DType, Region};
 
 #[derive(Default)]
@@ -30,7 +30,8 @@ pub(crate) struct Index {
     scopes: Vec<(Span, Scope)>,
     dims: Vec<u64>,
     extents: Vec<Extent>,
-    enclosing_sums: Vec<(Extent, u32)>,
+    enclosing_sums: Vec<(Extent, StoredSum)>,
+    packed: Vec<Packed>,
     faults: Vec<Error>,
 }
 
@@ -155,6 +156,7 @@ impl Index {
     pub(crate) fn stored_extents(&self) -> impl Iterator<Item = Extent> {
         let runs = self.records.iter().chain(&self.parts).filter_map(|record| match record.plan {
             Plan::Run(run) => Some(run.extent()),
+            Plan::Packed(position) => Some(self.packed(position).extent),
             Plan::Coded { .. } | Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
                 None
             }
@@ -172,12 +174,16 @@ impl Index {
 
     /// The bytes that a run's sum covers, and the sum, if there is one that was not checked at open.
     #[inline]
-    pub(crate) fn sum_of(&self, run: &Run) -> Option<(Extent, u32)> {
+    pub(crate) fn sum_of(&self, run: &Run) -> Option<(Extent, StoredSum)> {
         match run.checksum {
             Checksum::None | Checksum::AtOpen => None,
-            Checksum::Own(sum) => Some((run.extent(), sum)),
+            Checksum::Own(sum) => Some((run.extent(), StoredSum::Masked(sum))),
             Checksum::Enclosing(position) => Some(self.enclosing_sums[position as usize]),
         }
+    }
+
+    pub(crate) fn packed(&self, position: u32) -> &Packed {
+        &self.packed[position as usize]
     }
 
     #[cold]

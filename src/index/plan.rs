@@ -1,10 +1,12 @@
 //! How to read a tensor: which bytes, how they are encoded, and what checks them.
 
+use alloc::vec::Vec;
+
 use super::Span;
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::source::{Extent, FileId};
-use crate::tensor::{ByteOrder, DType, Origin, Packing, Shape, Tensor};
+use crate::source::{Extent, FileId, Source, StoredSum};
+use crate::tensor::{ByteOrder, DType, Origin, Packing, Shape, Storage, Tensor};
 use crate::wire::Parts;
 
 #[derive(Clone, Copy)]
@@ -16,6 +18,8 @@ pub(crate) enum Plan {
         extents: Span,
         checksum: Checksum,
     },
+    /// Its position among the index's [`Packed`] tensors.
+    Packed(u32),
     /// The slices of a partitioned variable, among the index's parts.
     Sliced {
         parts: Span,
@@ -58,13 +62,25 @@ impl Run {
     }
 }
 
-/// What covers a tensor's bytes. A sum is a masked CRC-32C.
+/// Bytes that no tensor can borrow, and which are unpacked whole into new memory.
+pub(crate) struct Packed {
+    pub extent: Extent,
+    pub storage: Storage,
+    /// The most that the unpacked bytes take.
+    pub unpacked_len: u64,
+    /// Of what the extent decompresses to.
+    pub sum: Option<StoredSum>,
+    /// Checks any sum, and gives little-endian elements, or each string after its varint length.
+    pub unpack: fn(&Self, &dyn Source, DType, &[u64]) -> Result<Vec<u8>>,
+}
+
+/// What covers a tensor's bytes.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Checksum {
     None,
     /// A sum that was checked when the model was opened.
     AtOpen,
-    /// The sum of exactly these bytes.
+    /// The masked CRC-32C of exactly these bytes.
     Own(u32),
     /// The sum of a record around them: its position among the index's enclosing sums.
     Enclosing(u32),

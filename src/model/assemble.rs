@@ -9,7 +9,7 @@ use super::held::Held;
 use crate::error::{Error, Result, error};
 use crate::index::{Checksum, Codec, Coded, Numbered, Plan, Run, Span};
 use crate::source::{Crc, Extent, FileId};
-use crate::tensor::{Dims, Origin, Region, Shape, Tensor, covered};
+use crate::tensor::{ByteOrder, Data, Dims, Framing, Origin, Region, Shape, Tensor, covered};
 use crate::wire::{Fields, Parts};
 
 /// How much of a tensor is checked while it is put together or read.
@@ -49,6 +49,7 @@ impl<'a> Assembler<'a> {
             Plan::Coded { codec, extents, checksum } => {
                 self.coded(tensor, codec, *extents, *checksum)
             }
+            &Plan::Packed(position) => self.unpacked(tensor, index.packed(position).extent),
             &Plan::Sliced { parts, may_have_gaps } => {
                 let whole = Region::whole(index.shape(record));
                 let (regions, slices) = self.slices_in(&whole, parts, may_have_gaps)?;
@@ -118,14 +119,23 @@ impl<'a> Assembler<'a> {
         if let Some((summed, sum)) = self.catalog.index.sum_of(run) {
             self.check_sum(tensor, || {
                 let (bytes, origin) = self.bytes(summed)?;
-                Crc::of(bytes)
-                    .check(sum, "the values")
+                sum.check(bytes)
                     .map_err(|e| origin.locate(e.at_offset(summed.offset)))
             })?;
         }
         let (bytes, origin) = self.bytes(run.extent())?;
         let (dtype, limits) = (tensor.record.dtype, &self.catalog.limits);
         Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
+    }
+
+    fn unpacked(&self, tensor: Numbered<'a>, stored: Extent) -> Result<Tensor<'a>> {
+        let (dtype, bytes) = (tensor.record.dtype, self.held.unpacked());
+        let data = match dtype.size() {
+            Some(_) => Data::Raw(bytes, ByteOrder::Little),
+            None => Data::Framed(bytes, Framing::Interleaved { gap: 0 }),
+        };
+        let (origin, limits) = (self.origin(stored.file), &self.catalog.limits);
+        Ok(Tensor::new(dtype, self.shape(tensor)?, data, origin, limits))
     }
 
     fn coded(

@@ -5,7 +5,7 @@ use super::assemble::{Assembler, Checks};
 use super::catalog::{Catalog, Purpose};
 use super::held::Held;
 use crate::error::{Error, Result};
-use crate::index::{Numbered, Record};
+use crate::index::{Numbered, Plan, Record};
 use crate::source::Access;
 use crate::tensor::{DType, Tensor};
 
@@ -84,8 +84,8 @@ impl<'m> Entry<'m> {
     /// The tensor, whose values stay in the model's files.
     ///
     /// If the model is [read by range](Model::open), this tensor's bytes are read now, and are kept
-    /// for as long as the model lives. [`copy_to`](Self::copy_to) and [`stream`](Self::stream) keep
-    /// nothing.
+    /// for as long as the model lives; so are [unpacked](crate::Storage::Compressed) values.
+    /// [`copy_to`](Self::copy_to) and [`stream`](Self::stream) keep nothing.
     ///
     /// # Errors
     ///
@@ -94,11 +94,12 @@ impl<'m> Entry<'m> {
     /// checksum is wrong.
     #[inline]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
+        let is_packed = matches!(self.record().plan, Plan::Packed(_));
         match self.catalog().files.access() {
-            Access::Map(_) | Access::Whole => {
+            Access::Map(_) | Access::Whole if !is_packed => {
                 self.assembler(Held::NOTHING, Purpose::Borrow).tensor(self.numbered())
             }
-            Access::Ranges => self.model.kept.of(self).and_then(|held| {
+            Access::Map(_) | Access::Whole | Access::Ranges => self.model.kept.of(self).and_then(|held| {
                 let checked = self.assembler(held, Purpose::Borrow);
                 Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
             }),

@@ -1,19 +1,23 @@
-//! Ranges of files that have been read into memory for one tensor.
+//! What has been read into memory for one tensor.
 
 use alloc::vec::Vec;
 
 use super::catalog::{Catalog, Purpose};
 use crate::error::Result;
-use crate::index::{Numbered, Plan};
+use crate::index::{Numbered, Packed, Plan};
+use crate::limits::Limit;
 use crate::source::{self, Extent, read_range};
 use crate::tensor::Region;
 
-/// In order, and none overlaps another.
 #[derive(Default)]
-pub(super) struct Held(Vec<(Extent, Vec<u8>)>);
+pub(super) struct Held {
+    /// In order, and none overlaps another.
+    ranges: Vec<(Extent, Vec<u8>)>,
+    unpacked: Option<Vec<u8>>,
+}
 
 impl Held {
-    pub(super) const NOTHING: &Self = &Self(Vec::new());
+    pub(super) const NOTHING: &Self = &Self { ranges: Vec::new(), unpacked: None };
 
     /// Reads what `purpose` needs in memory, of the parts of a tensor that touch `region`.
     pub(super) fn gather(
@@ -22,7 +26,25 @@ impl Held {
         region: Option<&Region>,
         purpose: Purpose,
     ) -> Result<Self> {
-        Self::read(catalog, missing(catalog, tensor, region, purpose)?)
+        match tensor.record.plan {
+            Plan::Packed(position) => Self::unpack(catalog, tensor, catalog.index.packed(position)),
+            _ => Self::read(catalog, missing(catalog, tensor, region, purpose)?),
+        }
+    }
+
+    fn unpack(catalog: &Catalog, tensor: Numbered<'_>, packed: &Packed) -> Result<Self> {
+        let (extent, shape) = (packed.extent, catalog.index.shape(tensor.record));
+        catalog.files.check(extent)?;
+        let gain = packed.unpacked_len.saturating_sub(extent.len);
+        catalog.limits.check(Limit::Expansion, gain, "unpacking the values")?;
+        let source = catalog.files.source(extent.file)?;
+        let unpacked = (packed.unpack)(packed, source, tensor.record.dtype, shape);
+        let unpacked = unpacked.map_err(|error| error.at_offset(extent.offset))?;
+        Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
+    }
+
+    pub(super) fn unpacked(&self) -> &[u8] {
+        self.unpacked.as_deref().expect("a packed tensor is gathered before it is read")
     }
 
     /// Reads extents that lie inside their files. Bytes that several share are read once.
@@ -42,15 +64,15 @@ impl Held {
                 bytes.map_err(|e| e.in_file(catalog.files.path(extent.file)))?.into_owned(),
             ))
         };
-        extents.into_iter().map(read).collect::<Result<_>>().map(Self)
+        Ok(Self { ranges: extents.into_iter().map(read).collect::<Result<_>>()?, unpacked: None })
     }
 
     #[inline]
     pub(super) fn get(&self, wanted: Extent) -> Option<&[u8]> {
         let start = (wanted.file, wanted.offset);
-        let earlier = self.0.partition_point(|(held, _)| (held.file, held.offset) <= start);
+        let earlier = self.ranges.partition_point(|(held, _)| (held.file, held.offset) <= start);
         let (held, bytes) =
-            self.0[..earlier].last().filter(|(held, _)| held.file == wanted.file)?;
+            self.ranges[..earlier].last().filter(|(held, _)| held.file == wanted.file)?;
         source::slice(bytes, wanted.offset - held.offset..wanted.end() - held.offset)
     }
 }
@@ -68,6 +90,7 @@ pub(super) fn missing(
             Plan::Run(_) if can_stream => return Ok(()),
             Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
             Plan::Coded { extents, .. } => index.covering(*extents),
+            Plan::Packed(_) => return Ok(()),
             Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => return Ok(()),
         };
         missing.extend(catalog.at_hand(extent, purpose)?.is_none().then_some(extent));
@@ -85,7 +108,7 @@ pub(super) fn missing(
         }
         // The indices are read more than once, and the values in their order.
         Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| note(part, false)),
-        Plan::Run(_) | Plan::Coded { .. } | Plan::Broken(_) => note(tensor, can_stream),
+        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Broken(_) => note(tensor, can_stream),
     }
     .map(|()| missing)
 }

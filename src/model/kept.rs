@@ -1,4 +1,4 @@
-//! The bytes that a model which is read by range has lent out, and so keeps.
+//! The bytes that a model has read by range or unpacked, and has lent out, and so keeps.
 
 use alloc::boxed::Box;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,6 +8,7 @@ use super::Entry;
 use super::catalog::Purpose;
 use super::held::{self, Held};
 use crate::error::Result;
+use crate::index::Plan;
 use crate::limits::Limit;
 
 #[derive(Default)]
@@ -27,18 +28,26 @@ impl Kept {
         if let Some(held) = slot.get() {
             return Ok(held);
         }
-        let catalog = entry.catalog();
-        let extents = held::missing(catalog, entry.numbered(), None, Purpose::Borrow)?;
-        let len = extents.iter().fold(0, |sum: u64, extent| sum.saturating_add(extent.len));
+        let (catalog, tensor) = (entry.catalog(), entry.numbered());
+        let (len, what) = match tensor.record.plan {
+            Plan::Packed(position) => {
+                (catalog.index.packed(position).unpacked_len, "keeping unpacked tensors")
+            }
+            _ => {
+                let extents = held::missing(catalog, tensor, None, Purpose::Borrow)?;
+                let len = extents.iter().fold(0, |sum: u64, it| sum.saturating_add(it.len));
+                (len, "keeping tensors that share their bytes")
+            }
+        };
         // Tied weights share their bytes once. A hostile file could do so a million times.
         let total = self.bytes.load(Relaxed).saturating_add(len);
         if total > self.stored.load(Relaxed) {
             self.stored.store(catalog.files.size_so_far(), Relaxed);
         }
         let beyond = total.saturating_sub(self.stored.load(Relaxed).saturating_mul(2));
-        catalog.limits.check(Limit::Expansion, beyond, "keeping tensors that share their bytes")?;
+        catalog.limits.check(Limit::Expansion, beyond, what)?;
 
-        let held = entry.check(Held::read(catalog, extents)?)?;
+        let held = entry.check(Held::gather(catalog, tensor, None, Purpose::Borrow)?)?;
         Ok(slot.get_or_init(|| {
             self.bytes.fetch_add(len, Relaxed);
             held

@@ -8,7 +8,7 @@ use super::catalog::Purpose;
 use super::held::Held;
 use super::{Entry, named};
 use crate::error::Result;
-use crate::index::{Checksum, Numbered, Plan};
+use crate::index::{Checksum, Numbered, Packed, Plan};
 use crate::source::{Extent, FileId};
 use crate::tensor::{ByteOrder, Packing, Region, Storage, covered};
 
@@ -44,7 +44,7 @@ impl<'m> Layout<'m> {
         self.offset
     }
 
-    /// Whether a checksum covers the values. Checkpoints and TFRecords have one; protobufs do not.
+    /// Whether a checksum covers the values. Checkpoints, TFRecords and npz have one; protobufs do not.
     pub fn has_checksum(&self) -> bool {
         self.has_checksum
     }
@@ -70,6 +70,8 @@ pub(super) struct Footprint {
     pub coverage: Option<u64>,
     /// The canonical bytes that no stored bytes stand behind.
     pub expansion: u64,
+    /// The bytes that even a pass over the stored values makes beyond them.
+    pub inflation: u64,
     /// The work that the stored bytes do not show, in bytes that would take as long.
     pub overhead: u64,
 }
@@ -135,6 +137,15 @@ impl<'m> Entry<'m> {
                     ..Footprint::new(decoded.storage(), stored, checksum)
                 })
             }
+            Plan::Packed(position) => {
+                let &Packed { extent, storage, unpacked_len, sum, .. } = index.packed(position);
+                catalog.files.check(extent)?;
+                Ok(Footprint {
+                    has_checksum: sum.is_some(),
+                    inflation: unpacked_len.saturating_sub(extent.len),
+                    ..Footprint::new(storage, extent, Checksum::None)
+                })
+            }
             Plan::Sliced { parts, may_have_gaps } => {
                 let slices = index.parts(parts).map(|slice| (index.region(slice.record), slice));
                 let (mut regions, mut sum) = (Vec::new(), None::<Footprint>);
@@ -190,6 +201,7 @@ impl Footprint {
             has_checksum,
             coverage: None,
             expansion: 0,
+            inflation: 0,
             overhead: 0,
         }
     }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use super::catalog::Catalog;
 use super::{Model, Options};
-use crate::container::{Format, Lister, detect, foreign};
+use crate::container::{Format, Lister, detect};
 use crate::error::{ErrorKind, Result};
 use crate::index::{Builder, Index};
 use crate::source::disk::Opened;
@@ -33,7 +33,7 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
         let listed = list(format, &*source, name, mapped, &mut files, options);
         // A format that was named for an error page fails somewhere inside; say what the file is.
         if listed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Malformed) {
-            foreign::refuse(&*source)?;
+            detect::refuse_other(format, &*source, name, &limits)?;
         }
         let (index, outline) = listed?;
         files.advise_on_missing(|| format.container().renamed_files(&path));

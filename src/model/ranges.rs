@@ -73,7 +73,7 @@ impl<'m> Entry<'m> {
                 ranges.iter_mut().for_each(|range| range.bits_per_element = None);
                 Ok(())
             }),
-            Plan::Run(_) | Plan::Coded { .. } | Plan::Broken(_) => {
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Broken(_) => {
                 self.add_ranges(self.numbered(), &whole, &mut ranges)
             }
         }
@@ -95,7 +95,7 @@ impl<'m> Entry<'m> {
             Plan::Coded { extents, .. } if footprint.bits.is_none() && compressed.is_none() => {
                 catalog.index.extents(extents)
             }
-            Plan::Run(_) | Plan::Coded { .. } => &stored,
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) => &stored,
             Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => &[],
         };
         let range = |extent: &Extent| StoredRange {

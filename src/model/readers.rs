@@ -3,7 +3,7 @@
 use super::assemble::{Assembler, Checks};
 use crate::error::Result;
 use crate::index::{Numbered, Plan, Run};
-use crate::source::{Extent, FileId};
+use crate::source::{Crc, Extent, FileId};
 use crate::tensor::{Assembly, ByteOrder, Data, Dims, Packing, PartReader, RangedBytes, Reader};
 use crate::tensor::{Region, Strings, Tensor, Verdict};
 
@@ -17,7 +17,7 @@ impl<'a> Assembler<'a> {
             Plan::Run(run) if run.extent().len > 0 => {
                 self.run_reader(part, run, region, buffer_len)
             }
-            Plan::Run(_) | Plan::Coded { .. } | Plan::Sparse { .. } => {
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } => {
                 self.tensor_reader(part, region)
             }
             Plan::Sliced { .. } | Plan::Broken(_) => self.tensor_reader(part, region),
@@ -96,9 +96,9 @@ impl<'a> Assembler<'a> {
             adjacent.map_or((whole, Region::whole(shape).len()), |part| (part, region.len()));
         let sum = match (due, self.checks) {
             (Some((summed, stored)), _) => {
-                Some((summed.range(), Verdict::Compare { stored, passed: catalog.passed(tensor) }))
+                Some((summed.range(), Verdict::Compare { check: stored.begin(), passed: catalog.passed(tensor) }))
             }
-            (None, Checks::PartialSum(slot)) => Some((extent.range(), Verdict::Report(slot))),
+            (None, Checks::PartialSum(slot)) => Some((extent.range(), Verdict::Report(Crc::default(), slot))),
             (None, Checks::Sizes | Checks::Structure | Checks::NewSums | Checks::AllSums) => None,
         };
         let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {

@@ -24,7 +24,7 @@ pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
     if let [only] = names.iter().filter(is_root).collect::<Vec<_>>()[..] {
         return Ok(only.into());
     }
-    let search = Search::new(folder, usize::MAX);
+    let search = Search::new(folder, usize::MAX).with_weights();
     let (found, readable) = (listing::enumerate(&search.found), &search.readable);
     Err(match &search.found[..] {
         [Sighting { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
@@ -76,6 +76,8 @@ impl fmt::Display for Sighting {
 /// What a breadth-first search has found.
 pub(super) struct Search {
     found: Vec<Sighting>,
+    /// Files with [`Role::Weights`].
+    weights: Vec<Sighting>,
     /// Files that hold tensors, but are no models.
     readable: Vec<Sighting>,
     /// Whether everything was looked at.
@@ -91,6 +93,7 @@ impl Search {
 
     /// Names what was found, with the names that start most like `wanted` first.
     pub(super) fn describe(mut self, wanted: &[u8]) -> Option<String> {
+        self.found.append(&mut self.weights);
         self.found.append(&mut self.readable);
         self.found.sort_by_key(|found| {
             let name = found.name.as_os_str().as_encoded_bytes();
@@ -100,9 +103,24 @@ impl Search {
         (!found.is_empty()).then(|| format!("the folder holds {found}"))
     }
 
+    /// Takes weights for the models if there are no others, or if only they are at the top, as in
+    /// a Hugging Face repository with exports in its subfolders.
+    fn with_weights(mut self) -> Self {
+        let is_at_top = |found: &Sighting| found.name.iter().count() == 1;
+        if self.weights.iter().any(is_at_top) && !self.found.iter().any(is_at_top) {
+            self.weights.retain(is_at_top);
+            self.found.clear();
+            self.is_complete = true;
+        }
+        if self.found.is_empty() {
+            self.found.append(&mut self.weights);
+        }
+        self
+    }
+
     fn new(top: &Path, depth: usize) -> Self {
-        let mut search =
-            Self { found: Vec::new(), readable: Vec::new(), is_complete: true, opened: 0 };
+        let (found, weights, readable) = Default::default();
+        let mut search = Self { found, weights, readable, is_complete: true, opened: 0 };
         let mut waiting = VecDeque::from([PathBuf::new()]);
         while let Some(folder) = waiting.pop_front().filter(|_| search.may_open()) {
             let inner = search.visit(top, &folder);
@@ -139,6 +157,7 @@ impl Search {
     fn note_file(&mut self, top: &Path, name: PathBuf, role: Option<Role>) {
         let (list, obstacle) = match role {
             Some(Role::Root) => (&mut self.found, None),
+            Some(Role::Weights) => (&mut self.weights, None),
             Some(Role::Remnant(missing)) => (&mut self.found, Some(missing)),
             Some(Role::Part) => return,
             Some(Role::Folder) | None => {

@@ -13,8 +13,9 @@ use crate::tensor::{Cursor, DType, Strings, wrong_type};
 /// The values of an entry or a [`Selection`], ready to be read from front to back, as often as you
 /// like.
 ///
-/// Numbers come from the file as they are read, in constant memory. Only strings, sparse tensors
-/// and numbers that are scattered over their message are held, for as long as the stream lives.
+/// Numbers come from the file as they are read, in constant memory. Only strings, sparse tensors,
+/// numbers that are scattered over their message, and [unpacked](crate::Storage::Compressed) ones
+/// are held, for as long as the stream lives.
 ///
 /// A checksum is checked on the way: its error comes with the last element, read or skipped.
 ///

@@ -48,6 +48,7 @@ impl Model {
         for found in entries.into_iter().flat_map(|entry| entry.footprint(entry.numbered())) {
             stored = stored.saturating_add(found.stored.len);
             overhead = overhead.saturating_add(found.overhead);
+            expansion = expansion.saturating_add(found.inflation);
             if pass == Pass::Expanded {
                 expansion = expansion.saturating_add(found.expansion);
             }
@@ -93,7 +94,7 @@ impl Entry<'_> {
             Plan::Sliced { parts, .. } => self
                 .footprint(self.numbered())
                 .and_then(|_| self.catalog().index.parts(parts).try_for_each(add)),
-            Plan::Run(_) | Plan::Coded { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } | Plan::Broken(_) => {
                 add(self.numbered())
             }
         }

@@ -71,7 +71,7 @@ impl BareValues {
             return Ok((Dims::default(), self.scalar(attribute)?));
         }
         let message = attribute.into();
-        let values = ValueField::of_field(number, encoding, attribute)?;
+        let values = ValueField::of_parts(number, encoding, &message)?;
         let len = values.count(&message, encoding)?;
         let data = values.into_data(&message, encoding, self.dtype, len, Count::Exact)?;
         Ok((Dims::from(&[len][..]), data))
@@ -86,7 +86,7 @@ impl BareValues {
                 last = Fields::checked(&before[..before.len() - attribute.rest().len()]);
             }
         }
-        let values = ValueField::of_field(number, encoding, last)?;
+        let values = ValueField::of_parts(number, encoding, &last.into())?;
         values.into_data(&last.into(), encoding, self.dtype, 1, Count::Fill)
     }
 }

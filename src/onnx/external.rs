@@ -1,10 +1,11 @@
 //! The `external_data` entries of a tensor. Knows no file system.
 
-use alloc::{string::String, vec::Vec};
+use alloc::string::String;
 
 use super::schema::field::EXTERNAL_DATA;
 use super::schema::string_entry::{KEY, VALUE};
 use crate::error::{Excerpt, Result, error};
+use crate::relative;
 use crate::tensor::{DType, Shape};
 use crate::wire::{self, Parts};
 
@@ -41,44 +42,13 @@ pub(super) fn location(tensor: &Parts<'_>) -> Result<String> {
 
 /// `location` in its normal form, if it is a path inside the model's folder.
 pub(super) fn contained(location: &str) -> Result<String> {
-    /// Linux's `PATH_MAX`.
-    const LONGEST: usize = 4096;
-    if location.len() > LONGEST {
-        return Err(error!(Malformed, "the external location is too long for a path"));
-    }
-    // Normalising can bring a root to the front, as in `./C:/w`, or drop one, as in `/w`.
-    let is_contained = |normal: &String| stays_inside(location) && stays_inside(normal);
-    normalize(location, &['/']).filter(is_contained).ok_or_else(|| {
-        let location = Excerpt(location);
-        error!(Forbidden, "the external location \"{location}\" is not inside the model's folder")
-    })
+    relative::contained(location, "the external location")
 }
 
 /// What the whole file is said to hash to. An empty value says nothing.
 #[cfg(feature = "std")]
 pub(super) fn checksum<'a>(tensor: &Parts<'a>) -> Result<Option<&'a [u8]>> {
     Ok(lookup(tensor, "checksum")?.filter(|checksum| !checksum.is_empty()))
-}
-
-/// Whatever the host, a location must be harmless on Windows too.
-fn stays_inside(path: &str) -> bool {
-    let has_root = |path: &str| matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..]);
-    !has_root(path) && normalize(path, &['/', '\\']).is_some_and(|normal| !has_root(&normal))
-}
-
-/// The path without `.` and `..`, unless it climbs out or names nothing.
-fn normalize(path: &str, separators: &[char]) -> Option<String> {
-    let mut components = Vec::new();
-    for component in path.split(separators) {
-        match component {
-            "" | "." => {}
-            ".." => _ = components.pop()?,
-            // Windows trims trailing dots and spaces, which could turn this into `..`.
-            _ if component.trim_matches(['.', ' ']).is_empty() => return None,
-            _ => components.push(component),
-        }
-    }
-    (!components.is_empty()).then(|| components.join("/"))
 }
 
 /// The value of the last entry with this key.

@@ -1,8 +1,8 @@
-//! CRC-32C, stored masked as LevelDB and TensorFlow do it.
+//! CRC-32C, stored masked as LevelDB and TensorFlow do it; and the CRC-32 of a zip archive.
 
 use crate::error::{Result, error};
 
-/// A running checksum.
+/// A running CRC-32C.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Crc(u32);
 
@@ -29,12 +29,65 @@ impl Crc {
 
     /// Refuses a `stored` value that differs. `what` is the thing that was summed.
     pub(crate) fn check(self, stored: u32, what: &str) -> Result<()> {
-        match self.masked() {
-            computed if computed == stored => Ok(()),
-            computed => Err(error!(
-                Checksum,
-                "wrong checksum of {what}: {stored:08x} is stored, but the bytes give {computed:08x}"
-            )),
+        compare(stored, self.masked(), what)
+    }
+}
+
+/// A checksum in a file.
+#[derive(Clone, Copy)]
+pub(crate) enum StoredSum {
+    Masked(u32),
+    #[cfg(feature = "numpy")]
+    Zip(u32),
+}
+
+/// A [`StoredSum`], and what the bytes so far give.
+pub(crate) struct SumCheck {
+    stored: StoredSum,
+    so_far: u32,
+}
+
+impl StoredSum {
+    pub(crate) fn begin(self) -> SumCheck {
+        SumCheck { stored: self, so_far: 0 }
+    }
+
+    pub(crate) fn check(self, bytes: &[u8]) -> Result<()> {
+        let mut check = self.begin();
+        check.update(bytes);
+        check.finish()
+    }
+}
+
+impl SumCheck {
+    pub(crate) fn update(&mut self, bytes: &[u8]) {
+        self.so_far = match self.stored {
+            StoredSum::Masked(_) => crc32c::crc32c_append(self.so_far, bytes),
+            #[cfg(feature = "numpy")]
+            StoredSum::Zip(_) => {
+                let mut crc = crc32fast::Hasher::new_with_initial(self.so_far);
+                crc.update(bytes);
+                crc.finalize()
+            }
+        };
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        match self.stored {
+            StoredSum::Masked(stored) => Crc(self.so_far).check(stored, "the values"),
+            #[cfg(feature = "numpy")]
+            StoredSum::Zip(stored) => compare(stored, self.so_far, "the values"),
         }
     }
+}
+
+#[inline]
+fn compare(stored: u32, computed: u32, what: &str) -> Result<()> {
+    if stored == computed {
+        return Ok(());
+    }
+    Err(error!(
+        Checksum,
+        "wrong checksum of {what}: {stored:08x} is stored, but the bytes give {computed:08x}"
+    ))
 }

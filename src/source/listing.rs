@@ -14,6 +14,9 @@ pub(crate) enum Role {
     Folder,
     /// It is the root file of a model.
     Root,
+    /// It is the root file of weights with no graph, which often lie beside their model.
+    #[cfg_attr(not(feature = "safetensors"), expect(dead_code))]
+    Weights,
     /// It belongs to a model that another file stands for.
     Part,
     /// It is left of a model, and the text says what is missing.

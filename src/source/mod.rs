@@ -13,7 +13,7 @@ use alloc::{borrow::Cow, boxed::Box, sync::Arc, vec::Vec};
 use core::{num::NonZero, ops::Range};
 use std::io;
 
-pub(crate) use self::checksum::Crc;
+pub(crate) use self::checksum::{Crc, StoredSum, SumCheck};
 pub(crate) use self::files::{
     Access, Extent, FileId, Files, LFS_POINTER, LFS_POINTER_IS, Siblings,
 };

@@ -25,6 +25,8 @@ pub(crate) use self::decode::reader::Reader;
 use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
 pub(crate) use self::decode::unpack::unpack_varints;
+#[cfg(feature = "numpy")]
+pub(crate) use self::decode::sink::swap_words;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
@@ -45,6 +47,7 @@ pub(crate) use self::{
     decode::ranged::{RangedBytes, Verdict},
     decode::route::{Assembly, PartReader},
     decode::sink::prefer_huge_pages,
+    decode::unpack::append_varints,
     region::Region,
     storage::coverage::covered,
     storage::packing::Packing,

@@ -385,9 +385,9 @@ fn table_version(probe: &Probe<'_>) -> Result<Option<u8>> {
     Ok(Some(if is_v1 { 1 } else { 2 }))
 }
 
-pub(crate) struct Records;
+pub(crate) struct RecordFile;
 
-impl Container for Records {
+impl Container for RecordFile {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         let head = probe.head(&(0..probe.source.size()), record::HEADER_LEN);
         Ok(Claim::Signed.when(record::has_header(&head)))
@@ -398,7 +398,7 @@ impl Container for Records {
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        record::records(lister)
+        record::list::records(lister)
     }
 }
 

@@ -1,10 +1,12 @@
-//! TensorFlow's messages.
+//! TensorFlow's messages, its records, and its writers.
 
 #[cfg(feature = "std")]
 pub(crate) mod checkpoint;
 #[cfg(feature = "std")]
 pub(crate) mod containers;
 mod coo;
+#[cfg(feature = "std")]
+mod example;
 #[cfg(feature = "std")]
 pub(crate) mod foreign;
 #[cfg(feature = "std")]
@@ -40,6 +42,8 @@ mod writer;
 #[cfg(feature = "std")]
 pub use checkpoint::writer::{CheckpointWriter, ShardWriter};
 #[cfg(feature = "std")]
+pub use example::{Column, Example, ExampleParser, FeatureSpec, FeatureValues};
+#[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
 #[cfg(feature = "std")]
 pub use locate::checkpoints;
@@ -50,6 +54,8 @@ pub use messages::{
     VersionChoice,
 };
 pub use predict::{decode_input, decode_output};
+#[cfg(feature = "std")]
+pub use record::{Record, RecordKind, RecordReader, RecordWriter, Records};
 pub use request::PredictRequestWriter;
 pub use tensor::{decode_tensor, decode_tensor_with};
 pub use writer::TensorWriter;

@@ -89,22 +89,22 @@ fn how_to_split<'a>(from: &Selection<'a>) -> Option<Option<SplitSum<'a>>> {
         Plan::Run(run) if matches!(run.packing, Packing::Elements(_)) => {
             Some(index.sum_of(&run).filter(|_| assembler.is_sum_due(part)))
         }
-        Plan::Run(_) | Plan::Coded { .. } => None,
+        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) => None,
         Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => None,
     };
     match entry.numbered().record.plan {
         Plan::Sliced { parts, .. } => {
-            index.parts(parts).all(|slice| due_sum(slice) == Some(None)).then_some(None)
+            index.parts(parts).all(|slice| matches!(due_sum(slice), Some(None))).then_some(None)
         }
         Plan::Run(run) => match due_sum(entry.numbered())? {
             None => Some(None),
-            Some((extent, stored)) => {
-                let is_all =
-                    from.shape() == entry.shape() && matches!(run.checksum, Checksum::Own(_));
+            Some((extent, _)) => {
+                let Checksum::Own(stored) = run.checksum else { return None };
+                let is_all = from.shape() == entry.shape();
                 is_all.then(|| Some(SplitSum { entry, extent, stored, pieces: Vec::new() }))
             }
         },
-        Plan::Coded { .. } | Plan::Sparse { .. } | Plan::Broken(_) => None,
+        Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } | Plan::Broken(_) => None,
     }
 }
 
@@ -117,6 +117,7 @@ fn first_extent(entry: Entry<'_>) -> Extent {
     match record.plan {
         Plan::Run(run) => run.extent(),
         Plan::Coded { extents, .. } => index.covering(extents),
+        Plan::Packed(position) => index.packed(position).extent,
         Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
             Extent { file: FileId::ROOT, offset: 0, len: 0 }
         }

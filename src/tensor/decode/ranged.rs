@@ -6,16 +6,15 @@ use std::sync::OnceLock;
 
 use super::reader::BORROWED_CHUNK;
 use crate::error::Result;
-use crate::source::{Crc, Source, Window};
+use crate::source::{Crc, Source, SumCheck, Window};
 use crate::tensor::Sink;
 
-/// What becomes of the sum of some bytes, once all have been read.
-#[derive(Clone, Copy)]
+/// The sum of some bytes so far, and what becomes of it once all have been read.
 pub(crate) enum Verdict<'a> {
-    /// It must be `stored`. `passed` is set if it is.
-    Compare { stored: u32, passed: &'a AtomicBool },
+    /// It must be the stored one. `passed` is set if it is.
+    Compare { check: SumCheck, passed: &'a AtomicBool },
     /// It is of one piece of a tensor, and is compared by whoever has all pieces.
-    Report(&'a OnceLock<Crc>),
+    Report(Crc, &'a OnceLock<Crc>),
 }
 
 pub(crate) struct RangedBytes<'a> {
@@ -26,7 +25,6 @@ pub(crate) struct RangedBytes<'a> {
 }
 
 struct RunningSum<'a> {
-    crc: Crc,
     /// What the sum covers, and how far it has got.
     covered: Range<u64>,
     reached: u64,
@@ -37,7 +35,10 @@ impl RunningSum<'_> {
     /// Takes in what is new of the `bytes` at `offset`, which leave no gap to those before.
     fn add(&mut self, offset: u64, bytes: &[u8]) {
         let known = (self.reached - offset).min(bytes.len() as u64) as usize;
-        self.crc.update(&bytes[known..]);
+        match &mut self.verdict {
+            Verdict::Compare { check, .. } => check.update(&bytes[known..]),
+            Verdict::Report(crc, _) => crc.update(&bytes[known..]),
+        }
         self.reached += (bytes.len() - known) as u64;
     }
 }
@@ -52,7 +53,6 @@ impl<'a> RangedBytes<'a> {
     ) -> Self {
         let end = sum.as_ref().map_or(range.end, |(covered, _)| covered.end);
         let sum = sum.map(|(covered, verdict)| RunningSum {
-            crc: Crc::default(),
             reached: covered.start,
             covered,
             verdict,
@@ -127,13 +127,13 @@ impl<'a> RangedBytes<'a> {
     /// Reads what the sum still lacks, and gives the verdict.
     pub(super) fn finish(&mut self) -> Result<()> {
         self.sum_up_to(self.sum.as_ref().map_or(0, |sum| sum.covered.end))?;
-        let Some(RunningSum { crc, covered, verdict, .. }) = self.sum.take() else { return Ok(()) };
+        let Some(RunningSum { covered, verdict, .. }) = self.sum.take() else { return Ok(()) };
         match verdict {
-            Verdict::Compare { stored, passed } => {
-                crc.check(stored, "the values").map_err(|e| e.at_offset(covered.start))?;
+            Verdict::Compare { check, passed } => {
+                check.finish().map_err(|e| e.at_offset(covered.start))?;
                 passed.store(true, Ordering::Relaxed);
             }
-            Verdict::Report(slot) => _ = slot.set(crc),
+            Verdict::Report(crc, slot) => _ = slot.set(crc),
         }
         Ok(())
     }

@@ -87,6 +87,13 @@ pub enum Storage {
     Partitioned,
     /// Values and their indices; see [`Tensor::sparse`].
     Sparse,
+    /// Compressed by itself, as in an npz file. Reading it unpacks it whole, and the
+    /// [`Tensor`] then has the storage of the result. So it is with the next two.
+    Compressed,
+    /// Elements in Fortran's order, in which the first axis varies fastest.
+    ColumnMajor,
+    /// NumPy's strings, each padded to one width.
+    Padded,
 }
 
 impl Storage {
@@ -101,6 +108,9 @@ impl Storage {
             Self::BigEndian => "big-endian",
             Self::Partitioned => "partitioned",
             Self::Sparse => "sparse",
+            Self::Compressed => "compressed",
+            Self::ColumnMajor => "column-major",
+            Self::Padded => "padded",
         }
     }
 

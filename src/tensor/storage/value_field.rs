@@ -29,15 +29,13 @@ impl<'a> ValueField<'a> {
 
     /// One field of a message that is no tensor message.
     #[cfg(feature = "std")]
-    pub(crate) fn of_field(
-        number: u32,
-        encoding: Encoding,
-        mut fields: Fields<'a>,
-    ) -> Result<Self> {
+    pub(crate) fn of_parts(number: u32, encoding: Encoding, message: &Parts<'a>) -> Result<Self> {
         let mut found = Self { number, ..Self::default() };
-        while let (before, Some(field)) = (fields.rest(), fields.next()?) {
-            if field.0 == number {
-                found.add(field, encoding, before, &mut fields)?;
+        for mut fields in message.iter() {
+            while let (before, Some(field)) = (fields.rest(), fields.next()?) {
+                if field.0 == number {
+                    found.add(field, encoding, before, &mut fields)?;
+                }
             }
         }
         Ok(found)

@@ -158,6 +158,50 @@ pub(crate) mod model_spec {
     pub const VERSION: u32 = 2;
 }
 
+pub(crate) mod prediction_log {
+    pub const CLASSIFY: u32 = 2;
+    /// The calls from here on take tensors, and those before take Examples.
+    pub const SESSION_RUN: u32 = 5;
+    pub const PREDICT_STREAMED: u32 = 7;
+    /// In the log of each call.
+    pub const REQUEST: u32 = 1;
+    pub const RESPONSE: u32 = 2;
+}
+
+pub(crate) mod input {
+    pub const IN_REQUEST: u32 = 2;
+    /// `ExampleList` and `ExampleListWithContext`.
+    pub const LISTS: [u32; 2] = [1, 2];
+    pub const EXAMPLES: u32 = 1;
+    pub const CONTEXT: u32 = 2;
+}
+
+pub(crate) mod example {
+    pub const FEATURES: u32 = 1;
+    pub const FEATURE_LISTS: u32 = 2;
+    /// The only field of those two, of a `FeatureList`, and of each list of values.
+    pub const ITEMS: u32 = 1;
+    pub const BYTES_LIST: u32 = 1;
+    pub const FLOAT_LIST: u32 = 2;
+    pub const INT64_LIST: u32 = 3;
+}
+
+pub(crate) mod event {
+    pub const WALL_TIME: u32 = 1;
+    pub const STEP: u32 = 2;
+    pub const SUMMARY: u32 = 5;
+    /// The fields of which an event has one.
+    pub const WHAT: core::ops::RangeInclusive<u32> = 3..=9;
+}
+
+pub(crate) mod summary_value {
+    pub const IN_SUMMARY: u32 = 1;
+    pub const TAG: u32 = 1;
+    pub const SIMPLE_VALUE: u32 = 2;
+    pub const OLDER_FORMS: core::ops::RangeInclusive<u32> = 3..=6;
+    pub const TENSOR: u32 = 8;
+}
+
 pub(crate) mod bundle_header {
     pub const NUM_SHARDS: u32 = 1;
     pub const ENDIANNESS: u32 = 2;

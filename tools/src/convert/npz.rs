@@ -4,6 +4,7 @@ use std::io::{self, Seek, Write};
 use std::mem::ManuallyDrop;
 
 use tensorwire::DType;
+use tensorwire::numpy::dtype_name;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -14,26 +15,6 @@ use crate::output::Failure;
 pub const MAX_RANK: usize = 64;
 /// A member and its header are both padded to this, so that the values can be mapped.
 const ALIGNMENT: u16 = 64;
-
-pub fn code(dtype: DType) -> Option<&'static str> {
-    Some(match dtype {
-        DType::Bool => "|b1",
-        DType::I8 => "|i1",
-        DType::I16 => "<i2",
-        DType::I32 => "<i4",
-        DType::I64 => "<i8",
-        DType::U8 => "|u1",
-        DType::U16 => "<u2",
-        DType::U32 => "<u4",
-        DType::U64 => "<u8",
-        DType::F16 => "<f2",
-        DType::F32 => "<f4",
-        DType::F64 => "<f8",
-        DType::C64 => "<c8",
-        DType::C128 => "<c16",
-        _ => return None,
-    })
-}
 
 pub fn write<'m>(
     out: &mut (impl Write + Seek),
@@ -58,7 +39,7 @@ pub fn write<'m>(
 
 fn header(dtype: DType, shape: &[u64]) -> Vec<u8> {
     const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
-    let descr = code(dtype).expect("the dtype was chosen for this format");
+    let descr = dtype_name(dtype).expect("the dtype was chosen for this format");
     let shape: String = shape.iter().map(|len| format!("{len},")).collect();
     let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape})}}");
     let before = MAGIC.len() + size_of::<u16>();

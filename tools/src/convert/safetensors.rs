@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use tensorwire::DType;
+use tensorwire::safetensors::dtype_name;
 
 use super::{Planned, WriteValues};
 use crate::output::Failure;
@@ -14,34 +15,6 @@ use crate::output::Failure;
 pub const RESERVED_NAME: &str = "__metadata__";
 /// Readers refuse a longer header.
 const LONGEST_HEADER: u64 = 100_000_000;
-
-pub fn code(dtype: DType) -> Option<&'static str> {
-    Some(match dtype {
-        DType::Bool => "BOOL",
-        DType::I8 => "I8",
-        DType::I16 => "I16",
-        DType::I32 => "I32",
-        DType::I64 => "I64",
-        DType::U8 => "U8",
-        DType::U16 => "U16",
-        DType::U32 => "U32",
-        DType::U64 => "U64",
-        DType::F8E4M3FN => "F8_E4M3",
-        DType::F8E4M3FNUZ => "F8_E4M3FNUZ",
-        DType::F8E5M2FNUZ => "F8_E5M2FNUZ",
-        DType::F8E8M0FNU => "F8_E8M0",
-        DType::F6E2M3FN => "F6_E2M3",
-        DType::F6E3M2FN => "F6_E3M2",
-        DType::F4E2M1FN => "F4",
-        DType::F8E5M2 => "F8_E5M2",
-        DType::F16 => "F16",
-        DType::BF16 => "BF16",
-        DType::F32 => "F32",
-        DType::F64 => "F64",
-        DType::C64 => "C64",
-        _ => return None,
-    })
-}
 
 /// Whether the dtype came late to the format. A reader that lacks one refuses the whole file.
 pub fn is_rare(dtype: DType) -> bool {
@@ -67,7 +40,7 @@ pub fn write<'m>(
         out.write_all(b",")?;
         serde_json::to_writer(&mut *out, &planned.name).map_err(io::Error::from)?;
         out.write_all(b":")?;
-        let (dtype, shape) = (code(planned.dtype), planned.item.shape());
+        let (dtype, shape) = (dtype_name(planned.dtype), planned.item.shape());
         let header = Header { dtype, shape, data_offsets: [start, end] };
         serde_json::to_writer(&mut *out, &header).map_err(io::Error::from)?;
     }

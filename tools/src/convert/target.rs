@@ -40,8 +40,8 @@ impl Target {
 
     pub fn has(self, dtype: DType) -> bool {
         match self {
-            Self::Safetensors => safetensors::code(dtype).is_some(),
-            Self::Npz => npz::code(dtype).is_some(),
+            Self::Safetensors => tensorwire::safetensors::dtype_name(dtype).is_some(),
+            Self::Npz => tensorwire::numpy::dtype_name(dtype).is_some(),
             Self::Checkpoint => CheckpointWriter::has_dtype(dtype),
         }
     }
