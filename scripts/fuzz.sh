@@ -21,12 +21,9 @@ make_seeds() {
 
 # run_each_target_on FOLDER
 run_each_target_on() {
-    local target
     fuzz build --dev
-    for target in $(fuzz list); do
-        echo "== $target"
-        fuzz run --dev "$target" "$1" -- "${caps[@]}" -runs=0 -verbosity=0
-    done
+    fuzz list | RUSTC_BOOTSTRAP=1 xargs --verbose --max-procs="$(nproc)" -I TARGET \
+        cargo fuzz run --fuzz-dir "$root/fuzz" --dev TARGET "$1" -- "${caps[@]}" -runs=0 -verbosity=0
 }
 
 target=${1:?name a target, --replay or --seeds}

@@ -1,4 +1,4 @@
-"""Writes every file in this folder, then records what TensorFlow and onnx read from each.
+"""Writes every file in this folder, then records what the references read from each.
 
 pip install -r testdata/requirements.txt
 python testdata/generate.py
@@ -10,33 +10,38 @@ from pathlib import Path
 
 import numpy as np
 from generator import (
+    arrays,
     audit,
+    batches,
     checkpoints,
     expected,
     exports,
     mlp,
     nodes,
     onnx_files,
+    records,
     small_floats,
     text,
     tf_graphs,
     tf_tensors,
     training,
     weights,
+    written,
 )
 
 SEED = 1
-WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files]
+WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files, arrays, records]
 
 
 def main() -> None:
     # Relative paths keep this machine's folders out of the files.
     os.chdir(Path(__file__).parent)
-    for folder in ["mlp", "checkpoints", "tf", "onnx"]:
+    for folder in ["mlp", "checkpoints", "tf", "onnx", "arrays", "records"]:
         shutil.rmtree(folder, ignore_errors=True)
         Path(folder).mkdir()
     cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]
-    expected.write(cases, Path("expected.tsv"))
+    expected.write(cases + written.cases(), Path("expected.tsv"))
+    batches.write(Path("records/batches.jsonl"))
     nodes.write(cases, Path("nodes"))
     training.write(Path("training"))
     exports.write(Path("exports"))

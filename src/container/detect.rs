@@ -53,7 +53,12 @@ pub(crate) fn confirm(
 }
 
 /// Refuses a file that does not read as `format` because it is plainly something else.
-pub(crate) fn refuse_other(format: Format, source: &dyn Source, name: &Path, limits: &Limits) -> Result<()> {
+pub(crate) fn refuse_other(
+    format: Format,
+    source: &dyn Source,
+    name: &Path,
+    limits: &Limits,
+) -> Result<()> {
     match surest(&Probe::new(source, name, limits))? {
         Some((other, Claim::Signed)) if other != format => Err(contradiction(format, other)),
         Some((_, Claim::Signed)) => Ok(()),

@@ -10,11 +10,7 @@ pub(crate) const END_LEN: usize = 1024;
 /// Where a signature is, the signature, and what a file that has it is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, LFS_POINTER, LFS_POINTER_IS),
-    (
-        0,
-        b"PK\x03\x04",
-        "a zip archive (or a .keras or PyTorch file); unpack it if it has a model",
-    ),
+    (0, b"PK\x03\x04", "a zip archive (or a .keras or PyTorch file); unpack it if it has a model"),
     (0, b"PK\x05\x06", "an empty zip archive"),
     (0, b"\x1f\x8b", "compressed with gzip; decompress it first"),
     (0, b"\x28\xb5\x2f\xfd", "compressed with Zstandard; decompress it first"),

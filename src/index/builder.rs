@@ -33,6 +33,12 @@ impl<'l> Listing<'l> {
         Self { name, scope, dtype: DType::Unknown, shape: &[], message }
     }
 
+    /// This tensor, as no variable: TensorFlow's rules for the names of those do not apply.
+    #[cfg(any(feature = "numpy", feature = "safetensors"))]
+    pub(crate) fn outside_checkpoint(self) -> Self {
+        self.declared_at(0, self.scope)
+    }
+
     /// This tensor, as declared by the message at this offset of the root file.
     #[inline]
     pub(crate) fn declared_at(self, message: u64, scope: Scope) -> Self {

@@ -119,8 +119,7 @@ impl<'a> Assembler<'a> {
         if let Some((summed, sum)) = self.catalog.index.sum_of(run) {
             self.check_sum(tensor, || {
                 let (bytes, origin) = self.bytes(summed)?;
-                sum.check(bytes)
-                    .map_err(|e| origin.locate(e.at_offset(summed.offset)))
+                sum.check(bytes).map_err(|e| origin.locate(e.at_offset(summed.offset)))
             })?;
         }
         let (bytes, origin) = self.bytes(run.extent())?;

@@ -99,10 +99,12 @@ impl<'m> Entry<'m> {
             Access::Map(_) | Access::Whole if !is_packed => {
                 self.assembler(Held::NOTHING, Purpose::Borrow).tensor(self.numbered())
             }
-            Access::Map(_) | Access::Whole | Access::Ranges => self.model.kept.of(self).and_then(|held| {
-                let checked = self.assembler(held, Purpose::Borrow);
-                Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
-            }),
+            Access::Map(_) | Access::Whole | Access::Ranges => {
+                self.model.kept.of(self).and_then(|held| {
+                    let checked = self.assembler(held, Purpose::Borrow);
+                    Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
+                })
+            }
         }
         .map_err(|e| self.locate(e))
     }

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::catalog::{Catalog, Purpose};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::index::{Numbered, Packed, Plan};
 use crate::limits::Limit;
 use crate::source::{self, Extent, read_range};
@@ -36,10 +36,11 @@ impl Held {
         let (extent, shape) = (packed.extent, catalog.index.shape(tensor.record));
         catalog.files.check(extent)?;
         let gain = packed.unpacked_len.saturating_sub(extent.len);
-        catalog.limits.check(Limit::Expansion, gain, "unpacking the values")?;
+        let place = |error: Error| error.at_offset(extent.offset);
+        catalog.limits.check(Limit::Expansion, gain, "unpacking the values").map_err(place)?;
         let source = catalog.files.source(extent.file)?;
         let unpacked = (packed.unpack)(packed, source, tensor.record.dtype, shape);
-        let unpacked = unpacked.map_err(|error| error.at_offset(extent.offset))?;
+        let unpacked = unpacked.map_err(place)?;
         Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
     }
 
@@ -87,7 +88,7 @@ pub(super) fn missing(
     let (index, mut missing) = (&catalog.index, Vec::new());
     let mut note = |part: Numbered<'_>, can_stream: bool| {
         let extent = match &part.record.plan {
-            Plan::Run(_) if can_stream => return Ok(()),
+            Plan::Run(run) if can_stream && run.extent().len > 0 => return Ok(()),
             Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
             Plan::Coded { extents, .. } => index.covering(*extents),
             Plan::Packed(_) => return Ok(()),
@@ -108,7 +109,9 @@ pub(super) fn missing(
         }
         // The indices are read more than once, and the values in their order.
         Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| note(part, false)),
-        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Broken(_) => note(tensor, can_stream),
+        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Broken(_) => {
+            note(tensor, can_stream)
+        }
     }
     .map(|()| missing)
 }

@@ -120,9 +120,49 @@ impl Options {
     ///
     /// As [`Model::from_bytes`].
     pub fn load(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Model> {
-        let (source, path) = (Arc::new(Memory(bytes)), PathBuf::new());
-        let (access, siblings) = (Access::Whole, Siblings::Nowhere);
+        self.open_alone(Arc::new(Memory(bytes)), Access::Whole)
+    }
+
+    /// As [`load`](Self::load), but reads the one file by range.
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::open`].
+    pub fn load_source(&self, source: impl Source + 'static) -> Result<Model> {
+        self.open_alone(Arc::new(source), Access::Ranges)
+    }
+
+    fn open_alone(&self, source: Arc<dyn Source>, access: Access) -> Result<Model> {
+        let (path, siblings) = (PathBuf::new(), Siblings::Nowhere);
         open(Root { source, path, mapped: None, access, siblings }, self)
+    }
+
+    /// Opens any regular file as [`open`](Self::open) does a model's: an archive, say, whose
+    /// members are then given to [`open_with`](Self::open_with).
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be opened, or is no regular file.
+    pub fn open_source(&self, path: impl AsRef<Path>) -> Result<Arc<dyn Source>> {
+        let opened = Opened::new(path.as_ref()).map_err(|e| e.in_file(path.as_ref()))?;
+        Ok(Arc::new(Pinned::new(opened)))
+    }
+
+    /// As [`open_source`](Self::open_source), but maps the file.
+    ///
+    /// # Safety
+    ///
+    /// As [`Model::map`], while the source lives.
+    ///
+    /// # Errors
+    ///
+    /// As [`open_source`](Self::open_source).
+    #[expect(unsafe_code)]
+    pub unsafe fn map_source(&self, path: impl AsRef<Path>) -> Result<Arc<dyn Source>> {
+        // SAFETY: the caller makes the same promise.
+        let may_map = unsafe { MayMap::promise(self.read_ahead) };
+        let mapped = Opened::new(path.as_ref()).and_then(|opened| opened.contents(Some(may_map)));
+        mapped.map_err(|e| e.in_file(path.as_ref()))
     }
 
     /// Opens a model whose files are not on disk: in an archive, say, or in the binary.

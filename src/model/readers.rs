@@ -95,10 +95,13 @@ impl<'a> Assembler<'a> {
         let (extent, len) =
             adjacent.map_or((whole, Region::whole(shape).len()), |part| (part, region.len()));
         let sum = match (due, self.checks) {
-            (Some((summed, stored)), _) => {
-                Some((summed.range(), Verdict::Compare { check: stored.begin(), passed: catalog.passed(tensor) }))
+            (Some((summed, stored)), _) => Some((
+                summed.range(),
+                Verdict::Compare { check: stored.begin(), passed: catalog.passed(tensor) },
+            )),
+            (None, Checks::PartialSum(slot)) => {
+                Some((extent.range(), Verdict::Report(Crc::default(), slot)))
             }
-            (None, Checks::PartialSum(slot)) => Some((extent.range(), Verdict::Report(Crc::default(), slot))),
             (None, Checks::Sizes | Checks::Structure | Checks::NewSums | Checks::AllSums) => None,
         };
         let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {

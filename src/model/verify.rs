@@ -94,9 +94,11 @@ impl Entry<'_> {
             Plan::Sliced { parts, .. } => self
                 .footprint(self.numbered())
                 .and_then(|_| self.catalog().index.parts(parts).try_for_each(add)),
-            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } | Plan::Broken(_) => {
-                add(self.numbered())
-            }
+            Plan::Run(_)
+            | Plan::Coded { .. }
+            | Plan::Packed(_)
+            | Plan::Sparse { .. }
+            | Plan::Broken(_) => add(self.numbered()),
         }
         .map_err(|e| self.locate(e))?;
         Ok(summary)

@@ -44,17 +44,26 @@ impl Header {
         let width = match take(MAGIC.len() + 2)?.strip_prefix(MAGIC) {
             Some([1, 0]) => 2,
             Some([2 | 3, 0]) => 4,
-            Some([major, minor]) => return Err(error!(Unsupported, "version {major}.{minor} of npy is not known")),
+            Some([major, minor]) => {
+                return Err(error!(Unsupported, "version {major}.{minor} of npy is not known"));
+            }
             _ => return Err(error!(Malformed, "it does not start as an npy file does")),
         };
         let len = take(width)?.iter().rfold(0, |len, &byte| len << 8 | usize::from(byte));
         if len > LONGEST {
-            return Err(error!(Unsupported, "a header of {len} bytes is past the {LONGEST} that NumPy allows"));
+            return Err(error!(
+                Unsupported,
+                "a header of {len} bytes is past the {LONGEST} that NumPy allows"
+            ));
         }
         let text = take(len)?;
         let text = String::from_utf8_lossy(&text);
         Literal(&text).header((MAGIC.len() + 2 + width + len) as u64).ok_or_else(|| {
-            error!(Malformed, "the header is no dictionary of descr, fortran_order and shape: {}", Excerpt(text.trim()))
+            error!(
+                Malformed,
+                "the header is no dictionary of descr, fortran_order and shape: {}",
+                Excerpt(text.trim())
+            )
         })
     }
 }
@@ -83,7 +92,12 @@ impl<'a> Literal<'a> {
     }
 
     /// Items with commas between them, and perhaps after the last.
-    fn sequence(&mut self, open: &str, close: &str, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    fn sequence(
+        &mut self,
+        open: &str,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
         self.take(open)?;
         while self.take(close).is_none() {
             item(self)?;
@@ -125,7 +139,11 @@ impl<'a> Literal<'a> {
         let (fields, rest) = self.0.rsplit_once(']')?;
         self.0 = rest;
         let has_objects = fields.contains("'|O'");
-        Some(Err(if has_objects { pickled() } else { error!(Unsupported, "the array is structured, with named fields") }))
+        Some(Err(if has_objects {
+            pickled()
+        } else {
+            error!(Unsupported, "the array is structured, with named fields")
+        }))
     }
 }
 
@@ -143,7 +161,8 @@ fn item(descr: &str) -> Result<Item> {
     };
     let (dtype, size) = dtype.zip(size).ok_or_else(|| {
         // Types from outside NumPy, such as bfloat16, are saved so.
-        let why = if code.starts_with('V') { ": it is raw bytes of an unrecorded type" } else { "" };
+        let why =
+            if code.starts_with('V') { ": it is raw bytes of an unrecorded type" } else { "" };
         error!(Unsupported, "NumPy's type \"{}\" has no dtype here{why}", Excerpt(descr))
     })?;
     Ok(Item { dtype, size, is_big_endian, is_wide })

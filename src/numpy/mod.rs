@@ -37,7 +37,12 @@ impl Container for Npy {
         Array::read(lister.source, &whole, lister.limits)?.add_to(&mut lister.index, b"")
     }
 
-    fn framing(&self, _: Option<&Path>, file: &dyn Source, limits: &Limits) -> Result<Vec<Range<u64>>> {
+    fn framing(
+        &self,
+        _: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
         let end = Array::read(file, &Member::whole_file(file), limits)?.framing_end();
         Ok(Vec::from_iter(Some(0..end)))
     }
@@ -80,7 +85,12 @@ impl Container for Npz {
         Ok(())
     }
 
-    fn framing(&self, _: Option<&Path>, file: &dyn Source, limits: &Limits) -> Result<Vec<Range<u64>>> {
+    fn framing(
+        &self,
+        _: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
         let zip::Directory { members, own } = zip::directory(file, &mut Budget::new(limits))?;
         let mut ranges = Vec::from([own]);
         for member in members {

@@ -23,15 +23,23 @@ pub(super) fn most_bytes(item: Item, len: u64) -> u64 {
     len.saturating_mul(item.size + u64::from(length))
 }
 
-pub(super) fn array(packed: &Packed, file: &dyn Source, dtype: DType, shape: &[u64]) -> Result<Vec<u8>> {
-    let (is_deflated, mut sum) = (packed.storage == Storage::Compressed, packed.sum.map(|sum| sum.begin()));
+pub(super) fn array(
+    packed: &Packed,
+    file: &dyn Source,
+    dtype: DType,
+    shape: &[u64],
+) -> Result<Vec<u8>> {
+    let (is_deflated, mut sum) =
+        (packed.storage == Storage::Compressed, packed.sum.map(|sum| sum.begin()));
     let step = packed.extent.len.min(file.range_size() as u64).max(1) as usize;
     let mut input = zip::contents(file, packed.extent, is_deflated, step);
     let mut seen = |bytes: &[u8]| sum.iter_mut().for_each(|sum| sum.update(bytes));
 
     let header = Header::read(&mut input, &mut seen)?;
-    let (item, len) = (header.item?, shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size)));
-    if (item.dtype, &header.shape[..], most_bytes(item, len)) != (dtype, shape, packed.unpacked_len) {
+    let (item, len) =
+        (header.item?, shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size)));
+    if (item.dtype, &header.shape[..], most_bytes(item, len)) != (dtype, shape, packed.unpacked_len)
+    {
         return Err(error!(Io, "the source has changed its contents"));
     }
     let mut values = source::zeroed(len * item.size)?;
@@ -49,10 +57,15 @@ pub(super) fn array(packed: &Packed, file: &dyn Source, dtype: DType, shape: &[u
         swap_words(&mut values, if item.is_wide { 4 } else { dtype.word_size() });
     }
     let is_transposed = header.is_column_major && has_two_orders(shape);
-    let sizes = || shape.iter().filter(|&&size| size > 1).map(|&size| size as usize).collect::<Vec<_>>();
+    let sizes =
+        || shape.iter().filter(|&&size| size > 1).map(|&size| size as usize).collect::<Vec<_>>();
     match dtype {
-        DType::String if is_transposed && item.size > 0 => strings(&values, item, column_major(&sizes()), packed.unpacked_len),
-        DType::String => strings(&values, item, (0..len).map(|position| position as usize), packed.unpacked_len),
+        DType::String if is_transposed && item.size > 0 => {
+            strings(&values, item, column_major(&sizes()), packed.unpacked_len)
+        }
+        DType::String => {
+            strings(&values, item, (0..len).map(|position| position as usize), packed.unpacked_len)
+        }
         _ if is_transposed => row_major(&values, item.size as usize, &sizes()),
         _ => Ok(values),
     }
@@ -80,15 +93,26 @@ fn column_major(shape: &[usize]) -> impl Iterator<Item = usize> {
 fn row_major(values: &[u8], size: usize, shape: &[usize]) -> Result<Vec<u8>> {
     let [first, ref between @ .., last] = *shape else { unreachable!("one axis has one order") };
     let (mut out, len) = (source::zeroed(values.len() as u64)?, values.len() / size);
-    let plane = Plane { rows: last, columns: first, in_stride: len / last, out_stride: len / first };
+    let plane =
+        Plane { rows: last, columns: first, in_stride: len / last, out_stride: len / first };
     for (to, from) in column_major(between).enumerate() {
-        kernel::transpose(size, plane, &values[from * first * size..], &mut out[to * last * size..]);
+        kernel::transpose(
+            size,
+            plane,
+            &values[from * first * size..],
+            &mut out[to * last * size..],
+        );
     }
     Ok(out)
 }
 
 /// Each string without its trailing zeros, in UTF-8 if it is text, after its length.
-fn strings(values: &[u8], item: Item, positions: impl Iterator<Item = usize>, most: u64) -> Result<Vec<u8>> {
+fn strings(
+    values: &[u8],
+    item: Item,
+    positions: impl Iterator<Item = usize>,
+    most: u64,
+) -> Result<Vec<u8>> {
     let (mut out, mut text, size) = (source::zeroed(most)?, String::new(), item.size as usize);
     out.clear();
     for position in positions {
@@ -96,7 +120,9 @@ fn strings(values: &[u8], item: Item, positions: impl Iterator<Item = usize>, mo
         if item.is_wide {
             text.clear();
             for code in string.as_chunks().0.iter().map(|&code| u32::from_le_bytes(code)) {
-                text.push(char::from_u32(code).ok_or_else(|| error!(Malformed, "a string has U+{code:04X}, which is no character"))?);
+                text.push(char::from_u32(code).ok_or_else(|| {
+                    error!(Malformed, "a string has U+{code:04X}, which is no character")
+                })?);
             }
             string = text.as_bytes();
         }

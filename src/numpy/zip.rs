@@ -80,7 +80,9 @@ pub(super) fn directory(file: &dyn Source, budget: &mut Budget) -> Result<Direct
                 _ if entry.flags().is_encrypted() => Err(error!(Unsupported, "it is encrypted")),
                 CompressionMethod::STORE => Ok(false),
                 CompressionMethod::DEFLATE => Ok(true),
-                other => Err(error!(Unsupported, "it is compressed with {other}, not with deflate")),
+                other => {
+                    Err(error!(Unsupported, "it is compressed with {other}, not with deflate"))
+                }
             },
             sum: Some(StoredSum::Zip(entry.crc32())),
         };
@@ -88,19 +90,28 @@ pub(super) fn directory(file: &dyn Source, budget: &mut Budget) -> Result<Direct
     }
     if members.len() as u64 % (1 << 16) != archive.entries_hint() % (1 << 16) {
         let (found, stated) = (members.len(), archive.entries_hint());
-        return Err(error!(Malformed, "the zip directory has {found} of its {stated} members").at_offset(own.start));
+        return Err(error!(Malformed, "the zip directory has {found} of its {stated} members")
+            .at_offset(own.start));
     }
     // Members that overlap are how a small archive unpacks to petabytes.
     members.sort_by_key(|member| member.whole.start);
     let next_starts = members.iter().skip(1).map(|member| member.whole.start).chain([own.start]);
-    if let Some((_, next)) = members.iter().zip(next_starts).find(|(it, next)| it.extent.end() > *next) {
-        return Err(error!(Malformed, "a member of the zip archive overlaps what follows it").at_offset(next));
+    if let Some((_, next)) =
+        members.iter().zip(next_starts).find(|(it, next)| it.extent.end() > *next)
+    {
+        return Err(error!(Malformed, "a member of the zip archive overlaps what follows it")
+            .at_offset(next));
     }
     Ok(Directory { members, own })
 }
 
 /// Reads what `extent` holds, from the front, in steps of about `step` stored bytes.
-pub(super) fn contents(file: &dyn Source, extent: Extent, is_deflated: bool, step: usize) -> Box<dyn Read + '_> {
+pub(super) fn contents(
+    file: &dyn Source,
+    extent: Extent,
+    is_deflated: bool,
+    step: usize,
+) -> Box<dyn Read + '_> {
     let stored = BufReader::with_capacity(step, RangeReader::new(Reader(file), extent.range()));
     if is_deflated { Box::new(DeflateDecoder::new(stored)) } else { Box::new(stored) }
 }

@@ -42,15 +42,26 @@ pub(super) fn end(file: &dyn Source) -> Result<u64> {
     let left = file.size() - head.len() as u64;
     match head.first_chunk().copied().map(u64::from_le_bytes) {
         None => Err(error!(Malformed, "truncated: the file ends inside the header's length")),
-        Some(len) if len > LONGEST => Err(error!(Malformed, "a header of {len} bytes is past the {LONGEST} that safetensors allows")),
-        Some(len) if len > left => Err(error!(Malformed, "truncated: the header needs {len} bytes, but only {left} are left")),
+        Some(len) if len > LONGEST => Err(error!(
+            Malformed,
+            "a header of {len} bytes is past the {LONGEST} that safetensors allows"
+        )),
+        Some(len) if len > left => Err(error!(
+            Malformed,
+            "truncated: the header needs {len} bytes, but only {left} are left"
+        )),
         Some(len) => Ok(START + len),
     }
     .map_err(|error| error.at_offset(0))
 }
 
 /// The tensors of `source`, in the order of their bytes.
-pub(super) fn read(source: &dyn Source, file: FileId, limits: &Limits, budget: &mut Budget) -> Result<Vec<Declared>> {
+pub(super) fn read(
+    source: &dyn Source,
+    file: FileId,
+    limits: &Limits,
+    budget: &mut Budget,
+) -> Result<Vec<Declared>> {
     let end = end(source)?;
     budget.spend((end - START) as usize)?;
     let (text, mut tensors) = (read_range(source, START..end)?, Vec::new());
@@ -59,11 +70,14 @@ pub(super) fn read(source: &dyn Source, file: FileId, limits: &Limits, budget: &
         if name == "__metadata__" {
             return Ok(());
         }
-        let (dtype, dims, [start, stop]) = describe(description, limits).map_err(|e| e.at(description).in_tensor(&name))?;
+        let (dtype, dims, [start, stop]) =
+            describe(description, limits).map_err(|e| e.at(description).in_tensor(&name))?;
         let extent = Extent { file, offset: start.saturating_add(end), len: stop - start };
         let order = dtype.clone().and_then(|dtype| order(dtype, &dims, extent.len));
         let order = order.map_err(|error| place(error.at(description)));
-        budget.spend(size_of_val(dims.as_slice()) + order.as_ref().map_or(crate::Error::SIZE, |_| 0))?;
+        budget.spend(
+            size_of_val(dims.as_slice()) + order.as_ref().map_or(crate::Error::SIZE, |_| 0),
+        )?;
         let dtype = dtype.unwrap_or(DType::Unknown);
         budget.push(&mut tensors, Declared { name, dtype, dims, extent, order })
     })
@@ -75,11 +89,14 @@ pub(super) fn read(source: &dyn Source, file: FileId, limits: &Limits, budget: &
 
 /// A dtype that is not known spoils only its tensor.
 fn describe(text: &[u8], limits: &Limits) -> Result<(Result<DType>, Dims, [u64; 2])> {
-    let Description { dtype, shape, data_offsets: [start, stop] } = json::parse(text, "the tensor's description")?;
+    let Description { dtype, shape, data_offsets: [start, stop] } =
+        json::parse(text, "the tensor's description")?;
     let shape = shape.get().as_bytes();
     limits.check(Limit::Rank, memchr::memchr_iter(b',', shape).count() as u64, "the shape")?;
     let mut dims = Dims::default();
-    json::parse::<Vec<u64>>(shape, "the shape")?.into_iter().try_for_each(|size| dims.push(size, limits))?;
+    json::parse::<Vec<u64>>(shape, "the shape")?
+        .into_iter()
+        .try_for_each(|size| dims.push(size, limits))?;
     if stop < start {
         return Err(error!(Malformed, "the values end at {stop}, before they start at {start}"));
     }
@@ -91,7 +108,11 @@ fn order(dtype: DType, dims: &Dims, stored: u64) -> Result<ByteOrder> {
     let (shape, bits) = (dims.clone().into_shape()?, dtype.bits().unwrap_or(8));
     shape.check_size(dtype, bits, stored)?;
     if !(shape.len() % 8 * u64::from(bits)).is_multiple_of(8) {
-        return Err(error!(Malformed, "{} elements of {dtype} do not fill whole bytes", shape.len()));
+        return Err(error!(
+            Malformed,
+            "{} elements of {dtype} do not fill whole bytes",
+            shape.len()
+        ));
     }
     Ok(if bits < 8 { ByteOrder::Bits } else { ByteOrder::Little })
 }
@@ -100,7 +121,9 @@ fn order(dtype: DType, dims: &Dims, stored: u64) -> Result<ByteOrder> {
 fn check_names(tensors: &mut [Declared]) -> Result<()> {
     tensors.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     match tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
-        Some(pair) => Err(error!(Malformed, "the header has this name twice").in_tensor(&pair[0].name)),
+        Some(pair) => {
+            Err(error!(Malformed, "the header has this name twice").in_tensor(&pair[0].name))
+        }
         None => Ok(()),
     }
 }
@@ -133,6 +156,7 @@ impl Declared {
             Ok(order) => Plan::Run(Run::elements(self.extent, order)),
             Err(error) => index.broken(error)?,
         };
-        index.add(Listing::new(&[self.name.as_bytes()], self.dtype, &self.dims), plan)
+        let name = [self.name.as_bytes()];
+        index.add(Listing::new(&name, self.dtype, &self.dims).outside_checkpoint(), plan)
     }
 }

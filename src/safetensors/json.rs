@@ -38,7 +38,8 @@ fn malformed(text: &[u8], what: &str, cause: &serde_json::Error) -> Error {
     let cause = alloc::format!("{cause}");
     // Its line and column count from the start of `text`, which is not that of the file.
     let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-    error!(Malformed, "{what} is not valid: {}", Excerpt(cause)).at(&text[position.min(text.len())..])
+    error!(Malformed, "{what} is not valid: {}", Excerpt(cause))
+        .at(&text[position.min(text.len())..])
 }
 
 struct Members<F> {

@@ -9,12 +9,12 @@ use std::ffi::OsString;
 use std::path::Path;
 
 pub use self::dtype::dtype_name;
+use crate::Limits;
 use crate::container::{Claim, Container, Lister, Probe};
 use crate::error::Result;
 use crate::source::listing::Role;
 use crate::source::{FileId, Source, read_range};
 use crate::wire::Schema;
-use crate::Limits;
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -27,7 +27,9 @@ impl Container for Safetensors {
 
     fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
         let names = || names.iter().rev().map(Path::new);
-        let is_index = |name: &Path| is_index_name(name) || name.ends_with("index.json") && names().any(has_suffix);
+        let is_index = |name: &Path| {
+            is_index_name(name) || name.ends_with("index.json") && names().any(has_suffix)
+        };
         match file {
             _ if is_index(file) => Some(Role::Weights),
             _ if !has_suffix(file) => None,
@@ -66,7 +68,8 @@ impl Container for Safetensors {
         if starts_as_json(lister.source)? {
             return shards::list(lister);
         }
-        let tensors = header::read(lister.source, FileId::ROOT, lister.limits, &mut lister.index.budget)?;
+        let tensors =
+            header::read(lister.source, FileId::ROOT, lister.limits, &mut lister.index.budget)?;
         tensors.into_iter().try_for_each(|tensor| tensor.add_to(&mut lister.index))
     }
 
@@ -96,7 +99,8 @@ fn is_one_of_several(file: &Path) -> bool {
 
 /// The length in front of a header has zeros, which text has not.
 fn is_json(head: &[u8]) -> bool {
-    json::without_mark(head).trim_ascii_start().starts_with(b"{") && !head.iter().take(8).any(|&byte| byte == 0)
+    json::without_mark(head).trim_ascii_start().starts_with(b"{")
+        && !head.iter().take(8).any(|&byte| byte == 0)
 }
 
 fn starts_as_json(file: &dyn Source) -> Result<bool> {

@@ -21,16 +21,21 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
     for promised in map.chunk_by(|(a, _), (b, _)| a == b) {
         let file = lister.file(promised[0].0.as_str().into())?;
         let (tensors, absence) = match read_shard(lister, file) {
-            Ok(tensors) => (tensors, error!(Malformed, "the index names this shard, which lacks the tensor")),
+            Ok(tensors) => {
+                (tensors, error!(Malformed, "the index names this shard, which lacks the tensor"))
+            }
             Err(error) if matches!(error.kind(), ErrorKind::Limit(_)) => return Err(error),
             // A read that failed may succeed later, and the model would still list no shapes.
-            Err(error) if error.kind() == ErrorKind::Io && lister.files.size(file).is_ok() => return Err(error),
+            Err(error) if error.kind() == ErrorKind::Io && lister.files.size(file).is_ok() => {
+                return Err(error);
+            }
             Err(error) => (Vec::new(), error),
         };
         let (index, path) = (&mut lister.index, lister.files.path(file));
         let present: HashSet<_> = tensors.iter().map(|tensor| &tensor.name).collect();
         for (_, name) in promised.iter().filter(|(_, name)| !present.contains(name)) {
-            index.add_broken(Listing::unknown(&[name.as_bytes()]), absence.clone().in_file(path))?;
+            index
+                .add_broken(Listing::unknown(&[name.as_bytes()]), absence.clone().in_file(path))?;
         }
         tensors.into_iter().try_for_each(|tensor| tensor.in_file(path).add_to(index))?;
     }
@@ -46,7 +51,8 @@ fn weight_map(text: &[u8], budget: &mut Budget) -> Result<Vec<(String, String)>>
         }
         json::for_each_member(value, "the weight_map", |tensor, text| {
             let shard = json::parse::<String>(text, "a shard's name")?;
-            let shard = relative::contained(&shard, "the shard").map_err(|e| e.at(text).in_tensor(&tensor))?;
+            let shard = relative::contained(&shard, "the shard")
+                .map_err(|e| e.at(text).in_tensor(&tensor))?;
             budget.push(map.get_or_insert_default(), (shard, tensor))
         })
     })?;

@@ -24,9 +24,9 @@ pub use self::decode::convert::Float;
 pub(crate) use self::decode::reader::Reader;
 use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
-pub(crate) use self::decode::unpack::unpack_varints;
 #[cfg(feature = "numpy")]
 pub(crate) use self::decode::sink::swap_words;
+pub(crate) use self::decode::unpack::unpack_varints;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;

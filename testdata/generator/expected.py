@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from . import onnx_reader, tf_reader
+from . import arrays, onnx_reader, records, tf_reader
 from .common import Array, Case, Record, bits
 
-READERS = tf_reader.READERS | onnx_reader.READERS
+READERS = tf_reader.READERS | onnx_reader.READERS | arrays.READERS | {"tf-record": records.read}
 
 
 def canonical_bytes(values: Array) -> bytes:

@@ -82,7 +82,6 @@ READERS: dict[str, Callable[[str], Records]] = {
     "tf-saved-model": saved_model,
     "tf-checkpoint": checkpoint,
     "tf-checkpoint-v1": checkpoint,
-    "tf-record": tf_record,
     "tf-predict-request": lambda path: named(load(PredictRequest, path).inputs),
     "tf-predict-response": lambda path: named(load(PredictResponse, path).outputs),
 }

@@ -56,7 +56,7 @@ fn every_graph_is_as_the_references_parse_it() {
         found.lines().zip(scopes.lines()).for_each(|(a, b)| assert_eq!(a, b, "{name}"));
         assert_eq!(found.lines().count(), scopes.lines().count(), "{name}");
     }
-    for case in cases() {
+    for case in cases().filter(|case| !case.name.starts_with("written/")) {
         let model = case.options().read(path(case.name)).unwrap();
         let is_listed = blocks.iter().any(|&(name, _)| name == case.name);
         assert_eq!(model.graph().unwrap().is_some(), is_listed, "{}", case.name);

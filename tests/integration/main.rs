@@ -1,6 +1,7 @@
 //! The library, through its public API.
 
 mod auto_traits;
+mod checkpoint_writer;
 #[cfg(unix)]
 mod containment;
 mod graph;
@@ -13,6 +14,7 @@ mod messages;
 mod missing;
 mod optimizer;
 mod paths;
+mod records;
 mod shortcuts;
 mod storage_forms;
 mod testdata;

@@ -80,3 +80,14 @@ fn a_damaged_object_graph_is_reported_and_leaves_the_keys_to_go_by() {
     let state = |model: &Model| Vec::from_iter(model.entries().map(|e| e.is_optimizer_state()));
     assert_eq!(state(&model), state(&whole));
 }
+
+#[test]
+fn a_key_with_no_scope_extends_no_other() {
+    let (mut checkpoint, mut data, mut index) =
+        (tensorwire::tf::CheckpointWriter::new(), vec![], vec![]);
+    let mut shard = checkpoint.shard(&mut data);
+    ["/", "\u{e9}", "w"].into_iter().for_each(|key| shard.add(key, &[1f32], &[]).unwrap());
+    checkpoint.write_index(&mut index).unwrap();
+    let model = tensorwire::Model::from_bytes(index).unwrap();
+    assert!(model.entries().all(|entry| !entry.is_optimizer_state()));
+}

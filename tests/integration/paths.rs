@@ -282,3 +282,31 @@ fn a_renamed_shard_is_told_what_to_be_called() {
     let opened = Model::open(top.path().join("a.data-00000-of-00001.part"));
     fault(ErrorKind::Io, "PREFIX.data-N-of-N to be read; the folder holds ckpt-1500").check(opened);
 }
+
+#[test]
+fn safetensors_stand_for_their_folder_unless_a_model_lies_beside_them() {
+    use tensorwire::Format::{Onnx, Safetensors, TfGraph};
+    let open = |files: &[(&str, &str)]| {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |&(name, from): &(&str, &str)| {
+            (name.into(), std::fs::read(tensorwire_testing::testdata::path(from)).unwrap())
+        };
+        tensorwire_testing::files::Files(files.iter().map(read).collect())
+            .write(folder.path())
+            .unwrap();
+        tensorwire::Model::open(folder.path())
+            .map(|model| model.format())
+            .map_err(|error| error.to_string())
+    };
+    let weights = |name| (name, "arrays/dtypes.safetensors");
+    let top = weights("model.safetensors");
+    assert_eq!(
+        open(&[top, ("onnx/model.onnx", "mlp.onnx"), weights("2_Dense/model.safetensors")]),
+        Ok(Safetensors)
+    );
+    assert_eq!(open(&[top, ("model.onnx", "mlp.onnx")]), Ok(Onnx));
+    assert_eq!(open(&[top, ("frozen.pb", "tf/frozen.pb")]), Ok(TfGraph));
+    assert_eq!(open(&[weights("snapshot/model.safetensors")]), Ok(Safetensors));
+    assert!(open(&[top, weights("other.safetensors")]).unwrap_err().contains("several models"));
+    assert!(open(&[weights("model-00001-of-00002.safetensors")]).unwrap_err().contains("no index"));
+}

@@ -38,7 +38,7 @@ fn every_entry_verifies_and_all_ways_of_reading_it_agree() {
         agree::model(&model);
         storages.extend(model.entries().map(|entry| entry.layout().unwrap().storage()));
     }
-    assert_eq!(storages.len(), 8, "a form of storage has no case: {storages:?}");
+    assert_eq!(storages.len(), 11, "a form of storage has no case: {storages:?}");
 }
 
 #[test]

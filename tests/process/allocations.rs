@@ -113,3 +113,27 @@ fn viewing_an_onnx_model_past_what_protobuf_allows() {
     // Each tensor is past 2 GiB, and the second ends past 4 GiB.
     check_inline_onnx(2, 5 << 27);
 }
+
+#[test]
+fn a_batch_allocates_nothing_for_each_record() {
+    use tensorwire::DType::{F32, I64, String};
+    use tensorwire::tf::{ExampleParser, FeatureSpec, RecordReader};
+
+    let specs = [
+        FeatureSpec::ragged("ids", I64),
+        FeatureSpec::ragged("text", String),
+        FeatureSpec::fixed("point", F32, &[4]),
+    ];
+    let parser = ExampleParser::new(specs).unwrap();
+    let file = std::fs::read(tensorwire_testing::testdata::path("records/examples.tfrecord"))
+        .unwrap()
+        .repeat(1000);
+    let heap = measure(|| {
+        let mut reader = RecordReader::new(&file[..]);
+        assert_eq!(
+            parser.parse(reader.next_batch(4000).unwrap().unwrap()).unwrap()[2].shape,
+            [4000, 4]
+        );
+    });
+    assert!(heap.count_total < 30, "{heap:?}");
+}

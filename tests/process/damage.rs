@@ -30,9 +30,12 @@ fn check(case: &Case, files: Files, is_mended: bool, what: &str) {
 
 fn check_nothing_wrong_verifies(case: &Case, model: &Model) {
     for entry in model.entries() {
-        // A record's name is its position, which no checksum covers.
+        // No checksum covers the name of a record, which is its position, or that of a member.
         let is_summed = entry.layout().is_ok_and(|layout| layout.has_checksum());
-        if is_summed && case.format != Format::TfRecord && entry.verify().is_ok() {
+        if is_summed
+            && ![Format::TfRecord, Format::Npz].contains(&case.format)
+            && entry.verify().is_ok()
+        {
             assert!(case.rows.contains(&&*row(entry).unwrap()), "{entry:?}");
         }
     }

@@ -68,6 +68,22 @@ pub enum Error {
     )]
     Expansion { path: PathBuf, allowed: u64 },
 
+    /// Decompressing a stream would take more than [`Limit::Work`] allows.
+    #[error("{}: decompressing it would pass the work limit of {allowed} bytes", path.display())]
+    Work { path: PathBuf, allowed: u64 },
+
+    /// What has to be kept of a file takes more than [`Limit::Memory`] allows.
+    #[error("{}: {what} would pass the memory limit of {allowed} bytes", path.display())]
+    Memory { path: PathBuf, what: &'static str, allowed: u64 },
+
+    /// What is decompressed cannot be kept.
+    #[error("{}: cannot decompress it into a temporary file; TMPDIR says where: {source}", path.display())]
+    Spill { path: PathBuf, source: io::Error },
+
+    /// An archive, or a member of one, is damaged or cannot be used.
+    #[error("{}: {reason}", path.display())]
+    Archive { path: PathBuf, reason: String, is_damage: bool },
+
     /// The output cannot be written.
     #[error("{}: cannot write the output: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
@@ -152,20 +168,22 @@ impl Error {
         if let Self::Protobuf { source: crate::dump::Error::Limit(limit, _), .. } = self {
             return Some(*limit);
         }
-        match self.library().map(tensorwire::Error::kind) {
-            Some(ErrorKind::Limit(limit)) => Some(limit),
-            _ => matches!(self, Self::Expansion { .. }).then_some(Limit::Expansion),
+        match (self, self.library().map(tensorwire::Error::kind)) {
+            (_, Some(ErrorKind::Limit(limit))) => Some(limit),
+            (Self::Expansion { .. }, _) => Some(Limit::Expansion),
+            (Self::Work { .. }, _) => Some(Limit::Work),
+            (Self::Memory { .. }, _) => Some(Limit::Memory),
+            _ => None,
         }
     }
 
     /// Whether it shows that the input is damaged. After other errors it may still be sound.
     pub fn is_damage(&self) -> bool {
-        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-
-        if let Self::Decompress { source, .. } = self {
-            return matches!(source.kind(), InvalidInput | InvalidData | UnexpectedEof);
+        match self {
+            Self::Decompress { source, .. } => shows_damage(source),
+            Self::Archive { is_damage, .. } => *is_damage,
+            _ => matches!(self, Self::MissingFile(_)) || self.library().is_some_and(is_corrupt),
         }
-        matches!(self, Self::MissingFile(_)) || self.library().is_some_and(is_corrupt)
     }
 
     pub(crate) fn read(path: &Path, source: io::Error) -> Self {
@@ -175,6 +193,40 @@ impl Error {
     pub(crate) fn bad_output(path: &Path, reason: &'static str) -> Self {
         Self::BadOutput { path: path.into(), reason }
     }
+}
+
+/// What is wrong with an archive, before its path is added.
+pub(crate) enum ArchiveFault {
+    Damaged(String),
+    Refused(String),
+    /// Its list of members is past this limit.
+    Memory(u64),
+    Read(io::Error),
+}
+
+impl From<io::Error> for ArchiveFault {
+    fn from(cause: io::Error) -> Self {
+        if shows_damage(&cause) { Self::Damaged(cause.to_string()) } else { Self::Read(cause) }
+    }
+}
+
+impl ArchiveFault {
+    pub fn of(self, path: &Path) -> Error {
+        let path = path.into();
+        match self {
+            Self::Damaged(reason) => Error::Archive { path, reason, is_damage: true },
+            Self::Refused(reason) => Error::Archive { path, reason, is_damage: false },
+            Self::Memory(allowed) => {
+                Error::Memory { path, what: "the list of its members", allowed }
+            }
+            Self::Read(source) => Error::Read { path, source },
+        }
+    }
+}
+
+fn shows_damage(cause: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    matches!(cause.kind(), InvalidInput | InvalidData | UnexpectedEof)
 }
 
 pub(crate) fn is_corrupt(error: &tensorwire::Error) -> bool {

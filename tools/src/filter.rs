@@ -104,6 +104,13 @@ impl Filter {
         self.exclude.iter().any(|pattern| pattern.matches(name))
     }
 
+    /// Whether a tensor at the top level passes, which has no other name.
+    pub(crate) fn passes_name(&self, name: &str) -> bool {
+        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(name)))
+            && !self.excludes(name)
+            && self.scope.as_ref().is_none_or(|scope| scope.matches(""))
+    }
+
     fn passes(&self, item: Item<'_>) -> bool {
         let matches = |pattern: &WildMatch| {
             pattern.matches(item.name())

@@ -16,6 +16,7 @@ pub mod diff;
 pub mod dump;
 pub mod measure;
 pub mod pass;
+pub mod survey;
 pub mod text;
 pub mod values;
 pub mod verify;
@@ -32,7 +33,7 @@ mod unreadable;
 
 pub use self::error::{Error, Result};
 pub use self::filter::Filter;
-pub use self::input::{Bytes, Input, Opened, Opener};
+pub use self::input::{Bytes, Input, Opened, Opener, Peeked, RecordStream, RecordTotals};
 pub use self::item::{Identity, Item, Totals, check_work};
 pub use self::progress::Progress;
 pub use self::unreadable::UnreadableFiles;

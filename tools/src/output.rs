@@ -45,7 +45,9 @@ pub struct Staged {
 impl<'p> Outputs<'p> {
     /// None of `inputs` may be replaced. Each byte that is written advances `progress`.
     pub fn new<'a>(inputs: impl Iterator<Item = &'a Path>, progress: &'p dyn Progress) -> Self {
-        Self { inputs: inputs.flat_map(file_key).collect(), progress }
+        // A member's path leads through its archive.
+        let inputs = inputs.filter_map(|input| input.ancestors().find_map(|it| file_key(it).ok()));
+        Self { inputs: inputs.collect(), progress }
     }
 
     /// Stages and commits a single file.

@@ -43,7 +43,7 @@ fn kinds() -> impl TypedValueParser<Value = Kind> {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path, Reads::Little)?;
+    let model = args.input.open(&args.path, Reads::Structure)?;
     let mut report = audit::audit(&model);
     let answer = match (report.errors.is_empty(), report.is_ok(&args.allow)) {
         (false, _) => Answer::Unknown,

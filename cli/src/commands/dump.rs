@@ -69,6 +69,7 @@ fn advised(error: dump::Error, path: &Path, framing: Framing) -> Error {
         dump::Error::Limit(limit, _) => format!("; {}", Raise(limit)),
         dump::Error::Records => "; --records prints them, and `tensorwire ls` lists tensors".into(),
         dump::Error::Checkpoint(_) => "; `tensorwire ls` lists the checkpoint's tensors".into(),
+        dump::Error::Arrays(_) => "; `tensorwire ls` lists its tensors".into(),
         dump::Error::Malformed(_) if framing == Framing::Single => {
             "; if it is a stream, add --delimited".into()
         }

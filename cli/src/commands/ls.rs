@@ -46,7 +46,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let reads = if args.digest || args.stats { Reads::Through } else { Reads::Little };
+    let reads = if args.digest || args.stats { Reads::Through } else { Reads::Structure };
     let model = args.input.open(&args.path, reads)?;
     caveats::completeness(&model);
     caveats::object_graph(&model);

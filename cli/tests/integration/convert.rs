@@ -228,6 +228,7 @@ fn the_rarer_dtypes_of_safetensors_are_widened_unless_they_are_wanted() {
         assert_eq!(read_safetensors(&out)["w"].0, Dtype::F32);
         pipe(0, &["convert", "-", &out, "--keep-dtypes"], &model);
         assert_eq!(read_safetensors(&out)["w"], (dtype, vec![5000, 4], raw));
+        pipe(0, &["diff", "-", &out], &model);
     }
     let odd = onnx(&[tensor("w", 23, &[3], &[0x21, 0x03])]);
     assert_has(&pipe(0, &["convert", "-", &out, "--keep-dtypes"], &odd).stderr, "whole bytes");

@@ -11,7 +11,7 @@ use crate::files::{Case, Folder, floats, onnx, tensor};
 use crate::ls::rows;
 use crate::run::{BINARY, assert_has, pipe, run, testdata};
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()

@@ -1,6 +1,7 @@
 //! Runs the command as a user would.
 
 mod align;
+mod archives;
 mod audit;
 mod convert;
 mod coverage;
@@ -20,4 +21,6 @@ mod verify;
 mod weights;
 
 mod files;
+mod records;
+mod round_trips;
 mod run;

@@ -52,11 +52,8 @@ impl<'a> RangedBytes<'a> {
         longest_read: usize,
     ) -> Self {
         let end = sum.as_ref().map_or(range.end, |(covered, _)| covered.end);
-        let sum = sum.map(|(covered, verdict)| RunningSum {
-            reached: covered.start,
-            covered,
-            verdict,
-        });
+        let sum =
+            sum.map(|(covered, verdict)| RunningSum { reached: covered.start, covered, verdict });
         Self { window: Window::new(source, end).at_most(longest_read), rest: range, sum }
     }
 

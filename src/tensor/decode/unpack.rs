@@ -21,7 +21,11 @@ pub(crate) fn unpack_varints<T: Element>(run: &[u8], lane: Lane) -> Result<Vec<T
 /// Appends a packed run, which probably has `expected` values.
 #[cfg(feature = "std")]
 #[inline]
-pub(crate) fn append_varints(mut run: &[u8], out: &mut Vec<i64>, expected: Option<usize>) -> Result<()> {
+pub(crate) fn append_varints(
+    mut run: &[u8],
+    out: &mut Vec<i64>,
+    expected: Option<usize>,
+) -> Result<()> {
     /// A run of fewer bytes is done before the kernel has started.
     const SHORT: usize = 24;
     if let Some(count) = expected.filter(|&count| run.len() >= count.max(SHORT)) {
@@ -42,7 +46,8 @@ fn append_in_bulk<'a>(run: &'a [u8], out: &mut Vec<i64>, count: usize) -> Result
     let start = out.len();
     out.resize(start + count, 0);
     let mut sink = Sink::over(&mut out[start..]);
-    let done = sink.varints(Lane::U64, run, count).map_err(|bad| varint::bad_value(&run[bad.at..]))?;
+    let done =
+        sink.varints(Lane::U64, run, count).map_err(|bad| varint::bad_value(&run[bad.at..]))?;
     sink.finish();
     out.truncate(start + done.values);
     Ok(&run[done.bytes..])

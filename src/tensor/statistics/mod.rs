@@ -81,6 +81,16 @@ impl Tensor<'_> {
         self.summarize(&mut statistics).map(|()| statistics)
     }
 
+    /// As [`statistics`](Self::statistics), but quicker: it only counts NaN and infinity.
+    ///
+    /// # Errors
+    ///
+    /// If the values are damaged.
+    pub fn verify(&self) -> Result<NonFinite> {
+        let mut counts = NonFinite::default();
+        self.summarize(&mut counts).map(|()| counts)
+    }
+
     pub(crate) fn summarize(&self, summary: &mut impl Summary) -> Result<()> {
         let Some(size) = self.dtype.size() else { return Strings::new(self).map(drop) };
         let reader = match &self.data {

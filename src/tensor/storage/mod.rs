@@ -218,7 +218,7 @@ impl Tensor<'_> {
 
     /// The bytes that the values take in the input. For strings, those of their message.
     #[cfg(feature = "std")]
-    pub(crate) fn stored_bytes(&self) -> u64 {
+    pub fn stored_bytes(&self) -> u64 {
         match &self.data {
             Data::Repeated(field) if !field.encoding.is_delimited() => field.stored,
             Data::Sparse(sparse) => {

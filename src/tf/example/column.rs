@@ -61,11 +61,15 @@ impl<'a> FeatureValues<'a> {
     pub(super) fn add(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<()> {
         let is_packed = list.first() == Some(&PACKED);
         match self {
-            Self::Int64(values) if is_packed => append_varints(take(&mut list, PACKED)?, values, expected)?,
+            Self::Int64(values) if is_packed => {
+                append_varints(take(&mut list, PACKED)?, values, expected)?
+            }
             Self::Float(values) if is_packed => match take(&mut list, PACKED)?.as_chunks() {
                 (&[one], []) => values.push(f32::from_le_bytes(one)),
                 (run, []) => values.extend(run.iter().map(|&bytes| f32::from_le_bytes(bytes))),
-                (_, rest) => return Err(error!(Malformed, "packed floats end inside a value").at(rest)),
+                (_, rest) => {
+                    return Err(error!(Malformed, "packed floats end inside a value").at(rest));
+                }
             },
             Self::Int64(values) => {
                 while !list.is_empty() {
@@ -76,7 +80,8 @@ impl<'a> FeatureValues<'a> {
             Self::Float(values) => {
                 while !list.is_empty() {
                     take_tag(&mut list, short_tag(ITEMS, FIXED32))?;
-                    let (&bytes, rest) = list.split_first_chunk().ok_or_else(|| unexpected(list))?;
+                    let (&bytes, rest) =
+                        list.split_first_chunk().ok_or_else(|| unexpected(list))?;
                     values.push(f32::from_le_bytes(bytes));
                     list = rest;
                 }
@@ -93,12 +98,18 @@ impl<'a> FeatureValues<'a> {
     /// Adds `len` values, from a default that has as many or one.
     pub(super) fn add_default(&mut self, default: &'a DefaultValues, len: usize) {
         match (self, default) {
-            (Self::Int64(values), DefaultValues::Int64(own)) => values.extend(own.iter().cycle().take(len)),
-            (Self::Float(values), DefaultValues::Float(own)) => values.extend(own.iter().cycle().take(len)),
+            (Self::Int64(values), DefaultValues::Int64(own)) => {
+                values.extend(own.iter().cycle().take(len))
+            }
+            (Self::Float(values), DefaultValues::Float(own)) => {
+                values.extend(own.iter().cycle().take(len))
+            }
             (Self::Bytes(values), DefaultValues::Bytes(own)) => {
                 values.extend(own.iter().map(|value| &**value).cycle().take(len));
             }
-            (Self::Int64(_) | Self::Float(_) | Self::Bytes(_), _) => unreachable!("the parser has checked the default's type"),
+            (Self::Int64(_) | Self::Float(_) | Self::Bytes(_), _) => {
+                unreachable!("the parser has checked the default's type")
+            }
         }
     }
 }

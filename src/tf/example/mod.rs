@@ -59,7 +59,9 @@ impl<'a> Example<'a> {
             let origin = Origin { name: name.as_bytes(), ..Origin::bare(record) };
             list.tensor(origin, limits).map_err(|error| origin.locate(error))
         };
-        let decoded = walk::features(&message, limits, |name, list| budget.push(&mut features, (name, tensor(name, &list)?)));
+        let decoded = walk::features(&message, limits, |name, list| {
+            budget.push(&mut features, (name, tensor(name, &list)?))
+        });
         let decoded = decoded.and_then(|()| {
             walk::feature_lists(&message, limits, |name, steps| {
                 let mut tensors = Vec::new();

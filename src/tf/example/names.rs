@@ -38,10 +38,14 @@ impl Names {
     fn slot(&self, name: &[u8]) -> usize {
         let (ends, mask) = (ends(name), self.slots.len() - 1);
         let middle = name.get(8..name.len().saturating_sub(8)).unwrap_or_default();
-        let hash = middle.iter().fold(mix(ends[0]) ^ ends[1], |hash, &byte| hash.rotate_left(7) ^ u64::from(byte));
+        let hash = middle
+            .iter()
+            .fold(mix(ends[0]) ^ ends[1], |hash, &byte| hash.rotate_left(7) ^ u64::from(byte));
         let mut at = mix(hash) as usize & mask;
         while let Some(slot) = &self.slots[at]
-            && !(slot.ends == ends && slot.name.len() == name.len() && (name.len() <= 16 || *slot.name == *name))
+            && !(slot.ends == ends
+                && slot.name.len() == name.len()
+                && (name.len() <= 16 || *slot.name == *name))
         {
             at = (at + 1) & mask;
         }

@@ -90,8 +90,12 @@ impl ExampleParser {
     /// # Errors
     ///
     /// As [`parse`](Self::parse).
-    pub fn parse_messages<'a>(&'a self, messages: &'a [impl AsRef<[u8]>]) -> Result<Vec<Column<'a>>> {
-        let bytes = messages.iter().map(|message| message.as_ref().len()).fold(0, usize::saturating_add);
+    pub fn parse_messages<'a>(
+        &'a self,
+        messages: &'a [impl AsRef<[u8]>],
+    ) -> Result<Vec<Column<'a>>> {
+        let bytes =
+            messages.iter().map(|message| message.as_ref().len()).fold(0, usize::saturating_add);
         let mut batch = Batch::new(self, (messages.len(), bytes));
         for (number, message) in (0..).zip(messages.iter().map(AsRef::as_ref)) {
             batch.add(message).map_err(|error| error.within(message).in_record(number))?;
@@ -103,7 +107,11 @@ impl ExampleParser {
 impl<'a> Batch<'a> {
     fn new(parser: &'a ExampleParser, (records, bytes): (usize, usize)) -> Self {
         let column = |(spec, len): &'a (FeatureSpec, Option<usize>)| {
-            let values = FeatureValues::with_capacity(spec.dtype, len.unwrap_or(1).saturating_mul(records), bytes);
+            let values = FeatureValues::with_capacity(
+                spec.dtype,
+                len.unwrap_or(1).saturating_mul(records),
+                bytes,
+            );
             let row_splits = len.is_none().then(|| {
                 let mut splits = Vec::with_capacity(records + 1);
                 splits.push(0);
@@ -120,7 +128,8 @@ impl<'a> Batch<'a> {
         let features = self.parser.features.iter().zip(&mut self.columns).zip(&mut self.found);
         for (((spec, len), column), found) in features {
             let feature = found.take().unwrap_or_default();
-            add_feature(feature, spec, *len, column).map_err(|error| error.in_tensor(&spec.name))?;
+            add_feature(feature, spec, *len, column)
+                .map_err(|error| error.in_tensor(&spec.name))?;
         }
         self.records += 1;
         Ok(())
@@ -136,7 +145,9 @@ impl<'a> Batch<'a> {
             while !entries.is_empty() {
                 let entry = &mut take(&mut entries, ENTRY)?;
                 let (name, feature) = match entry.first() {
-                    Some(&VALUE) => take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?,
+                    Some(&VALUE) => {
+                        take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?
+                    }
                     _ => (take(entry, KEY)?, take(entry, VALUE)?),
                 };
                 if !entry.is_empty() {
@@ -166,17 +177,25 @@ impl<'a> Batch<'a> {
 
 /// `feature` is empty if it is missing.
 #[inline(always)]
-fn add_feature<'a>(mut feature: &'a [u8], spec: &'a FeatureSpec, len: Option<usize>, column: &mut Column<'a>) -> Result<()> {
+fn add_feature<'a>(
+    mut feature: &'a [u8],
+    spec: &'a FeatureSpec,
+    len: Option<usize>,
+    column: &mut Column<'a>,
+) -> Result<()> {
     let (start, before) = (feature, column.values.len());
     match (feature.first(), len, &spec.default) {
         (Some(&tag), ..) => {
-            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype) {
+            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype)
+            {
                 return Err(mistyped(feature, spec));
             }
             column.values.add(take(&mut feature, tag)?, len)?;
         }
         (None, Some(len), Some(default)) => column.values.add_default(default, len),
-        (None, Some(_), None) => return Err(error!(NotFound, "the feature is missing, and has no default")),
+        (None, Some(_), None) => {
+            return Err(error!(NotFound, "the feature is missing, and has no default"));
+        }
         (None, None, _) => {}
     }
     match (&mut column.row_splits, column.values.len() - before) {
@@ -184,7 +203,11 @@ fn add_feature<'a>(mut feature: &'a [u8], spec: &'a FeatureSpec, len: Option<usi
         (None, count) if Some(count) == len => {}
         (None, count) => {
             let shape = spec.shape.as_deref().unwrap_or_default();
-            return Err(error!(Mismatch, "the feature has {count} values, which is not the shape {shape:?}").at(start));
+            return Err(error!(
+                Mismatch,
+                "the feature has {count} values, which is not the shape {shape:?}"
+            )
+            .at(start));
         }
     }
     Ok(())
@@ -193,7 +216,9 @@ fn add_feature<'a>(mut feature: &'a [u8], spec: &'a FeatureSpec, len: Option<usi
 #[cold]
 fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
     match walk::dtype_of((feature[0] >> 3).into()).filter(|_| u32::from(feature[0] & 7) == BYTES) {
-        Some(found) => error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature),
+        Some(found) => {
+            error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
+        }
         None => unexpected(feature),
     }
 }

@@ -41,7 +41,9 @@ impl FeatureSpec {
         let default = match values {
             FeatureValues::Int64(values) => DefaultValues::Int64(values),
             FeatureValues::Float(values) => DefaultValues::Float(values),
-            FeatureValues::Bytes(values) => DefaultValues::Bytes(values.into_iter().map(Box::from).collect()),
+            FeatureValues::Bytes(values) => {
+                DefaultValues::Bytes(values.into_iter().map(Box::from).collect())
+            }
         };
         Self { default: Some(default), ..self }
     }
@@ -66,7 +68,9 @@ impl FeatureSpec {
         match len {
             None => Err(error!(Mismatch, "a ragged feature has no default")),
             _ if given != dtype => Err(error!(Mismatch, "the default is {given}, not {dtype}")),
-            Some(len) if count != len && count != 1 => Err(error!(Mismatch, "the default has {count} values, not {len}")),
+            Some(len) if count != len && count != 1 => {
+                Err(error!(Mismatch, "the default has {count} values, not {len}"))
+            }
             Some(_) => Ok(len),
         }
     }

@@ -43,7 +43,9 @@ impl<'a> List<'a> {
             while let Some((number, value)) = fields.next()? {
                 let (Some(dtype), Value::Bytes(part)) = (dtype_of(number), value) else { continue };
                 match &mut found {
-                    Some(list) if list.dtype == dtype => list.message.push(fields.nested(part)?, limits)?,
+                    Some(list) if list.dtype == dtype => {
+                        list.message.push(fields.nested(part)?, limits)?
+                    }
                     _ => found = Some(Self { dtype, message: fields.nested(part)?.into() }),
                 }
             }
@@ -64,11 +66,23 @@ impl<'a> List<'a> {
         ValueField::of_parts(ITEMS, self.encoding(), &self.message)
     }
 
-    fn with_shape<'t>(&self, values: ValueField<'a>, shape: Shape, origin: Origin<'t>, limits: &Limits) -> Result<Tensor<'t>>
+    fn with_shape<'t>(
+        &self,
+        values: ValueField<'a>,
+        shape: Shape,
+        origin: Origin<'t>,
+        limits: &Limits,
+    ) -> Result<Tensor<'t>>
     where
         'a: 't,
     {
-        let data = values.into_data(&self.message, self.encoding(), self.dtype, shape.len(), Count::Exact)?;
+        let data = values.into_data(
+            &self.message,
+            self.encoding(),
+            self.dtype,
+            shape.len(),
+            Count::Exact,
+        )?;
         Ok(Tensor::new(self.dtype, shape, data, origin, limits))
     }
 
@@ -82,18 +96,29 @@ impl<'a> List<'a> {
 }
 
 /// Visits each feature that has a list, by name.
-pub(crate) fn features<'a>(message: &Parts<'a>, limits: &Limits, mut visit: impl FnMut(&'a str, List<'a>) -> Result<()>) -> Result<()> {
+pub(crate) fn features<'a>(
+    message: &Parts<'a>,
+    limits: &Limits,
+    mut visit: impl FnMut(&'a str, List<'a>) -> Result<()>,
+) -> Result<()> {
     for_each_entry(message, example::FEATURES, limits, |name, feature| {
         List::of(&feature, limits)?.map_or(Ok(()), |list| visit(name, list))
     })
 }
 
 /// Visits the steps of each of a SequenceExample's lists, by name.
-pub(crate) fn feature_lists<'a>(message: &Parts<'a>, limits: &Limits, mut visit: impl FnMut(&'a str, Vec<List<'a>>) -> Result<()>) -> Result<()> {
+pub(crate) fn feature_lists<'a>(
+    message: &Parts<'a>,
+    limits: &Limits,
+    mut visit: impl FnMut(&'a str, Vec<List<'a>>) -> Result<()>,
+) -> Result<()> {
     for_each_entry(message, example::FEATURE_LISTS, limits, |name, list| {
         let (mut steps, mut budget) = (Vec::<List<'a>>::new(), Budget::new(limits));
         list.for_each(ITEMS, |step| {
-            let empty = || List { dtype: DType::Unknown, message: Fields::checked(&step.rest()[..0]).into() };
+            let empty = || List {
+                dtype: DType::Unknown,
+                message: Fields::checked(&step.rest()[..0]).into(),
+            };
             budget.push(&mut steps, List::of(&step.into(), limits)?.unwrap_or_else(empty))
         })?;
         // A step with no list takes the type of the others.
@@ -106,9 +131,16 @@ pub(crate) fn feature_lists<'a>(message: &Parts<'a>, limits: &Limits, mut visit:
 }
 
 /// Visits the map that is the only field of field `number`.
-fn for_each_entry<'a>(message: &Parts<'a>, number: u32, limits: &Limits, mut visit: impl FnMut(&'a str, Parts<'a>) -> Result<()>) -> Result<()> {
+fn for_each_entry<'a>(
+    message: &Parts<'a>,
+    number: u32,
+    limits: &Limits,
+    mut visit: impl FnMut(&'a str, Parts<'a>) -> Result<()>,
+) -> Result<()> {
     let (mut map, mut budget) = (Map::default(), Budget::new(limits));
-    let inserted = message.for_each(number, |holder| Parts::from(holder).for_each(ITEMS, |entry| map.insert(entry, &mut budget)));
+    let inserted = message.for_each(number, |holder| {
+        Parts::from(holder).for_each(ITEMS, |entry| map.insert(entry, &mut budget))
+    });
     let visited = inserted.and_then(|()| {
         map.drain().try_for_each(|(_, entry)| {
             let (name, value) = read_entry(entry, limits)?;
@@ -124,7 +156,8 @@ pub(crate) fn is_example(message: Fields<'_>) -> bool {
         loop {
             match message.next() {
                 Ok(None) => return true,
-                Ok(Some((number, Value::Bytes(bytes)))) if holds(number, Fields::checked(bytes)) => {}
+                Ok(Some((number, Value::Bytes(bytes))))
+                    if holds(number, Fields::checked(bytes)) => {}
                 _ => return false,
             }
         }
@@ -134,7 +167,9 @@ pub(crate) fn is_example(message: Fields<'_>) -> bool {
     all(message, |outer, holder| {
         matches!(outer, example::FEATURES | example::FEATURE_LISTS)
             && all(holder, |number, entry| {
-                let is_value = |value| if outer == example::FEATURES { is_feature(value) } else { is_list(value) };
+                let is_value = |value| {
+                    if outer == example::FEATURES { is_feature(value) } else { is_list(value) }
+                };
                 number == ITEMS
                     && entry.last_bytes(VALUE).is_ok_and(|value| value.is_some())
                     && all(entry, |number, part| number == KEY || number == VALUE && is_value(part))

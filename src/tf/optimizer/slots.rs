@@ -99,7 +99,7 @@ impl<'a> Extension<'a> {
         });
         let (owner, stem) = match in_mesh {
             Some(found) => found,
-            None => (owner_in(scope, positions)?, &name[..=scope.len()]),
+            None => (owner_in(scope, positions)?, &name[..=name.rfind('/')?]),
         };
         let fit = Fit::of(shape, tensors[owner].shape);
         Some(Self { position, owner, stem, suffix: &name[stem.len()..], fit })

@@ -14,13 +14,19 @@ pub(super) fn is_event(mut message: Fields<'_>) -> bool {
     has_time && message.last_bytes(event::SUMMARY).is_ok()
 }
 
-pub(super) fn walk<'a>(mut message: Fields<'a>, limits: &Limits, visit: &mut Visit<'_, 'a>) -> Result<()> {
+pub(super) fn walk<'a>(
+    mut message: Fields<'a>,
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
     let (mut step, mut summary) = (0, Parts::default());
     while let Some(field) = message.next()? {
         match field {
             (event::STEP, Value::Varint(number)) => step = number as i64,
             (event::SUMMARY, Value::Bytes(part)) => summary.push(message.nested(part)?, limits)?,
-            (number, Value::Bytes(_)) if event::WHAT.contains(&number) => summary = Parts::default(),
+            (number, Value::Bytes(_)) if event::WHAT.contains(&number) => {
+                summary = Parts::default()
+            }
             _ => {}
         }
     }
@@ -37,12 +43,18 @@ fn tagged<'a>(mut value: Fields<'a>, limits: &Limits) -> Result<(&'a [u8], Optio
     while let Some(field) = value.next()? {
         match (field, &mut held) {
             ((summary_value::TAG, Value::Bytes(text)), _) => tag = text,
-            ((summary_value::SIMPLE_VALUE, Value::Fixed32(bytes)), _) => held = Some(Held::Float(bytes)),
+            ((summary_value::SIMPLE_VALUE, Value::Fixed32(bytes)), _) => {
+                held = Some(Held::Float(bytes))
+            }
             ((summary_value::TENSOR, Value::Bytes(part)), Some(Held::Message(message))) => {
                 message.push(value.nested(part)?, limits)?;
             }
-            ((summary_value::TENSOR, Value::Bytes(part)), _) => held = Some(Held::Message(value.nested(part)?.into())),
-            ((number, Value::Bytes(_)), _) if summary_value::OLDER_FORMS.contains(&number) => held = None,
+            ((summary_value::TENSOR, Value::Bytes(part)), _) => {
+                held = Some(Held::Message(value.nested(part)?.into()))
+            }
+            ((number, Value::Bytes(_)), _) if summary_value::OLDER_FORMS.contains(&number) => {
+                held = None
+            }
             _ => {}
         }
     }

@@ -60,14 +60,21 @@ impl RecordKind {
         }
     }
 
-    pub(super) fn walk<'a>(self, record: &Record<'a>, limits: &Limits, visit: &mut Visit<'_, 'a>) -> Result<()> {
+    pub(super) fn walk<'a>(
+        self,
+        record: &Record<'a>,
+        limits: &Limits,
+        visit: &mut Visit<'_, 'a>,
+    ) -> Result<()> {
         let (message, number) = (Fields::new(record.bytes, limits), record.number.to_string());
         let number = number.as_bytes();
         match self {
             Self::Tensor => visit(&[number], Held::Message(message.into())),
             Self::Example => example(&message.into(), number, limits, visit),
             Self::Event => event::walk(message, limits, visit).map_err(|e| e.in_field("Event")),
-            Self::PredictionLog => log::walk(message, number, limits, visit).map_err(|e| e.in_field("PredictionLog")),
+            Self::PredictionLog => {
+                log::walk(message, number, limits, visit).map_err(|e| e.in_field("PredictionLog"))
+            }
             Self::Other => Ok(()),
         }
     }
@@ -79,11 +86,21 @@ pub(super) fn is_tensor(message: &Parts<'_>, limits: &Limits) -> bool {
 }
 
 /// Visits the features of an Example under `prefix`.
-pub(super) fn example<'a>(message: &Parts<'a>, prefix: &[u8], limits: &Limits, visit: &mut Visit<'_, 'a>) -> Result<()> {
-    walk::features(message, limits, |name, list| visit(&[prefix, b"/", name.as_bytes()], Held::List(list)))?;
+pub(super) fn example<'a>(
+    message: &Parts<'a>,
+    prefix: &[u8],
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
+    walk::features(message, limits, |name, list| {
+        visit(&[prefix, b"/", name.as_bytes()], Held::List(list))
+    })?;
     walk::feature_lists(message, limits, |name, steps| {
         steps.into_iter().enumerate().try_for_each(|(step, list)| {
-            visit(&[prefix, b"/", name.as_bytes(), b"/", step.to_string().as_bytes()], Held::List(list))
+            visit(
+                &[prefix, b"/", name.as_bytes(), b"/", step.to_string().as_bytes()],
+                Held::List(list),
+            )
         })
     })
 }
@@ -121,10 +138,16 @@ impl<'a> Record<'a> {
                     .and_then(|found| tensor::check_content(&found, limits).map(|()| found)),
                 Held::List(list) => list.tensor(origin, limits),
                 Held::Float(bytes) => Dims::default().into_shape().map(|shape| {
-                    Tensor::new(DType::F32, shape, Data::Raw(bytes, ByteOrder::Little), origin, limits)
+                    Tensor::new(
+                        DType::F32,
+                        shape,
+                        Data::Raw(bytes, ByteOrder::Little),
+                        origin,
+                        limits,
+                    )
                 }),
             };
-            visit(&name, tensor.map_err(|error| origin.locate(error).at_offset(self.offset)));
+            visit(&name, tensor.map_err(|error| self.locate(origin.locate(error))));
             Ok(())
         });
         walked.map_err(|error| self.locate(error))

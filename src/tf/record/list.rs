@@ -4,18 +4,21 @@ use alloc::string::ToString;
 use core::ops::Range;
 
 use super::kind::Held;
-use super::{CHECKSUM_LEN, HEADER_LEN, Record, RecordKind, check_room, check_sum, length, stored_sum};
+use super::{
+    CHECKSUM_LEN, HEADER_LEN, Record, RecordKind, check_room, check_sum, length, stored_sum,
+};
 use crate::container::{Found, Lister};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::index::{Builder, Checksum, Codec, Listing, Plan, Run, Scope};
 use crate::limits::{Limit, Limits};
-use crate::source::{Crc, Extent, FileId, StoredSum, Window, read_range};
+use crate::source::{Crc, Extent, FileId, Source, StoredSum, Window, read_range};
 use crate::tensor::{ByteOrder, DType, Dims, Origin, Packing};
 use crate::tf::example::walk::LIST;
 use crate::tf::list::{self, TENSOR_PROTO};
-use crate::tf::schema::{self, field};
+use crate::tf::schema;
+use crate::tf::tensor::Header;
 use crate::wire::outline::LARGE;
-use crate::wire::{Fields, Outline, Placed, VARINT, short_tag};
+use crate::wire::{Fields, Outline, Placed};
 
 const RECORD: Codec =
     Codec { check_sum: Some(|coded, sum| check(coded.message.first(), sum)), ..TENSOR_PROTO };
@@ -23,7 +26,7 @@ const RECORD: Codec =
 pub(crate) fn records(lister: &mut Lister<'_>) -> Result<()> {
     let size = lister.source.size();
     let mut window = Window::new(lister.source, size);
-    let kind = file_kind(&mut window, size, lister.limits)?;
+    let kind = file_kind(lister.source, &mut window, lister.limits)?;
     if kind == RecordKind::Other {
         return Err(error!(
             UnknownFormat,
@@ -49,9 +52,8 @@ pub(crate) fn records(lister: &mut Lister<'_>) -> Result<()> {
 }
 
 /// The kind of the first sound record that is not empty.
-fn file_kind(window: &mut Window<'_>, size: u64, limits: &Limits) -> Result<RecordKind> {
-    const DTYPE: u8 = short_tag(field::DTYPE, VARINT);
-    let (mut at, mut is_damaged) = (0, false);
+fn file_kind(source: &dyn Source, window: &mut Window<'_>, limits: &Limits) -> Result<RecordKind> {
+    let (size, mut at, mut is_damaged) = (source.size(), 0, false);
     while at < size {
         let data = match data_range(window, at, size) {
             Err(error) if error.kind() != ErrorKind::Io => return Ok(RecordKind::Tensor),
@@ -59,14 +61,18 @@ fn file_kind(window: &mut Window<'_>, size: u64, limits: &Limits) -> Result<Reco
         };
         at = data.end + CHECKSUM_LEN as u64;
         // A tensor may be huge, and opening reads no values.
-        if !data.is_empty() && window.at(data.start, 1)?[0] == DTYPE {
+        let mut is_tensor = false;
+        scan_tensor(source, window, data.clone(), limits, |header, found, _| {
+            is_tensor = header.has_dtype() && !matches!(found, Found::Broken(_));
+            Ok(())
+        })?;
+        if is_tensor {
             return Ok(RecordKind::Tensor);
         }
         match read(window, data, limits) {
             Ok([]) => {}
             Ok(bytes) => return Ok(RecordKind::of(bytes, limits)),
             Err(error) if error.kind() == ErrorKind::Checksum => is_damaged = true,
-            Err(error) if error.kind() == ErrorKind::Limit(Limit::Memory) => return Ok(RecordKind::Tensor),
             Err(error) => return Err(error),
         }
     }
@@ -74,48 +80,73 @@ fn file_kind(window: &mut Window<'_>, size: u64, limits: &Limits) -> Result<Reco
 }
 
 /// Adds a record that is one tensor. Its checksum is left for reading.
-fn add_tensor(lister: &mut Lister<'_>, window: &mut Window<'_>, number: u64, data: Range<u64>) -> Result<()> {
+fn add_tensor(
+    lister: &mut Lister<'_>,
+    window: &mut Window<'_>,
+    number: u64,
+    data: Range<u64>,
+) -> Result<()> {
     let (source, limits, name) = (lister.source, lister.limits, number.to_string());
     let name = [name.as_bytes()];
-        let len = data.end - data.start;
-        let record = Extent { file: FileId::ROOT, offset: data.start, len };
-        let is_at_hand = len < LARGE || window.memory().is_some();
-        let outline = (!is_at_hand)
-            .then(|| Outline::read(window, data.clone(), &schema::TENSOR, limits));
-        let outline = outline.transpose()?;
-
-        let start = if is_at_hand { data.start } else { data.end };
-        let before_sum = (data.end - start) as usize;
-        let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
-        let sum = stored_sum(sum);
-        let placed = match &outline {
-            Some(outline) => Placed::outline(outline, data.start, source),
-            None => Placed::new(bytes, FileId::ROOT, data.start),
+    let len = data.end - data.start;
+    let record = Extent { file: FileId::ROOT, offset: data.start, len };
+    scan_tensor(source, window, data.clone(), limits, |header, found, sum| {
+        let index = &mut lister.index;
+        let plan = match found {
+            Found::Run(values, packing) => Plan::Run(Run::new(
+                values,
+                packing,
+                index.enclosing(record, StoredSum::Masked(sum))?,
+            )),
+            Found::Message => index.coded(&RECORD, [record], Checksum::Own(sum))?,
+            Found::Broken(error) => {
+                let checked = check(&read_range(source, data.clone())?, sum);
+                index.broken(checked.map_err(|e| e.at_offset(data.start)).err().unwrap_or(error))?
+            }
         };
-        list::scan(&placed, &Fields::new(placed.bytes, limits).into(), limits, |header, found| {
-            let index = &mut lister.index;
-            let plan = match found {
-                Found::Run(values, packing) => {
-                    Plan::Run(Run::new(values, packing, index.enclosing(record, StoredSum::Masked(sum))?))
-                }
-                Found::Message => index.coded(&RECORD, [record], Checksum::Own(sum))?,
-                Found::Broken(error) => {
-                    let checked = check(&read_range(source, data.clone())?, sum);
-                    index.broken(
-                        checked.map_err(|e| e.at_offset(data.start)).err().unwrap_or(error),
-                    )?
-                }
-            };
-            index.add(
-                Listing::new(&name, header.dtype(), &header.dims)
-                    .declared_at(data.start, Scope::default()),
-                plan,
-            )
-        })
+        index.add(
+            Listing::new(&name, header.dtype(), &header.dims)
+                .declared_at(data.start, Scope::default()),
+            plan,
+        )
+    })
+}
+
+/// Scans a record as a tensor, without its values if it is large. `add` gets its checksum too.
+fn scan_tensor(
+    source: &dyn Source,
+    window: &mut Window<'_>,
+    data: Range<u64>,
+    limits: &Limits,
+    add: impl FnOnce(&Header<'_>, Found, u32) -> Result<()>,
+) -> Result<()> {
+    let len = data.end - data.start;
+    let is_at_hand = len < LARGE || window.memory().is_some();
+    let outline =
+        (!is_at_hand).then(|| Outline::read(window, data.clone(), &schema::TENSOR, limits));
+    let outline = outline.transpose()?;
+
+    let start = if is_at_hand { data.start } else { data.end };
+    let before_sum = (data.end - start) as usize;
+    let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
+    let sum = stored_sum(sum);
+    let placed = match &outline {
+        Some(outline) => Placed::outline(outline, data.start, source),
+        None => Placed::new(bytes, FileId::ROOT, data.start),
+    };
+    list::scan(&placed, &Fields::new(placed.bytes, limits).into(), limits, |header, found| {
+        add(header, found, sum)
+    })
 }
 
 /// Adds the tensors inside a record. Their lengths are not stated, so all of it is read and checked.
-fn add_message(lister: &mut Lister<'_>, window: &mut Window<'_>, kind: RecordKind, number: u64, data: Range<u64>) -> Result<()> {
+fn add_message(
+    lister: &mut Lister<'_>,
+    window: &mut Window<'_>,
+    kind: RecordKind,
+    number: u64,
+    data: Range<u64>,
+) -> Result<()> {
     let (index, limits, offset) = (&mut lister.index, lister.limits, data.start);
     let added = read(window, data, limits).and_then(|bytes| {
         let placed = Placed::new(bytes, FileId::ROOT, offset);
@@ -128,7 +159,13 @@ fn add_message(lister: &mut Lister<'_>, window: &mut Window<'_>, kind: RecordKin
     })
 }
 
-fn add_held(index: &mut Builder, placed: &Placed<'_>, name: &[&[u8]], held: Held<'_>, limits: &Limits) -> Result<()> {
+fn add_held(
+    index: &mut Builder,
+    placed: &Placed<'_>,
+    name: &[&[u8]],
+    held: Held<'_>,
+    limits: &Limits,
+) -> Result<()> {
     let add = |index: &mut Builder, dtype, dims: &Dims, start: &[u8], plan| {
         let listing = Listing::new(name, dtype, dims);
         index.add(listing.declared_at(placed.offset_of(start), Scope::default()), plan)
@@ -137,19 +174,28 @@ fn add_held(index: &mut Builder, placed: &Placed<'_>, name: &[&[u8]], held: Held
         Held::Message(message) => list::scan(placed, &message, limits, |header, found| {
             let plan = match found {
                 Found::Broken(error) => index.broken(error)?,
-                Found::Run(..) | Found::Message => index.coded(&TENSOR_PROTO, placed.extents_of(&message), Checksum::AtOpen)?,
+                Found::Run(..) | Found::Message => {
+                    index.coded(&TENSOR_PROTO, placed.extents_of(&message), Checksum::AtOpen)?
+                }
             };
             add(index, header.dtype(), &header.dims, message.first(), plan)
         }),
         Held::List(list) => {
             let (dims, plan) = match list.tensor(Origin::default(), limits) {
-                Ok(tensor) => (tensor.shape().into(), index.coded(&LIST, placed.extents_of(&list.message), Checksum::AtOpen)?),
+                Ok(tensor) => (
+                    tensor.shape().into(),
+                    index.coded(&LIST, placed.extents_of(&list.message), Checksum::AtOpen)?,
+                ),
                 Err(error) => (Dims::default(), index.broken(placed.locate(error))?),
             };
             add(index, list.dtype, &dims, list.message.first(), plan)
         }
         Held::Float(bytes) => {
-            let run = Run::new(placed.extent_of(bytes), Packing::Elements(ByteOrder::Little), Checksum::AtOpen);
+            let run = Run::new(
+                placed.extent_of(bytes),
+                Packing::Elements(ByteOrder::Little),
+                Checksum::AtOpen,
+            );
             add(index, DType::F32, &Dims::default(), bytes, Plan::Run(run))
         }
     }

@@ -17,7 +17,8 @@ use crate::wire::{Fields, Parts, Value};
 /// it has a message, which starts with a control character.
 pub(super) fn is_log(message: Fields<'_>, limits: &Limits) -> bool {
     let is_list = || {
-        let list = { message }.next_message(log::CLASSIFY).ok()??.next_message(log::REQUEST).ok()??;
+        let list =
+            { message }.next_message(log::CLASSIFY).ok()??.next_message(log::REQUEST).ok()??;
         list.last_bytes(predict::REQUEST_SPEC).ok()??.first().filter(|&&byte| byte >= b' ')
     };
     let mut has_tensor = false;
@@ -31,7 +32,12 @@ pub(super) fn is_log(message: Fields<'_>, limits: &Limits) -> bool {
     is_list().is_none() && walk(message, b"", limits, &mut note).is_ok() && has_tensor
 }
 
-pub(super) fn walk<'a>(mut message: Fields<'a>, record: &[u8], limits: &Limits, visit: &mut Visit<'_, 'a>) -> Result<()> {
+pub(super) fn walk<'a>(
+    mut message: Fields<'a>,
+    record: &[u8],
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
     let (mut call, mut parts) = (0, Parts::default());
     while let Some(field) = message.next()? {
         if let (number @ log::CLASSIFY..=log::PREDICT_STREAMED, Value::Bytes(part)) = field {
@@ -45,7 +51,10 @@ pub(super) fn walk<'a>(mut message: Fields<'a>, record: &[u8], limits: &Limits, 
         return examples(&parts, record, limits, visit);
     }
     // SessionRun's named tensors have the form of a map, and the same field numbers as Predict's.
-    let sides = [(log::REQUEST, predict::INPUTS, &b"/"[..]), (log::RESPONSE, predict::OUTPUTS, b"/outputs/")];
+    let sides = [
+        (log::REQUEST, predict::INPUTS, &b"/"[..]),
+        (log::RESPONSE, predict::OUTPUTS, b"/outputs/"),
+    ];
     let (mut map, mut budget) = (Map::default(), Budget::new(limits));
     for (side, tensors, infix) in sides {
         parts.for_each(side, |message| {
@@ -60,7 +69,12 @@ pub(super) fn walk<'a>(mut message: Fields<'a>, record: &[u8], limits: &Limits, 
 }
 
 /// Classify, Regress and MultiInference all take a list of Examples, perhaps with a context.
-fn examples<'a>(call: &Parts<'a>, record: &[u8], limits: &Limits, visit: &mut Visit<'_, 'a>) -> Result<()> {
+fn examples<'a>(
+    call: &Parts<'a>,
+    record: &[u8],
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
     let mut count = 0_u64;
     let mut list = |list: Fields<'a>| {
         Parts::from(list).for_each(input::EXAMPLES, |example| {

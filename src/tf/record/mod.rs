@@ -83,7 +83,10 @@ fn length(header: &[u8]) -> Result<u64> {
 #[inline]
 fn check_room(len: u64, left: u64) -> Result<()> {
     if len.saturating_add(CHECKSUM_LEN as u64) > left {
-        return Err(error!(Malformed, "truncated: a record needs {len} + 4 bytes, but only {left} are left"));
+        return Err(error!(
+            Malformed,
+            "truncated: a record needs {len} + 4 bytes, but only {left} are left"
+        ));
     }
     Ok(())
 }

@@ -93,8 +93,15 @@ impl<R: Read> RecordReader<R> {
                 }
             }
         }
-        let (rest, Self { number, offset, checksums, .. }) = (&self.buffer[self.start..][..bytes], &*self);
-        let batch = Records { rest, number: *number, offset: *offset, count: Some(count), checksums: *checksums };
+        let (rest, Self { number, offset, checksums, .. }) =
+            (&self.buffer[self.start..][..bytes], &*self);
+        let batch = Records {
+            rest,
+            number: *number,
+            offset: *offset,
+            count: Some(count),
+            checksums: *checksums,
+        };
         self.start += bytes;
         (self.number, self.offset) = (self.number + count as u64, self.offset + bytes as u64);
         Ok((count > 0).then_some(batch))
@@ -122,7 +129,8 @@ impl<R: Read> RecordReader<R> {
             (self.start, passed) = (self.start + step, passed + step as u64);
         }
         check_room(len, passed + self.fill(CHECKSUM_LEN)? as u64)?;
-        let checked = if self.checksums { check_sum(crc, &self.buffer[self.start..]) } else { Ok(()) };
+        let checked =
+            if self.checksums { check_sum(crc, &self.buffer[self.start..]) } else { Ok(()) };
         self.start += CHECKSUM_LEN;
         (self.number, self.offset) = (self.number + 1, start + len + CHECKSUM_LEN as u64);
         checked.map(|()| Some(len)).map_err(|error| error.at_offset(start))

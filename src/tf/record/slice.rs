@@ -69,9 +69,11 @@ impl<'a> Records<'a> {
     #[inline]
     fn step(&mut self) -> Result<(Record<'a>, &'a [u8])> {
         let (number, rest) = (self.number, self.rest.get(HEADER_LEN..).unwrap_or_default());
-        let len = length(self.rest).and_then(|len| check_room(len, rest.len() as u64).map(|()| len));
+        let len =
+            length(self.rest).and_then(|len| check_room(len, rest.len() as u64).map(|()| len));
         let len = len.map_err(|error| error.at_offset(self.offset).in_record(number))?;
-        let ((bytes, after), offset) = (rest.split_at(len as usize), self.offset + HEADER_LEN as u64);
+        let ((bytes, after), offset) =
+            (rest.split_at(len as usize), self.offset + HEADER_LEN as u64);
         (self.rest, self.number) = (&after[CHECKSUM_LEN..], number + 1);
         self.offset = offset + len + CHECKSUM_LEN as u64;
         self.count = self.count.map(|count| count.saturating_sub(1));

@@ -90,7 +90,7 @@ fn a_shared_tensor_outlives_its_model_and_copies_nothing_that_is_mapped() {
 #[test]
 fn a_model_read_by_range_has_no_bytes_but_can_read_them() {
     let model = Model::open(path("mlp.onnx")).unwrap();
-    assert_eq!(model.as_bytes(), []);
+    assert!(model.as_bytes().is_empty());
     assert_eq!(model.read_root().unwrap(), std::fs::read(path("mlp.onnx")).unwrap());
 }
 

@@ -24,7 +24,7 @@ refusals! { check:
     zip: b"PK\x03\x04\x14\0\0\0\0\0" => "zip";
     gzip: fs::read(path("tf/tensors.tfrecord.gz")).unwrap() => "gzip";
     hdf5: b"\x89HDF\r\n\x1a\n\0\0\0\0" => "HDF5";
-    safetensors: b"\x02\0\0\0\0\0\0\0{}" => "safetensors";
+    index_of_pickles: r#"{"weight_map": {"w": "pytorch_model.bin"}}"# => "PyTorch";
     memmapped_graph: memmapped(&[0; 2048]) => ".pbmm";
     memmapped_graph_without_regions: memmapped(&[]) => ".pbmm";
     snappy_snapshot: SNAPSHOT => "Snappy";

@@ -2,8 +2,10 @@
 
 mod checkpoint;
 mod foreign;
+mod numpy;
 mod onnx;
 mod record;
+mod safetensors;
 mod tf;
 
 use tensorwire::{Error, ErrorKind, Format, Model, Options, Result};

@@ -33,7 +33,8 @@ fn entry(model: &Model, entry: Entry<'_>) {
         Ok(loaded) => {
             assert_eq!((loaded.dtype(), loaded.shape()), (entry.dtype(), entry.shape()));
             let layout = layout.unwrap();
-            assert_eq!(layout.storage(), loaded.storage());
+            let unpacked = [Storage::Compressed, Storage::ColumnMajor, Storage::Padded];
+            assert!(layout.storage() == loaded.storage() || unpacked.contains(&layout.storage()));
             match statistics {
                 Ok(found) => assert_eq!(exact(&found), exact(&loaded.statistics().unwrap())),
                 Err(e) => assert!(layout.has_checksum(), "only verify says: {e}"),

@@ -1,12 +1,14 @@
 //! Builders, oracles and checks that the tests, the fuzzers and the scaling script share.
 
 pub mod agree;
+pub mod archive;
 pub mod checkpoint;
 pub mod files;
 pub mod graph;
 pub mod large;
 pub mod oracle;
 pub mod ranged;
+pub mod records;
 pub mod repair;
 pub mod sources;
 pub mod testdata;

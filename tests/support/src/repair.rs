@@ -63,3 +63,12 @@ fn table(file: &mut [u8]) -> Option<()> {
         seal(file, handle(&mut rows.split_off(..value_len?)?)?);
     }
 }
+
+/// Mends each block that looks like the header of a member of a tar archive.
+pub fn tar_headers(file: &mut [u8]) {
+    for block in file.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+        let mut header = tar::Header::from_byte_slice(block).clone();
+        header.set_cksum();
+        block.copy_from_slice(header.as_bytes());
+    }
+}

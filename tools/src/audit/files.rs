@@ -51,7 +51,14 @@ pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
     if let Some(folder) = model.path().and_then(Path::parent) {
         let listed = note_unnamed(folder, &named, report);
         // A folder may let its files be opened, and not be listed.
-        _ = listed.inspect_err(|error| report.note(NoteKind::UnnamedFiles, &format!("({error})")));
+        match listed {
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+                report
+                    .note(NoteKind::UnnamedFiles, "(an archive's other members are not looked at)");
+            }
+            Err(error) => report.note(NoteKind::UnnamedFiles, &format!("({error})")),
+            Ok(()) => {}
+        }
     }
 }
 

@@ -16,8 +16,8 @@ pub struct MessageFile {
 }
 
 impl MessageFile {
-    /// Opens a file, or the file that describes the model in a folder. It is read in pieces as they
-    /// are needed, but a compressed one is decompressed into memory.
+    /// Opens a file, or the file that describes the model in a folder or an archive. It is read in
+    /// pieces as they are needed.
     pub fn open(opener: &Opener, input: &Input) -> Result<Self> {
         if let Input::Path(folder) = input
             && folder.is_dir()
@@ -37,6 +37,17 @@ impl MessageFile {
     /// What messages should call it.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The format of tensors that this is, if it is one with no messages.
+    pub(super) fn array_format(&mut self) -> Option<&'static str> {
+        let mut head = self.pages.whole();
+        let [start, next] = [8, 1].map(|len| self.pages.take_number(&mut head, Some(len)).ok());
+        match (start?.to_le_bytes(), next?) {
+            ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => Some("an npy"),
+            ([.., 0, 0, 0, 0], 0x7b) => Some("a safetensors"),
+            _ => None,
+        }
     }
 
     /// Which part of a checkpoint this seems to be, if it is no message.

@@ -119,7 +119,8 @@ impl Dumper {
         }
         match self.write_all(&mut file.pages, out) {
             Err(error @ Error::Malformed(_)) => {
-                Err(file.checkpoint_part().map_or(error, Error::Checkpoint))
+                let other = file.checkpoint_part().map(Error::Checkpoint);
+                Err(other.or_else(|| file.array_format().map(Error::Arrays)).unwrap_or(error))
             }
             written => written,
         }

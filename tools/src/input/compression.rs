@@ -1,8 +1,8 @@
-//! gzip and zlib, with which TensorFlow compresses whole TFRecord files.
+//! gzip and zlib, which compress whole files: TFRecords, archives, models.
 
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 
-use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
 use super::flush::Probe;
 
@@ -10,16 +10,6 @@ use super::flush::Probe;
 pub enum Compression {
     Gzip,
     Zlib,
-}
-
-/// What came of decompressing a stream.
-pub enum Outcome {
-    Whole(Vec<u8>),
-    /// It has no end, but stops exactly where its writer flushed it.
-    Unclosed(Vec<u8>),
-    TooLarge,
-    /// With the bytes that came out first.
-    Failed(io::Error, Vec<u8>),
 }
 
 impl Compression {
@@ -46,63 +36,96 @@ impl Compression {
             Self::Zlib => "zlib",
         }
     }
+}
 
-    /// Decompresses the first `len` bytes of `stored` into at most `allowed` bytes.
-    pub fn decompress(self, mut stored: impl BufRead + Seek, len: u64, allowed: u64) -> Outcome {
-        let mut bytes = Vec::new();
-        let read = read_up_to(self.decoder((&mut stored).take(len)), allowed, &mut bytes);
-        bytes.shrink_to_fit();
-        match read {
-            Ok(()) if bytes.len() as u64 > allowed => Outcome::TooLarge,
-            Ok(()) => Outcome::Whole(bytes),
-            Err(error)
-                if error.kind() == io::ErrorKind::UnexpectedEof
-                    && self.ends_in_flush(stored, len, bytes.len()).unwrap_or(false) =>
-            {
-                Outcome::Unclosed(bytes)
-            }
-            Err(error) => Outcome::Failed(error, bytes),
+/// Reads what a stream decompresses to. One that was flushed but never closed ends at the flush.
+pub struct Decompressor<R> {
+    decoder: Decoder<Stored<R>>,
+    is_unclosed: bool,
+}
+
+enum Decoder<R> {
+    Gzip(Box<MultiGzDecoder<R>>),
+    Zlib(ZlibDecoder<R>),
+}
+
+/// The compressed bytes, which a probe can be put after.
+struct Stored<R> {
+    reader: R,
+    len: u64,
+    tail: [u8; 4],
+    probe: Option<io::Cursor<Vec<u8>>>,
+}
+
+impl<R: Read> Decompressor<R> {
+    pub fn new(compression: Compression, reader: R) -> Self {
+        let stored = Stored { reader, len: 0, tail: [0; 4], probe: None };
+        let decoder = match compression {
+            Compression::Gzip => Decoder::Gzip(Box::new(MultiGzDecoder::new(stored))),
+            Compression::Zlib => Decoder::Zlib(ZlibDecoder::new(stored)),
+        };
+        Self { decoder, is_unclosed: false }
+    }
+
+    /// Whether it has ended at a flush.
+    pub fn is_unclosed(&self) -> bool {
+        self.is_unclosed
+    }
+
+    /// How many compressed bytes have been read.
+    pub fn stored_len(&mut self) -> u64 {
+        self.stored().len
+    }
+
+    fn stored(&mut self) -> &mut Stored<R> {
+        match &mut self.decoder {
+            Decoder::Gzip(decoder) => decoder.get_mut(),
+            Decoder::Zlib(decoder) => decoder.get_mut(),
         }
     }
 
-    /// Decompresses once more, with a probe after the stream, which gave `produced` bytes.
-    fn ends_in_flush(
-        self,
-        mut stored: impl BufRead + Seek,
-        len: u64,
-        produced: usize,
-    ) -> io::Result<bool> {
-        let mut tail = [0; 4];
-        let short = 4_usize.saturating_sub(len.try_into().unwrap_or(4));
-        stored.seek(SeekFrom::Start(len.saturating_sub(4)))?;
-        stored.read_exact(&mut tail[short..])?;
-        let Some(probe) = Probe::after(tail) else { return Ok(false) };
-        stored.rewind()?;
-        let mut decoder = self.decoder(stored.take(len).chain(probe.bytes()));
-        io::copy(&mut decoder.by_ref().take(produced as u64), &mut io::sink())?;
-        Probe::comes_out_of(decoder)
+    fn ends_in_flush(&mut self) -> bool {
+        let stored = self.stored();
+        let Some(probe) = Probe::after(stored.tail) else { return false };
+        stored.probe = Some(io::Cursor::new(probe.bytes().into()));
+        Probe::comes_out_of(&mut self.decoder).unwrap_or(false)
     }
+}
 
-    fn decoder<'a>(self, stored: impl BufRead + 'a) -> Box<dyn Read + 'a> {
+impl<R: Read> Read for Decompressor<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // What is left of a probe is no data.
+        if self.stored().probe.is_some() {
+            return if self.is_unclosed { Ok(0) } else { Err(io::ErrorKind::UnexpectedEof.into()) };
+        }
+        self.decoder.read(buffer).or_else(|error| {
+            self.is_unclosed = error.kind() == io::ErrorKind::UnexpectedEof && self.ends_in_flush();
+            if self.is_unclosed { Ok(0) } else { Err(error) }
+        })
+    }
+}
+
+impl<R: Read> Read for Decoder<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Gzip => Box::new(MultiGzDecoder::new(stored)),
-            Self::Zlib => Box::new(ZlibDecoder::new(stored)),
+            Self::Gzip(decoder) => decoder.read(buffer),
+            Self::Zlib(decoder) => decoder.read(buffer),
         }
     }
 }
 
-/// Appends all that `reader` has, but stops one byte past `allowed`.
-fn read_up_to(mut reader: impl Read, allowed: u64, bytes: &mut Vec<u8>) -> io::Result<()> {
-    while bytes.len() as u64 <= allowed {
-        // A `Vec` left to itself would double, far past the limit.
-        let room = (allowed - bytes.len() as u64).saturating_add(1);
-        let step = room.min((bytes.len() as u64 / 8).max(1 << 16));
-        bytes.try_reserve_exact(step as usize)?;
-        if reader.by_ref().take(step).read_to_end(bytes)? < step as usize {
-            break;
+impl<R: Read> Read for Stored<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(probe) = &mut self.probe {
+            return probe.read(buffer);
         }
+        let len = self.reader.read(buffer)?;
+        let new = len.min(self.tail.len());
+        self.tail.rotate_left(new);
+        self.tail[4 - new..].copy_from_slice(&buffer[len - new..len]);
+        self.len += len as u64;
+        Ok(len)
     }
-    Ok(())
 }
 
 #[cfg(test)]
@@ -111,8 +134,11 @@ mod tests {
 
     use super::*;
 
-    fn unzlib(stream: &[u8], allowed: u64) -> Outcome {
-        Compression::Zlib.decompress(io::Cursor::new(stream), stream.len() as u64, allowed)
+    /// What comes out, and whether the stream is unclosed.
+    fn unzlib(stream: &[u8]) -> io::Result<(Vec<u8>, bool)> {
+        let (mut decompressor, mut bytes) = (Decompressor::new(Compression::Zlib, stream), vec![]);
+        decompressor.read_to_end(&mut bytes)?;
+        Ok((bytes, decompressor.is_unclosed()))
     }
 
     fn zlib(plain: &[u8], level: u32, flush: FlushCompress) -> Vec<u8> {
@@ -123,30 +149,19 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_is_exact() {
-        for len in [1, 1 << 16, 200_000] {
-            let (plain, len) = (vec![7; len], len as u64);
-            let stream = zlib(&plain, 6, FlushCompress::Finish);
-            assert!(matches!(unzlib(&stream, len), Outcome::Whole(bytes) if bytes == plain));
-            assert!(matches!(unzlib(&stream, len - 1), Outcome::TooLarge));
-        }
-    }
-
-    #[test]
     fn a_flush_is_told_from_a_cut() {
         // Many lengths, so that the flush ends on each bit of a byte.
         for len in (0..40).chain([3000, 100_000]) {
             let plain: Vec<u8> = (0..len).map(|i: u64| (i * i % 251 % 170) as u8).collect();
             for level in [0, 1, 6] {
                 for flush in [FlushCompress::Partial, FlushCompress::Sync, FlushCompress::Full] {
-                    let outcome = unzlib(&zlib(&plain, level, flush), u64::MAX);
-                    let is_read = matches!(outcome, Outcome::Unclosed(bytes) if bytes == plain);
+                    let is_read = unzlib(&zlib(&plain, level, flush))
+                        .is_ok_and(|it| it == (plain.clone(), true));
                     assert!(is_read, "{len} bytes, level {level}, {flush:?}");
                 }
                 let whole = zlib(&plain, level, FlushCompress::Finish);
                 for cut in 1..whole.len().min(if len > 3000 { 20 } else { 200 }) - 2 {
-                    let outcome = unzlib(&whole[..whole.len() - cut], u64::MAX);
-                    assert!(matches!(outcome, Outcome::Failed(..)), "{len}, {level}, {cut}");
+                    assert!(unzlib(&whole[..whole.len() - cut]).is_err(), "{len}, {level}, {cut}");
                 }
             }
         }

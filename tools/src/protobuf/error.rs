@@ -35,6 +35,9 @@ pub enum Error {
     /// The file is a part of a checkpoint, of the kind that is named.
     #[error("this is a checkpoint's {0}, not a protobuf message")]
     Checkpoint(&'static str),
+    /// The file holds tensors in the format that is named, after its article.
+    #[error("this is {0} file, not a protobuf message")]
+    Arrays(&'static str),
 }
 
 /// What is wrong with a message, and where.

@@ -7,8 +7,8 @@ use tensorwire::num_complex::{Complex32, Complex64};
 use tensorwire::{Cursor, DType, Element, Result, Stream, Strings};
 
 pub use self::grid::{Axis, Grid};
-pub(crate) use self::scan::first_nan;
 pub use self::scan::scan;
+pub(crate) use self::scan::{first_nan, first_nan_of};
 
 /// Reading one slice of a variable looks at all of them, so only so many are read one by one.
 pub(crate) const MOST_PARTS: usize = 1024;
@@ -58,6 +58,10 @@ enum Values<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn of_numbers(cursor: Cursor<'a>, dtype: DType) -> Self {
+        Self { source: Values::Numbers(cursor), dtype, chunk: Vec::new() }
+    }
+
     const CHUNK: usize = 256;
 
     /// Reads a stream whose elements are `dtype`.

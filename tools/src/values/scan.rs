@@ -1,6 +1,6 @@
 //! Visits selected values in time that follows the stored bytes, however large the shape.
 
-use tensorwire::{Cursor, DType, Layout, Result, Selection, Storage, Stream};
+use tensorwire::{Cursor, DType, Layout, Result, Selection, Storage, Stream, Tensor};
 
 use super::{Grid, Reader, Value};
 use crate::Item;
@@ -61,11 +61,6 @@ pub(crate) fn first_nan(item: Item<'_>) -> Result<Option<Vec<u64>>> {
 
 /// Looks at no more than `most` values of a dense tensor.
 fn first_nan_in(part: &Selection<'_>, most: u64) -> Result<Option<u64>> {
-    let is_nan = |value: &Value<'_>| match *value {
-        Value::Float(float) => float.is_nan(),
-        Value::Complex(complex) => complex.is_nan(),
-        Value::Integer(_) | Value::Bytes(_) => false,
-    };
     let (stream, shape) = (part.stream()?, part.shape());
     let runs = match stream.sparse_indices()? {
         Some((indices, dims)) => {
@@ -73,7 +68,24 @@ fn first_nan_in(part: &Selection<'_>, most: u64) -> Result<Option<u64>> {
         }
         None => vec![(0, Grid::all(shape).count().min(most))],
     };
-    let (mut reader, mut position) = (Reader::new(&stream, part.dtype())?, 0);
+    position_of_nan(Reader::new(&stream, part.dtype())?, runs)
+}
+
+/// As [`first_nan`], for a dense tensor of numbers that has one.
+pub(crate) fn first_nan_of(tensor: &Tensor<'_>) -> Result<Option<Vec<u64>>> {
+    let reader = Reader::of_numbers(tensor.cursor()?, tensor.dtype());
+    let position = position_of_nan(reader, vec![(0, tensor.len())])?;
+    Ok(position.map(|position| unravel(position, tensor.shape())))
+}
+
+/// Looks at runs of values, each given by its start and its length.
+fn position_of_nan(mut reader: Reader<'_>, runs: Vec<(u64, u64)>) -> Result<Option<u64>> {
+    let is_nan = |value: &Value<'_>| match *value {
+        Value::Float(float) => float.is_nan(),
+        Value::Complex(complex) => complex.is_nan(),
+        Value::Integer(_) | Value::Bytes(_) => false,
+    };
+    let mut position = 0;
     for (start, len) in runs {
         reader.skip(start - position)?;
         position = start;

@@ -15,6 +15,7 @@
 
 mod files;
 mod problem;
+mod records;
 mod run;
 mod summary;
 
@@ -23,6 +24,7 @@ use tensorwire::{Model, Pass};
 pub use self::files::FileProblem;
 pub(crate) use self::files::check_declared_checksums;
 pub use self::problem::{Problem, Status};
+pub use self::records::{RecordProblem, check_records};
 pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
 use crate::{Error, Item, Progress, check_work, pass};

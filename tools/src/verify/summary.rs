@@ -2,6 +2,7 @@ use serde::Serialize;
 use tensorwire::{ErrorKind, Format, Layout, Missing, MissingKind};
 
 use super::{FileProblem, Problem, Status};
+use crate::RecordTotals;
 
 /// Whether a model is sound, from the best answer to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +51,9 @@ pub struct Summary {
     pub file_checksums: u64,
     /// Those of them that have another.
     pub file_checksum_failures: u64,
+    /// The records, if they were [streamed](super::check_records).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub records: Option<RecordTotals>,
     /// Each file that has another, or could not be hashed.
     #[serde(skip)]
     pub file_problems: Vec<FileProblem>,
@@ -66,14 +70,17 @@ impl Summary {
             self.with_checksum += u64::from(layout.has_checksum());
             self.partial += u64::from(layout.coverage().is_some());
         }
-        let Some(Problem { status, error, .. }) = problem else { return };
+        problem.into_iter().for_each(|problem| self.count(problem.status, problem.error.as_ref()));
+    }
+
+    pub(super) fn count(&mut self, status: Status, error: Option<&tensorwire::Error>) {
         *match status {
             Status::Damaged => &mut self.damaged,
             Status::Unchecked => &mut self.unchecked,
             Status::NonFinite => &mut self.non_finite,
             Status::Partial => return,
         } += 1;
-        let kind = error.as_ref().map(|error| error.kind());
+        let kind = error.map(tensorwire::Error::kind);
         self.checksum_failures += u64::from(kind == Some(ErrorKind::Checksum));
     }
 

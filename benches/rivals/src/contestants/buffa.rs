@@ -78,7 +78,7 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
                 list.add(name, entry.dtype, entry.shape.dim.iter().map(|d| d.size));
             })
         }
-        Workload::Sum(_) | Workload::Widen(_) | Workload::Round(..) => {}
+        Workload::Examples(_) | Workload::Sum(_) | Workload::Widen(_) | Workload::Round(..) => {}
         Workload::Onnx(m) => {
             heat.add("buffa view, mmap", Mode::Open, |lap| {
                 lap.time_listing(|list| {

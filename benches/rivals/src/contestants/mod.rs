@@ -2,6 +2,7 @@
 use crate::harness::{Contestant, Heat, Mode};
 use std::{fs::File, path::Path};
 
+mod batches;
 mod buffa;
 mod half;
 mod limits;
@@ -11,6 +12,7 @@ mod quick_protobuf;
 mod rten_onnx;
 mod safetensors;
 mod table;
+mod tensorflow;
 mod tensorwire;
 #[cfg(target_arch = "x86_64")]
 mod varint_simd;
@@ -25,6 +27,7 @@ pub const ALL: &[Contestant] = &[
     quick_protobuf::enter,
     rten_onnx::enter,
     safetensors::enter,
+    tensorflow::enter,
     tensorwire::enter,
     #[cfg(target_arch = "x86_64")]
     varint_simd::enter,

@@ -60,7 +60,7 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
                 list.add(name, entry.dtype, dims(&entry.shape));
             })
         }
-        Workload::Sum(_) | Workload::Widen(_) | Workload::Round(..) => {}
+        Workload::Examples(_) | Workload::Sum(_) | Workload::Widen(_) | Workload::Round(..) => {}
         Workload::Onnx(m) => heat.add("quick-protobuf, mmap", Mode::Open, |lap| {
             lap.time_listing(|list| {
                 let file = map(&m.path);

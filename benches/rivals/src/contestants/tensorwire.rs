@@ -5,9 +5,9 @@ use std::hint::black_box;
 use tensorwire::half::{bf16, f16};
 use tensorwire::{DType, Element, Float, Model, tf};
 
-use super::{add_encoder, sum_bits};
+use super::{add_encoder, batches, sum_bits};
 use crate::harness::{Heat, Lap, Mode};
-use crate::workload::{BFLOAT16, Field, Tensor, Workload, checksum};
+use crate::workload::{BATCH, BFLOAT16, Examples, Field, Tensor, Workload, checksum};
 
 const NAME: &str = "tensorwire";
 
@@ -49,6 +49,7 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
                 writer.unwrap().encode(out);
             });
         }
+        Workload::Examples(file) => examples(file, heat),
         Workload::Onnx(m) | Workload::Checkpoint(m) => heat.add(NAME, Mode::Open, |lap| {
             lap.time_listing(|list| {
                 // SAFETY: the race wrote these files, and nothing changes them.
@@ -107,6 +108,26 @@ fn response<'a>(t: &'a Tensor, heat: &mut Heat<'a>) {
     heat.add(NAME, Mode::Fresh, move |lap| {
         let values = lap.time(|| scores().to_vec().unwrap());
         lap.check_values(values.into_iter().map(float_bits));
+    });
+}
+
+fn examples<'a>(examples: &'a Examples, heat: &mut Heat<'a>) {
+    let specs = examples.features.iter().map(|it| {
+        let dtype = if it.is_float { DType::F32 } else { DType::I64 };
+        tf::FeatureSpec::fixed(&it.name, dtype, &[it.len as u64])
+    });
+    let parser = tf::ExampleParser::new(specs).unwrap();
+    batches::add(examples, heat, NAME, move |file, sums| {
+        let mut records = tf::Records::new(file);
+        batches::on_threads(std::iter::from_fn(|| records.next_batch(BATCH)), |batch| {
+            for (feature, column) in parser.parse(batch).unwrap().iter().enumerate() {
+                match &column.values {
+                    tf::FeatureValues::Int64(values) => sums.add(feature, values, &[]),
+                    tf::FeatureValues::Float(values) => sums.add(feature, &[], values),
+                    tf::FeatureValues::Bytes(_) => unreachable!("no feature has bytes"),
+                }
+            }
+        });
     });
 }
 

@@ -1,6 +1,7 @@
 //! Seeded workloads, written by an encoder that shares nothing with any contestant.
 
 mod checkpoint;
+mod examples;
 mod onnx;
 mod rng;
 mod tensor;
@@ -9,6 +10,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 pub use checkpoint::masked_crc;
+pub use examples::{BATCH, Examples, Feature, THREADS};
 use half::{bf16, f16};
 use rng::Rng;
 pub use tensor::{BFLOAT16, Field, Tensor, checksum};
@@ -49,6 +51,9 @@ pub const NAMES: &[&str] = &[
     "onnx-graph",
     "onnx-1GiB",
     "checkpoint-100k",
+    "examples-ids",
+    "examples-scalars",
+    "examples-floats",
 ];
 
 /// An input, and the job to do with it.
@@ -73,6 +78,8 @@ pub enum Workload {
     Onnx(Model),
     /// The same. The path is that of the index.
     Checkpoint(Model),
+    /// Parse all records in batches, and check their checksums.
+    Examples(Examples),
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,6 +101,7 @@ impl Workload {
     pub fn size(&self) -> (usize, usize) {
         match self {
             Self::Onnx(m) | Self::Checkpoint(m) => (m.bytes, m.tensors.len()),
+            Self::Examples(examples) => (examples.bytes, examples.values),
             _ => (self.tensor().message.len(), self.tensor().values.len()),
         }
     }
@@ -102,7 +110,7 @@ impl Workload {
         match self {
             Self::Tensor(t) | Self::Unpacked(t) | Self::Response(t) | Self::Sum(t) => t,
             Self::Widen(t) | Self::Round(t, _) | Self::Strings(t) | Self::Encode(t) => t,
-            Self::Onnx(_) | Self::Checkpoint(_) => panic!("not a tensor workload"),
+            Self::Onnx(_) | Self::Checkpoint(_) | Self::Examples(_) => panic!("not a tensor workload"),
         }
     }
 }
@@ -152,7 +160,10 @@ pub fn generate(name: &str, seed: u64, scale: usize, folder: &Path) -> Workload 
             Workload::Onnx(onnx::generate(rng, stem, 400 * scale, 200 * scale, |_| [1024, 1311]))
         }
         "checkpoint-100k" => Workload::Checkpoint(checkpoint::generate(rng, stem, 100_000 * scale)),
-        _ => panic!("no workload {name}"),
+        _ => {
+            let kind = name.strip_prefix("examples-").expect("the name of a workload");
+            Workload::Examples(examples::generate(rng, stem, kind, scale * (40 << 20)))
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod onnx;
 mod ops;
+mod records;
 mod sizes;
 mod tf;
 
@@ -17,18 +18,19 @@ use self::sizes::Sizes;
 use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::input::{Contents, ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{Count, Name, Plural};
 use crate::ui::{caveats, terminal, unreadable::Unreadable};
 
-/// Describe a model: producer, sizes, signatures, inputs, outputs and ops
+/// Describe a model: producer, sizes, signatures, inputs, outputs and ops; or the features of records
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tensorwire info saved_model/
-  tensorwire info model.onnx --json")]
+  tensorwire info model.onnx --json
+  tensorwire info train.tfrecord.gz")]
 pub struct Args {
     #[arg(help = PATH_HELP)]
     path: PathBuf,
@@ -42,7 +44,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path, Reads::Little)?;
+    let model = match args.input.open_or_stream(&args.path, Reads::Structure, None)? {
+        Contents::Model(model) => *model,
+        Contents::Records(stream) => return records::run(args, stream),
+    };
     caveats::completeness(&model);
     caveats::object_graph(&model);
     let mut errors = Unreadable::new();

@@ -7,15 +7,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use console::style;
-use tensorwire::Model;
-use tensorwire_tools::verify::{self, Problem, Summary, Verdict};
+use tensorwire::Format;
+use tensorwire_tools::verify::{self, Summary, Verdict};
 
 use self::record::{FileRecord, MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
 use crate::error::{Error, Result, bail};
 use crate::filter::FilterFlags;
-use crate::input::{self, ModelFlags, PATH_HELP, Reads};
+use crate::input::{self, Contents, ModelFlags, PATH_HELP, Reads};
 use crate::ui::terminal::{self, IgnoreClosedPipe};
 use crate::ui::text::{self, Safe};
 use crate::ui::{json, progress::Bar};
@@ -26,6 +26,7 @@ use crate::ui::{json, progress::Bar};
 Examples:
   tensorwire verify training/
   tensorwire verify model.onnx --finite --json
+  tensorwire verify train-*.tfrecord
   tensorwire verify exports/*.onnx
   tensorwire verify training/ --all-checkpoints
 
@@ -141,28 +142,28 @@ fn verdict_of(error: &Error) -> Verdict {
 }
 
 fn write_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
-    let model = args.input.open(path, Reads::Through)?;
+    let contents = open(args, path)?;
+    let format = format_of(&contents);
     let mut report = Report::new(args.finite);
-    let summary = check(args, &model, |problem| Ok(report.add(out, &problem)?))?;
+    let summary = check(args, path, contents, |problem| Ok(report.add(out, problem)?))?;
     report.finish(out, &summary)?;
     out.flush()?;
-    suggest_a_cause(&model, &summary);
+    suggest_a_cause(format, &summary);
     Ok(summary.verdict(args.finite))
 }
 
 /// Writes nothing if the model cannot be checked at all.
 fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -> Result<Verdict> {
-    let model = args.input.open(path, Reads::Through)?;
+    let contents = open(args, path)?;
+    let format = format_of(&contents);
     let mut is_started = false;
     let mut start = |object: &mut json::Object<_>| match std::mem::replace(&mut is_started, true) {
         true => Ok(()),
-        false => {
-            object.field("format", model.format().name()).and_then(|()| object.list("problems"))
-        }
+        false => object.field("format", format.name()).and_then(|()| object.list("problems")),
     };
-    let summary = check(args, &model, |problem| {
+    let summary = check(args, path, contents, |problem| {
         start(object)?;
-        Ok(object.item(Record::new(&problem))?)
+        Ok(object.item(problem)?)
     })?;
     start(object)?;
     let verdict = summary.verdict(args.finite);
@@ -173,7 +174,7 @@ fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -
     object.field("missing", Vec::from_iter(summary.missing.iter().map(MissingRecord::new)))?;
     object.field("summary", &summary)?;
     object.field("ok", verdict == Verdict::Sound)?;
-    suggest_a_cause(&model, &summary);
+    suggest_a_cause(format, &summary);
     Ok(verdict)
 }
 
@@ -184,16 +185,43 @@ fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verd
     Ok(verdict_of(&error))
 }
 
-fn check<'m>(
-    args: &Args,
-    model: &'m Model,
-    report: impl FnMut(Problem<'m>) -> Result<()>,
-) -> Result<Summary> {
-    verify::check(model, args.filter.checked(&[model]).select(model)?, &Bar::default(), report)
+fn open(args: &Args, path: &Path) -> Result<Contents> {
+    /// A file of records whose index would take more is streamed.
+    const INDEX: u64 = 16 << 20;
+    args.input.open_or_stream(path, Reads::Through, Some(INDEX))
 }
 
-fn suggest_a_cause(model: &Model, summary: &Summary) {
-    if summary.suggests_mixed_runs(model.format()) {
+fn format_of(contents: &Contents) -> Format {
+    match contents {
+        Contents::Model(model) => model.format(),
+        Contents::Records(_) => Format::TfRecord,
+    }
+}
+
+fn check(
+    args: &Args,
+    path: &Path,
+    contents: Contents,
+    mut report: impl FnMut(&Record<'_>) -> Result<()>,
+) -> Result<Summary> {
+    let bar = Bar::default();
+    match contents {
+        Contents::Model(model) => {
+            let items = args.filter.checked(&[&model]).select(&model)?;
+            verify::check(&model, items, &bar, |problem| report(&Record::new(&problem)))
+        }
+        Contents::Records(stream) => {
+            let file = Some(path).filter(|path| !input::is_stdin(path));
+            let report = |problem| report(&Record::in_stream(&problem, file));
+            let summary = verify::check_records(stream, &args.filter.filter(), &bar, report)?;
+            input::note_unclosed(path, summary.records.is_some_and(|all| all.is_unclosed));
+            Ok(summary)
+        }
+    }
+}
+
+fn suggest_a_cause(format: Format, summary: &Summary) {
+    if summary.suggests_mixed_runs(format) {
         let how_many = match summary.checksum_failures >= summary.with_checksum {
             true => "every checksum fails",
             false => "most checksums fail",

@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use console::{StyledObject, style};
+use tensorwire::tf::RecordKind;
 use tensorwire_tools::UnreadableFiles;
-use tensorwire_tools::verify::{Problem, Status, Summary, Verdict};
+use tensorwire_tools::verify::{Status, Summary, Verdict};
 
-use crate::error::Advised;
-use crate::ui::coverage;
+use super::record::Record;
 use crate::ui::text::{self, Count, Name, Plural, Safe, Size};
 use crate::ui::unreadable::WholeFile;
 
@@ -25,30 +25,26 @@ impl Report {
     }
 
     /// Prints a problem, unless it is that of a whole file, which [`Self::finish`] tells once.
-    pub fn add(&mut self, out: &mut impl Write, problem: &Problem<'_>) -> io::Result<()> {
+    pub fn add(&mut self, out: &mut impl Write, problem: &Record<'_>) -> io::Result<()> {
         let is_damaged = problem.status == Status::Damaged;
         let files = if is_damaged { &mut self.missing } else { &mut self.refused };
-        if problem.error.as_ref().is_some_and(|error| files.add(error)) {
+        if problem.cause.is_some_and(|error| files.add(error)) {
             return Ok(());
         }
         write!(out, "{}: ", self.label(problem.status))?;
-        match &problem.error {
-            // It names the tensor, the file and the offset.
-            Some(error) => write!(out, "{}", Safe(&text::message(Advised(error))))?,
-            None => write!(out, "{}", problem.item.identity())?,
-        }
-        if let Some(name) = problem.item.human_name() {
+        write!(out, "{}", Safe(problem.error.as_ref().unwrap_or(&problem.title)))?;
+        if let Some(name) = problem.human_name {
             write!(out, " ({})", Name(name))?;
         }
-        if let Some(counts) = problem.non_finite {
-            write!(out, ": {} NaN, {} infinite", Count(counts.nan()), Count(counts.infinite()))?;
+        if let Some((nan, infinite)) = problem.nan.zip(problem.infinite) {
+            write!(out, ": {} NaN, {} infinite", Count(nan), Count(infinite))?;
         }
-        if let Some(index @ [_, ..]) = problem.first_nan.as_deref() {
+        if let Some(index @ [_, ..]) = problem.first_nan {
             write!(out, "; the first NaN is at {index:?}")?;
         }
-        if let Some(stored) = problem.coverage {
+        if let Some(gaps) = &problem.gaps {
             let mark = if problem.status == Status::Partial { ':' } else { ';' };
-            write!(out, "{mark} {}", coverage::describe(problem.item, stored))?;
+            write!(out, "{mark} {gaps}")?;
         }
         writeln!(out)
     }
@@ -73,12 +69,25 @@ impl Report {
             };
             writeln!(out, "{label}: {}", Safe(&text::message(missing)))?;
         }
+        write!(out, "{}: ", word(summary.verdict(self.finite)))?;
         let (tensors, size) = (Plural(summary.tensors, "tensor"), Size(summary.stored_bytes));
-        write!(out, "{}: {tensors}, {size}, ", word(summary.verdict(self.finite)))?;
-        match summary.with_checksum {
-            0 => write!(out, "none with a checksum")?,
-            all if all == summary.tensors => write!(out, "all with a checksum")?,
-            some => write!(out, "{} with a checksum", Count(some))?,
+        match (summary.records, summary.with_checksum) {
+            (Some(all), _) if all.kind != Some(RecordKind::Tensor) => {
+                write!(
+                    out,
+                    "{}, {}, all with a checksum",
+                    Plural(all.count, "record"),
+                    Size(all.bytes)
+                )?;
+                if all.kind.is_some_and(|kind| kind != RecordKind::Other) {
+                    write!(out, "; {tensors}")?;
+                }
+            }
+            (_, 0) => write!(out, "{tensors}, {size}, none with a checksum")?,
+            (_, all) if all == summary.tensors => {
+                write!(out, "{tensors}, {size}, all with a checksum")?
+            }
+            (_, some) => write!(out, "{tensors}, {size}, {} with a checksum", Count(some))?,
         }
         if summary.file_checksums > 0 {
             write!(out, ", {} with a SHA-1", Plural(summary.file_checksums, "file"))?;

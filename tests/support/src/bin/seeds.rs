@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
-use tensorwire::{Message, Model, RawFields};
-use tensorwire_testing::{files::Files, testdata};
+use tensorwire::{Message, Model, RawFields, tf::Records};
+use tensorwire_testing::{archive::Zip, files::Files, testdata};
 
 /// A fuzzer makes no headway on larger inputs. A large model still gives its small parts.
 const LARGEST: usize = 64 << 10;
@@ -32,6 +32,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         save(&folder, &files.pack())?;
         save_with_parts(&folder, &files.0[0].1)?;
+        for record in Records::new(&files.0[0].1).flatten() {
+            save(&folder, record.bytes())?;
+        }
+        if files.0.len() > 2 {
+            save_archives(&folder, &files)?;
+        }
     }
     Ok(())
 }
@@ -42,6 +48,18 @@ fn save(folder: &Path, seed: &[u8]) -> io::Result<()> {
     }
     let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(seed);
     fs::write(folder.join(format!("{name:016x}")), seed)
+}
+
+fn save_archives(folder: &Path, files: &Files) -> io::Result<()> {
+    let (mut tar, mut zip) = (tar::Builder::new(Vec::new()), Zip::default());
+    for (position, (name, bytes)) in files.0.iter().enumerate() {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        tar.append_data(&mut header, name, &bytes[..])?;
+        zip = zip.add(name, bytes, position % 2 == 1);
+    }
+    save(folder, &zip.finish())?;
+    save(folder, &tar.into_inner()?)
 }
 
 /// Saves a file and every message in it: its tensors, signatures, nodes and so on.

@@ -1,0 +1,183 @@
+//! Models in tar and zip archives.
+
+use std::fs;
+
+use tensorwire_testing::archive::Zip;
+use tensorwire_testing::testdata::case;
+
+use crate::files::{Case, Folder, onnx, tensor};
+use crate::habits::gzip;
+use crate::ls::rows;
+use crate::run::{assert_has, pipe, run, testdata};
+
+type Members = Vec<(String, Vec<u8>)>;
+
+fn members(name: &str, folder: &str) -> Members {
+    case(name)
+        .files()
+        .0
+        .into_iter()
+        .map(|(name, bytes)| (format!("{folder}{name}"), bytes))
+        .collect()
+}
+
+/// Names go into the headers as they are, which the crate's own calls would not allow.
+fn tar(files: &Members, links: &[(&str, tar::EntryType, &str)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    let files =
+        files.iter().map(|(name, bytes)| (&**name, tar::EntryType::Regular, "", &bytes[..]));
+    for (name, kind, target, bytes) in
+        files.chain(links.iter().map(|&(name, kind, target)| (name, kind, target, &[][..])))
+    {
+        let mut header = tar::Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        header.set_link_name_literal(target).unwrap();
+        header.set_entry_type(kind);
+        header.set_size(bytes.len() as u64);
+        header.set_cksum();
+        archive.append(&header, bytes).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+fn zip(files: &Members, is_deflated: bool) -> Zip {
+    files.iter().fold(Zip::default(), |zip, (name, bytes)| zip.add(name, bytes, is_deflated))
+}
+
+#[test]
+fn a_model_in_any_archive_reads_like_its_folder() {
+    let folder = Folder::new();
+    for (name, inside) in [
+        ("tf/saved_model", "./"),
+        ("tf/saved_model", "export/1/"),
+        ("checkpoints/sharded", "run/"),
+        ("onnx/external.onnx", ""),
+        ("arrays/sharded", "repo/"),
+        ("tf/frozen.pb", "model/"),
+    ] {
+        let mut files = members(name, inside);
+        files.push((format!("{inside}README"), b"text".into()));
+        files.push((format!("{inside}._other.onnx"), b"a resource fork".into()));
+        let plain = tar(&files, &[]);
+        for bytes in [gzip(&plain), plain, zip(&files, false).finish(), zip(&files, true).finish()]
+        {
+            let (path, expected) = (folder.write("archive", &bytes), Case::at(name).tensors);
+            assert_eq!(rows(&run(0, &["ls", &path, "--json", "--digest"]).json()), expected);
+            assert_eq!(rows(&pipe(0, &["ls", "-", "--json", "--digest"], &bytes).json()), expected);
+            run(0, &["verify", &path, "--no-mmap"]);
+            assert_eq!(folder.names(), ["archive"]);
+        }
+    }
+}
+
+#[test]
+fn several_models_are_named_and_one_can_be_chosen() {
+    let folder = Folder::new();
+    let files =
+        [members("mlp.onnx", "a/"), members("mlp", "b/"), members("tf/saved_model", "c/")].concat();
+    let path = folder.write("all.tar.gz", &gzip(&tar(&files, &[])));
+    assert_has(&run(2, &["ls", &path]).stderr, "a/mlp.onnx, b/ckpt-1500.index, c/saved_model.pb");
+    for (inner, name) in
+        [("a/mlp.onnx", "mlp.onnx"), ("b/ckpt-1500", "mlp"), ("c", "tf/saved_model")]
+    {
+        run(0, &["diff", &format!("{path}/{inner}"), name]);
+    }
+    assert_has(&run(2, &["ls", &format!("{path}/d")]).stderr, "has no d; it has a/mlp.onnx");
+    assert_has(
+        &run(0, &["dump", &format!("{path}/a"), "--type", "onnx.ModelProto"]).stdout,
+        "ir_version",
+    );
+    assert_has(&run(2, &["align", &format!("{path}/a"), &path]).stderr, "would replace");
+}
+
+#[test]
+fn links_are_followed_inside_and_no_name_leads_outside() {
+    use tar::EntryType::{Link, Symlink};
+    let [model, data] = members("onnx/external.onnx", "m/").try_into().unwrap();
+    let files = vec![model, ("blobs/1".into(), data.1)];
+    for links in [
+        &[(&*data.0, Symlink, "../blobs/1")][..],
+        &[(&data.0, Link, "blobs/1")],
+        &[(&data.0, Symlink, "store/1"), ("m/store", Symlink, "../blobs")],
+    ] {
+        pipe(0, &["verify", "-"], &tar(&files, links));
+    }
+    pipe(1, &["verify", "-"], &tar(&files, &[(&data.0, Symlink, "external.onnx_data")]));
+
+    let real = testdata("onnx/external.onnx_data");
+    for (kind, target) in [(Symlink, "../../x"), (Symlink, "/etc/passwd"), (Link, "../x")] {
+        let archive = tar(&files, &[(&data.0, kind, target)]);
+        assert_has(&pipe(2, &["ls", "-"], &archive).stderr, "leads out of the archive");
+    }
+    let mut linked = zip(&files, false).add(&data.0, real.to_str().unwrap().as_bytes(), true);
+    linked.members[2].mode = 0o120_777;
+    assert_has(&pipe(2, &["ls", "-"], &linked.finish()).stderr, "leads out of the archive");
+    for name in ["../x", "/x", "m/../../x", "..\\x", "C:\\x"] {
+        let files = [&files[..], &[(name.into(), Vec::new())]].concat();
+        for archive in [tar(&files, &[]), zip(&files, false).finish()] {
+            assert_has(&pipe(2, &["ls", "-"], &archive).stderr, "leads out of the archive");
+        }
+    }
+}
+
+#[test]
+fn damage_to_an_archive_fails_verify() {
+    let files = members("onnx/external.onnx", "");
+    let flipped = |is_deflated| {
+        let mut zip = zip(&files, is_deflated);
+        zip.members[1].crc ^= 1;
+        zip.finish()
+    };
+    let (plain, whole) = (tar(&files, &[]), zip(&files, true).finish());
+    let mut overlapping = zip(&files, false);
+    overlapping.members[0].stored_len = 1 << 20;
+    let mut header = plain.clone();
+    header[1024] ^= 1;
+    for (bytes, words) in [
+        (flipped(false), "wrong checksum"),
+        (flipped(true), "wrong checksum"),
+        (overlapping.finish(), "past its end"),
+        (whole[..whole.len() - 30].into(), "truncated"),
+        (plain[..600].into(), "ends inside external.onnx"),
+        (header, "checksum"),
+        (gzip(&plain)[..200].into(), "cannot decompress"),
+    ] {
+        assert_has(&pipe(1, &["verify", "-"], &bytes).stderr, words);
+    }
+    for name in ["onnx/external.onnx", "tf/saved_model"] {
+        pipe(1, &["verify", "-"], &tar(&members(name, "")[..1].into(), &[]));
+    }
+}
+
+#[test]
+fn unpacking_and_listing_are_limited() {
+    let files = vec![("m.onnx".into(), onnx(&[tensor("zeros", 2, &[1 << 20], &[0; 1 << 20])]))];
+    for bytes in [gzip(&tar(&files, &[])), zip(&files, true).finish()] {
+        assert_has(
+            &pipe(2, &["ls", "-", "--max-expansion", "1MB"], &bytes).stderr,
+            "--max-expansion",
+        );
+    }
+    pipe(0, &["ls", "-", "--max-expansion", "0"], &tar(&files, &[]));
+    let many = (0..100).map(|n| (format!("{n}"), Vec::new())).collect();
+    assert_has(
+        &pipe(2, &["ls", "-", "--max-memory", "5000"], &tar(&many, &[])).stderr,
+        "--max-memory",
+    );
+}
+
+#[test]
+fn archives_of_other_things_say_what_they_are() {
+    let model = fs::read(testdata("mlp.onnx")).unwrap();
+    for (names, words) in [
+        (&["config.json", "model.weights.h5"][..], ".keras"),
+        (&["archive/data.pkl", "archive/data/0"], "PyTorch"),
+        (&["labels.txt", "model.tflite"], "labels.txt, model.tflite"),
+    ] {
+        let files = names.iter().map(|&name| (name.into(), Vec::new())).collect();
+        assert_has(&pipe(2, &["ls", "-"], &zip(&files, false).finish()).stderr, words);
+    }
+    let mut bzip2 = Zip::default().add("m.onnx", &model, false);
+    bzip2.members[0].method = 12;
+    assert_has(&pipe(2, &["verify", "-"], &bzip2.finish()).stderr, "not with deflate");
+}

@@ -1,0 +1,116 @@
+//! Reads any bytes as records in every way there is, and panics if two ways disagree.
+
+use std::io::{self, Read};
+
+use tensorwire::tf::{
+    Example, ExampleParser, FeatureSpec, FeatureValues, RecordKind, RecordReader, Records,
+};
+use tensorwire::{DType, Limit, Limits, Result};
+
+use crate::agree;
+
+/// Gives `step` bytes at a time, and is interrupted between them.
+struct Trickle<'a> {
+    rest: &'a [u8],
+    step: usize,
+    is_interrupted: bool,
+}
+
+impl Read for Trickle<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.is_interrupted = !self.is_interrupted;
+        if self.is_interrupted {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let len = buffer.len().min(self.step);
+        self.rest.read(&mut buffer[..len])
+    }
+}
+
+fn text<T>(result: Result<T>) -> Result<T, String> {
+    result.inspect_err(agree::error).map_err(|error| error.to_string())
+}
+
+/// Holds batches, the stream and skipping to the slice.
+pub fn file(bytes: &[u8]) {
+    let owned = |record: Result<tensorwire::tf::Record<'_>>| {
+        text(record).map(|it| (it.number(), it.offset(), it.bytes().to_vec()))
+    };
+    let expected: Vec<_> = Records::new(bytes).map(owned).collect();
+    let (len, mut records) = (bytes.len() % 3 + 1, Records::new(bytes));
+    assert_eq!(
+        Vec::from_iter(std::iter::from_fn(|| records.next_batch(len)).flatten().map(owned)),
+        expected
+    );
+
+    let reader = || {
+        let trickle = Trickle { rest: bytes, step: 1 << (bytes.len() % 9), is_interrupted: false };
+        RecordReader::new(trickle).limits(Limits::new().with(Limit::Memory, u64::MAX))
+    };
+    let (mut batches, mut found) = (reader(), Vec::new());
+    while let Some(batch) =
+        batches.next_batch(len).map_err(|error| found.push(owned(Err(error)))).ok().flatten()
+    {
+        found.extend(batch.map(owned));
+    }
+    assert_eq!(found, expected);
+
+    let mut skipping = reader();
+    for record in &expected {
+        let len = record.as_ref().map(|(.., bytes)| Some(bytes.len() as u64));
+        assert_eq!(text(skipping.skip_record()), len.map_err(String::clone));
+    }
+    for record in Records::new(bytes).flatten() {
+        for kind in record.kind().into_iter().chain([RecordKind::Event, RecordKind::PredictionLog])
+        {
+            let check = |_: &[u8], tensor: Result<tensorwire::Tensor<'_>>| {
+                _ = text(tensor.and_then(|it| agree::tensor(&it)))
+            };
+            _ = text(record.for_each_tensor(kind, &Limits::new(), check));
+        }
+    }
+}
+
+/// Holds the batch parser to [`Example`]. Where TensorFlow's rules are not protobuf's it may
+/// refuse, or stop at the first run of values.
+pub fn example(record: &[u8]) {
+    let decoded = text(Example::decode(record));
+    let steps = decoded.iter().flat_map(Example::feature_lists).flat_map(|(_, steps)| steps);
+    steps.for_each(|step| agree::tensor(step).unwrap());
+    for (name, tensor) in decoded.iter().flat_map(Example::features).take(8) {
+        agree::tensor(tensor).unwrap();
+        let specs = [
+            FeatureSpec::ragged(name, tensor.dtype()),
+            FeatureSpec::fixed(name, tensor.dtype(), tensor.shape()),
+        ];
+        for parser in specs.map(|spec| ExampleParser::new([spec]).unwrap()) {
+            let records = [record];
+            let Ok(columns) = text(parser.parse_messages(&records)) else { continue };
+            let is_start = match &columns[0].values {
+                FeatureValues::Int64(values) => tensor.values().unwrap().starts_with(values),
+                FeatureValues::Float(values) => tensor
+                    .values::<f32>()
+                    .unwrap()
+                    .iter()
+                    .map(|x| x.to_bits())
+                    .take(values.len())
+                    .eq(values.iter().map(|x| x.to_bits())),
+                FeatureValues::Bytes(values) => {
+                    Vec::from_iter(tensor.strings().unwrap()).starts_with(values)
+                }
+            };
+            // By protobuf's rules, a list of another type drops the values before it.
+            let tags = |tag: u8| record.iter().filter(|&&byte| byte == tag).count();
+            assert!(is_start || tags(0x12) + tags(0x1a) > 2, "{name:?}");
+        }
+    }
+    for dtype in [DType::I64, DType::F32, DType::String] {
+        let parser =
+            ExampleParser::new([FeatureSpec::ragged("ids", dtype), FeatureSpec::ragged("", dtype)])
+                .unwrap();
+        for column in text(parser.parse_messages(&[record, record])).into_iter().flatten() {
+            let len = column.shape[0] as i64;
+            assert_eq!(column.row_splits, Some(vec![0, len / 2, len]));
+        }
+    }
+}
