@@ -119,3 +119,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../docs/loading.md")]
 struct Loading;
+
+#[cfg(all(doctest, feature = "std"))]
+#[doc = include_str!("../docs/records.md")]
+struct Records;

@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let inputs = files.map(|f| PathBuf::from("proto").join(f));
     let configs = pb_rs::ConfigBuilder::new(&inputs, None, Some(&quick), &["proto".into()])?;
     pb_rs::types::FileDescriptor::run(&configs.build())?;
-    let root = format!("#[path = {:?}] mod generated;", quick.join("mod.rs"));
+    let root = format!("#[allow(dead_code)] #[path = {:?}] mod generated;", quick.join("mod.rs"));
     fs::write(out.join("quick.rs"), root)?;
     Ok(())
 }

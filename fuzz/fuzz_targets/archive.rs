@@ -11,13 +11,20 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let input = Input::Bytes("archive".into(), Bytes::new(bytes));
     let limits = Limits::new().with(Limit::Expansion, 1 << 20).with(Limit::Work, 1 << 20);
     if let Ok(opened) = Opener::new(Options::new(), None, limits).open(&input) {
-        let is_inside = |file: &std::path::Path| file.starts_with("archive") && file.iter().all(|part| part != "..");
+        let is_inside = |file: &std::path::Path| {
+            file.starts_with("archive") && file.iter().all(|part| part != "..")
+        };
         assert!(opened.model.files().all(is_inside));
         tensorwire_fuzz::model(Ok(opened.model));
     }
-    if let Some((first, second)) = RecordStream::open(&input, &limits).zip(RecordStream::open(&input, &limits)) {
+    if let Some((first, second)) =
+        RecordStream::open(&input, &limits).zip(RecordStream::open(&input, &limits))
+    {
         let verified = verify::check_records(first, &Filter::new(), &(), |_| Ok::<_, Error>(()));
         let surveyed = survey::survey(second, &Filter::new(), &());
-        assert_eq!(verified.ok().and_then(|it| Some(it.records?.count)), surveyed.ok().map(|it| it.totals.count));
+        assert_eq!(
+            verified.ok().and_then(|it| Some(it.records?.count)),
+            surveyed.ok().map(|it| it.totals.count)
+        );
     }
 });

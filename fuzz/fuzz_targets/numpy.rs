@@ -10,11 +10,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let open = |format, bytes: Vec<u8>| options.clone().format(format).load(bytes);
     for format in [Format::Npy, Format::Npz] {
         let model = open(format, input.into());
-        _ = model.as_ref().map(|model| model.for_each_gap(|_, gap| assert!(gap.end <= input.len() as u64)));
+        _ = model
+            .as_ref()
+            .map(|model| model.for_each_gap(|_, gap| assert!(gap.end <= input.len() as u64)));
         tensorwire_fuzz::model(model);
     }
     let Ok(alone) = open(Format::Npy, input.into()) else { return };
-    let Some(tensor) = alone.tensor("").ok().filter(|tensor| tensor.len() < 1 << 16) else { return };
+    let Some(tensor) = alone.tensor("").ok().filter(|tensor| tensor.len() < 1 << 16) else {
+        return;
+    };
     for is_deflated in [false, true] {
         let archive = open(Format::Npz, Zip::default().add("w.npy", input, is_deflated).finish());
         tensorwire_fuzz::same(&tensor, archive.unwrap().tensor("w"));

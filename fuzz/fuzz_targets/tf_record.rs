@@ -6,5 +6,7 @@ use tensorwire::Format;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     tensorwire_fuzz::containers(input, &[Format::TfRecord]);
-    tensorwire_testing::records::file(&tensorwire_fuzz::files(input, Some(Format::TfRecord)).0[0].1);
+    tensorwire_testing::records::file(
+        &tensorwire_fuzz::files(input, Some(Format::TfRecord)).0[0].1,
+    );
 });

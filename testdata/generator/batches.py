@@ -50,8 +50,12 @@ def forms(dtype: str) -> dict[str, bytes]:
         "many": example(entry(feature(packed(dtype, values * 6)))),
         "unpacked": example(entry(feature(unpacked(dtype, values)))),
         "two runs": example(entry(feature(packed(dtype, values) * 2))),
-        "run, then unpacked": example(entry(feature(packed(dtype, values) + unpacked(dtype, values)))),
-        "unpacked, then run": example(entry(feature(unpacked(dtype, values) + packed(dtype, values)))),
+        "run, then unpacked": example(
+            entry(feature(packed(dtype, values) + unpacked(dtype, values)))
+        ),
+        "unpacked, then run": example(
+            entry(feature(unpacked(dtype, values) + packed(dtype, values)))
+        ),
         "two lists": example(entry(one + two)),
         "mistyped": example(mistyped),
         "mistyped and empty": example(entry(feature(b"", other))),
@@ -92,7 +96,12 @@ def answer(records: list[bytes], name: str, spec: dict[str, Any]) -> Any:
 
 def specs(dtype: str) -> list[dict[str, Any]]:
     default = plain(tf.constant(VALUES[dtype][:1]))
-    shapes: list[dict[str, Any]] = [{"shape": []}, {"shape": [1, 2]}, {"shape": [2], "default": default}, {}]
+    shapes: list[dict[str, Any]] = [
+        {"shape": []},
+        {"shape": [1, 2]},
+        {"shape": [2], "default": default},
+        {},
+    ]
     return [{"dtype": dtype, **shape} for shape in shapes]
 
 

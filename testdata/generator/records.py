@@ -81,7 +81,9 @@ def logs(rng: Rng) -> Iterator[Any]:
     yield PredictionLog(regress_log={"request": {"model_spec": spec, "input": with_context}})
     yield PredictionLog(multi_inference_log={"request": {"input": listed}})
     run = {"request": {"feed": [{"name": "x:0", "tensor": x}]}}
-    yield PredictionLog(session_run_log=run | {"response": {"tensor": [{"name": "y", "tensor": y}]}})
+    yield PredictionLog(
+        session_run_log=run | {"response": {"tensor": [{"name": "y", "tensor": y}]}}
+    )
 
 
 def read_feature(name: str, message: Any) -> Iterator[Record]:

@@ -34,7 +34,7 @@ impl Names {
     }
 
     /// Where the name is, or would be.
-    #[inline]
+    #[inline(always)]
     fn slot(&self, name: &[u8]) -> usize {
         let (ends, mask) = (ends(name), self.slots.len() - 1);
         let middle = name.get(8..name.len().saturating_sub(8)).unwrap_or_default();

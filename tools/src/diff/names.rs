@@ -13,11 +13,13 @@ pub(super) struct Namesakes<'m> {
 pub(super) fn pair<'m>(items: [Vec<Item<'m>>; 2], scopes: &Scopes) -> Namesakes<'m> {
     let mut partners = vec![None; items[0].len()];
     let mut free = items.each_ref().map(|items| Vec::from_iter(0..items.len()));
-    let rounds: [fn(Scope) -> u32; 3] = [|scope| scope.id, |scope| scope.family, |_| 0];
+    // Across scopes, text and numbers share a name only by chance.
+    let is_text = |_, item: Item<'_>| item.dtype().size().is_none().into();
+    let rounds: [fn(Scope, Item<'_>) -> u32; 3] = [|it, _| it.id, |it, _| it.family, is_text];
     for place in rounds {
         let key = |side: usize, at: usize| {
             let item = items[side][at];
-            (item.name_bytes(), place(scopes.of(side, item)))
+            (item.name_bytes(), place(scopes.of(side, item), item))
         };
         pair_by_key(&mut free, key, |a, b| partners[a] = Some(b));
     }

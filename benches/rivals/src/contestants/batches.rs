@@ -12,14 +12,20 @@ pub struct Sums(Option<Mutex<Vec<i64>>>);
 impl Sums {
     pub fn add(&self, feature: usize, ints: &[i64], floats: &[f32]) {
         let Some(sums) = &self.0 else {
- black_box((ints, floats));
- return; };
+            black_box((ints, floats));
+            return;
+        };
         let bits = floats.iter().map(|float| i64::from(float.to_bits()));
         sums.lock().unwrap()[feature] += ints.iter().copied().chain(bits).sum::<i64>();
     }
 }
 
-pub fn add<'a>(examples: &'a Examples, heat: &mut Heat<'a>, name: &'static str, parse: impl Fn(&[u8], &Sums) + 'a) {
+pub fn add<'a>(
+    examples: &'a Examples,
+    heat: &mut Heat<'a>,
+    name: &'static str,
+    parse: impl Fn(&[u8], &Sums) + 'a,
+) {
     heat.add(name, Mode::Iterate, move |lap| {
         let run = |sums: &Sums| parse(&super::map(&examples.path), sums);
         lap.time(|| run(&Sums(None)));

@@ -109,23 +109,35 @@ pub fn enter<'a>(work: &'a Workload, heat: &mut Heat<'a>) {
 }
 
 fn examples<'a>(examples: &'a Examples, heat: &mut Heat<'a>) {
-    let positions: HashMap<_, _> = examples.features.iter().zip(0..).map(|(it, at)| (&*it.name, at)).collect();
+    let positions: HashMap<_, _> =
+        examples.features.iter().zip(0..).map(|(it, at)| (&*it.name, at)).collect();
     batches::add(examples, heat, "prost vec", move |mut file, sums| {
         let mut records = iter::from_fn(|| {
             let len = u64::from_le_bytes(*file.first_chunk()?) as usize;
             Some(file.split_off(..len + 16)?[12..].split_at(len))
         });
-        let batches = iter::from_fn(|| Some(Vec::from_iter(records.by_ref().take(BATCH))).filter(|it| !it.is_empty()));
+        let batches = iter::from_fn(|| {
+            Some(Vec::from_iter(records.by_ref().take(BATCH))).filter(|it| !it.is_empty())
+        });
         batches::on_threads(batches, |batch| {
             let room = |is_wanted: bool, len| if is_wanted { len * BATCH } else { 0 };
-            let column = |it: &Feature| (Vec::with_capacity(room(!it.is_float, it.len)), Vec::with_capacity(room(it.is_float, it.len)));
+            let column = |it: &Feature| {
+                (
+                    Vec::with_capacity(room(!it.is_float, it.len)),
+                    Vec::with_capacity(room(it.is_float, it.len)),
+                )
+            };
             let mut columns = Vec::from_iter(examples.features.iter().map(column));
             for (record, sum) in batch {
                 assert_eq!(masked_crc(record).to_le_bytes(), sum);
                 for entry in vec::Example::decode(record).unwrap().features.unwrap().feature {
-                    let ((ints, floats), feature) = (&mut columns[positions[&*entry.key]], entry.value.unwrap());
+                    let ((ints, floats), feature) =
+                        (&mut columns[positions[&*entry.key]], entry.value.unwrap());
                     feature.int64_list.iter().for_each(|list| ints.extend_from_slice(&list.value));
-                    feature.float_list.iter().for_each(|list| floats.extend_from_slice(&list.value));
+                    feature
+                        .float_list
+                        .iter()
+                        .for_each(|list| floats.extend_from_slice(&list.value));
                 }
             }
             columns.iter().zip(0..).for_each(|((ints, floats), at)| sums.add(at, ints, floats));

@@ -42,7 +42,11 @@ pub fn generate(rng: &mut Rng, path: &Path, kind: &str, least_bytes: usize) -> E
             let (Feature { name, is_float, len }, mut run) = (&features[at], Writer::default());
             for _ in 0..*len {
                 let value = if *is_float { float(rng) } else { token(rng) };
-                if *is_float { run.0.extend((value as u32).to_le_bytes()) } else { run.varint(value as u64) }
+                if *is_float {
+                    run.0.extend((value as u32).to_le_bytes())
+                } else {
+                    run.varint(value as u64)
+                }
                 (sums[at], values) = (sums[at] + value, values + 1);
             }
             let (mut list, mut value) = (Writer::default(), Writer::default());

@@ -110,7 +110,9 @@ impl Workload {
         match self {
             Self::Tensor(t) | Self::Unpacked(t) | Self::Response(t) | Self::Sum(t) => t,
             Self::Widen(t) | Self::Round(t, _) | Self::Strings(t) | Self::Encode(t) => t,
-            Self::Onnx(_) | Self::Checkpoint(_) | Self::Examples(_) => panic!("not a tensor workload"),
+            Self::Onnx(_) | Self::Checkpoint(_) | Self::Examples(_) => {
+                panic!("not a tensor workload")
+            }
         }
     }
 }

@@ -92,3 +92,15 @@ fn overloads_domains_and_outer_scopes_tell_tensors_apart() {
         assert_eq!(counts(&a, &swapped, Options::new()), [(Status::Changed, 2)], "{field}");
     }
 }
+
+#[test]
+fn text_in_another_scope_is_no_namesake_of_numbers() {
+    let text = onnx::tensor("c", 8, &[]).bytes(6, "text");
+    let attribute = message().bytes(1, "value").bytes(5, floats("", &[], &[1.0])).int(20, 4);
+    let node = message().bytes(2, "c").bytes(4, "Constant").bytes(5, attribute);
+    let a = open(
+        onnx::model(onnx::INITIALIZER, [text]).bytes(25, message().bytes(1, "f").bytes(7, node)),
+    );
+    let b = functions(&[(b"g", "c", 1.0)]);
+    assert_eq!(counts(&a, &b, Options::new()), [(Status::Renamed, 1), (Status::Removed, 1)]);
+}
