@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import onnx  # noqa: F401
 from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2
 from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
-
-import onnx  # noqa: F401
 
 OUTPUT = Path(__file__).parent.parent / "tools/src/protobuf/tables.rs"
 

@@ -12,13 +12,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import onnx
 import onnxruntime
 import tensorflow as tf
 from onnxruntime.capi import _pybind_state
 from tensorflow.core.framework.op_def_pb2 import OpList
 from tensorflow.python.client import pywrap_tf_session
-
-import onnx
 
 TABLES = Path(__file__).parent.parent / "tools/src/audit/ops"
 UNCLASSIFIED = "unclassified"

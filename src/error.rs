@@ -181,7 +181,12 @@ impl Error {
     /// Whether the cause is that a file does not exist.
     #[cfg(feature = "std")]
     pub(crate) fn is_not_found(&self) -> bool {
-        self.0.source.as_ref().is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+        self.io_kind() == Some(io::ErrorKind::NotFound)
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.0.source.as_ref().map(|cause| cause.kind())
     }
 
     // Context is added from the inside out, so each of these keeps what is already known.

@@ -21,7 +21,7 @@
 //! | --- | --- |
 //! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
 //! | read into your own buffers, cast or slice | [`Entry::copy_to`], [`Entry::convert_to`], [`Entry::narrow`], [`Load`] |
-//! | read from somewhere other than a file | [`Source`], with [`Options::open_with`] |
+//! | read from somewhere other than a file | [`Source`] with [`Options::open_with`], or [`Store`] |
 //! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
 //! | get the weights under the names and in the layouts of training | [`Model::weights`] |
@@ -110,7 +110,11 @@ pub use crate::tensor::{
     View,
 };
 #[cfg(feature = "std")]
-pub use crate::{container::Format, source::Source, weight::WeightNote};
+pub use crate::{
+    container::Format,
+    source::{Source, Store},
+    weight::WeightNote,
+};
 
 #[cfg(all(doctest, feature = "std"))]
 #[doc = include_str!("../README.md")]

@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import quantize
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
-
-import onnx
 
 Tensors = dict[str, Any]
 TENSORWIRE, FOLDER = sys.argv[1], Path(sys.argv[2])

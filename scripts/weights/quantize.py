@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
+from onnx import helper, numpy_helper
 from onnxruntime import quantization as q
 from onnxruntime.quantization import matmul_nbits_quantizer as nbits
-
-import onnx
-from onnx import helper, numpy_helper
 
 
 def session(model: onnx.ModelProto) -> Any:

@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::graph::Graph;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::Role;
+use crate::source::tree::Tree;
 use crate::weight::{Description, Inventory};
 use crate::wire::Schema;
 use crate::{Limits, Source};
@@ -34,6 +35,7 @@ pub(crate) trait Container: Sync {
     /// The first format that answers decides. `is_readable` tells whether any format claims a file.
     fn root_file(
         &self,
+        _tree: &Tree<'_>,
         _path: &Path,
         _is_readable: &dyn Fn(&Path) -> bool,
     ) -> Result<Option<PathBuf>> {

@@ -70,9 +70,11 @@ pub(crate) struct Packed {
     pub unpacked_len: u64,
     /// Of what the extent decompresses to.
     pub sum: Option<StoredSum>,
-    /// Checks any sum, and gives little-endian elements, or each string after its varint length.
-    pub unpack: fn(&Self, &dyn Source, DType, &[u64]) -> Result<Vec<u8>>,
+    pub unpack: Unpack,
 }
+
+/// Checks any sum, and gives little-endian elements, or each string after its varint length.
+type Unpack = fn(&Packed, &dyn Source, DType, &[u64]) -> Result<Vec<u8>>;
 
 /// What covers a tensor's bytes.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,4 @@
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 use crate::limits::Limits;
 use crate::source::disk::{Opened, Pinned};
 use crate::source::folder::Folder;
-use crate::source::{Access, MayMap, Memory, Siblings, Source};
+use crate::source::tree::{self, Tree};
+use crate::source::{Access, MayMap, Memory, Siblings, Source, Store};
 
 /// How to open a [`Model`].
 ///
@@ -206,6 +207,27 @@ impl Options {
         self.open_resolved(name, Access::Ranges, resolver)
     }
 
+    /// As [`open`](Self::open), for a `path` in a [`Store`]: a file, a prefix or a folder.
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::open`].
+    pub fn open_in(&self, store: Arc<dyn Store>, path: &str) -> Result<Model> {
+        let root = self.root_in(&*store, path)?;
+        self.open_with(&root, move |name| store.open(name))
+    }
+
+    /// The name of the root file that [`open_in`](Self::open_in) would open.
+    ///
+    /// # Errors
+    ///
+    /// If `path` stands for no model or for several, or the store fails.
+    pub fn root_in(&self, store: &dyn Store, path: &str) -> Result<String> {
+        let tree = Tree::of(store);
+        let root = tree.unless_failed(path::root_file(&tree, path.as_ref(), self.format));
+        root.map(|root| tree::name_of(&root)).map_err(|e| e.in_file(path.as_ref()))
+    }
+
     fn open_resolved<S: Source + 'static>(
         &self,
         name: &str,
@@ -222,7 +244,8 @@ impl Options {
     }
 
     fn open_path(&self, given: &Path, access: Access) -> Result<Model> {
-        let path = path::root_file(given, self.format).map_err(|e| e.in_file(given))?;
+        let path =
+            path::root_file(&Tree::default(), given, self.format).map_err(|e| e.in_file(given))?;
         let opened = Opened::new(&path).map_err(|e| e.in_file(&path))?;
         let siblings = Siblings::Disk(Folder::of(&path, &self.folders)?);
         if let Access::Ranges = access {

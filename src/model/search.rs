@@ -8,23 +8,31 @@ use std::path::{Path, PathBuf};
 use crate::container::{Format, detect};
 use crate::error::{Result, error};
 use crate::limits::Limits;
-use crate::source::disk;
 use crate::source::listing::{self, Role};
+use crate::source::tree::Tree;
 
 /// How many folders and files a search opens. It may have been started in a home folder.
 const MOST_OPENED: usize = 2000;
+/// In a store, each may be a request. Advice costs only the listing of one folder there.
+const MOST_FETCHED: usize = 200;
 
 /// The name, under `folder`, of the one model that can be meant.
-pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
-    let names = listing::names_in(folder)?;
+pub(super) fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
+    let names = tree.names_in(folder)?;
     // One root file at the top goes before whatever lies around it.
     let is_root = |name: &&OsString| {
-        role(Path::new(name), &names) == Some(Role::Root) && !folder.join(name).is_dir()
+        role(Path::new(name), &names) == Some(Role::Root) && !tree.is_dir(&folder.join(name))
     };
     if let [only] = names.iter().filter(is_root).collect::<Vec<_>>()[..] {
         return Ok(only.into());
     }
-    let search = Search::new(folder, usize::MAX).with_weights();
+    let search = Search::new(
+        tree,
+        folder,
+        usize::MAX,
+        if tree.is_disk() { MOST_OPENED } else { MOST_FETCHED },
+    )
+    .with_weights();
     let (found, readable) = (listing::enumerate(&search.found), &search.readable);
     Err(match &search.found[..] {
         [Sighting { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
@@ -49,9 +57,9 @@ pub(super) fn only_model(folder: &Path) -> Result<PathBuf> {
 }
 
 /// The format of a file, if its bytes tell.
-pub(super) fn format_of(path: &Path) -> Option<Format> {
-    let file = disk::Opened::new(path).ok()?;
-    detect::detect(&file, Path::new(path.file_name()?), &Limits::new()).ok()
+pub(super) fn format_of(tree: &Tree<'_>, path: &Path) -> Option<Format> {
+    let file = tree.open(path).ok()?;
+    detect::detect(&*file, Path::new(path.file_name()?), &Limits::new()).ok()
 }
 
 /// What the name of a file says, given all `names` in its folder.
@@ -82,13 +90,14 @@ pub(super) struct Search {
     readable: Vec<Sighting>,
     /// Whether everything was looked at.
     is_complete: bool,
-    opened: usize,
+    /// How many more files and folders.
+    may_open: usize,
 }
 
 impl Search {
     /// Searches a folder and those directly in it.
-    pub(super) fn near(folder: &Path) -> Self {
-        Self::new(folder, 1)
+    pub(super) fn near(tree: &Tree<'_>, folder: &Path) -> Self {
+        Self::new(tree, folder, 1, if tree.is_disk() { MOST_OPENED } else { 1 })
     }
 
     /// Names what was found, with the names that start most like `wanted` first.
@@ -118,50 +127,52 @@ impl Search {
         self
     }
 
-    fn new(top: &Path, depth: usize) -> Self {
+    fn new(tree: &Tree<'_>, top: &Path, depth: usize, may_open: usize) -> Self {
         let (found, weights, readable) = Default::default();
-        let mut search = Self { found, weights, readable, is_complete: true, opened: 0 };
+        let mut search = Self { found, weights, readable, is_complete: true, may_open };
         let mut waiting = VecDeque::from([PathBuf::new()]);
         while let Some(folder) = waiting.pop_front().filter(|_| search.may_open()) {
-            let inner = search.visit(top, &folder);
+            let inner = search.visit(tree, top, &folder);
             waiting.extend(inner.into_iter().filter(|inner| inner.iter().count() <= depth));
         }
         search
     }
 
     fn may_open(&mut self) -> bool {
-        self.opened += 1;
-        self.is_complete &= self.opened <= MOST_OPENED;
-        self.opened <= MOST_OPENED
+        let may_open = self.may_open > 0;
+        self.is_complete &= may_open;
+        self.may_open -= usize::from(may_open);
+        may_open
     }
 
     /// Notes the files of one folder, and returns the folders in it.
-    fn visit(&mut self, top: &Path, folder: &Path) -> Vec<PathBuf> {
-        let Ok(names) = listing::names_in(&top.join(folder)) else {
+    fn visit(&mut self, tree: &Tree<'_>, top: &Path, folder: &Path) -> Vec<PathBuf> {
+        let Ok(names) = tree.names_in(&top.join(folder)) else {
             self.is_complete = false;
             return Vec::new();
         };
         let paths = names.iter().map(|name| folder.join(name));
-        let (folders, files): (Vec<_>, Vec<_>) = paths.partition(|name| top.join(name).is_dir());
+        let (folders, files): (Vec<_>, Vec<_>) =
+            paths.partition(|name| tree.is_dir(&top.join(name)));
         let roles: Vec<_> = files.iter().map(|file| role(file, &names)).collect();
         if roles.contains(&Some(Role::Folder)) && folder != Path::new("") {
             self.found.push(Sighting { name: folder.into(), obstacle: None });
             return Vec::new();
         }
         for (name, role) in files.into_iter().zip(roles) {
-            self.note_file(top, name, role);
+            self.note_file(tree, top, name, role);
         }
-        folders.into_iter().filter(|name| !self.note_link(top, name)).collect()
+        folders.into_iter().filter(|name| !self.note_link(tree, top, name)).collect()
     }
 
-    fn note_file(&mut self, top: &Path, name: PathBuf, role: Option<Role>) {
+    fn note_file(&mut self, tree: &Tree<'_>, top: &Path, name: PathBuf, role: Option<Role>) {
         let (list, obstacle) = match role {
             Some(Role::Root) => (&mut self.found, None),
             Some(Role::Weights) => (&mut self.weights, None),
             Some(Role::Remnant(missing)) => (&mut self.found, Some(missing)),
             Some(Role::Part) => return,
             Some(Role::Folder) | None => {
-                match self.may_open().then(|| format_of(&top.join(&name))).flatten() {
+                match self.may_open().then(|| format_of(tree, &top.join(&name))).flatten() {
                     Some(format) if format.container().is_model() => (&mut self.found, None),
                     Some(_) => (&mut self.readable, None),
                     None => return,
@@ -172,9 +183,9 @@ impl Search {
     }
 
     /// Whether a folder is a link. None is followed: it leads out, or to what is searched anyway.
-    fn note_link(&mut self, top: &Path, name: &Path) -> bool {
-        let is_link = top.join(name).is_symlink();
-        if is_link && !listing::is_inside(&top.join(name), top) {
+    fn note_link(&mut self, tree: &Tree<'_>, top: &Path, name: &Path) -> bool {
+        let is_link = tree.is_link(&top.join(name));
+        if is_link && !tree.is_inside(&top.join(name), top) {
             let obstacle = Some("a link that leads out of the folder");
             self.found.push(Sighting { name: name.into(), obstacle });
         }

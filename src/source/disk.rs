@@ -1,6 +1,6 @@
 //! Files on disk, which a stranger may have named and which may be replaced at any time.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::sync::Arc;
 use core::sync::atomic::{AtomicUsize, Ordering};
 use std::fs::{File, Metadata};
 use std::io;
@@ -91,12 +91,6 @@ fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
     let _turn = POSITION.lock();
     io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
     io::Read::read(&mut file, buffer)
-}
-
-/// Up to `most` bytes from the start of a file.
-pub(crate) fn read_start(path: &Path, most: u64) -> Result<Vec<u8>> {
-    let opened = Opened::new(path)?;
-    Ok(read_range(&opened, 0..opened.size().min(most))?.into_owned())
 }
 
 /// What tells a file from one that has taken its name, or even its inode.

@@ -26,22 +26,25 @@ pub(crate) enum Role {
 /// The names in a folder, sorted.
 pub(crate) fn names_in(folder: &Path) -> Result<Vec<OsString>> {
     let entries = or_current(folder).read_dir().map_err(|e| Error::io("list the folder", e))?;
-    // macOS leaves a `._name` beside each file that it copies to another file system.
-    let is_fork = |name: &OsString| name.as_encoded_bytes().starts_with(b"._");
     let names = entries.flatten().map(|entry| entry.file_name());
     let mut names: Vec<OsString> = names.filter(|name| !is_fork(name)).collect();
     names.sort();
     Ok(names)
 }
 
+/// macOS leaves a `._name` beside each file that it copies to another file system.
+pub(super) fn is_fork(name: &OsString) -> bool {
+    name.as_encoded_bytes().starts_with(b"._")
+}
+
 /// Whether `path` lies in `folder`, with all links resolved.
-pub(crate) fn is_inside(path: &Path, folder: &Path) -> bool {
+pub(super) fn is_inside(path: &Path, folder: &Path) -> bool {
     let (path, folder) = (or_current(path).canonicalize(), or_current(folder).canonicalize());
     path.is_ok_and(|path| folder.is_ok_and(|folder| path.starts_with(folder)))
 }
 
 /// The folder of a bare file name is the empty path, which the system does not take.
-pub(crate) fn or_current(folder: &Path) -> &Path {
+pub(super) fn or_current(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod folder;
 mod hub;
 pub(crate) mod listing;
 mod mapping;
+pub(crate) mod tree;
 mod window;
 
 use alloc::{borrow::Cow, boxed::Box, sync::Arc, vec::Vec};
@@ -18,6 +19,7 @@ pub(crate) use self::files::{
     Access, Extent, FileId, Files, LFS_POINTER, LFS_POINTER_IS, Siblings,
 };
 pub(crate) use self::mapping::MayMap;
+pub use self::tree::Store;
 pub(crate) use self::window::Window;
 use crate::error::{Error, Result, error};
 

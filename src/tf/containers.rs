@@ -17,6 +17,7 @@ use crate::index::Budget;
 use crate::limits::Limits;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::{self, Role};
+use crate::source::tree::Tree;
 use crate::source::{Siblings, Source};
 use crate::weight::Inventory;
 use crate::wire::{BYTES, Schema, VARINT, short_tag};
@@ -119,8 +120,13 @@ impl Container for SavedModel {
         file.ends_with("saved_model.pb")
     }
 
-    fn root_file(&self, path: &Path, _: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
-        locate::saved_model::root_file(path)
+    fn root_file(
+        &self,
+        tree: &Tree<'_>,
+        path: &Path,
+        _: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        locate::saved_model::root_file(tree, path)
     }
 
     fn role(&self, file: &Path, _: &[OsString]) -> Option<Role> {
@@ -285,10 +291,11 @@ impl Container for Checkpoint {
     /// V1 shares these rules, since a prefix or a state file may stand for either.
     fn root_file(
         &self,
+        tree: &Tree<'_>,
         path: &Path,
         is_readable: &dyn Fn(&Path) -> bool,
     ) -> Result<Option<PathBuf>> {
-        locate::root_file(path, is_readable)
+        locate::root_file(tree, path, is_readable)
     }
 
     fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {

@@ -46,7 +46,7 @@ pub use example::{Column, Example, ExampleParser, FeatureSpec, FeatureValues};
 #[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
 #[cfg(feature = "std")]
-pub use locate::checkpoints;
+pub use locate::{checkpoints, checkpoints_in};
 pub use messages::{
     AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
     Int64Value, ModelSpec, ResourceHandleProto, SignatureDef, TensorDescription, TensorInfo,

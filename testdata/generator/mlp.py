@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-
 import onnx
+import tensorflow as tf
 from onnx import TensorProto, helper, numpy_helper
 
 from .common import Array, Case, Rng, save

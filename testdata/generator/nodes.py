@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
 import onnx
+import tensorflow as tf
 from onnx import AttributeProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, helper
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from .common import Case, save
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from onnx.numpy_helper import from_array
-
 import onnx
 from onnx import GraphProto, ModelProto, NodeProto, SparseTensorProto, TensorProto, helper
+from onnx.numpy_helper import from_array
 
 from .common import (
     UNKNOWN,

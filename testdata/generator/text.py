@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+import onnx
 from google.protobuf import text_format
 from tensorflow.core.framework import graph_pb2
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from tensorflow_serving.apis import predict_pb2
-
-import onnx
 
 FILES = {
     "nodes/attributes.onnx": onnx.ModelProto,

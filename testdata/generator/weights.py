@@ -10,12 +10,11 @@ from typing import Any
 import keras
 import ml_dtypes
 import numpy as np
+import onnx
 import onnxruntime
 import tensorflow as tf
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-
-import onnx
 from onnx import helper, numpy_helper
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
 MICROSOFT = {"domain": "com.microsoft"}

@@ -35,7 +35,9 @@ fn a_refused_tensor_is_left_out_and_the_others_are_whole() {
     let (mut checkpoint, mut data, mut index) = (CheckpointWriter::new(), Vec::new(), Vec::new());
     let mut shard = checkpoint.shard(&mut data);
     shard.add("a", &[1_i32], &[]).unwrap();
-    let short = |out: &mut dyn std::io::Write| Ok::<_, Error>(out.write_all(&[0; 3]).unwrap());
+    let short = |out: &mut dyn std::io::Write| {
+        out.write_all(&[0; 3]).map_err(|_| -> Error { unreachable!() })
+    };
     let refusals = [
         shard.add("a", &[2_i32], &[]),
         shard.add("", &[2_i32], &[]),

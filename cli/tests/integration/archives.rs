@@ -76,18 +76,26 @@ fn several_models_are_named_and_one_can_be_chosen() {
     let files =
         [members("mlp.onnx", "a/"), members("mlp", "b/"), members("tf/saved_model", "c/")].concat();
     let path = folder.write("all.tar.gz", &gzip(&tar(&files, &[])));
-    assert_has(&run(2, &["ls", &path]).stderr, "a/mlp.onnx, b/ckpt-1500.index, c/saved_model.pb");
+    assert_has(&run(2, &["ls", &path]).stderr, "a/mlp.onnx, b/ckpt-1500.index and c");
     for (inner, name) in
         [("a/mlp.onnx", "mlp.onnx"), ("b/ckpt-1500", "mlp"), ("c", "tf/saved_model")]
     {
         run(0, &["diff", &format!("{path}/{inner}"), name]);
     }
-    assert_has(&run(2, &["ls", &format!("{path}/d")]).stderr, "has no d; it has a/mlp.onnx");
+    assert_has(&run(2, &["ls", &format!("{path}/d")]).stderr, "no such member");
     assert_has(
         &run(0, &["dump", &format!("{path}/a"), "--type", "onnx.ModelProto"]).stdout,
         "ir_version",
     );
     assert_has(&run(2, &["align", &format!("{path}/a"), &path]).stderr, "would replace");
+}
+
+#[test]
+fn a_state_file_chooses_among_checkpoints() {
+    let older = members("checkpoints/dtypes", "run/");
+    let state = ("run/checkpoint".into(), b"model_checkpoint_path: \"/old/run/ckpt-1500\"".into());
+    let archive = tar(&[older, members("mlp", "run/"), vec![state]].concat(), &[]);
+    pipe(0, &["diff", "-", "mlp"], &archive);
 }
 
 #[test]
@@ -172,7 +180,7 @@ fn archives_of_other_things_say_what_they_are() {
     for (names, words) in [
         (&["config.json", "model.weights.h5"][..], ".keras"),
         (&["archive/data.pkl", "archive/data/0"], "PyTorch"),
-        (&["labels.txt", "model.tflite"], "labels.txt, model.tflite"),
+        (&["labels.txt", "model.tflite"], "labels.txt and model.tflite"),
     ] {
         let files = names.iter().map(|&name| (name.into(), Vec::new())).collect();
         assert_has(&pipe(2, &["ls", "-"], &zip(&files, false).finish()).stderr, words);

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{from_prefix, index_of, is_table};
 use crate::error::{Excerpt, Result, error};
-use crate::source::{disk, listing};
+use crate::source::tree::Tree;
+use crate::source::{listing, read_range};
 use crate::tf::checkpoint::state;
 
 /// A state file has a line or two for each checkpoint that is kept.
@@ -14,14 +15,14 @@ const MAX_STATE_LEN: u64 = 16 << 20;
 const MAX_PATH_LEN: usize = 4096;
 
 /// The root file of the checkpoint that the state file at `path` names.
-pub(super) fn root(path: &Path) -> Result<PathBuf> {
+pub(super) fn root(tree: &Tree<'_>, path: &Path) -> Result<PathBuf> {
     // A model may itself be called `checkpoint`.
-    if is_table(path) || path.metadata().is_ok_and(|found| found.len() > MAX_STATE_LEN) {
+    if is_table(tree, path) || tree.size(path) > MAX_STATE_LEN {
         return Ok(path.into());
     }
     let follow = || {
-        let named = state::current_prefix(&read_state(path)?)?;
-        resolve(path, &named)?.ok_or_else(|| {
+        let named = state::current_prefix(&read_state(tree, path)?)?;
+        resolve(tree, path, &named)?.ok_or_else(|| {
             let named = Excerpt(&String::from_utf8_lossy(&named));
             error!(Io, "it names the checkpoint \"{named}\", which is not there")
         })
@@ -29,30 +30,31 @@ pub(super) fn root(path: &Path) -> Result<PathBuf> {
     follow().map_err(|e| e.in_file(path))
 }
 
-pub(super) fn read_state(path: &Path) -> Result<Vec<u8>> {
-    disk::read_start(path, MAX_STATE_LEN)
+pub(super) fn read_state(tree: &Tree<'_>, path: &Path) -> Result<Vec<u8>> {
+    let file = tree.open(path)?;
+    Ok(read_range(&*file, 0..file.size().min(MAX_STATE_LEN))?.into_owned())
 }
 
 /// The root file of a checkpoint that the state file at `path` names, if it is there.
-pub(super) fn resolve(path: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
+pub(super) fn resolve(tree: &Tree<'_>, path: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
     if named.len() > MAX_PATH_LEN {
         return Err(error!(Malformed, "model_checkpoint_path is too long for a path"));
     }
     // On Unix a backslash may be part of a name, but more often the file is from Windows.
     let slashed: Vec<u8> = named.iter().map(|&c| if c == b'\\' { b'/' } else { c }).collect();
-    match find(path, named)? {
-        None if slashed != named => find(path, &slashed),
+    match find(tree, path, named)? {
+        None if slashed != named => find(tree, path, &slashed),
         found => Ok(found),
     }
 }
 
-fn find(state: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
+fn find(tree: &Tree<'_>, state: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
     let folder = listing::split(state).0;
     let (mut found, named) = (None::<PathBuf>, Named::parse(named));
-    for start in named.starts(&folder) {
-        let Some(prefix) = named.under(&folder, start)? else { continue };
-        let is_v1 = prefix != state && prefix.is_file() && index_of(&prefix).is_none();
-        let Some(root) = (if is_v1 { Some(prefix) } else { from_prefix(&prefix)? }) else {
+    for start in named.starts(tree, &folder) {
+        let Some(prefix) = named.under(tree, &folder, start)? else { continue };
+        let is_v1 = prefix != state && index_of(tree, &prefix).is_none() && tree.is_file(&prefix);
+        let Some(root) = (if is_v1 { Some(prefix) } else { from_prefix(tree, &prefix)? }) else {
             continue;
         };
         if let Some(other) = found.replace(root.clone()) {
@@ -98,10 +100,9 @@ impl<'a> Named<'a> {
     }
 
     /// The numbers of leading folders that may stand for `folder` itself.
-    fn starts(&self, folder: &Path) -> Vec<usize> {
-        let real = listing::or_current(folder).canonicalize().unwrap_or_default();
-        let real = real.components().filter(|part| matches!(part, Component::Normal(_)));
-        let real: Vec<&[u8]> = real.map(|part| part.as_os_str().as_encoded_bytes()).collect();
+    fn starts(&self, tree: &Tree<'_>, folder: &Path) -> Vec<usize> {
+        let real = tree.real_names(folder);
+        let real: Vec<&[u8]> = real.iter().map(|name| name.as_encoded_bytes()).collect();
         let all = 0..=self.folders.len();
         if self.is_absolute && self.folders.starts_with(&real) {
             [real.len()].into()
@@ -115,16 +116,16 @@ impl<'a> Named<'a> {
     }
 
     /// The prefix, if the folders from `start` on are in `folder`.
-    fn under(&self, folder: &Path, start: usize) -> Result<Option<PathBuf>> {
+    fn under(&self, tree: &Tree<'_>, folder: &Path, start: usize) -> Result<Option<PathBuf>> {
         let inner = listing::path_from(&self.folders[start..].join(&b'/'));
         let relative = inner.join(listing::path_from(self.prefix));
         // Windows finds drives and separators in what are plain names elsewhere.
         let is_plain = relative.components().all(|part| matches!(part, Component::Normal(_)));
         let (parent, _) = listing::split(&folder.join(&relative));
-        if !is_plain || !listing::or_current(&parent).is_dir() {
+        if !is_plain || parent != folder && !tree.is_dir(&parent) {
             return Ok(None);
         }
-        match listing::is_inside(&parent, folder) {
+        match tree.is_inside(&parent, folder) {
             true => Ok(Some(folder.join(relative))),
             false if self.is_foreign => Ok(None),
             false => Err(error!(

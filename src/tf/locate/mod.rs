@@ -9,62 +9,64 @@ use alloc::{format, string::String, vec::Vec};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use self::run::checkpoints;
+pub use self::run::{checkpoints, checkpoints_in};
 use self::shard::Shard;
 use super::checkpoint::table;
 use crate::error::{Error, Result, error};
-use crate::source::disk::Opened;
 use crate::source::listing::{self, Role};
+use crate::source::tree::{Kind, Tree};
 
 const STATE: &str = "checkpoint";
 const INDEX: &str = ".index";
 
 /// The index or V1 file of the checkpoint that `path` stands for, if it stands for one.
 pub(crate) fn root_file(
+    tree: &Tree<'_>,
     path: &Path,
     is_readable: &dyn Fn(&Path) -> bool,
 ) -> Result<Option<PathBuf>> {
     let (folder, name) = listing::split(path);
-    let found = path.metadata().ok();
-    if found.as_ref().is_some_and(|found| found.is_dir()) {
-        return match file_in(path, STATE).map(|state| current::root(&state)).transpose() {
+    let found = tree.kind(path).ok();
+    if found == Some(Kind::Folder) {
+        return match file_in(tree, path, STATE).map(|state| current::root(tree, &state)).transpose()
+        {
             Ok(Some(root)) => Ok(Some(root)),
-            other => index_of(path).map_or(other, |index| Ok(Some(index))),
+            other => index_of(tree, path).map_or(other, |index| Ok(Some(index))),
         };
     }
     if let Some(shard) = Shard::of_data(name) {
         let index = folder.join(shard.index());
-        return match found.is_some() && !is_entry(&index) {
+        return match found.is_some() && !tree.is_entry(&index) {
             true => Err(no_index(&index)),
-            false => Ok(is_entry(&index).then_some(index)),
+            false => Ok(tree.is_entry(&index).then_some(index)),
         };
     }
     match found {
-        Some(_) if name == STATE.as_bytes() => current::root(path).map(Some),
+        Some(_) if name == STATE.as_bytes() => current::root(tree, path).map(Some),
         Some(_) if shard::resembles_data(name) && !is_readable(path) => Err(error!(
             Io,
             "this is named like a checkpoint's shard, but must be called PREFIX.data-N-of-N to be read"
         )),
         // V2 goes before an older V1 file of the same name, but not before another kind of model.
-        Some(found) if found.len() > 0 => {
-            let index = index_of(path).filter(|index| is_table(index));
-            Ok(index.filter(|_| is_table(path) || !is_readable(path)))
+        Some(_) if tree.size(path) > 0 => {
+            let index = index_of(tree, path).filter(|index| is_table(tree, index));
+            Ok(index.filter(|_| is_table(tree, path) || !is_readable(path)))
         }
-        _ => from_prefix(path),
+        _ => from_prefix(tree, path),
     }
 }
 
-fn file_in(folder: &Path, name: &str) -> Option<PathBuf> {
-    Some(folder.join(name)).filter(|path| is_entry(path) && !path.is_dir())
+fn file_in(tree: &Tree<'_>, folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(name)).filter(|path| tree.is_entry(path) && !tree.is_dir(path))
 }
 
 /// The index of a prefix, else a file of the V1 checkpoint that it is the prefix or a pattern of.
-fn from_prefix(prefix: &Path) -> Result<Option<PathBuf>> {
-    if let Some(index) = index_of(prefix) {
+fn from_prefix(tree: &Tree<'_>, prefix: &Path) -> Result<Option<PathBuf>> {
+    if let Some(index) = index_of(tree, prefix) {
         return Ok(Some(index));
     }
     let (folder, prefix) = listing::split(prefix);
-    let names = listing::names_in(&folder).unwrap_or_default();
+    let names = tree.names_in(&folder).unwrap_or_default();
     let mut roots: Vec<&OsString> = Vec::new();
     for name in &names {
         let (bytes, path) = (name.as_encoded_bytes(), folder.join(name));
@@ -78,7 +80,7 @@ fn from_prefix(prefix: &Path) -> Result<Option<PathBuf>> {
             let known = Shard::of_v1(root.as_encoded_bytes());
             known.zip(shard).is_some_and(|(known, shard)| known.is_of_same_save(shard))
         };
-        if is_named && roots.len() < 2 && !roots.iter().any(is_known) && is_table(&path) {
+        if is_named && roots.len() < 2 && !roots.iter().any(is_known) && is_table(tree, &path) {
             roots.push(name);
         }
     }
@@ -94,20 +96,15 @@ fn from_prefix(prefix: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// A prefix often has dots, so the suffix is appended and never replaces an extension.
-fn index_of(prefix: &Path) -> Option<PathBuf> {
+fn index_of(tree: &Tree<'_>, prefix: &Path) -> Option<PathBuf> {
     let mut index = prefix.as_os_str().to_os_string();
     index.push(INDEX);
-    Some(PathBuf::from(index)).filter(|index| is_entry(index))
-}
-
-/// A link counts even if it leads nowhere, so that the error names it.
-fn is_entry(path: &Path) -> bool {
-    path.symlink_metadata().is_ok()
+    Some(PathBuf::from(index)).filter(|index| tree.is_entry(index))
 }
 
 /// Whether a file is an index, or a file of a V1 checkpoint.
-fn is_table(path: &Path) -> bool {
-    Opened::new(path).is_ok_and(|file| table::has_footer(&file).unwrap_or(false))
+fn is_table(tree: &Tree<'_>, path: &Path) -> bool {
+    tree.open(path).is_ok_and(|file| table::has_footer(&*file).unwrap_or(false))
 }
 
 fn no_index(index: &Path) -> Error {

@@ -4,9 +4,10 @@ use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{INDEX, STATE, Shard, current, is_entry, is_table, no_index};
+use super::{INDEX, STATE, Shard, current, is_table, no_index};
 use crate::error::{Error, Result, error};
-use crate::source::listing;
+use crate::source::tree::Tree;
+use crate::source::{Store, listing};
 use crate::tf::checkpoint::state;
 
 /// Each checkpoint that is gone costs a listing of the folder, so only so many are looked for.
@@ -27,23 +28,36 @@ const MOST_LOST: usize = 1000;
 ///
 /// If the folder or its state file cannot be read, or there is no checkpoint.
 pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
-    let folder = folder.as_ref();
+    find_all(&Tree::default(), folder.as_ref())
+}
+
+/// As [`checkpoints`], for a folder of a [`Store`].
+///
+/// # Errors
+///
+/// As [`checkpoints`].
+pub fn checkpoints_in(store: &dyn Store, folder: &str) -> Result<Vec<Result<PathBuf>>> {
+    let tree = Tree::of(store);
+    tree.unless_failed(find_all(&tree, folder.as_ref()))
+}
+
+fn find_all(tree: &Tree<'_>, folder: &Path) -> Result<Vec<Result<PathBuf>>> {
     let mut found = Checkpoints::default();
-    for name in listing::names_in(folder).map_err(|e| e.in_file(folder))? {
+    for name in tree.names_in(folder).map_err(|e| e.in_file(folder))? {
         let (name, path) = (name.as_encoded_bytes(), folder.join(&name));
         let is_unfinished = memchr::memmem::find(name, b".tempstate").is_some();
         if let Some(shard) = Shard::of_data(name) {
             let index = folder.join(shard.index());
-            if !is_entry(&index) {
+            if !tree.is_entry(&index) {
                 found.lose(prefix_of(&index), no_index(&index));
             }
-        } else if name.ends_with(INDEX.as_bytes()) || !is_unfinished && is_table(&path) {
+        } else if name.ends_with(INDEX.as_bytes()) || !is_unfinished && is_table(tree, &path) {
             found.add(path);
         }
     }
     let state = folder.join(STATE);
-    if state.is_file() && !is_table(&state) {
-        add_named(&state, &mut found).map_err(|e| e.in_file(&state))?;
+    if tree.is_file(&state) && !is_table(tree, &state) {
+        add_named(tree, &state, &mut found).map_err(|e| e.in_file(&state))?;
     }
     match found.0.is_empty() {
         true => Err(error!(UnknownFormat, "the folder holds no checkpoint").in_file(folder)),
@@ -51,13 +65,13 @@ pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
     }
 }
 
-fn add_named(state: &Path, found: &mut Checkpoints) -> Result<()> {
-    let mut named = state::all_prefixes(&current::read_state(state)?);
+fn add_named(tree: &Tree<'_>, state: &Path, found: &mut Checkpoints) -> Result<()> {
+    let mut named = state::all_prefixes(&current::read_state(tree, state)?);
     named.sort();
     named.dedup();
     let mut lost = 0;
     for named in named {
-        let error = match current::resolve(state, &named) {
+        let error = match current::resolve(tree, state, &named) {
             Ok(Some(root)) => {
                 found.add(root);
                 continue;

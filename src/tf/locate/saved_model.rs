@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::file_in;
 use crate::error::{Result, error};
 use crate::source::listing::Role;
+use crate::source::tree::Tree;
 
 const ROOTS: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];
 const CHUNKED: &str = "saved_model.cpb";
@@ -12,12 +13,12 @@ const CHUNKED: &str = "saved_model.cpb";
 pub(crate) const PREFIX: &str = "variables/variables";
 pub(crate) const VARIABLES: &str = "variables/variables.index";
 
-pub(crate) fn root_file(folder: &Path) -> Result<Option<PathBuf>> {
-    if !folder.is_dir() {
+pub(crate) fn root_file(tree: &Tree<'_>, folder: &Path) -> Result<Option<PathBuf>> {
+    if !tree.is_dir(folder) {
         return Ok(None);
     }
-    match ROOTS.into_iter().find_map(|name| file_in(folder, name)) {
-        None if file_in(folder, CHUNKED).is_some() => {
+    match ROOTS.into_iter().find_map(|name| file_in(tree, folder, name)) {
+        None if file_in(tree, folder, CHUNKED).is_some() => {
             Err(error!(Unsupported, "the SavedModel is in the chunked form, {CHUNKED}"))
         }
         root => Ok(root),

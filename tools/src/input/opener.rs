@@ -166,7 +166,7 @@ impl Opener {
             }
         }
         Ok(Box::new(Reader::new(match Archive::new(path, &stored, &self.limits, true)? {
-            Some(archive) => archive.root_file(&inner)?,
+            Some(archive) => archive.root_file(&inner, &self.options)?,
             None if inner.is_empty() => stored,
             None => self.options.open_source(input.name())?,
         })))

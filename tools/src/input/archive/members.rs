@@ -11,6 +11,8 @@ use crate::text::Name;
 /// Linux follows no more links in one path, and takes no longer one.
 const MOST_LINKS: usize = 40;
 pub const LONGEST_NAME: usize = 4096;
+/// Following a name looks at each folder in it.
+const MOST_FOLDERS: usize = 64;
 /// About what a member takes in memory, without its names.
 const OVERHEAD: u64 = 128;
 
@@ -82,8 +84,19 @@ impl Members {
     }
 
     /// The name of each file and link, in order.
-    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().map(String::as_str)
+    }
+
+    /// The names directly in `folder`, with a `/` after those of folders. No link to one is followed.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let inside =
+            self.by_name.range(prefix.clone()..).map_while(|(name, _)| name.strip_prefix(&prefix));
+        let mut names: Vec<_> =
+            inside.filter_map(|name| name.split_inclusive('/').next()).collect();
+        names.dedup();
+        names.into_iter().map(String::from).collect()
     }
 
     /// The file that `name` leads to, through any links.
@@ -104,7 +117,7 @@ impl Members {
 pub fn checked_name(name: &[u8]) -> Result<String, ArchiveFault> {
     let name = String::from_utf8_lossy(name);
     join("", &name).ok_or_else(|| {
-        let fault = if name.len() > LONGEST_NAME {
+        let fault = if name.len() > LONGEST_NAME || name.split(['/', '\\']).count() > MOST_FOLDERS {
             "has too long a name"
         } else {
             "leads out of the archive"
@@ -129,5 +142,5 @@ fn join(folder: &str, path: &str) -> Option<String> {
             _ => parts.push(part),
         }
     }
-    Some(parts.join("/"))
+    (parts.len() <= MOST_FOLDERS).then(|| parts.join("/"))
 }
