@@ -1,6 +1,7 @@
-use core::fmt;
+use alloc::string::ToString;
+use core::{fmt, str::FromStr};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Excerpt, Result, error};
 
 /// What [`Limit::Depth`] cannot be raised above. Unoptimized, a level takes over 4 KiB of stack on
 /// s390x, and a thread has 2 MiB.
@@ -44,6 +45,25 @@ impl fmt::Display for Limit {
             Self::Files => "files",
             Self::Slices => "slices",
         })
+    }
+}
+
+impl FromStr for Limit {
+    type Err = Error;
+
+    /// Parses the name that it displays as.
+    fn from_str(name: &str) -> Result<Self> {
+        let all = [
+            Self::Depth,
+            Self::Rank,
+            Self::Memory,
+            Self::Expansion,
+            Self::Work,
+            Self::Files,
+            Self::Slices,
+        ];
+        let found = all.into_iter().find(|limit| limit.to_string() == name);
+        found.ok_or_else(|| error!(NotFound, "no limit is called {}", Excerpt(name)))
     }
 }
 

@@ -3,12 +3,12 @@
 #![no_main]
 
 use tensorwire::{Limit, Limits, Options};
-use tensorwire_tools::{Bytes, Error, Filter, Input, Opener, RecordStream, survey, verify};
+use tensorwire_tools::{Error, Filter, Input, Opener, RecordStream, survey, verify};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut bytes = input.to_vec();
     tensorwire_testing::repair::tar_headers(&mut bytes);
-    let input = Input::Bytes("archive".into(), Bytes::new(bytes));
+    let input = Input::Source("archive".into(), std::sync::Arc::new(bytes));
     let limits = Limits::new().with(Limit::Expansion, 1 << 20).with(Limit::Work, 1 << 20);
     if let Ok(opened) = Opener::new(Options::new(), None, limits).open(&input) {
         let is_inside = |file: &std::path::Path| {
@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         tensorwire_fuzz::model(Ok(opened.model));
     }
     if let Some((first, second)) =
-        RecordStream::open(&input, &limits).zip(RecordStream::open(&input, &limits))
+        RecordStream::open(&input, &limits).unwrap().zip(RecordStream::open(&input, &limits).unwrap())
     {
         let verified = verify::check_records(first, &Filter::new(), &(), |_| Ok::<_, Error>(()));
         let surveyed = survey::survey(second, &Filter::new(), &());

@@ -39,6 +39,7 @@ impl Held {
         let place = |error: Error| error.at_offset(extent.offset);
         catalog.limits.check(Limit::Expansion, gain, "unpacking the values").map_err(place)?;
         let source = catalog.files.source(extent.file)?;
+        source.will_read(&[extent.range()]);
         let unpacked = (packed.unpack)(packed, source, tensor.record.dtype, shape);
         let unpacked = unpacked.map_err(place)?;
         Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
@@ -59,7 +60,9 @@ impl Held {
             overlaps
         });
         let read = |extent: Extent| {
-            let bytes = read_range(catalog.files.source(extent.file)?, extent.range());
+            let source = catalog.files.source(extent.file)?;
+            source.will_read(&[extent.range()]);
+            let bytes = read_range(source, extent.range());
             Ok((
                 extent,
                 bytes.map_err(|e| e.in_file(catalog.files.path(extent.file)))?.into_owned(),

@@ -1,10 +1,11 @@
 //! The byte ranges of a tensor, for callers that do their own I/O.
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeMap, vec::Vec};
 use core::ops::Range;
 use std::path::Path;
 
-use super::{Entry, named};
+use super::catalog::Purpose;
+use super::{Entry, Model, held, named};
 use crate::error::Result;
 use crate::index::{Numbered, Plan};
 use crate::source::Extent;
@@ -40,6 +41,25 @@ impl<'m> StoredRange<'m> {
     /// elements, row-major and little-endian. `None` if they have to be decoded.
     pub fn bits_per_element(&self) -> Option<u32> {
         self.bits_per_element
+    }
+}
+
+impl Model {
+    /// Tells a [source](crate::Source::will_read) that waits for a network that all values of these
+    /// entries are about to be read, in this order, so that it can fetch several at once.
+    pub fn will_read<'m>(&'m self, entries: impl IntoIterator<Item = Entry<'m>>) {
+        if self.root().concurrency().is_none() {
+            return;
+        }
+        let (catalog, mut ranges) = (&*self.catalog, BTreeMap::<_, Vec<_>>::new());
+        let needed =
+            |entry: Entry<'m>| held::missing(catalog, entry.numbered(), None, Purpose::Borrow);
+        for extent in entries.into_iter().flat_map(needed).flatten() {
+            ranges.entry(extent.file).or_default().push(extent.range());
+        }
+        for (file, ranges) in ranges {
+            catalog.files.source(file).iter().for_each(|source| source.will_read(&ranges));
+        }
     }
 }
 

@@ -117,6 +117,11 @@ impl<'a> Assembler<'a> {
             }
             None => {
                 let source = catalog.files.source(extent.file)?;
+                match &sum {
+                    Some((summed, _)) => source.will_read(core::slice::from_ref(summed)),
+                    None if len == region.len() => source.will_read(&[extent.range()]),
+                    None => {}
+                }
                 let bytes = RangedBytes::new(source, extent.range(), sum, buffer_len);
                 Reader::ranged(bytes, run.packing, dtype, len, self.origin(extent.file))?
             }

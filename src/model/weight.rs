@@ -24,12 +24,18 @@ use crate::weight::{Description, Granularity, Scheme, WeightNote};
 #[derive(Clone, Copy)]
 pub struct Weight<'m> {
     model: &'m Model,
+    position: usize,
     pub(super) description: &'m Description,
 }
 
 impl<'m> Weight<'m> {
-    pub(super) fn new(model: &'m Model, description: &'m Description) -> Self {
-        Self { model, description }
+    pub(super) fn new(model: &'m Model, descriptions: &'m [Description], position: usize) -> Self {
+        Self { model, position, description: &descriptions[position] }
+    }
+
+    /// The position among [`Model::weights`].
+    pub fn position(&self) -> usize {
+        self.position
     }
 
     /// The name, which no other weight has.

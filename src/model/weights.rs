@@ -47,7 +47,7 @@ impl Model {
     pub fn weight(&self, name: &str) -> Result<Weight<'_>> {
         let WeightTable { descriptions, by_name } = self.weight_table()?;
         match by_name.binary_search_by_key(&name, |&position| &descriptions[position].name) {
-            Ok(found) => Ok(Weight::new(self, &descriptions[by_name[found]])),
+            Ok(found) => Ok(Weight::new(self, descriptions, by_name[found])),
             Err(_) => {
                 let names = descriptions.iter().map(|weight| &*weight.name);
                 Err(self.locate(similar::not_found(names, name).in_tensor(name)))
@@ -72,9 +72,10 @@ impl Model {
 
     /// A few bytes of graph give an entry one more name, and each name costs a pass over it.
     fn check_repeats(&self, descriptions: &[Description]) -> Result<()> {
-        let repeats = descriptions.windows(2).filter(|pair| pair[0].entry == pair[1].entry);
-        let bytes = repeats.map(|pair| {
-            let weight = Weight::new(self, &pair[1]);
+        let repeats = (1..descriptions.len())
+            .filter(|&at| descriptions[at - 1].entry == descriptions[at].entry);
+        let bytes = repeats.map(|position| {
+            let weight = Weight::new(self, descriptions, position);
             weight.len().saturating_mul(weight.dtype().size().unwrap_or(1) as u64)
         });
         let what = "reading tied weights under each of their names";
@@ -92,7 +93,7 @@ pub struct Weights<'m> {
 
 impl<'m> Weights<'m> {
     fn at(&self, position: usize) -> Weight<'m> {
-        Weight::new(self.model, &self.table.descriptions[position])
+        Weight::new(self.model, &self.table.descriptions, position)
     }
 }
 

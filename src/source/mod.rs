@@ -77,6 +77,12 @@ pub trait Source: Send + Sync {
     fn concurrency(&self) -> Option<NonZero<usize>> {
         None
     }
+
+    /// Hears that these ranges are about to be read, in this order. A source that waits for a
+    /// network can start on them. They may overlap, pass the end, or never be read after all.
+    fn will_read(&self, ranges: &[Range<u64>]) {
+        let _ = ranges;
+    }
 }
 
 impl Source for Vec<u8> {
@@ -114,6 +120,10 @@ macro_rules! forward_source {
 
             fn concurrency(&self) -> Option<NonZero<usize>> {
                 S::concurrency(self)
+            }
+
+            fn will_read(&self, ranges: &[Range<u64>]) {
+                S::will_read(self, ranges);
             }
         }
     )*};

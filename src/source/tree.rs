@@ -36,12 +36,14 @@ pub(crate) enum Kind {
     Folder,
 }
 
+type Names = Vec<(OsString, Kind)>;
+
 /// The disk, by default.
 #[derive(Default)]
 pub(crate) struct Tree<'s> {
     store: Option<&'s dyn Store>,
     /// The store is asked once for each folder, and for each name that no listing covers.
-    listings: RefCell<HashMap<PathBuf, Result<Vec<(OsString, Kind)>>>>,
+    listings: RefCell<HashMap<PathBuf, Result<Names>>>,
     probed: RefCell<HashMap<PathBuf, Result<Kind>>>,
     /// A failure to look, which must not pass for the absence of a file.
     failure: Cell<Option<Error>>,
@@ -185,7 +187,7 @@ impl<'s> Tree<'s> {
 }
 
 /// `None` if the folder could not be listed.
-fn find(listing: &Result<Vec<(OsString, Kind)>>, name: &std::ffi::OsStr) -> Option<Option<Kind>> {
+fn find(listing: &Result<Names>, name: &std::ffi::OsStr) -> Option<Option<Kind>> {
     let entries = listing.as_ref().ok()?;
     Some(entries.binary_search_by(|(other, _)| (**other).cmp(name)).ok().map(|at| entries[at].1))
 }

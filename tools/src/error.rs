@@ -76,6 +76,18 @@ pub enum Error {
     #[error("{}: {what} would pass the memory limit of {allowed} bytes", path.display())]
     Memory { path: PathBuf, what: &'static str, allowed: u64 },
 
+    /// Loading fills or sparse tensors would take more than [`Limit::Expansion`] allows.
+    #[error("expanding the values would pass the expansion limit of {allowed} bytes")]
+    Filling { allowed: u64 },
+
+    /// The allocator refused an array that was within the limits.
+    #[error("no memory for an array of {bytes} bytes")]
+    OutOfMemory { bytes: u64 },
+
+    /// An array cannot be saved as it is.
+    #[error("{}: cannot save {name}: {reason}", path.display())]
+    Unsavable { path: PathBuf, name: String, reason: String },
+
     /// What is decompressed cannot be kept.
     #[error("{}: cannot decompress it into a temporary file; TMPDIR says where: {source}", path.display())]
     Spill { path: PathBuf, source: io::Error },
@@ -163,6 +175,46 @@ impl Error {
         Some(error)
     }
 
+    /// The nearest of the library's kinds of error.
+    pub fn kind(&self) -> ErrorKind {
+        match (self.library(), self.limit()) {
+            (Some(error), _) => error.kind(),
+            (_, Some(limit)) => ErrorKind::Limit(limit),
+            _ if self.is_damage() => ErrorKind::Malformed,
+            _ => match self {
+                Self::Read { .. }
+                | Self::Write { .. }
+                | Self::Spill { .. }
+                | Self::Decompress { .. } => ErrorKind::Io,
+                Self::MissingWeights(_) | Self::Protobuf { .. } | Self::KerasMetadata { .. } => {
+                    ErrorKind::Malformed
+                }
+                Self::FileChecksum(_) => ErrorKind::Checksum,
+                Self::Archive { .. } | Self::Misnamed { .. } => ErrorKind::UnknownFormat,
+                Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
+                Self::Cancelled => ErrorKind::Cancelled,
+                _ => ErrorKind::Mismatch,
+            },
+        }
+    }
+
+    /// The file that it is about, if that is known.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Self::InFile { path, .. }
+            | Self::Read { path, .. }
+            | Self::Decompress { path, .. }
+            | Self::Expansion { path, .. }
+            | Self::Work { path, .. }
+            | Self::Memory { path, .. }
+            | Self::Archive { path, .. }
+            | Self::Write { path, .. }
+            | Self::BadOutput { path, .. } => Some(path),
+            Self::MissingWeights(missing) => missing.file(),
+            _ => self.library()?.file(),
+        }
+    }
+
     /// The limit that is in the way, if one is.
     pub fn limit(&self) -> Option<Limit> {
         if let Self::Protobuf { source: crate::dump::Error::Limit(limit, _), .. } = self {
@@ -170,7 +222,7 @@ impl Error {
         }
         match (self, self.library().map(tensorwire::Error::kind)) {
             (_, Some(ErrorKind::Limit(limit))) => Some(limit),
-            (Self::Expansion { .. }, _) => Some(Limit::Expansion),
+            (Self::Expansion { .. } | Self::Filling { .. }, _) => Some(Limit::Expansion),
             (Self::Work { .. }, _) => Some(Limit::Work),
             (Self::Memory { .. }, _) => Some(Limit::Memory),
             _ => None,

@@ -3,7 +3,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 use tensorwire::{
-    DType, Entry, Layout, Model, NonFinite, Pass, Result, Selection, Statistics, Stream, Weight,
+    DType, Entry, Layout, Model, NonFinite, Pass, Result, Selection, SharedTensor, Statistics,
+    Storage, Stream, Weight,
 };
 
 use crate::text::{self, Name};
@@ -150,6 +151,16 @@ impl<'m> Item<'m> {
         self.entry().layout()
     }
 
+    /// As [`Entry::shared`], if the stored bytes are just the [canonical](tensorwire::Cursor::next_bytes)
+    /// ones, so that [`Tensor::raw`](tensorwire::Tensor::raw) can be handed to anyone.
+    pub fn plain(self) -> Result<Option<SharedTensor>> {
+        let is_plain = self.layout()?.storage() == Storage::Contiguous && self.is_as_stored();
+        let shared = (is_plain && self.dtype().bits() >= Some(8)).then(|| self.entry().shared());
+        Ok(shared
+            .transpose()?
+            .filter(|shared| crate::load::plain_bytes(&shared.tensor()).is_some()))
+    }
+
     /// As [`Entry::stream`].
     pub fn stream(self) -> Result<Stream<'m>> {
         match self.0 {
@@ -197,17 +208,19 @@ impl<'m> Item<'m> {
     }
 }
 
-/// As [`Model::check_work`], for items of `model`.
+/// Begins a pass over items of `model`, with [`Model::check_work`] and [`Model::will_read`].
 pub fn check_work<'m>(
     model: &'m Model,
     items: impl IntoIterator<Item = Item<'m>>,
     pass: Pass,
 ) -> Result<()> {
     // Any pass over a transposed or quantized weight takes every element.
-    let mut computed = Vec::new();
-    let note = |item: &Item<'m>| computed.extend((!item.is_as_stored()).then(|| item.entry()));
-    model.check_work(items.into_iter().inspect(note).map(Item::entry), pass)?;
-    model.check_work(computed, Pass::Expanded)
+    let items = Vec::from_iter(items);
+    model.check_work(items.iter().map(|item| item.entry()), pass)?;
+    let computed = items.iter().filter(|item| !item.is_as_stored());
+    model.check_work(computed.map(|item| item.entry()), Pass::Expanded)?;
+    model.will_read(items.iter().map(|item| item.entry()));
+    Ok(())
 }
 
 /// Sums over items. They stop at `u64::MAX`, which a few fills can reach.

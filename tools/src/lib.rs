@@ -12,8 +12,10 @@
 pub mod align;
 pub mod audit;
 pub mod convert;
+pub mod describe;
 pub mod diff;
 pub mod dump;
+pub mod load;
 pub mod measure;
 pub mod pass;
 pub mod survey;
@@ -29,11 +31,16 @@ mod missing;
 mod output;
 mod progress;
 mod protobuf;
+mod tensors;
 mod unreadable;
 
 pub use self::error::{Error, Result};
 pub use self::filter::Filter;
-pub use self::input::{Bytes, Input, Opened, Opener, Peeked, RecordStream, RecordTotals};
+pub use self::input::{
+    Contents, Input, Opened, Opener, Peeked, RecordBatches, RecordStream, RecordTotals, is_url,
+    without_secrets,
+};
 pub use self::item::{Identity, Item, Totals, check_work};
 pub use self::progress::Progress;
+pub use self::tensors::Tensors;
 pub use self::unreadable::UnreadableFiles;

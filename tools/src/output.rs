@@ -9,7 +9,7 @@ use tempfile::TempPath;
 use tensorwire::ErrorKind;
 
 use crate::progress::Progress;
-use crate::{Error, Result};
+use crate::{Error, Result, is_url, without_secrets};
 
 /// Why a file was not filled. [`Outputs::stage`] adds its path to a failed write.
 #[derive(Debug)]
@@ -62,6 +62,7 @@ impl<'p> Outputs<'p> {
 
     /// Refuses a path that must not be replaced.
     pub fn check(&self, path: &Path) -> Result<()> {
+        check_local(path)?;
         if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
             return Err(Error::bad_output(path, "the output must be a regular file"));
         }
@@ -127,6 +128,13 @@ impl<'p> Outputs<'p> {
         replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
         file.sync_all()?;
         Ok((Staged { temporary: temporary.into_temp_path(), path: path.into() }, value))
+    }
+}
+
+pub fn check_local(path: &Path) -> Result<()> {
+    match is_url(path) {
+        true => Err(Error::bad_output(&without_secrets(path), "the output must be a local file")),
+        false => Ok(()),
     }
 }
 

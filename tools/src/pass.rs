@@ -17,7 +17,8 @@ const MOST_THREADS: u64 = 16;
 
 /// Calls `work` on each item, and then `emit` with its result, until `emit` fails.
 ///
-/// `bytes` estimates an item's work. If threads cannot start, the calling one does it all.
+/// `bytes` estimates an item's work. If threads cannot start, the calling one does it all. Once
+/// `progress` is cancelled it returns early, so the caller must ask that too.
 pub fn run<T: Copy + Sync, R: Send, E>(
     progress: &dyn Progress,
     activity: &'static str,
@@ -32,14 +33,16 @@ pub fn run<T: Copy + Sync, R: Send, E>(
     let is_worth_threads = count > 1 && total.saturating_add(count * OVERHEAD) >= WORTH_THREADS;
     let pool = is_worth_threads.then(|| pool(count)).flatten();
     let step = |&item: &T| {
-        let result = work(item);
-        progress.advance(bytes(item));
-        result
+        (!progress.is_cancelled()).then(|| {
+            let result = work(item);
+            progress.advance(bytes(item));
+            result
+        })
     };
     progress::during(progress, activity, total, || {
         loop {
             let batch: Vec<T> = items.by_ref().take(BATCH).collect();
-            let results: Vec<R> = match &pool {
+            let results: Option<Vec<R>> = match &pool {
                 _ if batch.is_empty() => return Ok(()),
                 // Sizes differ widely, so any single item may be worth stealing.
                 Some(pool) => {
@@ -48,6 +51,7 @@ pub fn run<T: Copy + Sync, R: Send, E>(
                 }
                 None => batch.iter().map(step).collect(),
             };
+            let Some(results) = results else { return Ok(()) };
             let (mut results, mut emitted) = (batch.into_iter().zip(results), Ok(()));
             progress.pause(&mut || emitted = results.try_for_each(|(item, it)| emit(item, it)));
             emitted?;

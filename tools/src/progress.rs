@@ -18,7 +18,7 @@ pub trait Progress: Sync {
     /// The work that began last is over, whether or not it succeeded.
     fn end(&self) {}
 
-    /// Whether to stop writing a file. The output then stays as it was.
+    /// Whether to stop. An output then stays as it was, and a check has no verdict.
     fn is_cancelled(&self) -> bool {
         false
     }

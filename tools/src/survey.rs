@@ -4,7 +4,7 @@
 //! use tensorwire_tools::{Filter, Input, RecordStream, survey::survey};
 //!
 //! let input = Input::Path("../testdata/records/examples.tfrecord".into());
-//! let stream = RecordStream::open(&input, &Default::default()).expect("it holds records");
+//! let stream = RecordStream::open(&input, &Default::default())?.expect("it holds records");
 //! for feature in survey(stream, &Filter::new(), &())?.features {
 //!     println!("{}: {}, in {} records", feature.name, feature.dtype, feature.records);
 //! }

@@ -7,14 +7,14 @@ use tensorwire::{Limit, Limits, Message, RawFields, onnx, tf};
 use tensorwire_testing::testdata::path;
 use tensorwire_testing::wire::{Wire, message};
 use tensorwire_tools::dump::{Dumper, Error, Framing, MessageFile, MessageType};
-use tensorwire_tools::{Bytes, Input, Opener};
+use tensorwire_tools::{Input, Opener};
 
 fn typed(name: &str) -> Dumper {
     Dumper::new().message_type(Some(MessageType::named(name).unwrap()))
 }
 
 fn dump(dumper: &Dumper, bytes: &[u8]) -> Result<String, Error> {
-    let input = Input::Bytes("test".into(), Bytes::new(bytes.to_vec()));
+    let input = Input::Source("test".into(), std::sync::Arc::new(bytes.to_vec()));
     let mut text = Vec::new();
     dumper.write(&mut MessageFile::open(&Opener::default(), &input).unwrap(), &mut text)?;
     Ok(String::from_utf8(text).unwrap())

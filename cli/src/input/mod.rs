@@ -1,23 +1,24 @@
 //! The flags that say how to open what the user names: a path, or standard input.
 
 mod limits;
+mod url;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tensorwire::{ErrorKind, Format, Limit, Limits, Model, Options};
+use tensorwire::{Format, Limits, Model, Options};
 use tensorwire_tools::dump::MessageFile;
-use tensorwire_tools::{Input, Opener, Peeked, RecordStream};
+use tensorwire_tools::{Contents, Input, Opener, Peeked, RecordStream, is_url, without_secrets};
 
 use self::limits::LimitFlags;
 pub use self::limits::size;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::ui::terminal;
 
 /// The help for a `PATH` argument.
 pub const PATH_HELP: &str =
-    "A file, a checkpoint prefix, a folder, an archive, or - for standard input";
+    "A file, a checkpoint prefix, a folder, an archive, a URL, or - for standard input";
 
 /// The flags of a command that reads a model.
 #[derive(clap::Args)]
@@ -40,6 +41,9 @@ pub struct FileFlags {
     /// Read files instead of mapping them: for network file systems, and files that may change meanwhile
     #[arg(long)]
     no_mmap: bool,
+    /// Set an option of the store that a URL names, such as region=eu-west-1
+    #[arg(long, value_name = "KEY=VALUE", hide_short_help = true)]
+    storage_option: Vec<String>,
     #[command(flatten)]
     limits: LimitFlags,
 }
@@ -50,12 +54,6 @@ pub enum Reads {
     Structure,
     Little,
     Through,
-}
-
-/// What a path holds.
-pub enum Contents {
-    Model(Box<Model>),
-    Records(RecordStream),
 }
 
 const STDIN: &str = "standard input";
@@ -76,65 +74,39 @@ impl ModelFlags {
     }
 
     pub fn open_as(&self, path: &Path, format: Option<Format>, reads: Reads) -> Result<Model> {
-        self.open_input(path, &input(path)?, (format, self.limits()), reads)
+        let opened = self.opener(format, reads).open(&self.file.input(path)?)?;
+        note_unclosed(path, opened.is_unclosed);
+        Ok(opened.model)
     }
 
-    /// As [`Self::open`], but a TFRecord file is streamed, unless it has tensors whose index takes
-    /// no more than `memory`.
+    /// As [`Opener::open_or_stream`]. With a bound on `memory`, standard input is never held.
     pub fn open_or_stream(
         &self,
         path: &Path,
         reads: Reads,
         memory: Option<u64>,
     ) -> Result<Contents> {
-        let (limits, model) = (self.limits(), |model| Contents::Model(Box::new(model)));
-        let open = |input, limits| self.open_input(path, input, (self.format, limits), reads);
-        if self.format.is_some_and(|format| format != Format::TfRecord) {
-            return self.open(path, reads).map(model);
-        }
-        let input = match is_stdin(path)
-            .then(|| RecordStream::peek(STDIN.as_ref(), stdin()?, &limits).map_err(Error::from))
-            .transpose()?
-        {
-            // Standard input cannot be read again, and in memory it would not be constant.
-            Some(Peeked::Records(stream)) if memory.is_some() || !stream.may_hold_tensors() => {
-                return Ok(Contents::Records(stream));
-            }
-            Some(Peeked::Records(stream)) => stream.into_input()?,
-            Some(Peeked::Other(input)) => input,
-            None => Input::Path(path.into()),
+        let is_piped = is_stdin(path) && self.format.is_none_or(|it| it == Format::TfRecord);
+        let input = match is_piped {
+            false => self.file.input(path)?,
+            true => match RecordStream::peek(STDIN.as_ref(), stdin()?, &self.limits())? {
+                Peeked::Records(stream) if memory.is_none() && stream.may_hold_tensors() => {
+                    stream.into_input()?
+                }
+                Peeked::Records(stream) => return Ok(Contents::Records(stream)),
+                Peeked::Other(input) => input,
+            },
         };
-        let Some(stream) = RecordStream::open(&input, &limits) else {
-            return open(&input, limits).map(model);
-        };
-        let memory = memory.unwrap_or(u64::MAX).min(limits.get(Limit::Memory));
-        let is_in_the_way = |error: &tensorwire_tools::Error| {
-            error.limit().is_some()
-                || error.library().is_some_and(|it| it.kind() == ErrorKind::UnknownFormat)
-        };
-        match stream.may_hold_tensors().then(|| open(&input, limits.with(Limit::Memory, memory))) {
-            Some(Err(Error::Tools(error))) if is_in_the_way(&error) => {
-                Ok(Contents::Records(stream))
-            }
-            Some(opened) => opened.map(model),
-            None => Ok(Contents::Records(stream)),
-        }
+        let contents =
+            self.opener(self.format, reads).open_or_stream(&input, memory.unwrap_or(u64::MAX))?;
+        note_unclosed(path, matches!(&contents, Contents::Model(opened) if opened.is_unclosed));
+        Ok(contents)
     }
 
-    fn open_input(
-        &self,
-        path: &Path,
-        input: &Input,
-        (format, limits): (Option<Format>, Limits),
-        reads: Reads,
-    ) -> Result<Model> {
+    fn opener(&self, format: Option<Format>, reads: Reads) -> Opener {
         let options = Options::new().checksums(true).read_ahead(reads == Reads::Through);
         let options = self.allow_folder.iter().fold(options, Options::allow_folder);
-        let opener =
-            self.file.opener(options, format, limits).checks_members(reads != Reads::Structure);
-        let opened = opener.open(input)?;
-        note_unclosed(path, opened.is_unclosed);
-        Ok(opened.model)
+        self.file.opener(options, format).checks_members(reads != Reads::Structure)
     }
 }
 
@@ -143,12 +115,20 @@ impl FileFlags {
         self.limits.limits()
     }
 
-    pub fn messages(&self, path: &Path) -> Result<MessageFile> {
-        Ok(MessageFile::open(&self.opener(Options::new(), None, self.limits()), &input(path)?)?)
+    pub fn input(&self, path: &Path) -> Result<Input> {
+        match path {
+            _ if is_stdin(path) => Ok(Input::read(STDIN.as_ref(), stdin()?)?),
+            _ if is_url(path) => url::input(path, &self.storage_option),
+            _ => Ok(Input::Path(path.into())),
+        }
     }
 
-    fn opener(&self, options: Options, format: Option<Format>, limits: Limits) -> Opener {
-        let opener = Opener::new(options, format, limits);
+    pub fn messages(&self, path: &Path) -> Result<MessageFile> {
+        Ok(MessageFile::open(&self.opener(Options::new(), None), &self.input(path)?)?)
+    }
+
+    fn opener(&self, options: Options, format: Option<Format>) -> Opener {
+        let opener = Opener::new(options, format, self.limits());
         if self.no_mmap {
             return opener;
         }
@@ -165,13 +145,6 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn input(path: &Path) -> Result<Input> {
-    if !is_stdin(path) {
-        return Ok(Input::Path(path.into()));
-    }
-    Ok(Input::read(STDIN.as_ref(), stdin()?)?)
-}
-
 fn stdin() -> Result<io::Stdin> {
     if io::stdin().is_terminal() {
         bail!("standard input is a terminal; pipe a file in, or give its path");
@@ -183,7 +156,7 @@ pub fn note_unclosed(path: &Path, is_unclosed: bool) {
     if is_unclosed {
         terminal::note(format_args!(
             "{}: flushed but not closed; its writer may be running, or may have been killed",
-            path.display()
+            without_secrets(path).display()
         ));
     }
 }

@@ -191,3 +191,12 @@ fn an_error_names_its_file_after_decompression_too() {
     let listing = run(0, &["ls", "tf/tensors.tfrecord.gz", "--json"]).json();
     assert!(listing["tensors"][0]["file"].is_null());
 }
+
+#[test]
+#[cfg(not(feature = "remote"))]
+fn a_url_gets_advice_that_shows_no_secret() {
+    let output = run(2, &["verify", "http://user:secret@127.0.0.1:1/m.onnx?secret", "mlp"]);
+    assert_has(&output.stdout, "http://127.0.0.1:1/m.onnx: this build reads no URLs");
+    assert!(!output.stdout.contains("secret"));
+    assert_has(&run(2, &["convert", "mlp", "s3://bucket/out.npz"]).stderr, "local file");
+}

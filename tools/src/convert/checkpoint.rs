@@ -6,11 +6,13 @@ use std::path::Path;
 use std::result;
 
 use tensorwire::tf::{CheckpointWriter, ShardWriter};
-use tensorwire::{DType, Limit, Model, Stream, Strings};
+use tensorwire::{DType, Model, Stream, Strings};
 
 use super::{Planned, WriteValues};
 use crate::output::{Failure, Outputs};
-use crate::{Error, Item, Result};
+use crate::{Item, Result};
+
+type Shard<'c, 'w> = ShardWriter<'c, &'w mut dyn Write>;
 
 /// Whether `item` is the object graph of a checkpoint, and no constant of that name.
 pub fn is_object_graph(item: Item<'_>) -> bool {
@@ -42,24 +44,20 @@ pub fn shards<'p, 'm>(plan: &'p [Planned<'m>], most_bytes: u64) -> Vec<&'p [Plan
 }
 
 /// Writes the shards, and then `index`. An object graph must be the last tensor.
-pub fn write<'m>(
+pub fn write<'m, T>(
     outputs: &Outputs<'_>,
     index: &Path,
-    model: &Model,
-    shards: &[&[Planned<'m>]],
-    payload: &mut WriteValues<'_, 'm>,
+    shards: &[&[Planned<'m, T>]],
+    mut add: impl FnMut(&mut Shard<'_, '_>, &Planned<'m, T>) -> Result<(), Failure>,
 ) -> Result<()> {
-    if shards.len() as u64 > model.limits().get(Limit::Files) {
-        return Err(Error::bad_output(index, "shards so small would pass the limit on files"));
-    }
     outputs.check(index)?;
     let (prefix, mut checkpoint) = (index.with_extension(""), CheckpointWriter::new());
     let mut files = Vec::new();
     for (number, tensors) in shards.iter().enumerate() {
         let path = CheckpointWriter::shard_path(&prefix, number, shards.len());
         let (file, ()) = outputs.stage(&path, |out| {
-            let mut shard = checkpoint.shard(out);
-            tensors.iter().try_for_each(|planned| add(&mut shard, model, planned, payload))
+            let mut shard = checkpoint.shard(out as &mut dyn Write);
+            tensors.iter().try_for_each(|planned| add(&mut shard, planned))
         })?;
         files.push(file);
     }
@@ -67,8 +65,8 @@ pub fn write<'m>(
     outputs.commit(files)
 }
 
-fn add<'m>(
-    shard: &mut ShardWriter<'_, impl Write>,
+pub fn add<'m>(
+    shard: &mut Shard<'_, '_>,
     model: &Model,
     planned: &Planned<'m>,
     payload: &mut WriteValues<'_, 'm>,

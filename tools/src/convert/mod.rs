@@ -19,6 +19,7 @@ mod note;
 mod npz;
 mod rename;
 mod safetensors;
+mod save;
 mod target;
 mod values;
 
@@ -26,10 +27,12 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::PathBuf;
 
-use tensorwire::{DType, Missing, MissingKind, Model, Pass};
+use tensorwire::{DType, Limit, Missing, MissingKind, Model, Pass};
 
+pub use self::names::distinct;
 pub use self::note::{Change, Note, Reason};
 pub use self::rename::Rename;
+pub use self::save::{ArrayValues, NamedArray, save};
 use self::target::Target;
 use crate::output::{Failure, Outputs};
 use crate::progress::{self, Progress};
@@ -67,8 +70,9 @@ pub struct Report<'m> {
 }
 
 /// A tensor as it will be written.
-struct Planned<'m> {
-    item: Item<'m>,
+struct Planned<'m, T = Item<'m>> {
+    item: T,
+    shape: &'m [u64],
     name: String,
     dtype: DType,
     /// Of strings and variants, as they are stored in the input.
@@ -80,12 +84,13 @@ impl<'m> Planned<'m> {
         let bytes = target.bits(dtype).map_or(item.bytes(), |bits| {
             (u128::from(item.elements()) * u128::from(bits) / 8).try_into().unwrap_or(u64::MAX)
         });
-        Self { item, name: String::new(), dtype, bytes }
+        Self { item, shape: item.shape(), name: String::new(), dtype, bytes }
     }
 }
 
 /// Writes the values of one tensor.
-type WriteValues<'a, 'm> = dyn FnMut(&mut dyn Write, &Planned<'m>) -> Result<(), Failure> + 'a;
+type WriteValues<'a, 'm, T = Item<'m>> =
+    dyn FnMut(&mut dyn Write, &Planned<'m, T>) -> Result<(), Failure> + 'a;
 
 impl Converter {
     /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`, or `.index` for a V2
@@ -186,7 +191,15 @@ impl Converter {
             Target::Npz => outputs.write(path, |out| npz::write(out, &plan, payload)),
             Target::Checkpoint => {
                 let shards = checkpoint::shards(&plan, self.max_shard_size);
-                checkpoint::write(&outputs, path, model, &shards, payload)
+                if shards.len() as u64 > model.limits().get(Limit::Files) {
+                    return Err(Error::bad_output(
+                        path,
+                        "shards so small would pass the limit on files",
+                    ));
+                }
+                checkpoint::write(&outputs, path, &shards, |shard, planned| {
+                    checkpoint::add(shard, model, planned, payload)
+                })
             }
         })?;
         Ok(Report { tensors: plan.len() as u64, bytes, notes, missing })

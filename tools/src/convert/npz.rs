@@ -16,15 +16,15 @@ pub const MAX_RANK: usize = 64;
 /// A member and its header are both padded to this, so that the values can be mapped.
 const ALIGNMENT: u16 = 64;
 
-pub fn write<'m>(
+pub fn write<'m, T>(
     out: &mut (impl Write + Seek),
-    plan: &[Planned<'m>],
-    payload: &mut WriteValues<'_, 'm>,
+    plan: &[Planned<'m, T>],
+    payload: &mut WriteValues<'_, 'm, T>,
 ) -> Result<(), Failure> {
     // Dropped after a failure, it would try to finish the archive and print that it could not.
     let mut archive = ManuallyDrop::new(ZipWriter::new(out));
     for planned in plan {
-        let header = header(planned.dtype, planned.item.shape());
+        let header = header(planned.dtype, planned.shape);
         let options = SimpleFileOptions::default()
             .compression_method(CompressionMethod::Stored)
             .with_alignment(ALIGNMENT)

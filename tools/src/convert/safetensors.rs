@@ -22,10 +22,10 @@ pub fn is_rare(dtype: DType) -> bool {
     matches!(dtype, F8E4M3FNUZ | F8E5M2FNUZ | F8E8M0FNU | F6E2M3FN | F6E3M2FN | F4E2M1FN)
 }
 
-pub fn write<'m>(
+pub fn write<'m, T>(
     out: &mut (impl Write + io::Seek),
-    plan: &mut [Planned<'m>],
-    payload: &mut WriteValues<'_, 'm>,
+    plan: &mut [Planned<'m, T>],
+    payload: &mut WriteValues<'_, 'm, T>,
 ) -> Result<(), Failure> {
     // Gaps are not allowed, so only putting the widest elements first can align them all.
     plan.sort_by_key(|planned| Reverse(planned.dtype.size()));
@@ -40,7 +40,7 @@ pub fn write<'m>(
         out.write_all(b",")?;
         serde_json::to_writer(&mut *out, &planned.name).map_err(io::Error::from)?;
         out.write_all(b":")?;
-        let (dtype, shape) = (dtype_name(planned.dtype), planned.item.shape());
+        let (dtype, shape) = (dtype_name(planned.dtype), planned.shape);
         let header = Header { dtype, shape, data_offsets: [start, end] };
         serde_json::to_writer(&mut *out, &header).map_err(io::Error::from)?;
     }

@@ -18,6 +18,7 @@ pub enum Target {
 
 impl Target {
     pub fn of(path: &Path) -> Result<Self> {
+        crate::output::check_local(path)?;
         match path.extension().unwrap_or_default() {
             suffix if suffix.eq_ignore_ascii_case("safetensors") => Ok(Self::Safetensors),
             suffix if suffix.eq_ignore_ascii_case("npz") => Ok(Self::Npz),

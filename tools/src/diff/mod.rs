@@ -138,6 +138,9 @@ impl<'m> Diff<'m> {
         };
         matching.unpaired().try_for_each(report)?;
         drop(matching);
+        if progress.is_cancelled() {
+            summary.add(Status::Undecided, true);
+        }
         if self.options.graph || summary.verdict() == Verdict::Equal {
             summary.graphs = graph::compare(self.models);
         }

@@ -24,6 +24,12 @@ impl MessageFile {
         {
             return Self::open_file(opener, &Input::Path(root_file(opener, folder)?));
         }
+        if let Input::Store(path, store) = input
+            && store.open(&path.to_string_lossy()).is_err()
+            && let Ok(root) = tensorwire::Options::new().root_in(&**store, &path.to_string_lossy())
+        {
+            return Self::open_file(opener, &Input::Store(root.into(), store.clone()));
+        }
         Self::open_file(opener, input)
     }
 

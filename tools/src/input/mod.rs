@@ -10,73 +10,76 @@ mod stream;
 mod unpacked;
 
 use std::fmt;
-use std::io::{self, Read, Seek};
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tensorwire::Source;
+use tensorwire::{Options, Source, Store};
 
-pub use self::opener::{Opened, Opener};
+pub use self::opener::{Contents, Opened, Opener};
 pub(crate) use self::stream::Step;
-pub use self::stream::{Peeked, RecordStream, RecordTotals};
+pub use self::stream::{Peeked, RecordBatches, RecordStream, RecordTotals};
 use crate::{Error, Result};
 
 /// What to open.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub enum Input {
     /// A file; or for a model also a checkpoint's prefix, a folder, or `ARCHIVE/MEMBER`.
     Path(PathBuf),
-    /// The contents of one file, after what messages should call it.
-    Bytes(PathBuf, Bytes),
+    /// One file, after what messages should call it.
+    Source(PathBuf, Arc<dyn Source>),
+    /// Any such path in a store.
+    Store(PathBuf, Arc<dyn Store>),
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Input").field(&self.name()).finish()
+    }
+}
+
+/// Whether `path` starts with a scheme, and is not also the path of a file.
+pub fn is_url(path: &Path) -> bool {
+    let scheme = path.to_str().and_then(|text| text.split_once("://")).map_or("", |it| it.0);
+    scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !path.exists()
+}
+
+/// `path` as it may be shown: a URL loses its query, and any user name and password.
+pub fn without_secrets(path: &Path) -> PathBuf {
+    let text = path.to_str().filter(|_| is_url(path));
+    let Some((scheme, rest)) = text.and_then(|text| text.split_once("://")) else {
+        return path.into();
+    };
+    let rest = rest.split(['?', '#']).next().unwrap_or_default();
+    let user = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[user..]).into()
 }
 
 impl Input {
     /// All that `reader` has. Messages call it `name`.
-    pub fn read(name: &Path, reader: impl Read) -> Result<Self> {
-        Ok(Self::Bytes(name.into(), read_all(reader).map_err(|error| Error::read(name, error))?))
+    pub fn read(name: &Path, mut reader: impl Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).map_err(|error| Error::read(name, error))?;
+        bytes.shrink_to_fit();
+        Ok(Self::Source(name.into(), Arc::new(bytes)))
     }
 
-    pub(crate) fn name(&self) -> &Path {
-        let (Self::Path(name) | Self::Bytes(name, _)) = self;
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        let (Self::Path(name) | Self::Source(name, _) | Self::Store(name, _)) = self;
         name
     }
-}
 
-/// The contents of a file, mapped or in memory. Clones share them.
-#[derive(Clone)]
-pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
-
-impl Bytes {
-    /// Takes over any owner of bytes, without a copy.
-    pub fn new(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(bytes))
-    }
-}
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        (*self.0).as_ref()
-    }
-}
-
-impl Source for Bytes {
-    fn size(&self) -> u64 {
-        self.as_ref().len() as u64
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        (&self.as_ref()[offset as usize..]).read(buffer)
-    }
-
-    fn in_memory(&self) -> Option<&[u8]> {
-        Some(self.as_ref())
-    }
-}
-
-impl fmt::Debug for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Bytes({})", self.as_ref().len())
+    /// The one file at `path`, which is this input's name or the start of it.
+    fn file(&self, path: &Path) -> Result<Arc<dyn Source>> {
+        match self {
+            Self::Path(_) => Ok(Options::new().open_source(path)?),
+            Self::Source(_, source) => Ok(source.clone()),
+            Self::Store(_, store) => {
+                store.open(&path.to_string_lossy()).map_err(|it| Error::read(path, it))
+            }
+        }
     }
 }
 
@@ -84,10 +87,3 @@ impl fmt::Debug for Bytes {
 pub(crate) trait Seekable: Read + Seek + Send {}
 
 impl<T: Read + Seek + Send> Seekable for T {}
-
-fn read_all(mut reader: impl Read) -> io::Result<Bytes> {
-    let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    bytes.shrink_to_fit();
-    Ok(Bytes::new(bytes))
-}

@@ -1,13 +1,12 @@
 use std::path::Path;
-use std::sync::Arc;
 
-use tensorwire::{ErrorKind, Format, Limits, Model, Options};
+use tensorwire::{ErrorKind, Format, Limit, Limits, Model, Options};
 
 use super::archive::Archive;
 use super::compression::Compression;
 use super::sources::{Reader, Shared};
 use super::unpacked::Unpacked;
-use super::{Input, Seekable};
+use super::{Input, RecordStream, Seekable};
 use crate::error::is_missing;
 use crate::{Error, Result};
 
@@ -19,6 +18,15 @@ pub struct Opened {
     pub model: Model,
     /// Whether it is a compressed TFRecord file whose writer flushed it but has not closed it.
     pub is_unclosed: bool,
+}
+
+/// What an input holds.
+#[derive(Debug)]
+pub enum Contents {
+    /// A model.
+    Model(Box<Opened>),
+    /// Records, to be gone through once.
+    Records(RecordStream),
 }
 
 /// Opens models as [`Options`] does, and also those that gzip or zlib has compressed, and those
@@ -63,7 +71,12 @@ impl Opener {
         if plain.is_ok() && self.format.is_none() {
             return plain.map(opened);
         }
-        let Some((path, stored, inner)) = self.file_of(input) else { return plain.map(opened) };
+        // A store that has failed would only fail again.
+        let has_failed = plain.as_ref().is_err_and(|error| {
+            error.library().is_some_and(|it| it.kind() == ErrorKind::Io && !is_missing(it))
+        });
+        let file = (!has_failed || matches!(input, Input::Path(_))).then(|| self.file_of(input));
+        let Some((path, stored, inner)) = file.flatten() else { return plain.map(opened) };
         let is_recognized = plain.as_ref().is_err_and(|error| {
             self.format.is_none_or(|format| format == Format::Npz)
                 && inner.is_empty()
@@ -88,7 +101,7 @@ impl Opener {
             Err(error) if plain.is_err() && !is_doubtful => return Err(error),
             Ok(_) | Err(_) => return plain.map(opened),
         };
-        let label = if let Input::Path(path) = input { path } else { Path::new("") };
+        let label = if let Input::Source(..) = input { Path::new("") } else { path };
         let alone = self.options.clone().label(label).load_source(contents.clone());
         let model = match alone {
             Ok(model) if inner.is_empty() => model,
@@ -105,6 +118,26 @@ impl Opener {
         Ok(Opened { model, is_unclosed })
     }
 
+    /// As [`open`](Self::open), but a TFRecord file is streamed, unless it holds plain tensors whose
+    /// index takes no more than `memory`.
+    pub fn open_or_stream(&self, input: &Input, memory: u64) -> Result<Contents> {
+        let model = |opened| Contents::Model(Box::new(opened));
+        let may_be_records = self.format.is_none_or(|format| format == Format::TfRecord);
+        let stream = may_be_records.then(|| RecordStream::open(input, &self.limits)).transpose()?;
+        let Some(stream) = stream.flatten() else { return self.open(input).map(model) };
+        let limits = self.limits.with(Limit::Memory, memory.min(self.limits.get(Limit::Memory)));
+        let small = Self { options: self.options.clone().limits(limits), ..self.clone() };
+        match stream.may_hold_tensors().then(|| small.open(input)) {
+            Some(Err(error))
+                if matches!(error.kind(), ErrorKind::Limit(_) | ErrorKind::UnknownFormat) =>
+            {
+                Ok(Contents::Records(stream))
+            }
+            Some(opened) => opened.map(model),
+            None => Ok(Contents::Records(stream)),
+        }
+    }
+
     fn in_archive(&self, path: &Path, file: &Shared, inner: &str) -> Result<Option<Model>> {
         let archive = Archive::new(path, file, &self.limits, self.checks_members)?;
         archive.map(|archive| archive.open(inner, &self.options)).transpose()
@@ -112,14 +145,17 @@ impl Opener {
 
     fn open_plain(&self, input: &Input) -> Result<Model> {
         let path = match input {
-            Input::Bytes(_, bytes) => return Ok(self.options.load(bytes.clone())?),
-            Input::Path(path) => path,
+            Input::Source(_, source) => return Ok(self.options.load_source(source.clone())?),
+            Input::Path(path) | Input::Store(path, _) => path,
         };
-        let model = match self.may_map {
+        let model = match (input, self.may_map) {
+            (Input::Store(_, store), _) => {
+                self.options.open_in(store.clone(), &path.to_string_lossy())
+            }
             // SAFETY: the caller of `mapping` has made the promise.
             #[expect(unsafe_code)]
-            true => unsafe { self.options.map(path) },
-            false => self.options.open(path),
+            (_, true) => unsafe { self.options.map(path) },
+            (_, false) => self.options.open(path),
         };
         model.map_err(|error| match error.file() {
             Some(file) if file != path && is_missing(&error) => Error::MissingFile(error),
@@ -129,16 +165,19 @@ impl Opener {
 
     /// The regular file that `input` is or lies in, its path, and the name within it.
     fn file_of<'a>(&self, input: &'a Input) -> Option<(&'a Path, Shared, String)> {
-        let given = match input {
-            Input::Bytes(name, bytes) => {
-                return Some((name, Arc::new(bytes.clone()), String::new()));
+        let given = input.name();
+        let path = match input {
+            Input::Source(..) => given,
+            Input::Path(_) => given.ancestors().find(|path| path.exists())?,
+            // Each try is a request.
+            Input::Store(..) => {
+                given.ancestors().find(|it| is_named_as_archive(it)).unwrap_or(given)
             }
-            Input::Path(path) => path,
         };
-        let path = given.ancestors().find(|path| path.exists())?;
-        let mut file = self.options.open_source(path).ok()?;
+        let mut file = input.file(path).ok()?;
         // A stream is read once, and its pages need not stay.
         if self.may_map
+            && matches!(input, Input::Path(_))
             && super::sources::head(&file, 3)
                 .is_ok_and(|head| Compression::suggested_by(&head).is_none())
         {
@@ -154,7 +193,7 @@ impl Opener {
     /// model's root file.
     pub(crate) fn contents(&self, input: &Input) -> Result<Box<dyn Seekable>> {
         let Some((path, mut stored, inner)) = self.file_of(input) else {
-            return Ok(Box::new(Reader::new(self.options.open_source(input.name())?)));
+            return Ok(Box::new(Reader::new(input.file(input.name())?)));
         };
         if let Some(stream) = Unpacked::new(path, &stored, &self.limits) {
             // No message starts like gzip: 0x1f has a wire type that does not exist.
@@ -168,7 +207,12 @@ impl Opener {
         Ok(Box::new(Reader::new(match Archive::new(path, &stored, &self.limits, true)? {
             Some(archive) => archive.root_file(&inner, &self.options)?,
             None if inner.is_empty() => stored,
-            None => self.options.open_source(input.name())?,
+            None => input.file(input.name())?,
         })))
     }
+}
+
+fn is_named_as_archive(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|suffix| ["tar", "gz", "tgz", "zip"].iter().any(|it| suffix == *it))
 }

@@ -32,6 +32,11 @@ impl Source for Part {
     fn concurrency(&self) -> Option<NonZero<usize>> {
         self.0.concurrency()
     }
+
+    fn will_read(&self, ranges: &[Range<u64>]) {
+        let inside = |at: u64| self.1.start + at.min(self.size());
+        self.0.will_read(&Vec::from_iter(ranges.iter().map(|it| inside(it.start)..inside(it.end))));
+    }
 }
 
 /// Reads a source as a file. It does not buffer.

@@ -5,10 +5,10 @@ use std::fmt;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use tensorwire::tf::{Record, RecordKind, RecordReader, Records};
-use tensorwire::{ErrorKind, Limit, Limits, Options};
+use tensorwire::tf::{Column, ExampleParser, Record, RecordKind, RecordReader, Records};
+use tensorwire::{ErrorKind, Limit, Limits};
 
 use super::compression::{Compression, Decompressor};
 use super::{Input, sources};
@@ -71,16 +71,33 @@ pub(crate) enum Step<'a> {
 }
 
 impl RecordStream {
-    /// Opens bytes or a regular file, if they start with a record.
-    pub fn open(input: &Input, limits: &Limits) -> Option<Self> {
-        let source: sources::Shared = match input {
-            Input::Bytes(_, bytes) => Arc::new(bytes.clone()),
-            Input::Path(path) => Options::new().open_source(path).ok()?,
-        };
-        let start = first_record(&sources::head(&source, HEAD).ok()?)?;
-        let (name, size) = (input.name().into(), source.size());
+    /// Opens one file, if it starts with a record.
+    ///
+    /// # Errors
+    ///
+    /// If there is a file, or a store does not tell, and it cannot be read.
+    pub fn open(input: &Input, limits: &Limits) -> Result<Option<Self>> {
+        use io::ErrorKind::{NotFound, PermissionDenied};
+        match Self::open_any(input, limits) {
+            Ok((stream, is_records)) => Ok(is_records.then_some(stream)),
+            Err(Error::Read { path, source })
+                if !matches!(source.kind(), NotFound | PermissionDenied) =>
+            {
+                Err(Error::Read { path, source })
+            }
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn open_any(input: &Input, limits: &Limits) -> Result<(Self, bool)> {
+        let (name, source) = (input.name(), input.file(input.name())?);
+        let head = sources::head(&source, HEAD).map_err(|error| Error::read(name, error))?;
+        let (found, size) = (first_record(&head), source.size());
+        // A file with no records, or with a damaged first one, tells only by this.
+        let compression = Compression::suggested_by(&head);
+        let start = found.unwrap_or(Start { compression, is_like_tensor: false });
         let stored = io::Cursor::new(Vec::new()).chain(Box::new(sources::Reader::new(source)) as _);
-        Some(Self { name, stored, size, start, limits: *limits })
+        Ok((Self { name: name.into(), stored, size, start, limits: *limits }, found.is_some()))
     }
 
     /// Takes over `reader`, which messages call `name`.
@@ -133,34 +150,100 @@ impl RecordStream {
         activity: &'static str,
         visit: impl FnMut(Step<'_>) -> Result<(), E>,
     ) -> Result<RecordTotals, E> {
-        let Self { name, stored, size, start, limits } = self;
-        let (is_unclosed, stored) = (AtomicBool::new(false), Counting { stored, progress });
-        let reader: Box<dyn Read> = match start.compression {
-            None => Box::new(stored),
-            Some(compression) => {
-                let decompressor = Decompressor::new(compression, stored);
-                let work = limits.get(Limit::Work);
-                Box::new(Bounded { decompressor, produced: 0, work, is_unclosed: &is_unclosed })
-            }
-        };
+        let (size, limits, start) = (self.size, self.limits, self.start);
         // Plain tensors take no more memory than their file, which a model would hold too.
         let is_bounded = start.compression.is_some() || !start.is_like_tensor;
         let held = if is_bounded { limits } else { limits.with(Limit::Memory, u64::MAX) };
-        let reader = RecordReader::new(reader).limits(held);
-        let explain = |error| explain(error, &name, start.compression, &limits);
-        let totals =
-            progress::during(progress, activity, size, || read_all(reader, explain, visit))?;
-        Ok(RecordTotals { is_unclosed: is_unclosed.into_inner(), ..totals })
+        let RecordBatches { reader, origin } = self.batches(held);
+        let (explain, mut told) = (|error| origin.explain(error), 0);
+        let advance = || {
+            let stored = origin.meter.stored.load(Relaxed);
+            if stored > told {
+                progress.advance(stored - std::mem::replace(&mut told, stored));
+            }
+            if progress.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+        };
+        let totals = progress::during(progress, activity, size, || {
+            read_all(reader, explain, advance, visit)
+        })?;
+        Ok(RecordTotals { is_unclosed: origin.meter.is_unclosed.load(Relaxed), ..totals })
+    }
+
+    fn batches(self, held: Limits) -> RecordBatches {
+        let Self { name, stored, start: Start { compression, .. }, limits, .. } = self;
+        let (meter, work) = (Arc::<Meter>::default(), limits.get(Limit::Work));
+        let stored = Counting { stored, meter: meter.clone() };
+        let reader: Box<dyn Read + Send> = match compression {
+            None => Box::new(stored),
+            Some(it) => Box::new(Bounded {
+                decompressor: Decompressor::new(it, stored),
+                produced: 0,
+                work,
+                meter: meter.clone(),
+            }),
+        };
+        RecordBatches {
+            reader: RecordReader::new(reader).limits(held),
+            origin: Origin { name, compression, work, meter },
+        }
+    }
+}
+
+/// The records of a file that gzip or zlib may have compressed, in batches.
+pub struct RecordBatches {
+    reader: RecordReader<Box<dyn Read + Send>>,
+    origin: Origin,
+}
+
+/// What the bytes come from.
+struct Origin {
+    name: PathBuf,
+    compression: Option<Compression>,
+    work: u64,
+    meter: Arc<Meter>,
+}
+
+#[derive(Default)]
+struct Meter {
+    stored: AtomicU64,
+    is_unclosed: AtomicBool,
+}
+
+impl RecordBatches {
+    /// Opens one file. [`Limit::Work`] does not apply, since the caller asks for each batch.
+    pub fn open(input: &Input, limits: &Limits, checksums: bool) -> Result<Self> {
+        let (stream, _) = RecordStream::open_any(input, &limits.with(Limit::Work, u64::MAX))?;
+        let Self { reader, origin } = stream.batches(*limits);
+        Ok(Self { reader: reader.checksums(checksums), origin })
+    }
+
+    /// Parses up to `len` more records, unless none is left.
+    pub fn parse<'a>(
+        &'a mut self,
+        parser: &'a ExampleParser,
+        len: usize,
+    ) -> Result<Option<Vec<Column<'a>>>> {
+        let columns =
+            self.reader.next_batch(len).and_then(|it| it.map(|it| parser.parse(it)).transpose());
+        columns.map_err(|error| self.origin.explain(error))
+    }
+}
+
+impl fmt::Debug for RecordBatches {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RecordBatches").field(&self.origin.name).finish()
     }
 }
 
 fn read_all<E: From<Error>>(
     mut reader: RecordReader<impl Read>,
     explain: impl Fn(tensorwire::Error) -> Error,
+    mut advance: impl FnMut() -> Result<()>,
     mut visit: impl FnMut(Step<'_>) -> Result<(), E>,
 ) -> Result<RecordTotals, E> {
     let (mut totals, mut oversized) = (RecordTotals::default(), None);
     loop {
+        advance()?;
         let number = reader.number();
         let is_opaque = totals.kind == Some(RecordKind::Other);
         let passed = match (!is_opaque).then(|| reader.next_record()) {
@@ -194,24 +277,23 @@ fn read_all<E: From<Error>>(
     }
 }
 
-/// What a failure to read means.
-fn explain(
-    error: tensorwire::Error,
-    path: &Path,
-    compression: Option<Compression>,
-    limits: &Limits,
-) -> Error {
-    let (cause, path) = (error.source().and_then(|it| it.downcast_ref::<io::Error>()), path.into());
-    match (cause, compression) {
-        (Some(cause), Some(_)) if cause.kind() == io::ErrorKind::QuotaExceeded => {
-            Error::Work { path, allowed: limits.get(Limit::Work) }
+impl Origin {
+    /// What a failure to read means.
+    fn explain(&self, error: tensorwire::Error) -> Error {
+        let cause = error.source().and_then(|it| it.downcast_ref::<io::Error>());
+        let (path, compression) = (self.name.clone(), self.compression);
+        match (cause, compression) {
+            (Some(cause), Some(_)) if cause.kind() == io::ErrorKind::QuotaExceeded => {
+                Error::Work { path, allowed: self.work }
+            }
+            (Some(cause), Some(compression)) => {
+                let place = error.record().unwrap_or(0);
+                let source =
+                    io::Error::new(cause.kind(), format!("{cause} (after {place} records)"));
+                Error::Decompress { path, compression: compression.name(), source }
+            }
+            _ => Error::InFile { path, source: error },
         }
-        (Some(cause), Some(compression)) => {
-            let place = error.record().unwrap_or(0);
-            let source = io::Error::new(cause.kind(), format!("{cause} (after {place} records)"));
-            Error::Decompress { path, compression: compression.name(), source }
-        }
-        _ => Error::InFile { path, source: error },
     }
 }
 
@@ -236,29 +318,31 @@ pub(super) fn first_record(head: &[u8]) -> Option<Start> {
     })
 }
 
-struct Counting<'p> {
+struct Counting {
     stored: Stored,
-    progress: &'p dyn Progress,
+    meter: Arc<Meter>,
 }
 
-impl Read for Counting<'_> {
+impl Read for Counting {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.stored.read(buffer).inspect(|&len| self.progress.advance(len as u64))
+        self.stored
+            .read(buffer)
+            .inspect(|&len| _ = self.meter.stored.fetch_add(len as u64, Relaxed))
     }
 }
 
 /// Decompresses until that has made `work` bytes more than it took.
-struct Bounded<'p> {
-    decompressor: Decompressor<Counting<'p>>,
+struct Bounded {
+    decompressor: Decompressor<Counting>,
     produced: u64,
     work: u64,
-    is_unclosed: &'p AtomicBool,
+    meter: Arc<Meter>,
 }
 
-impl Read for Bounded<'_> {
+impl Read for Bounded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = self.decompressor.read(buffer)?;
-        self.is_unclosed.store(self.decompressor.is_unclosed(), Relaxed);
+        self.meter.is_unclosed.store(self.decompressor.is_unclosed(), Relaxed);
         self.produced += len as u64;
         if self.produced.saturating_sub(self.decompressor.stored_len()) > self.work {
             return Err(io::ErrorKind::QuotaExceeded.into());

@@ -29,6 +29,9 @@ pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
 use crate::{Error, Item, Progress, check_work, pass};
 
+/// A file of records whose index would take more is [streamed](crate::Opener::open_or_stream).
+pub const RECORD_INDEX: u64 = 16 << 20;
+
 /// Checks `items`, which belong to `model`, and hands each problem to `report`, in order.
 ///
 /// # Errors
@@ -53,5 +56,5 @@ pub fn check<'m, E: From<Error>>(
         summary.add(layout, problem.as_deref());
         problem.map_or(Ok(()), |problem| report(*problem))
     })?;
-    Ok(summary)
+    if progress.is_cancelled() { Err(Error::Cancelled.into()) } else { Ok(summary) }
 }

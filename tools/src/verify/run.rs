@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use tensorwire::{ErrorKind, tf};
 
-use crate::{Error, Result};
+use crate::{Error, Input, Result};
 
 /// One checkpoint of a training run.
 #[derive(Debug)]
@@ -14,11 +14,17 @@ pub struct Checkpoint {
     pub error: Option<Error>,
 }
 
-/// As [`tf::checkpoints`]. `path` is the run's folder, or its state file or a checkpoint in it.
-pub fn checkpoints(path: &Path) -> Result<Vec<Checkpoint>> {
+/// As [`tf::checkpoints`]. `input` is the run's folder, or its state file or a checkpoint in it.
+pub fn checkpoints(input: &Input) -> Result<Vec<Checkpoint>> {
+    let path = input.name();
     let mut index = path.as_os_str().to_owned();
     index.push(".index");
-    let is_inside = !path.is_dir() && (path.is_file() || Path::new(&index).is_file());
+    let is_inside = match input {
+        Input::Store(_, store) => {
+            [path, index.as_ref()].iter().any(|it| store.open(&it.to_string_lossy()).is_ok())
+        }
+        _ => !path.is_dir() && (path.is_file() || Path::new(&index).is_file()),
+    };
     let folder = path.parent().filter(|_| is_inside).unwrap_or(path);
     let checkpoint = |found: tensorwire::Result<PathBuf>| match found {
         Ok(path) => Checkpoint { path, error: None },
@@ -29,5 +35,9 @@ pub fn checkpoints(path: &Path) -> Result<Vec<Checkpoint>> {
             Checkpoint { path, error: Some(error) }
         }
     };
-    Ok(tf::checkpoints(folder)?.into_iter().map(checkpoint).collect())
+    let found = match input {
+        Input::Store(_, store) => tf::checkpoints_in(&**store, &folder.to_string_lossy()),
+        _ => tf::checkpoints(folder),
+    };
+    Ok(found?.into_iter().map(checkpoint).collect())
 }

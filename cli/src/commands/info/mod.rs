@@ -12,13 +12,13 @@ use std::path::PathBuf;
 
 use console::style;
 use tensorwire::Model;
-use tensorwire_tools::audit;
+use tensorwire_tools::{Contents, audit, describe};
 
 use self::sizes::Sizes;
 use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{Contents, ModelFlags, PATH_HELP, Reads};
+use crate::input::{ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{Count, Name, Plural};
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = match args.input.open_or_stream(&args.path, Reads::Structure, None)? {
-        Contents::Model(model) => *model,
+        Contents::Model(opened) => opened.model,
         Contents::Records(stream) => return records::run(args, stream),
     };
     caveats::completeness(&model);
@@ -53,9 +53,9 @@ pub fn run(args: &Args) -> Result<Answer> {
     let mut errors = Unreadable::new();
     let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
     let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
-    let onnx = onnx.as_ref().map(|info| onnx::Description::new(info, &model));
-    let meta_graphs = meta_graphs.iter().map(tf::MetaGraph::new);
-    let spec = spec.as_ref().map(tf::Spec::new);
+    let onnx = onnx.as_ref().map(|info| describe::onnx::Description::new(info, &model));
+    let meta_graphs = meta_graphs.iter().map(describe::tf::MetaGraph::new);
+    let spec = spec.as_ref().map(describe::tf::Spec::new);
 
     let (ops, unused_bytes) = (ops::count(&model), unused_bytes(&model));
 
@@ -81,12 +81,12 @@ pub fn run(args: &Args) -> Result<Answer> {
         if let Some(bytes @ 1..) = unused_bytes {
             facts.add("unused", &format!("{} that nothing refers to", Plural(bytes, "byte")))?;
         }
-        onnx.iter().try_for_each(|onnx| onnx.tell(&mut facts))?;
-        spec.iter().try_for_each(|spec| spec.tell(&mut facts))?;
+        onnx.iter().try_for_each(|onnx| onnx::tell(onnx, &mut facts))?;
+        spec.iter().try_for_each(|spec| tf::tell(spec, &mut facts))?;
         facts.finish()?;
         sizes.print(&mut out)?;
-        onnx.iter().try_for_each(|onnx| onnx.print_interface(&mut out))?;
-        meta_graphs.into_iter().try_for_each(|graph| graph.print(&mut out))?;
+        onnx.iter().try_for_each(|onnx| onnx::print_interface(onnx, &mut out))?;
+        meta_graphs.into_iter().try_for_each(|graph| tf::print(&graph, &mut out))?;
         ops.iter().try_for_each(|ops| ops::print(ops, &mut out))?;
         out.flush()?;
     }

@@ -1,199 +1,45 @@
 //! What an ONNX model says about itself.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use serde::Serialize;
-use tensorwire::Model;
-use tensorwire::onnx::{self, DimensionValue, ModelInfo, TypeProto, TypeValue, ValueInfoProto};
+use tensorwire_tools::describe::onnx::Description;
 
 use super::{Facts, bold, listed};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Name, Plural};
 
-#[derive(Serialize)]
-pub struct Description<'a> {
-    producer_name: &'a str,
-    producer_version: &'a str,
-    ir_version: i64,
-    opsets: BTreeMap<&'a str, i64>,
-    domain: &'a str,
-    model_version: i64,
-    graph_name: &'a str,
-    doc_string: &'a str,
-    metadata: BTreeMap<&'a str, &'a str>,
-    inputs: Vec<Port<'a>>,
-    outputs: Vec<Port<'a>>,
-}
-
-/// An input or an output.
-#[derive(Serialize)]
-struct Port<'a> {
-    name: &'a str,
-    is_initializer: bool,
-    #[serde(flatten)]
-    r#type: Type<'a>,
-}
-
-#[derive(Default, Serialize)]
-struct Type<'a> {
-    kind: &'static str,
-    /// For a map, that of its keys.
-    dtype: Option<&'static str>,
-    shape: Option<Vec<Option<Length<'a>>>>,
-    axis_denotations: Option<Vec<Option<&'a str>>>,
-    denotation: Option<&'a str>,
-    element: Option<Box<Type<'a>>>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Length<'a> {
-    Known(i64),
-    Named(&'a str),
-}
-
-impl<'a> Description<'a> {
-    pub fn new(info: &'a ModelInfo<'_>, model: &Model) -> Self {
-        let top_level = model.entries().filter(|entry| entry.scope().is_empty());
-        let initializers: HashSet<&str> = top_level.map(|entry| entry.name()).collect();
-        let port = |value: &'a ValueInfoProto<'_>| {
-            let name = value.name.as_deref().unwrap_or_default();
-            let r#type = Type::new(value.r#type.as_ref());
-            Port { name, is_initializer: initializers.contains(name), r#type }
-        };
-        let opsets = info.opsets.iter().map(|opset| {
-            (present(opset.domain.as_deref()).unwrap_or("ai.onnx"), opset.version.unwrap_or(0))
-        });
-        let metadata = info.metadata.iter().map(|pair| {
-            (pair.key.as_deref().unwrap_or_default(), pair.value.as_deref().unwrap_or_default())
-        });
-        Self {
-            producer_name: &info.producer_name,
-            producer_version: &info.producer_version,
-            ir_version: info.ir_version,
-            opsets: opsets.collect(),
-            domain: &info.domain,
-            model_version: info.model_version,
-            graph_name: &info.graph_name,
-            doc_string: &info.doc_string,
-            metadata: metadata.collect(),
-            inputs: info.inputs.iter().map(port).collect(),
-            outputs: info.outputs.iter().map(port).collect(),
-        }
+pub fn tell(onnx: &Description<'_>, facts: &mut Facts<'_, impl Write>) -> io::Result<()> {
+    facts.add("producer", &format!("{} {}", onnx.producer_name, onnx.producer_version))?;
+    facts.add("IR version", &onnx.ir_version.to_string())?;
+    let opsets = onnx.opsets.iter().map(|(domain, version)| format!("{domain} {version}"));
+    facts.add("opsets", &listed(opsets))?;
+    facts.add("domain", onnx.domain)?;
+    if onnx.model_version != 0 {
+        facts.add("model version", &onnx.model_version.to_string())?;
     }
-
-    pub fn tell(&self, facts: &mut Facts<'_, impl Write>) -> io::Result<()> {
-        facts.add("producer", &format!("{} {}", self.producer_name, self.producer_version))?;
-        facts.add("IR version", &self.ir_version.to_string())?;
-        let opsets = self.opsets.iter().map(|(domain, version)| format!("{domain} {version}"));
-        facts.add("opsets", &listed(opsets))?;
-        facts.add("domain", self.domain)?;
-        if self.model_version != 0 {
-            facts.add("model version", &self.model_version.to_string())?;
-        }
-        facts.add("graph", self.graph_name)?;
-        facts.add("description", self.doc_string)?;
-        self.metadata
-            .iter()
-            .try_for_each(|(key, value)| facts.add("metadata", &format!("{key}: {value}")))
-    }
-
-    pub fn print_interface(&self, out: &mut impl Write) -> io::Result<()> {
-        // Old models list every weight as an input, which would bury the real ones.
-        let weights = self.inputs.iter().filter(|port| port.is_initializer).count();
-        let hidden = if weights > 10 { weights } else { 0 };
-        let inputs = self.inputs.iter().filter(|port| hidden == 0 || !port.is_initializer);
-        let inputs =
-            inputs.map(|port| (if port.is_initializer { "weight" } else { "input" }, port));
-        let mut table = Table::new(["", "", ""].map(Column::left));
-        if !self.inputs.is_empty() || !self.outputs.is_empty() {
-            writeln!(out)?;
-        }
-        for (role, port) in inputs.chain(self.outputs.iter().map(|port| ("output", port))) {
-            table
-                .row(out, [bold(role), Name(port.name).to_string(), text::message(&port.r#type)])?;
-        }
-        table.flush(out)?;
-        match hidden as u64 {
-            0 => Ok(()),
-            count => writeln!(out, "and {} that are also inputs", Plural(count, "weight")),
-        }
-    }
+    facts.add("graph", onnx.graph_name)?;
+    facts.add("description", onnx.doc_string)?;
+    onnx.metadata
+        .iter()
+        .try_for_each(|(key, value)| facts.add("metadata", &format!("{key}: {value}")))
 }
 
-/// Writers often store an empty string for none.
-fn present(text: Option<&str>) -> Option<&str> {
-    text.filter(|text| !text.is_empty())
-}
-
-impl<'a> Type<'a> {
-    fn new(proto: Option<&'a TypeProto<'_>>) -> Self {
-        let holder =
-            |kind, dtype: Option<onnx::DataType>, element: &'a Option<Box<TypeProto<'_>>>| Self {
-                kind,
-                dtype: dtype.map(|dtype| dtype.dtype().name()),
-                element: Some(Box::new(Self::new(element.as_deref()))),
-                ..Self::default()
-            };
-        let described = match proto.and_then(|proto| proto.value.as_ref()) {
-            Some(TypeValue::Tensor(it)) => Self::tensor("tensor", it.elem_type, it.shape.as_ref()),
-            Some(TypeValue::SparseTensor(it)) => {
-                Self::tensor("sparse", it.elem_type, it.shape.as_ref())
-            }
-            Some(TypeValue::Sequence(it)) => holder("sequence", None, &it.elem_type),
-            Some(TypeValue::Optional(it)) => holder("optional", None, &it.elem_type),
-            Some(TypeValue::Map(it)) => holder("map", it.key_type, &it.value_type),
-            Some(TypeValue::Opaque(_)) => Self { kind: "opaque", ..Self::default() },
-            _ => Self { kind: "unknown", ..Self::default() },
-        };
-        let denotation = proto.and_then(|proto| Some(proto.denotation.as_ref()?.as_str()));
-        Self { denotation: present(denotation), ..described }
+pub fn print_interface(onnx: &Description<'_>, out: &mut impl Write) -> io::Result<()> {
+    // Old models list every weight as an input, which would bury the real ones.
+    let weights = onnx.inputs.iter().filter(|port| port.is_initializer).count();
+    let hidden = if weights > 10 { weights } else { 0 };
+    let inputs = onnx.inputs.iter().filter(|port| hidden == 0 || !port.is_initializer);
+    let inputs = inputs.map(|port| (if port.is_initializer { "weight" } else { "input" }, port));
+    let mut table = Table::new(["", "", ""].map(Column::left));
+    if !onnx.inputs.is_empty() || !onnx.outputs.is_empty() {
+        writeln!(out)?;
     }
-
-    fn tensor(
-        kind: &'static str,
-        dtype: Option<onnx::DataType>,
-        shape: Option<&'a onnx::TensorShapeProto<'_>>,
-    ) -> Self {
-        let length = |dim: &'a onnx::Dimension<'_>| match &dim.value {
-            Some(DimensionValue::Value(len)) => Some(Length::Known(*len)),
-            Some(DimensionValue::Param(name)) => present(Some(name)).map(Length::Named),
-            _ => None,
-        };
-        let denotation =
-            |dim: &'a onnx::Dimension<'_>| present(dim.denotation.as_ref().map(|it| it.as_str()));
-        Self {
-            kind,
-            dtype: Some(dtype.unwrap_or_default().dtype().name()),
-            shape: shape.map(|shape| shape.dim.iter().map(length).collect()),
-            axis_denotations: shape.map(|shape| shape.dim.iter().map(denotation).collect()),
-            ..Self::default()
-        }
+    for (role, port) in inputs.chain(onnx.outputs.iter().map(|port| ("output", port))) {
+        table.row(out, [bold(role), Name(port.name).to_string(), text::message(&port.r#type)])?;
     }
-}
-
-impl Display for Type<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.kind, self.dtype, &self.element) {
-            (kind, Some(key), Some(element)) => write!(f, "{kind}<{key}, {element}>")?,
-            (kind, None, Some(element)) => write!(f, "{kind}<{element}>")?,
-            ("tensor", Some(dtype), None) => f.write_str(dtype)?,
-            (kind, Some(dtype), None) => write!(f, "{kind} {dtype}")?,
-            (kind, None, None) => f.write_str(kind)?,
-        }
-        if let (Some(shape), Some(denotations)) = (&self.shape, &self.axis_denotations) {
-            let axis = |(length, denotation): (&Option<Length<'_>>, &Option<&str>)| {
-                let length = match length {
-                    Some(Length::Known(len)) => len.to_string(),
-                    Some(Length::Named(name)) => Name(name).to_string(),
-                    None => "?".into(),
-                };
-                denotation.iter().fold(length, |length, text| format!("{length} ({})", Name(text)))
-            };
-            write!(f, " [{}]", listed(shape.iter().zip(denotations).map(axis)))?;
-        }
-        self.denotation.map_or(Ok(()), |text| write!(f, " ({})", Name(text)))
+    table.flush(out)?;
+    match hidden as u64 {
+        0 => Ok(()),
+        count => writeln!(out, "and {} that are also inputs", Plural(count, "weight")),
     }
 }

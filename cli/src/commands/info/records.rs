@@ -4,8 +4,8 @@ use std::io::Write;
 
 use console::style;
 use tensorwire::Format;
-use tensorwire_tools::RecordStream;
 use tensorwire_tools::survey::{self, Lengths, Survey};
+use tensorwire_tools::{RecordStream, without_secrets};
 
 use super::{Args, Facts};
 use crate::Answer;
@@ -38,7 +38,11 @@ pub fn run(args: &Args, stream: RecordStream) -> Result<Answer> {
         0 => String::new(),
         more => format!("; likewise {}", Plural(more, "more record")),
     };
-    terminal::error(format_args!("{}: {place}{}{more}", args.path.display(), Advised(error)));
+    terminal::error(format_args!(
+        "{}: {place}{}{more}",
+        without_secrets(&args.path).display(),
+        Advised(error)
+    ));
     Ok(Answer::Unknown)
 }
 

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use console::style;
 use tensorwire::Format;
 use tensorwire_tools::verify::{self, Summary, Verdict};
+use tensorwire_tools::{Contents, without_secrets};
 
 use self::record::{FileRecord, MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
 use crate::error::{Error, Result, bail};
 use crate::filter::FilterFlags;
-use crate::input::{self, Contents, ModelFlags, PATH_HELP, Reads};
+use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::ui::terminal::{self, IgnoreClosedPipe};
 use crate::ui::text::{self, Safe};
 use crate::ui::{json, progress::Bar};
@@ -91,7 +92,7 @@ fn one_as_json(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict
 fn several_as_text(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let mut verdicts = Vec::new();
     for (path, lost) in models(args) {
-        writeln!(out, "{}", style(Safe(&path.to_string_lossy())).bold())?;
+        writeln!(out, "{}", style(Safe(&without_secrets(&path).to_string_lossy())).bold())?;
         // A note about this model must come after its name.
         out.flush()?;
         verdicts.push(match lost.map_or_else(|| write_text(args, &path, out), Err) {
@@ -109,7 +110,7 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     object.list("models")?;
     for (path, lost) in models(args) {
         let mut model = object.object_item()?;
-        model.field("path", path.to_string_lossy())?;
+        model.field("path", without_secrets(&path).to_string_lossy())?;
         worst = worst.max(match lost.map_or_else(|| write_json(args, &path, &mut model), Err) {
             Err(error @ Error::Write(_)) => return Err(error),
             Err(error) => fail_json(error, &mut model)?,
@@ -125,12 +126,15 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> Result<Verdict> {
 /// The path of each model, and why it cannot be opened if that is known already.
 fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Option<Error>)> {
     args.paths.iter().flat_map(|path| {
-        match args.all_checkpoints.then(|| verify::checkpoints(path)) {
+        match args
+            .all_checkpoints
+            .then(|| Ok::<_, Error>(verify::checkpoints(&args.input.file.input(path)?)?))
+        {
             None => vec![(path.clone(), None)],
             Some(Ok(run)) => {
                 run.into_iter().map(|it| (it.path, it.error.map(Error::from))).collect()
             }
-            Some(Err(error)) => vec![(path.clone(), Some(error.into()))],
+            Some(Err(error)) => vec![(path.clone(), Some(error))],
         }
     })
 }
@@ -186,14 +190,12 @@ fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verd
 }
 
 fn open(args: &Args, path: &Path) -> Result<Contents> {
-    /// A file of records whose index would take more is streamed.
-    const INDEX: u64 = 16 << 20;
-    args.input.open_or_stream(path, Reads::Through, Some(INDEX))
+    args.input.open_or_stream(path, Reads::Through, Some(verify::RECORD_INDEX))
 }
 
 fn format_of(contents: &Contents) -> Format {
     match contents {
-        Contents::Model(model) => model.format(),
+        Contents::Model(opened) => opened.model.format(),
         Contents::Records(_) => Format::TfRecord,
     }
 }
@@ -206,13 +208,14 @@ fn check(
 ) -> Result<Summary> {
     let bar = Bar::default();
     match contents {
-        Contents::Model(model) => {
+        Contents::Model(opened) => {
+            let model = opened.model;
             let items = args.filter.checked(&[&model]).select(&model)?;
             verify::check(&model, items, &bar, |problem| report(&Record::new(&problem)))
         }
         Contents::Records(stream) => {
-            let file = Some(path).filter(|path| !input::is_stdin(path));
-            let report = |problem| report(&Record::in_stream(&problem, file));
+            let file = (!input::is_stdin(path)).then(|| without_secrets(path));
+            let report = |problem| report(&Record::in_stream(&problem, file.as_deref()));
             let summary = verify::check_records(stream, &args.filter.filter(), &bar, report)?;
             input::note_unclosed(path, summary.records.is_some_and(|all| all.is_unclosed));
             Ok(summary)

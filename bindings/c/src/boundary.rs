@@ -1,0 +1,68 @@
+//! The checks that every call makes on the way in, and on the way out.
+
+use std::ffi::{CStr, c_char};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::status::{Failure, tw_status};
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// Runs a call. No panic leaves it.
+pub fn guarded(call: impl FnOnce() -> Result) -> tw_status {
+    let bug = |_| Err(Failure(tw_status::TW_ERROR_INTERNAL, "tensorwire has a bug".into()));
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(bug)
+        .map_or_else(Failure::report, |()| tw_status::TW_OK)
+}
+
+/// A pointer that C passes as a reference may be null.
+pub fn present<T>(argument: Option<T>, name: &str) -> Result<T> {
+    argument.ok_or_else(|| Failure::argument(format!("{name} is null")))
+}
+
+/// Where a result goes.
+pub type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
+
+/// Gives the caller a new handle, or else null.
+pub fn hand_over<T>(out: Out<'_, *mut T>, make: impl FnOnce() -> Result<*mut T>) -> tw_status {
+    guarded(|| {
+        let out = present(out, "out")?.write(std::ptr::null_mut());
+        make().map(|handle| *out = handle)
+    })
+}
+
+pub fn boxed<T>(value: T) -> *mut T {
+    Box::into_raw(Box::new(value))
+}
+
+/// # Safety
+///
+/// `text` is null, or ends in a zero and lasts for `'a`.
+pub unsafe fn bytes_of<'a>(text: *const c_char, name: &str) -> Result<&'a [u8]> {
+    // SAFETY: as the caller promises.
+    present((!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_bytes()), name)
+}
+
+/// # Safety
+///
+/// As [`bytes_of`].
+pub unsafe fn text_of<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: as the caller promises.
+    str::from_utf8(unsafe { bytes_of(text, name) }?)
+        .map_err(|_| Failure::argument(format!("{name} is not UTF-8")))
+}
+
+/// The pointer for a slice of `len` elements, which may be null if there are none.
+pub fn slice_start<T>(start: *mut T, len: usize, name: &str) -> Result<*mut T> {
+    match start {
+        _ if len == 0 => Ok(std::ptr::dangling_mut()),
+        _ if len > isize::MAX as usize / size_of::<T>() => {
+            Err(Failure::argument(format!("{name} cannot be so long")))
+        }
+        _ if !start.is_aligned() => {
+            Err(Failure::argument(format!("{name} is not aligned for its elements")))
+        }
+        _ => present((!start.is_null()).then_some(start), name),
+    }
+}

@@ -1,0 +1,16 @@
+//! tensorwire for C and C++. cbindgen writes `include/tensorwire.h` from this crate.
+
+#![expect(unsafe_code)]
+#![expect(non_camel_case_types, reason = "these are the names in C")]
+#![expect(clippy::missing_safety_doc, reason = "the header's first comment has the rules")]
+#![allow(missing_debug_implementations)]
+
+mod boundary;
+mod dtype;
+mod model;
+mod options;
+mod status;
+mod tensor;
+mod values;
+
+pub use self::{dtype::*, model::*, options::*, status::*, tensor::*, values::*};

@@ -1,0 +1,130 @@
+//! DLPack's structures, in which the bindings hand a tensor on the CPU to another library.
+
+#![expect(unsafe_code)]
+#![expect(missing_docs, missing_debug_implementations, reason = "they are those of dlpack.h")]
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use tensorwire::DType;
+
+#[repr(C)]
+pub struct DLTensor {
+    data: *mut c_void,
+    device: [i32; 2],
+    ndim: i32,
+    code: u8,
+    bits: u8,
+    lanes: u16,
+    shape: *mut i64,
+    strides: *mut i64,
+    byte_offset: u64,
+}
+
+#[repr(C)]
+pub struct DLManagedTensorVersioned {
+    version: [u32; 2],
+    manager_ctx: *mut c_void,
+    pub deleter: unsafe extern "C" fn(*mut Self),
+    flags: u64,
+    dl_tensor: DLTensor,
+}
+
+/// The form before version 1, which cannot say that a tensor is read-only.
+#[repr(C)]
+pub struct DLManagedTensor {
+    dl_tensor: DLTensor,
+    manager_ctx: *mut c_void,
+    pub deleter: unsafe extern "C" fn(*mut Self),
+}
+
+/// A structure, and what it points into.
+#[repr(C)]
+struct Owning<T> {
+    managed: T,
+    _kept: Kept,
+}
+
+type Kept = (Vec<i64>, Box<dyn Send>);
+
+/// A row-major tensor, ready to be handed over.
+pub struct Export {
+    tensor: DLTensor,
+    kept: Kept,
+}
+
+impl Export {
+    /// Describes the elements at `data`, which `owner` keeps alive. `None` if DLPack lacks the dtype.
+    pub fn new(data: *mut u8, dtype: DType, shape: &[u64], owner: Box<dyn Send>) -> Option<Self> {
+        const CPU: [i32; 2] = [1, 0];
+        let (code, bits) = (code(dtype)?, dtype.bits()? as u8);
+        // The shape, and after it the strides.
+        let mut sizes = Vec::from_iter(shape.iter().chain(shape).map(|&size| size as i64));
+        sizes[shape.len()..]
+            .iter_mut()
+            .rfold(1_i64, |stride, size| stride.saturating_mul(std::mem::replace(size, stride)));
+        let (ndim, start) = (shape.len() as i32, sizes.as_mut_ptr());
+        let strides = start.wrapping_add(shape.len());
+        let tensor = DLTensor {
+            data: data.cast(),
+            device: CPU,
+            ndim,
+            code,
+            bits,
+            lanes: 1,
+            shape: start,
+            strides,
+            byte_offset: 0,
+        };
+        Some(Self { tensor, kept: (sizes, owner) })
+    }
+
+    /// The receiver must call its deleter, once. Unless it is a copy, it is read-only.
+    pub fn versioned(self, is_copy: bool) -> *mut DLManagedTensorVersioned {
+        const READ_ONLY: u64 = 1;
+        const IS_COPIED: u64 = 2;
+        let flags = if is_copy { IS_COPIED } else { READ_ONLY };
+        let managed = DLManagedTensorVersioned {
+            version: [1, 1],
+            manager_ctx: null_mut(),
+            deleter: delete,
+            flags,
+            dl_tensor: self.tensor,
+        };
+        Box::into_raw(Box::new(Owning { managed, _kept: self.kept })).cast()
+    }
+
+    /// Likewise, for a tensor that may be written.
+    pub fn legacy(self) -> *mut DLManagedTensor {
+        let managed =
+            DLManagedTensor { dl_tensor: self.tensor, manager_ctx: null_mut(), deleter: delete };
+        Box::into_raw(Box::new(Owning { managed, _kept: self.kept })).cast()
+    }
+}
+
+unsafe extern "C" fn delete<T>(managed: *mut T) {
+    if !managed.is_null() {
+        // SAFETY: it is the first field of a boxed `Owning`, and DLPack calls a deleter once.
+        drop(unsafe { Box::from_raw(managed.cast::<Owning<T>>()) });
+    }
+}
+
+/// Receivers would take elements narrower than a byte to be packed, so those have none.
+fn code(dtype: DType) -> Option<u8> {
+    Some(match dtype {
+        _ if dtype.bits()? < 8 => return None,
+        DType::Bool => 6,
+        _ if dtype.is_signed_integer() => 0,
+        _ if dtype.is_integer() => 1,
+        DType::F16 | DType::F32 | DType::F64 => 2,
+        DType::BF16 => 4,
+        DType::C64 | DType::C128 => 5,
+        DType::F8E4M3B11FNUZ => 9,
+        DType::F8E4M3FN => 10,
+        DType::F8E4M3FNUZ => 11,
+        DType::F8E5M2 => 12,
+        DType::F8E5M2FNUZ => 13,
+        DType::F8E8M0FNU => 14,
+        _ => return None,
+    })
+}

@@ -1,0 +1,156 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::{fmt, io, mem, process};
+
+use tensorwire::{Model, Options, Source, Store};
+
+use crate::cache::Cache;
+use crate::fault::Fault;
+use crate::location::Location;
+use crate::object::{Identity, Object, Version};
+use crate::session::{Session, lock};
+use crate::settings::Settings;
+
+/// What the first request for a file reads, so that it tells more than the size.
+const HEAD: u64 = 64 << 10;
+/// Once so many files of a folder have been asked for one by one, it is listed.
+const ASKED_BEFORE_LISTING: u32 = 4;
+
+/// A URL, and the objects around it that have been opened. Clones share them.
+///
+/// Each object is tied to the size and the ETag that it first had: once it changes, reads fail.
+#[derive(Clone)]
+pub struct Remote {
+    config: Arc<(Location, Settings)>,
+    state: Arc<Mutex<State>>,
+}
+
+pub(crate) struct State {
+    pub session: Arc<Session>,
+    pub cache: Cache,
+    known: HashMap<String, Arc<Identity>>,
+    /// By folder.
+    asked: HashMap<String, u32>,
+}
+
+impl Remote {
+    /// Makes no request yet. The manual lists the schemes and the options.
+    ///
+    /// # Errors
+    ///
+    /// If the URL or an option is not valid.
+    pub fn new<K: Into<String>, V: Into<String>>(
+        url: &str,
+        options: impl IntoIterator<Item = (K, V)>,
+    ) -> io::Result<Self> {
+        let options = options.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        let config = Arc::new((Location::parse(url)?, Settings::new(options)?));
+        let (session, cache) = (Arc::new(Session::new(config.clone())?), Cache::new(&config.1));
+        let state = State { session, cache, known: HashMap::new(), asked: HashMap::new() };
+        Ok(Self { config, state: Arc::new(Mutex::new(state)) })
+    }
+
+    /// The URL with no query, which is safe to show. Files have names like it.
+    pub fn name(&self) -> &str {
+        &self.config.0.name
+    }
+
+    /// Opens the model at the URL: a file, a checkpoint's prefix, or a folder.
+    ///
+    /// # Errors
+    ///
+    /// As [`Model::open`].
+    pub fn open_model(&self, options: &Options) -> tensorwire::Result<Model> {
+        options.open_in(Arc::new(self.clone()), self.name())
+    }
+
+    /// The version of a file, for [`pin`](Self::pin).
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be opened.
+    pub fn version(&self, name: &str) -> io::Result<Version> {
+        Ok(self.identify(name)?.version.clone())
+    }
+
+    /// Takes a file that has not been opened to be at a version that another process has seen.
+    /// Opening it then makes no request, and reading it fails if it has changed.
+    ///
+    /// # Errors
+    ///
+    /// If the name is not in this store.
+    pub fn pin(&self, name: &str, version: Version) -> io::Result<()> {
+        Ok(self.remember(name, version).map(drop)?)
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.config.1
+    }
+
+    /// After a `fork`, the parent's connections and pending reads are left alone.
+    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>, Fault> {
+        let mut state = lock(&self.state);
+        if state.session.process != process::id() {
+            let session = Arc::new(Session::new(self.config.clone())?);
+            mem::forget(mem::replace(&mut state.session, session));
+            state.cache = Cache::new(self.settings());
+        }
+        Ok(state)
+    }
+
+    fn remember(&self, name: &str, version: Version) -> Result<Arc<Identity>, Fault> {
+        let (key, mut state) = (self.config.0.key(name)?, self.state()?);
+        let identity = Identity { number: state.known.len(), key, version };
+        Ok(state.known.entry(name.into()).or_insert(Arc::new(identity)).clone())
+    }
+
+    fn identify(&self, name: &str) -> Result<Arc<Identity>, Fault> {
+        let key = self.config.0.key(name)?;
+        if self.config.0.presigned.is_none() && key.as_ref().is_empty() {
+            return Err(Fault::new(io::ErrorKind::NotFound, "the URL names no file"));
+        }
+        let (folder, mut state) = (name.rsplit_once('/').map_or("", |it| it.0), self.state()?);
+        if let Some(known) = state.known.get(name) {
+            return Ok(known.clone());
+        }
+        let (session, asked) =
+            (state.session.clone(), state.asked.entry(folder.into()).or_default());
+        *asked += 1;
+        let is_one_of_many = *asked == ASKED_BEFORE_LISTING;
+        drop(state);
+        if is_one_of_many && self.list(folder).is_ok() {
+            return self.identify(name);
+        }
+        // An index is read whole in any case.
+        let len = if name.ends_with(".index") { self.settings().range_size } else { HEAD };
+        let (range, own) = (0..len.min(self.settings().range_size), session.clone());
+        let (version, head) = session.run(async move { own.get(&key, range, None).await })?;
+        let identity = self.remember(name, version.clone())?;
+        if identity.version == version {
+            self.state()?.cache.keep(&identity, head);
+        }
+        Ok(identity)
+    }
+}
+
+impl Store for Remote {
+    fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
+        Ok(Arc::new(Object { remote: self.clone(), identity: self.identify(name)? }))
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let (key, session) = (self.config.0.key(folder)?, self.state()?.session.clone());
+        let listing = session.clone().run(async move { session.list(&key).await })?;
+        let remember = |(name, version): (String, Option<Version>)| {
+            _ = version.map(|version| self.remember(&format!("{folder}/{name}"), version));
+            name
+        };
+        Ok(listing.into_iter().map(remember).collect())
+    }
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Remote").field(&self.name()).finish()
+    }
+}
