@@ -101,7 +101,10 @@ fn s3(builder: AmazonS3Builder, settings: &Settings) -> Result<AmazonS3Builder, 
     } else {
         builder
     };
-    let builder = options.into_iter().fold(builder, |it, (key, value)| it.with_config(key, value));
+    let builder = options.into_iter().fold(builder, |it, (key, value)| {
+        // The crate prefers that key, which the environment may have set.
+        it.with_config(if key == S3::Endpoint { S3::S3Endpoint } else { key }, value)
+    });
     let has = |key| builder.get_config_value(&key).is_some_and(|value| !value.is_empty());
     let is_known = has(S3::AccessKeyId)
         || has(S3::SecretAccessKey)

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fmt, io, mem, process};
 
@@ -29,6 +29,8 @@ pub(crate) struct State {
     pub session: Arc<Session>,
     pub cache: Cache,
     known: HashMap<String, Arc<Identity>>,
+    /// The others are only known from a listing.
+    opened: BTreeSet<String>,
     /// By folder.
     asked: HashMap<String, u32>,
 }
@@ -46,7 +48,8 @@ impl Remote {
         let options = options.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         let config = Arc::new((Location::parse(url)?, Settings::new(options)?));
         let (session, cache) = (Arc::new(Session::new(config.clone())?), Cache::new(&config.1));
-        let state = State { session, cache, known: HashMap::new(), asked: HashMap::new() };
+        let (known, opened, asked) = Default::default();
+        let state = State { session, cache, known, opened, asked };
         Ok(Self { config, state: Arc::new(Mutex::new(state)) })
     }
 
@@ -64,13 +67,10 @@ impl Remote {
         options.open_in(Arc::new(self.clone()), self.name())
     }
 
-    /// The version of a file, for [`pin`](Self::pin).
-    ///
-    /// # Errors
-    ///
-    /// If it cannot be opened.
-    pub fn version(&self, name: &str) -> io::Result<Version> {
-        Ok(self.identify(name)?.version.clone())
+    /// The name and the version of each file that has been opened, for [`pin`](Self::pin).
+    pub fn versions(&self) -> Vec<(String, Version)> {
+        let state = lock(&self.state);
+        state.opened.iter().map(|name| (name.clone(), state.known[name].version.clone())).collect()
     }
 
     /// Takes a file that has not been opened to be at a version that another process has seen.
@@ -135,7 +135,9 @@ impl Remote {
 
 impl Store for Remote {
     fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
-        Ok(Arc::new(Object { remote: self.clone(), identity: self.identify(name)? }))
+        let identity = self.identify(name)?;
+        lock(&self.state).opened.insert(name.into());
+        Ok(Arc::new(Object { remote: self.clone(), identity }))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {

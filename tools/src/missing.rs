@@ -4,6 +4,10 @@ use tensorwire::{Missing, MissingKind, Model};
 
 use crate::{Error, Result};
 
+/// What a model can lack and still give all that it claims to hold.
+pub(crate) const HARMLESS: &[MissingKind] =
+    &[MissingKind::LostAsset, MissingKind::SeparateVariables];
+
 /// What `model` lacks, if it is all of a `tolerated` kind.
 pub(crate) fn only(model: &Model, tolerated: &[MissingKind]) -> Result<Vec<Missing>> {
     let missing = model.missing()?;

@@ -1,6 +1,6 @@
 use tensorwire::{Model, Result};
 
-use crate::Item;
+use crate::{Item, missing};
 
 /// A model, with its entries or else its weights by position: what a binding's handle holds.
 #[derive(Debug)]
@@ -33,6 +33,23 @@ impl Tensors {
             true => self.model.weights().ok()?.nth(position).map(Item::from),
             false => self.model.get(position).map(Item::from),
         }
+    }
+
+    /// Fails if the model has lost its variables, so that its tensors are not all of it.
+    pub fn check_complete(&self) -> crate::Result<()> {
+        missing::only(&self.model, missing::HARMLESS).map(drop)
+    }
+
+    /// Run `number` of the `count` runs of items that have about as many bytes each.
+    pub fn share(&self, number: u64, count: u64) -> Vec<Item<'_>> {
+        let weight = |item: &Item<'_>| u128::from(item.bytes().min(1 << 40)) + 1;
+        let (total, mut before) = (self.items().map(|item| weight(&item)).sum::<u128>(), 0);
+        let is_ours = |item: &Item<'_>| {
+            let middle = before + weight(item) / 2;
+            before += weight(item);
+            middle * u128::from(count) / total == u128::from(number)
+        };
+        self.items().filter(is_ours).collect()
     }
 
     /// The position of what [`Model::find`] or [`Model::weight`] finds.

@@ -1,1 +1,47 @@
-//! x
+//! `tensorwire._native`: the library's calls on Python's objects. The package around it adds the
+//! types that users see.
+
+#![expect(missing_debug_implementations, reason = "no Rust code uses this crate")]
+
+mod array;
+mod audit;
+mod buffer;
+mod diff;
+mod dlpack;
+mod error;
+mod examples;
+mod file;
+mod interrupt;
+mod messages;
+mod model;
+mod target;
+mod verify;
+mod write;
+
+#[pyo3::pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        audit::audit,
+        buffer::Buffer,
+        diff::diff,
+        examples::{ExampleReader, Features},
+        messages::{
+            decode_onnx, encode_onnx, encode_request, encode_tensor, make_ndarray, tf_dtype,
+        },
+        model::Model,
+        verify::verify,
+        write::{convert, save},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the command, and returns its exit status.
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| tensorwire_cli::run(arguments))
+    }
+}

@@ -8,7 +8,7 @@ use console::style;
 use serde::Serialize;
 use tensorwire::{Format, Layout, Pass};
 use tensorwire_tools::measure::{self, Number, Stats};
-use tensorwire_tools::{Identity, Item, Totals, check_work, pass};
+use tensorwire_tools::{Identity, Item, Totals, check_work, describe, pass};
 
 use crate::Answer;
 use crate::error::{Advised, Error, Result};
@@ -107,7 +107,7 @@ struct Record<'a> {
     file: Option<Cow<'a, str>>,
     offset: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    weight: Option<weight::Record<'a>>,
+    weight: Option<describe::Origin<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sha256: Option<Option<&'a str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -139,7 +139,7 @@ fn print_json<'m>(
             coverage: layout.and_then(|layout| layout.coverage()),
             file: layout.and_then(|layout| layout.file()).map(Path::to_string_lossy),
             offset: layout.map(|layout| layout.offset()),
-            weight: item.weight().map(weight::Record::from),
+            weight: item.weight().map(describe::Origin::new),
             sha256: args.digest.then(|| measured?.sha256.as_deref()),
             stats: args.stats.then(|| measured?.stats.as_ref()),
             error: result.err().map(Advised).map(text::message),

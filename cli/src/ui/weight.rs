@@ -1,48 +1,10 @@
 //! Says how a weight is stored, and why it may not be what training had.
 
-use serde::Serialize;
 use tensorwire::{Quantization, Weight};
 use tensorwire_tools::Item;
 
 use super::terminal::{self, Repeated};
-use super::text::{self, Name};
-
-#[derive(Serialize)]
-pub struct Record<'m> {
-    inferred_name: bool,
-    entries: Vec<&'m str>,
-    stored_shape: &'m [u64],
-    permutation: Option<&'m [usize]>,
-    quantization: Option<QuantizationRecord>,
-    note: Option<&'static str>,
-}
-
-#[derive(Serialize)]
-struct QuantizationRecord {
-    bits: u32,
-    axis: Option<usize>,
-    block_size: Option<u64>,
-}
-
-impl<'m> From<Weight<'m>> for Record<'m> {
-    fn from(weight: Weight<'m>) -> Self {
-        Self {
-            inferred_name: weight.is_name_inferred(),
-            entries: weight
-                .entries()
-                .map(|entry| text::prefix(entry.name(), text::LONGEST))
-                .collect(),
-            stored_shape: weight.stored_shape(),
-            permutation: weight.permutation(),
-            quantization: weight.quantization().map(|found| QuantizationRecord {
-                bits: found.bits(),
-                axis: found.axis(),
-                block_size: found.block_size(),
-            }),
-            note: weight.note().map(|note| note.name()),
-        }
-    }
-}
+use super::text::Name;
 
 /// Why a weight cannot be borrowed from the file, if that is down to how it was exported.
 pub fn obstacle(weight: Weight<'_>) -> Option<&'static str> {

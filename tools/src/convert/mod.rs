@@ -27,7 +27,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::PathBuf;
 
-use tensorwire::{DType, Limit, Missing, MissingKind, Model, Pass};
+use tensorwire::{DType, Limit, Missing, Model, Pass};
 
 pub use self::names::distinct;
 pub use self::note::{Change, Note, Reason};
@@ -164,8 +164,7 @@ impl Converter {
         items: impl IntoIterator<Item = Item<'m>>,
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
-        let tolerated = [MissingKind::LostAsset, MissingKind::SeparateVariables];
-        let missing = missing::only(model, &tolerated)?;
+        let missing = missing::only(model, missing::HARMLESS)?;
         if self.human_names {
             model.check_object_graph().map_err(Error::ObjectGraph)?;
         }

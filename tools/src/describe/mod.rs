@@ -1,8 +1,11 @@
-//! What a model says about itself, in the form that `info --json` gives.
+//! What a model says about itself, in the form that `info --json` and `ls --json` give.
 //!
-//! The fields are that command's keys, which its manual explains.
+//! The fields are their keys, which the command's manual explains.
 
 #![expect(missing_docs)]
 
 pub mod onnx;
 pub mod tf;
+mod weight;
+
+pub use self::weight::Origin;

@@ -43,11 +43,17 @@ impl Source for Part {
 pub struct Reader {
     source: Shared,
     position: u64,
+    is_unannounced: bool,
 }
 
 impl Reader {
     pub fn new(source: Shared) -> Self {
-        Self { source, position: 0 }
+        Self { source, position: 0, is_unannounced: false }
+    }
+
+    /// For reading all of it, which the first read tells the source.
+    pub fn through(source: Shared) -> Self {
+        Self { source, position: 0, is_unannounced: true }
     }
 }
 
@@ -68,6 +74,9 @@ impl rawzip::ReaderAt for Reader {
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if std::mem::take(&mut self.is_unannounced) {
+            self.source.will_read(std::slice::from_ref(&(0..self.source.size())));
+        }
         let len = rawzip::ReaderAt::read_at(self, buffer, self.position)?;
         self.position += len as u64;
         Ok(len)

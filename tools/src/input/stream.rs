@@ -96,7 +96,8 @@ impl RecordStream {
         // A file with no records, or with a damaged first one, tells only by this.
         let compression = Compression::suggested_by(&head);
         let start = found.unwrap_or(Start { compression, is_like_tensor: false });
-        let stored = io::Cursor::new(Vec::new()).chain(Box::new(sources::Reader::new(source)) as _);
+        let stored =
+            io::Cursor::new(Vec::new()).chain(Box::new(sources::Reader::through(source)) as _);
         Ok((Self { name: name.into(), stored, size, start, limits: *limits }, found.is_some()))
     }
 

@@ -26,7 +26,7 @@ impl<'a> Unpacked<'a> {
         const USUAL_WINDOW: u8 = 0x78;
         let head = sources::head(stored, stream::HEAD).ok()?;
         let compression = Compression::suggested_by(&head)?;
-        let mut decompressor = Decompressor::new(compression, Reader::new(stored.clone()));
+        let mut decompressor = Decompressor::new(compression, Reader::through(stored.clone()));
         let allowed = spill::allowance(stored.size(), limits);
         let contents = spill::spill(decompressor.by_ref(), allowed, spill::IN_MEMORY);
         // Text and protobuf often spell the header of zlib with a small window, but what comes out

@@ -129,7 +129,7 @@ impl Archive {
         {
             let mut reader = io::BufReader::with_capacity(
                 256 << 10,
-                zip::checked(sources::Reader::new(source), sum),
+                zip::checked(sources::Reader::through(source), sum),
             );
             io::copy(&mut reader, &mut io::sink())
                 .map_err(|it| ArchiveFault::from(it).of(name.as_ref()))?;
@@ -158,7 +158,7 @@ impl Archive {
             Form::Deflated(sum) => {
                 let allowed = spill::allowance(self.whole.size(), &self.limits) - *spilled;
                 let in_memory = (spill::IN_MEMORY as u64).saturating_sub(*spilled) as usize;
-                let mut plain = flate2::read::DeflateDecoder::new(sources::Reader::new(stored));
+                let mut plain = flate2::read::DeflateDecoder::new(sources::Reader::through(stored));
                 let source = spill::spill(zip::checked(&mut plain, *sum), allowed, in_memory);
                 // An attempt that fails has cost as much.
                 *spilled += plain.total_out().min(allowed);

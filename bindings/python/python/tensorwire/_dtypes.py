@@ -1,0 +1,86 @@
+"""Between tensorwire's dtypes and NumPy's. They have the same names, but for a few."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import UnsupportedError
+
+# A dtype's name, a shape, and little-endian bytes or else strings.
+Encodable = tuple[str, tuple[int, ...], NDArray[np.uint8] | list[bytes]]
+
+_OPAQUE = ("string", "variant", "resource", "unknown")
+_QUANTIZED = ("qint8", "qint16", "qint32", "quint8", "quint16")
+# Elements that leave bits of their byte unused.
+_MASKS = {
+    "int2": 3,
+    "uint2": 3,
+    "int4": 15,
+    "uint4": 15,
+    "float4_e2m1fn": 15,
+    "float6_e2m3fn": 63,
+    "float6_e3m2fn": 63,
+}
+
+
+def to_numpy(name: str) -> np.dtype[Any]:
+    if name in _OPAQUE:
+        return np.dtype(object)
+    dtype = np.dtype(getattr(ml_dtypes, name, name[1:] if name in _QUANTIZED else name))
+    return dtype if np.little_endian else dtype.newbyteorder("<")
+
+
+def name_of(dtype: Any) -> str:
+    """Takes a name, or a dtype of NumPy, torch, JAX or TensorFlow."""
+    if isinstance(dtype, str) and dtype in _OPAQUE + _QUANTIZED:
+        return dtype
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    if hasattr(dtype, "as_datatype_enum"):
+        return str(dtype.name)
+    found = np.dtype(dtype)
+    return "string" if found.kind in "OSUT" else found.name
+
+
+def encodable(value: Any, dtype: Any = None) -> Encodable:
+    name = name_of(dtype) if dtype is not None else getattr(value, "dtype_name", None)
+    array = as_array(value)
+    name = name or name_of(array.dtype)
+    if name == "string":
+        return name, array.shape, [_as_bytes(string) for string in array.reshape(-1)]
+    if name in _OPAQUE:
+        raise UnsupportedError(f"a {name} tensor is only written by convert")
+    flat: NDArray[Any] = np.ascontiguousarray(array, to_numpy(name)).reshape(-1).view(np.uint8)
+    if name == "bool":
+        flat = np.minimum(flat, 1)
+    return name, array.shape, flat & _MASKS[name] if name in _MASKS else flat
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    if hasattr(value, "resolve_conj"):
+        # torch gives NumPy no tensor that has a gradient, or a dtype of ml_dtypes.
+        import torch
+
+        tensor = value.detach().cpu().resolve_conj().resolve_neg()
+        if hasattr(ml_dtypes, name := name_of(tensor.dtype)):
+            bits = tensor.view(torch.int16 if name == "bfloat16" else torch.uint8)
+            return np.asarray(bits).view(to_numpy(name))
+        return np.asarray(tensor)
+    # NumPy's own strings would lose their trailing zeros, and all be as long as the longest.
+    return np.array(value, object) if _starts_with_text(value) else np.asarray(value)
+
+
+def _starts_with_text(value: Any) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return isinstance(value, bytes | str)
+
+
+def _as_bytes(string: object) -> bytes:
+    if isinstance(string, str):
+        return string.encode()
+    if isinstance(string, bytes):
+        return bytes(string)
+    raise TypeError(f"an array of objects must hold bytes or str, not {type(string).__name__}")

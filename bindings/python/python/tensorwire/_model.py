@@ -1,0 +1,251 @@
+"""An open model, and loading."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+from urllib.parse import quote
+
+from . import _dtypes, _frameworks, _native, _progress
+from ._descriptions import MetaGraph, ModelSpec, OnnxInfo, Signature
+from ._entry import Entry
+from ._errors import AmbiguousError, NotFoundError
+from ._frameworks import Framework
+from ._progress import Progress
+from ._records import build
+from ._target import Limits, Path, Source, StorageOptions, Target, listed, target
+
+
+class Model(Mapping[str, Entry]):
+    """The tensors of a model by name, from `open`.
+
+    A name that repeats is `w#2` the second time. A TF2 variable is also found by its human name.
+    Any thread can use a model, and it can be pickled to be opened again in another process.
+    """
+
+    def __init__(self, target: Target, weights: bool) -> None:
+        self._native, self._weights = _native.Model(target, weights), weights
+        # It is kept for pickling, and must not hold on to a buffer that has been copied.
+        can_pickle = isinstance(target.source, str | bytes)
+        self._target = target if can_pickle else dataclasses.replace(target, source=None)
+        self._name, self._format, self._len = self._native.summary()
+        is_relative = isinstance(target.source, str) and not os.path.isabs(target.source)
+        self._folder = os.getcwd() if is_relative else ""
+
+    @property
+    def format(self) -> str:
+        """Such as `onnx` or `tf-checkpoint`."""
+        return self._format
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The paths or URLs of all that hold its tensors."""
+        return tuple(self._native.files()[1])
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        """Every tensor in the file's order, whether or not its name repeats."""
+        return tuple(Entry(self, position) for position in range(self._len))
+
+    @property
+    def onnx(self) -> OnnxInfo | None:
+        """An ONNX model's producer, inputs and outputs, with their denotations."""
+        fields = self._description[0]
+        return None if fields is None else build(OnnxInfo, fields)
+
+    @property
+    def meta_graphs(self) -> tuple[MetaGraph, ...]:
+        """The tags and signatures of each graph of a SavedModel."""
+        return tuple(build(MetaGraph, fields) for fields in self._description[1])
+
+    @property
+    def signatures(self) -> dict[str, Signature]:
+        """Those of the first meta graph that is tagged `serve`, or else of the first."""
+        graphs = sorted(self.meta_graphs, key=lambda graph: "serve" not in graph.tags)
+        return graphs[0].signatures if graphs else {}
+
+    @property
+    def model_spec(self) -> ModelSpec | None:
+        """The model that a Predict request or response names."""
+        fields = self._description[2]
+        return None if fields is None else build(ModelSpec, fields)
+
+    def load(
+        self,
+        names: str | Iterable[str] | None = None,
+        *,
+        dtype: Any = None,
+        framework: Framework = "numpy",
+        threads: int | None = None,
+        shard: tuple[int, int] | None = None,
+        axis: int = 0,
+        progress: Progress = None,
+    ) -> dict[str, Any]:
+        """Reads all tensors, or those with these `names`, as `tensorwire.load` does.
+
+        `shard=(i, n)` reads only part `i` of what `numpy.array_split(tensor, n, axis)` gives.
+        A tensor that has no such axis is read whole.
+        """
+        adopt = _frameworks.adopter(framework)
+        if shard is not None and not 0 <= shard[0] < shard[1]:
+            raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        chosen = self._positions if names is None else {it: self._find(it) for it in listed(names)}
+        parts = [(at, self._box(at, shard, axis) if shard else []) for at in chosen.values()]
+        cast = None if dtype is None else _dtypes.name_of(dtype)
+        tell = _progress.callback(progress)
+        arrays = self._native.load(parts, names is None, cast, threads or 0, tell)
+        return dict(zip(chosen, map(adopt, arrays), strict=True))
+
+    def close(self) -> None:
+        """Lets go of the files. Arrays stay valid: a view keeps its own mapping."""
+        self._native.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getitem__(self, name: str) -> Entry:
+        return Entry(self, self._find(name))
+
+    def __contains__(self, name: Any) -> bool:
+        try:
+            self._find(name)
+        except NotFoundError:
+            return False
+        except AmbiguousError:
+            pass
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._positions)
+
+    def __len__(self) -> int:
+        return self._len
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source, versions = self._target.source, self._native.versions()
+        # The root file stays the same when a run's folder gets a newer checkpoint.
+        root = self._native.files()[0] or ""
+        if versions is not None:
+            if "?" not in source and any(name == root for name, _, _ in versions):
+                source = quote(root, safe=":/[]") if root.startswith("http") else root
+        elif isinstance(source, str):
+            root = os.path.join(self._folder, root)
+            source = root if os.path.isfile(root) else os.path.join(self._folder, source)
+        elif not isinstance(source, bytes):
+            raise TypeError("only a model from a path, a URL or bytes can be pickled")
+        again = dataclasses.replace(self._target, source=source, versions=versions or [])
+        return Model, (again, self._weights)
+
+    def __repr__(self) -> str:
+        return f"<Model {self._name!r} {self._format}, {self._len} {'weights' if self._weights else 'tensors'}>"
+
+    @functools.cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self._native.keys())}
+
+    @functools.cached_property
+    def _description(self) -> Any:
+        return self._native.describe()
+
+    def _find(self, name: str) -> int:
+        if not isinstance(name, str):
+            raise NotFoundError(f"a name is a str, not {type(name).__name__}")
+        position = self._positions.get(name)
+        return (
+            self._native.find(name.encode(errors="replace").decode())
+            if position is None
+            else position
+        )
+
+    def _box(self, position: int, shard: tuple[int, int], axis: int) -> list[tuple[int, int]]:
+        box = [(0, size) for size in self._native.identify(position)[2]]
+        if -len(box) <= axis < len(box):
+            (number, count), size = shard, box[axis][1]
+            start, stop = (
+                at * (size // count) + min(at, size % count) for at in (number, number + 1)
+            )
+            box[axis] = start, stop
+        return box
+
+
+def open(
+    path: Source,
+    *,
+    weights: bool = False,
+    mmap: bool = True,
+    format: str | None = None,
+    checksums: bool = False,
+    limits: Limits = None,
+    storage_options: StorageOptions = None,
+    allow_folders: Path | Iterable[Path] = (),
+) -> Model:
+    """Opens a model, and reads none of its values.
+
+    Args:
+        path: A file, a checkpoint's prefix, a folder, an archive or a URL; or the bytes of one
+            file, in any buffer or seekable binary file object.
+        weights: Gives the parameters as they were trained, in place of what the file stores.
+        mmap: Maps local files, which must then not be overwritten in place while they are in use.
+        format: Reads it as this format, such as "onnx-tensor", without detection.
+        checksums: Checks a tensor's checksum when any of it is read, which reads all of it.
+        limits: Changes limits on the input, as in {"expansion": 2**32}.
+        storage_options: Options and credentials for the store that a URL names.
+        allow_folders: Lets links to shards and external data lead into these folders.
+    """
+    return Model(
+        target(
+            path,
+            mmap=mmap,
+            format=format,
+            checksums=checksums,
+            limits=limits,
+            storage_options=storage_options,
+            allow_folders=allow_folders,
+        ),
+        bool(weights),
+    )
+
+
+def load(
+    path: Source,
+    *,
+    weights: bool = False,
+    dtype: Any = None,
+    framework: Framework = "numpy",
+    threads: int | None = None,
+    checksums: bool = True,
+    limits: Limits = None,
+    storage_options: StorageOptions = None,
+    format: str | None = None,
+    allow_folders: Path | Iterable[Path] = (),
+    progress: Progress = None,
+) -> dict[str, Any]:
+    """Reads every tensor into a new array, writable and aligned to 64 bytes.
+
+    Args:
+        dtype: Casts floating-point tensors to float16, bfloat16, float32 or float64.
+        framework: "numpy", "torch" or "jax". A dtype that it lacks stays a NumPy array.
+        threads: How many read at once. The default is one for each core.
+        progress: True prints it. A function is called with the bytes done and their total.
+
+    The other arguments are those of `open`.
+    """
+    with open(
+        path,
+        weights=weights,
+        mmap=False,
+        format=format,
+        checksums=checksums,
+        limits=limits,
+        storage_options=storage_options,
+        allow_folders=allow_folders,
+    ) as model:
+        return model.load(dtype=dtype, framework=framework, threads=threads, progress=progress)

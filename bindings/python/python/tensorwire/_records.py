@@ -1,0 +1,39 @@
+"""Builds dataclasses from the dicts and lists that the native part returns."""
+
+import dataclasses
+import functools
+import types
+import typing
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def build(cls: type[T], fields: dict[str, Any]) -> T:
+    """A field that is absent is None, and one that `cls` does not have is dropped."""
+    makers = _makers(typing.cast(Any, cls))
+    return cls(**{name: make(fields.get(name)) for name, make in makers})
+
+
+@functools.cache
+def _makers(cls: Any) -> list[tuple[str, Callable[[Any], Any]]]:
+    return [(name, _maker(hint)) for name, hint in typing.get_type_hints(cls).items()]
+
+
+def _maker(hint: Any) -> Callable[[Any], Any]:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return functools.partial(build, hint)
+    if origin in (types.UnionType, typing.Union):
+        inner = _maker(arguments[0])
+        return lambda value: None if value is None else inner(value)
+    if origin is tuple:
+        item = _maker(arguments[0])
+        return lambda values: tuple(map(item, values))
+    if origin is dict:
+        item = _maker(arguments[1])
+        return lambda values: {key: item(value) for key, value in values.items()}
+    if hint is range:
+        return lambda value: range(value["start"], value["end"])
+    return lambda value: value

@@ -1,0 +1,143 @@
+//! Single messages: tensors of TensorFlow and of ONNX, and requests to TF Serving.
+
+use std::collections::HashMap;
+
+use pyo3::marker::Ungil;
+use pyo3::types::PyBytes;
+use pyo3::{intern, prelude::*};
+use tensorwire::{Limits, Tensor, onnx, tf};
+use tensorwire_tools::load;
+
+use crate::array::{self, Elements, Given};
+use crate::buffer::{Buffer, Frozen};
+use crate::error::{Result, parse};
+use crate::target;
+
+type GivenLimits = Option<HashMap<String, u64>>;
+type Decode = for<'a> fn(&'a [u8], &Limits) -> tensorwire::Result<Tensor<'a>>;
+
+/// Returns the values of a TensorFlow `TensorProto` as a read-only array.
+///
+/// `message` is a serialized one in any buffer, or a protobuf message object. Values that lie in
+/// `bytes` as NumPy has them are not copied.
+#[pyfunction]
+#[pyo3(signature = (message, *, limits = None))]
+pub fn make_ndarray<'py>(
+    message: &Bound<'py, PyAny>,
+    limits: GivenLimits,
+) -> Result<Bound<'py, PyAny>> {
+    decode(message, limits, tf::decode_tensor_with)
+}
+
+#[pyfunction]
+#[pyo3(signature = (message, limits))]
+pub fn decode_onnx<'py>(
+    message: &Bound<'py, PyAny>,
+    limits: GivenLimits,
+) -> Result<Bound<'py, PyAny>> {
+    decode(message, limits, onnx::decode_tensor_with)
+}
+
+fn decode<'py>(
+    message: &Bound<'py, PyAny>,
+    limits: GivenLimits,
+    decode: Decode,
+) -> Result<Bound<'py, PyAny>> {
+    let (py, limits) = (message.py(), target::limits(limits)?);
+    let serialize = intern!(py, "SerializeToString");
+    let frozen = match !message.is_instance_of::<PyBytes>() && message.hasattr(serialize)? {
+        true => Frozen::new(&message.call_method0(serialize)?)?,
+        false => Frozen::new(message)?,
+    };
+    let bytes = frozen.as_ref();
+    let (plain, tensor) = detach_if_large(py, bytes.len() as u64, || {
+        decode(bytes, &limits).map(|tensor| (load::plain_bytes(&tensor), tensor))
+    })?;
+    let dtype = tensor.dtype();
+    match plain.filter(|it| !it.is_empty() && array::can_share(dtype, it.as_ptr())) {
+        Some(plain) => {
+            let (start, shape) =
+                (plain.as_ptr().addr() - bytes.as_ptr().addr(), tensor.shape().to_vec());
+            let range = start..start + plain.len();
+            drop(tensor);
+            Ok(array::of_buffer(py, Buffer::of_frozen(frozen, range), dtype, &shape)?)
+        }
+        None => {
+            let array = detach_if_large(py, tensor.len(), || load::decode(&tensor, &limits))?;
+            Ok(array::of_loaded(py, array, false)?)
+        }
+    }
+}
+
+/// Giving up the GIL takes longer than a small message, and getting it back can take milliseconds.
+fn detach_if_large<T: Ungil>(py: Python<'_>, size: u64, work: impl FnOnce() -> T + Ungil) -> T {
+    if size < 64 << 10 { work() } else { py.detach(work) }
+}
+
+macro_rules! writer {
+    ($format:ident, $given:expr) => {
+        match $given {
+            Given(dtype, shape, Elements::Numbers(bytes)) => {
+                $format::TensorWriter::from_bytes(*dtype, bytes.as_ref(), shape)
+            }
+            Given(_, shape, Elements::Strings(all)) => {
+                $format::TensorWriter::from_strings(all, shape)
+            }
+        }
+    };
+}
+
+fn written(
+    py: Python<'_>,
+    len: usize,
+    write: impl FnOnce(&mut [u8]) -> std::io::Result<()> + Send,
+) -> Result<Bound<'_, PyBytes>> {
+    Ok(PyBytes::new_with(py, len, |out| Ok(detach_if_large(py, len as u64, || write(out))?))?)
+}
+
+#[pyfunction]
+pub fn encode_tensor(py: Python<'_>, array: Given) -> Result<Bound<'_, PyBytes>> {
+    let writer = writer!(tf, &array)?;
+    written(py, writer.encoded_len(), |out| writer.write_to(out))
+}
+
+#[pyfunction]
+pub fn encode_onnx<'py>(py: Python<'py>, array: Given, name: &str) -> Result<Bound<'py, PyBytes>> {
+    let writer = writer!(onnx, &array)?.name(name);
+    written(py, writer.encoded_len(), |out| writer.write_to(out))
+}
+
+#[derive(FromPyObject)]
+pub enum Version {
+    Number(i64),
+    Label(String),
+}
+
+#[pyfunction]
+#[pyo3(signature = (model, version, signature, inputs, outputs))]
+pub fn encode_request<'py>(
+    py: Python<'py>,
+    model: &str,
+    version: Option<Version>,
+    signature: &str,
+    inputs: Vec<(String, Given)>,
+    outputs: Vec<String>,
+) -> Result<Bound<'py, PyBytes>> {
+    let request = tf::PredictRequestWriter::new(model).signature(signature);
+    let mut request = match &version {
+        Some(Version::Number(number)) => request.version(*number),
+        Some(Version::Label(label)) => request.version_label(label),
+        None => request,
+    };
+    for (name, array) in &inputs {
+        request = request.input(name, writer!(tf, array)?);
+    }
+    let request = outputs.iter().fold(request, |request, name| request.output(name));
+    written(py, request.encoded_len(), |out| request.write_to(out))
+}
+
+/// TensorFlow's number and name for a dtype.
+#[pyfunction]
+pub fn tf_dtype(name: &str) -> PyResult<Option<(i32, String)>> {
+    Ok(tf::DataType::from_dtype(parse(name)?).map(|it| (it.0, it.to_string())))
+}

@@ -1,0 +1,126 @@
+//! What to open and how: `tensorwire._target.Target`, in the library's terms.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use tensorwire::{Format, Limits, Model, Options};
+use tensorwire_remote::{Remote, Version};
+use tensorwire_tools::{Filter, Input, Opener, is_url, without_secrets};
+
+use crate::buffer::Frozen;
+use crate::error::{Result, parse};
+use crate::file::FileObject;
+
+#[derive(FromPyObject)]
+struct Fields<'py> {
+    source: Bound<'py, PyAny>,
+    mmap: bool,
+    format: Option<String>,
+    checksums: bool,
+    limits: Option<HashMap<String, u64>>,
+    storage_options: HashMap<String, String>,
+    allow_folders: Vec<PathBuf>,
+    versions: Vec<(String, u64, String)>,
+}
+
+pub struct Target {
+    pub input: Input,
+    pub remote: Option<Remote>,
+    pub limits: Limits,
+    pub checksums: bool,
+    options: Options,
+    format: Option<Format>,
+    may_map: bool,
+}
+
+impl FromPyObject<'_, '_> for Target {
+    type Error = PyErr;
+
+    fn extract(target: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let fields: Fields<'_> = target.extract()?;
+        let (input, remote) = fields.input()?;
+        let options = Options::new().checksums(fields.checksums);
+        Ok(Self {
+            input,
+            remote,
+            limits: limits(fields.limits)?,
+            checksums: fields.checksums,
+            options: fields.allow_folders.iter().fold(options, Options::allow_folder),
+            format: fields.format.as_deref().map(parse).transpose()?,
+            may_map: fields.mmap,
+        })
+    }
+}
+
+impl Fields<'_> {
+    fn input(&self) -> PyResult<(Input, Option<Remote>)> {
+        let source = &self.source;
+        if source.is_instance_of::<PyString>() {
+            let path: PathBuf = source.extract()?;
+            return if is_url(&path) { self.remote(&path) } else { Ok((Input::Path(path), None)) };
+        }
+        let input = match Frozen::new(source) {
+            Ok(bytes) => Input::Source("the buffer".into(), Arc::new(bytes)),
+            Err(error) if !error.is_instance_of::<PyTypeError>(source.py()) => return Err(error),
+            Err(_) if source.hasattr("seek")? => {
+                Input::Source("the file object".into(), Arc::new(FileObject::new(source)?))
+            }
+            Err(_) => {
+                let wanted = "expected a path, a URL, a buffer or a seekable binary file";
+                return Err(PyTypeError::new_err(format!(
+                    "{wanted}, not {}",
+                    source.get_type().name()?
+                )));
+            }
+        };
+        Ok((input, None))
+    }
+
+    fn remote(&self, url: &Path) -> PyResult<(Input, Option<Remote>)> {
+        let name = without_secrets(url);
+        let invalid = |cause| PyValueError::new_err(format!("{}: {cause}", name.display()));
+        let remote = Remote::new(&url.to_string_lossy(), &self.storage_options).map_err(invalid)?;
+        for (name, size, tag) in &self.versions {
+            remote.pin(name, Version { size: *size, tag: tag.clone() }).map_err(invalid)?;
+        }
+        Ok((Input::Store(remote.name().into(), Arc::new(remote.clone())), Some(remote)))
+    }
+}
+
+impl Target {
+    /// A job that `reads_through` the files asks the system to read ahead, and checks an archive.
+    pub fn opener(&self, reads_through: bool) -> Opener {
+        let options = self.options.clone().read_ahead(reads_through);
+        let opener = Opener::new(options, self.format, self.limits).checks_members(self.checksums);
+        // SAFETY: no program can stop another from changing a file. The manual says so, and
+        // offers `mmap=False`.
+        #[expect(unsafe_code)]
+        if self.may_map { unsafe { opener.mapping() } } else { opener }
+    }
+
+    pub fn open(&self, reads_through: bool) -> Result<Model> {
+        Ok(self.opener(reads_through).open(&self.input)?.model)
+    }
+}
+
+pub fn limits(given: Option<HashMap<String, u64>>) -> PyResult<Limits> {
+    let mut given = given.into_iter().flatten();
+    given.try_fold(Limits::new(), |limits, (name, value)| Ok(limits.with(parse(&name)?, value)))
+}
+
+/// The patterns to include and to exclude, `drop_optimizer`, and `weights`.
+#[derive(FromPyObject)]
+pub struct Chosen(Vec<String>, Vec<String>, bool, bool);
+
+impl Chosen {
+    pub fn filter(&self) -> Filter {
+        let Self(include, exclude, drop_optimizer, weights) = self;
+        let filter = Filter::new().drop_optimizer(*drop_optimizer).weights(*weights);
+        let filter = include.iter().map(String::as_str).fold(filter, Filter::include);
+        exclude.iter().map(String::as_str).fold(filter, Filter::exclude)
+    }
+}

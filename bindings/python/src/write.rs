@@ -1,0 +1,92 @@
+//! Writes files, from a model or from arrays.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde::Serialize;
+use tensorwire::tf::CheckpointWriter;
+use tensorwire_tools::convert::{self as tool, ArrayValues, Change, Converter, NamedArray};
+
+use crate::array::{Elements, Given};
+use crate::error::{Result, parse};
+use crate::interrupt::{hand_over, run};
+use crate::target::{Chosen, Target};
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Changes {
+    dtype: Option<String>,
+    human_names: bool,
+    keep_dtypes: bool,
+    rename: Vec<String>,
+    max_shard_size: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Conversion<'m> {
+    tensors: u64,
+    nbytes: u64,
+    skipped: Vec<&'m str>,
+    notes: Vec<String>,
+}
+
+#[pyfunction]
+#[pyo3(signature = (target, out, chosen, changes, progress))]
+pub fn convert(
+    py: Python<'_>,
+    target: Target,
+    out: PathBuf,
+    chosen: Chosen,
+    changes: Changes,
+    progress: Option<Bound<'_, PyAny>>,
+) -> Result<Py<PyAny>> {
+    let mut converter = Converter::new(out)?
+        .human_names(changes.human_names)
+        .keep_dtypes(changes.keep_dtypes)
+        .object_graph(!chosen.filter().excludes(CheckpointWriter::OBJECT_GRAPH))
+        .protect(target.input.name());
+    for rule in &changes.rename {
+        converter = converter.rename(parse(rule)?);
+    }
+    let dtype = changes.dtype.as_deref().map(parse).transpose()?;
+    let converter = dtype.into_iter().try_fold(converter, Converter::dtype)?;
+    let converter =
+        changes.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
+    run(py, progress.as_ref(), move |meter| {
+        let model = target.open(true)?;
+        let report = converter.write(&model, chosen.filter().select(&model)?, meter)?;
+        let skipped = report.notes.iter().filter(|note| matches!(note.change, Change::Skipped(_)));
+        let missing = report.missing.iter().map(ToString::to_string);
+        hand_over(&Conversion {
+            tensors: report.tensors,
+            nbytes: report.bytes,
+            skipped: skipped.map(|note| note.item.name()).collect(),
+            notes: report.notes.iter().map(ToString::to_string).chain(missing).collect(),
+        })
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (out, arrays, progress))]
+pub fn save(
+    py: Python<'_>,
+    out: PathBuf,
+    arrays: Vec<(String, Given)>,
+    progress: Option<Bound<'_, PyAny>>,
+) -> Result<()> {
+    run(py, progress.as_ref(), move |meter| {
+        let strings = Vec::from_iter(arrays.iter().map(|(_, given)| match &given.2 {
+            Elements::Strings(strings) => strings.iter().map(|it| &**it).collect(),
+            Elements::Numbers(_) => Vec::new(),
+        }));
+        let named =
+            arrays.iter().zip(&strings).map(|((name, Given(dtype, shape, elements)), strings)| {
+                let values = match elements {
+                    Elements::Numbers(bytes) => ArrayValues::Numbers(bytes),
+                    Elements::Strings(_) => ArrayValues::Strings(strings),
+                };
+                NamedArray { name, dtype: *dtype, shape, values }
+            });
+        Ok(tool::save(&out, &Vec::from_iter(named), meter)?)
+    })
+}
