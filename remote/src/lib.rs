@@ -17,6 +17,7 @@ mod backend;
 mod cache;
 mod fault;
 mod hub;
+mod listing;
 mod location;
 mod object;
 mod remote;

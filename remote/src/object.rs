@@ -34,6 +34,8 @@ pub(crate) struct Identity {
     pub number: usize,
     pub key: Path,
     pub version: Version,
+    /// If it is no larger, it is fetched whole.
+    pub head: u64,
 }
 
 pub(crate) struct Object {

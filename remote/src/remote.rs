@@ -6,7 +6,8 @@ use tensorwire::{Model, Options, Source, Store};
 
 use crate::cache::Cache;
 use crate::fault::Fault;
-use crate::location::Location;
+use crate::listing::Survey;
+use crate::location::{Location, Scheme};
 use crate::object::{Identity, Object, Version};
 use crate::session::{Session, lock};
 use crate::settings::Settings;
@@ -31,6 +32,8 @@ pub(crate) struct State {
     known: HashMap<String, Arc<Identity>>,
     /// The others are only known from a listing.
     opened: BTreeSet<String>,
+    /// Of the URL's own name, once it has been asked for.
+    survey: Option<Option<Arc<Survey>>>,
     /// By folder.
     asked: HashMap<String, u32>,
 }
@@ -48,8 +51,8 @@ impl Remote {
         let options = options.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
         let config = Arc::new((Location::parse(url)?, Settings::new(options)?));
         let (session, cache) = (Arc::new(Session::new(config.clone())?), Cache::new(&config.1));
-        let (known, opened, asked) = Default::default();
-        let state = State { session, cache, known, opened, asked };
+        let (known, opened, survey, asked) = Default::default();
+        let state = State { session, cache, known, opened, survey, asked };
         Ok(Self { config, state: Arc::new(Mutex::new(state)) })
     }
 
@@ -100,14 +103,42 @@ impl Remote {
 
     fn remember(&self, name: &str, version: Version) -> Result<Arc<Identity>, Fault> {
         let (key, mut state) = (self.config.0.key(name)?, self.state()?);
-        let identity = Identity { number: state.known.len(), key, version };
+        let identity = Identity { number: state.known.len(), key, version, head: self.head(name) };
         Ok(state.known.entry(name.into()).or_insert(Arc::new(identity)).clone())
+    }
+
+    fn head(&self, name: &str) -> u64 {
+        // An index is read whole in any case.
+        self.settings().range_size.min(if name.ends_with(".index") { u64::MAX } else { HEAD })
+    }
+
+    fn survey(&self) -> Result<Option<Arc<Survey>>, Fault> {
+        let (state, mut start) = (self.state()?, self.config.0.key(self.name())?.to_string());
+        // The crate drops a blob whose name is the prefix itself.
+        if self.config.0.scheme == Scheme::Azure {
+            start.pop();
+        }
+        let (known, session) = (state.survey.clone(), state.session.clone());
+        drop(state);
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let survey =
+            session.clone().run(async move { session.survey(&start).await })?.map(Arc::new);
+        for (key, version) in survey.iter().flat_map(|survey| &survey.objects) {
+            self.remember(&format!("{}/{key}", self.config.0.origin), version.clone())?;
+        }
+        Ok(self.state()?.survey.insert(survey).clone())
     }
 
     fn identify(&self, name: &str) -> Result<Arc<Identity>, Fault> {
         let key = self.config.0.key(name)?;
         if self.config.0.presigned.is_none() && key.as_ref().is_empty() {
             return Err(Fault::new(io::ErrorKind::NotFound, "the URL names no file"));
+        }
+        let is_known = self.state()?.known.contains_key(name);
+        if !is_known && self.survey()?.is_some_and(|survey| survey.lacks(&key)) {
+            return Err(Fault::new(io::ErrorKind::NotFound, "there is no such object"));
         }
         let (folder, mut state) = (name.rsplit_once('/').map_or("", |it| it.0), self.state()?);
         if let Some(known) = state.known.get(name) {
@@ -121,9 +152,7 @@ impl Remote {
         if is_one_of_many && self.list(folder).is_ok() {
             return self.identify(name);
         }
-        // An index is read whole in any case.
-        let len = if name.ends_with(".index") { self.settings().range_size } else { HEAD };
-        let (range, own) = (0..len.min(self.settings().range_size), session.clone());
+        let (range, own) = (0..self.head(name), session.clone());
         let (version, head) = session.run(async move { own.get(&key, range, None).await })?;
         let identity = self.remember(name, version.clone())?;
         if identity.version == version {
@@ -142,6 +171,9 @@ impl Store for Remote {
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let (key, session) = (self.config.0.key(folder)?, self.state()?.session.clone());
+        if let Some(names) = self.survey()?.and_then(|survey| survey.names_in(&key)) {
+            return Ok(names);
+        }
         let listing = session.clone().run(async move { session.list(&key).await })?;
         let remember = |(name, version): (String, Option<Version>)| {
             _ = version.map(|version| self.remember(&format!("{folder}/{name}"), version));

@@ -1,28 +1,23 @@
 //! One process's requests to a store. Each reply is held to what was asked for.
 
-use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, process};
 
 use futures_util::StreamExt;
-use object_store::list::PaginatedListOptions;
 use object_store::path::Path;
 use object_store::{GetOptions, ObjectMeta};
 use tokio::runtime::{self, Handle, Runtime};
 use tokio::sync::Semaphore;
 
-use crate::backend::{Backend, Lists};
+use crate::backend::Backend;
 use crate::cache::Speed;
 use crate::fault::Fault;
 use crate::location::{Location, Scheme};
 use crate::object::Version;
 use crate::settings::Settings;
 use crate::transport::{self, Reply};
-
-/// A folder with more names counts as one that cannot be listed.
-const MOST_LISTED: usize = 100_000;
 
 pub struct Session {
     pub process: u32,
@@ -32,9 +27,6 @@ pub struct Session {
     permits: Semaphore,
     config: Arc<(Location, Settings)>,
 }
-
-/// The names in a folder, and the version of each file where the listing tells it.
-pub type Listing = Vec<(String, Option<Version>)>;
 
 impl Session {
     pub fn new(config: Arc<(Location, Settings)>) -> Result<Self, Fault> {
@@ -126,62 +118,12 @@ impl Session {
         }
     }
 
-    pub async fn list(&self, folder: &Path) -> Result<Listing, Fault> {
-        match self.list_once(folder).await {
-            Err(fault) if fault.may_pass => self.list_once(folder).await,
-            done => done,
-        }
-    }
-
-    async fn list_once(&self, folder: &Path) -> Result<Listing, Fault> {
-        let (backend, unlisted) = (self.backend(), |why| Fault::new(ErrorKind::Unsupported, why));
-        let store = match &backend.lists {
-            Lists::Bucket(store) => store,
-            Lists::Hub(hub) => {
-                return Ok(hub.list(folder).await?.into_iter().map(|it| (it, None)).collect());
-            }
-            Lists::No => return Err(unlisted("a folder cannot be listed over HTTP")),
-        };
-        let prefix = (*folder != Path::default()).then(|| format!("{folder}/"));
-        let (mut listing, mut page_token) = (Listing::new(), None);
-        for _ in 0..MOST_LISTED / 1000 {
-            let options = PaginatedListOptions {
-                delimiter: Some("/".into()),
-                page_token,
-                ..Default::default()
-            };
-            let (page, reply) =
-                transport::traced(store.list_paginated(prefix.as_deref(), options)).await;
-            let page = page.map_err(|_| match reply {
-                Some(Ok(Reply { status: 200, .. })) => unlisted("the listing cannot be read"),
-                reply => self.explain(reply),
-            })?;
-            let folders = page
-                .result
-                .common_prefixes
-                .iter()
-                .filter_map(|it| Some((format!("{}/", it.filename()?), None)));
-            // Some programs mark a folder with an empty object of its name.
-            let files = page.result.objects.iter().filter(|it| it.location != *folder);
-            listing.extend(
-                files
-                    .filter_map(|it| Some((it.location.filename()?.into(), Some(version_of(it)))))
-                    .chain(folders),
-            );
-            page_token = page.page_token;
-            if page_token.is_none() {
-                return Ok(listing);
-            }
-        }
-        Err(unlisted("the folder has too many names"))
-    }
-
-    fn backend(&self) -> Arc<Backend> {
+    pub fn backend(&self) -> Arc<Backend> {
         lock(&self.backend).clone()
     }
 
     /// Why a request has failed. If it went to the wrong region, the next one does not.
-    fn explain(&self, reply: Option<Result<Reply, Fault>>) -> Fault {
+    pub fn explain(&self, reply: Option<Result<Reply, Fault>>) -> Fault {
         let (location, settings) = &*self.config;
         match reply {
             Some(Ok(Reply { status: 301 | 307 | 400, region: Some(region), .. }))
@@ -198,7 +140,7 @@ impl Session {
 }
 
 /// Azure's listings have no quotes around a tag. Without one, the time has to do.
-fn version_of(meta: &ObjectMeta) -> Version {
+pub fn version_of(meta: &ObjectMeta) -> Version {
     let time = || format!("W/{}", meta.last_modified.timestamp());
     let tag = meta.e_tag.as_ref().map_or_else(time, |tag| tag.replace('"', ""));
     if meta.size == 0 { Version::default() } else { Version { size: meta.size, tag } }

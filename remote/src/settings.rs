@@ -20,6 +20,13 @@ impl Settings {
     /// Each of its own can also come from the environment, as `TENSORWIRE_TIMEOUT` does.
     pub fn new(mut options: Vec<(String, String)>) -> Result<Self, Fault> {
         options.iter_mut().for_each(|(key, _)| key.make_ascii_lowercase());
+        // A key that was read from a file often ends in a newline. Only a key file has more.
+        for (key, value) in &mut options {
+            *value = value.trim().into();
+            if value.contains(char::is_control) && !key.ends_with("service_account_key") {
+                return Err(Fault::invalid(format!("the option {key} has a control character")));
+            }
+        }
         let mut take = |key: &str, default: f64, least: f64| {
             let given = options.extract_if(.., |(it, _)| it == key).last().map(|(_, value)| value);
             let variable = || env::var(format!("TENSORWIRE_{}", key.to_ascii_uppercase())).ok();

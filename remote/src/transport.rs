@@ -116,7 +116,9 @@ pub fn of_failure(failure: &HttpError) -> Fault {
             ErrorKind::TimedOut,
             "the server has stalled; the option timeout says for how long it may",
         ),
-        HttpErrorKind::Connect => Fault::other(format!("cannot connect: {}", root_cause(failure))),
+        HttpErrorKind::Connect => {
+            Fault::new(ErrorKind::NotConnected, format!("cannot connect: {}", root_cause(failure)))
+        }
         _ => Fault::other(format!("the connection has failed: {}", root_cause(failure))),
     }
 }

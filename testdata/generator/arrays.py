@@ -80,7 +80,7 @@ def write(rng: Rng) -> list[Case]:
     safetensors.numpy.save_file(numbers | narrow | odd, "arrays/dtypes.safetensors", {"k": "v"})
 
     Path("arrays/sharded").mkdir()
-    weight_map = {}
+    weight_map: dict[str, str] = {}
     for number, names in enumerate([["b", "c"], ["a"]], 1):
         shard = f"model-{number:05}-of-00002.safetensors"
         tensors = {name: random(rng, "f4", 2, 2) for name in names}

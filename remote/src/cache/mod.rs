@@ -11,10 +11,10 @@ mod saved;
 mod speed;
 
 use std::collections::HashMap;
-use std::io;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+use std::{io, slice};
 
 use self::blocks::{Blocks, Place};
 use self::plan::{Plan, Turn};
@@ -134,6 +134,9 @@ impl Cache {
     }
 
     fn plan_unannounced(&mut self, object: &Identity, wanted: Range<u64>, worth_a_request: u64) {
+        if object.version.size <= object.head {
+            return self.add_row(object, slice::from_ref(&(0..object.head)), false);
+        }
         let walk = self.walks.entry(object.number).or_default();
         let gap = wanted.start.checked_sub(walk.covered.end);
         match gap.is_some_and(|gap| gap <= worth_a_request) {
