@@ -33,7 +33,7 @@ impl tw_tensor {
 
     fn load(&self) -> Result<Values> {
         let part = (self.item(), self.ranges.clone());
-        Ok(Loader::default().load(self.tensors.model(), [part], &())?.remove(0).values)
+        Ok(Loader::default().threads(1).load(self.tensors.model(), [part], &())?.remove(0).values)
     }
 
     fn lacks(&self, what: &str) -> Failure {
@@ -64,7 +64,7 @@ pub extern "C" fn tw_tensor_borrow(
 }
 
 /// Reads all elements into `len` bytes, which must be just enough: row-major and little-endian,
-/// with a byte for each element that is narrower than one. Large tensors are read on several threads.
+/// with a byte for each element that is narrower than one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_tensor_copy(
     tensor: Option<&tw_tensor>,
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn tw_tensor_copy(
         // SAFETY: the caller lends so many bytes. They are written before they are read.
         let buffer =
             unsafe { slice::from_raw_parts_mut(slice_start(buffer.cast(), len, "buffer")?, len) };
-        let mut load = Load::new();
+        let mut load = Load::new().threads(1);
         load.copy_bytes(present(tensor, "tensor")?.selection()?, buffer)?;
         Ok(load.run()?)
     })
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn tw_tensor_convert(
         let buffer = unsafe {
             slice::from_raw_parts_mut(slice_start(buffer.cast::<F>(), count, "buffer")?, count)
         };
-        let mut load = Load::new();
+        let mut load = Load::new().threads(1);
         load.convert(tensor.selection()?, buffer)?;
         Ok(load.run()?)
     }

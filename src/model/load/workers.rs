@@ -50,12 +50,16 @@ pub(super) fn run<'a>(
             next = queue.next();
         }
     };
-    thread::scope(|scope| {
-        // If no more threads can start, those that have do the work.
-        _ = (0..helpers)
-            .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, work).map(drop));
-        work();
-    });
+    match helpers {
+        // A scope gives a C program's main thread a handle that leak checkers report.
+        0 => work(),
+        _ => thread::scope(|scope| {
+            // If no more threads can start, those that have do the work.
+            _ = (0..helpers)
+                .try_for_each(|_| thread::Builder::new().spawn_scoped(scope, work).map(drop));
+            work();
+        }),
+    }
     lock().failure.take().map_or(Ok(()), Err)
 }
 
