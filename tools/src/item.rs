@@ -161,6 +161,11 @@ impl<'m> Item<'m> {
             .filter(|shared| crate::load::plain_bytes(&shared.tensor()).is_some()))
     }
 
+    /// As [`check_work`], for a reader that may take only a part, so nothing is fetched ahead.
+    pub fn check_work(self, model: &'m Model) -> Result<()> {
+        check_limit(model, &[self], Pass::Stored)
+    }
+
     /// As [`Entry::stream`].
     pub fn stream(self) -> Result<Stream<'m>> {
         match self.0 {
@@ -214,13 +219,17 @@ pub fn check_work<'m>(
     items: impl IntoIterator<Item = Item<'m>>,
     pass: Pass,
 ) -> Result<()> {
-    // Any pass over a transposed or quantized weight takes every element.
     let items = Vec::from_iter(items);
-    model.check_work(items.iter().map(|item| item.entry()), pass)?;
-    let computed = items.iter().filter(|item| !item.is_as_stored());
-    model.check_work(computed.map(|item| item.entry()), Pass::Expanded)?;
+    check_limit(model, &items, pass)?;
     model.will_read(items.iter().map(|item| item.entry()));
     Ok(())
+}
+
+fn check_limit<'m>(model: &'m Model, items: &[Item<'m>], pass: Pass) -> Result<()> {
+    model.check_work(items.iter().map(|item| item.entry()), pass)?;
+    // Any pass over a transposed or quantized weight takes every element.
+    let computed = items.iter().filter(|item| !item.is_as_stored());
+    model.check_work(computed.map(|item| item.entry()), Pass::Expanded)
 }
 
 /// Sums over items. They stop at `u64::MAX`, which a few fills can reach.

@@ -21,11 +21,11 @@ pub fn present<T>(argument: Option<T>, name: &str) -> Result<T> {
     argument.ok_or_else(|| Failure::argument(format!("{name} is null")))
 }
 
-/// Where a result goes.
-pub type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
-
 /// Gives the caller a new handle, or else null.
-pub fn hand_over<T>(out: Out<'_, *mut T>, make: impl FnOnce() -> Result<*mut T>) -> tw_status {
+pub fn hand_over<T>(
+    out: Option<&mut MaybeUninit<*mut T>>,
+    make: impl FnOnce() -> Result<*mut T>,
+) -> tw_status {
     guarded(|| {
         let out = present(out, "out")?.write(std::ptr::null_mut());
         make().map(|handle| *out = handle)

@@ -1,4 +1,5 @@
 use std::ffi::{CString, c_char, c_void};
+use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{io, slice};
@@ -6,7 +7,7 @@ use std::{io, slice};
 use tensorwire::{Options, Source};
 use tensorwire_tools::{Input, Opener, Tensors};
 
-use crate::boundary::{Out, Result, boxed, hand_over, present, slice_start, text_of};
+use crate::boundary::{Result, boxed, hand_over, present, slice_start, text_of};
 use crate::status::{Failure, c_text, tw_status};
 use crate::{tw_options, tw_tensor};
 
@@ -30,7 +31,7 @@ pub unsafe extern "C" fn tw_open(
     path: *const c_char,
     flags: u32,
     options: Option<&tw_options>,
-    out: Out<'_, *mut tw_model>,
+    out: Option<&mut MaybeUninit<*mut tw_model>>,
 ) -> tw_status {
     hand_over(out, || {
         #[cfg(unix)]
@@ -53,7 +54,7 @@ pub unsafe extern "C" fn tw_open_memory(
     len: usize,
     flags: u32,
     options: Option<&tw_options>,
-    out: Out<'_, *mut tw_model>,
+    out: Option<&mut MaybeUninit<*mut tw_model>>,
 ) -> tw_status {
     hand_over(out, || {
         // SAFETY: the caller promises so many bytes, for as long as anything can use them.
@@ -116,7 +117,7 @@ pub extern "C" fn tw_model_count(model: Option<&tw_model>) -> usize {
 pub extern "C" fn tw_model_get(
     model: Option<&tw_model>,
     position: usize,
-    out: Out<'_, *mut tw_tensor>,
+    out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
     hand_over(out, || tw_tensor::new(&present(model, "model")?.tensors, position).map(boxed))
 }
@@ -126,7 +127,7 @@ pub extern "C" fn tw_model_get(
 pub unsafe extern "C" fn tw_model_find(
     model: Option<&tw_model>,
     name: *const c_char,
-    out: Out<'_, *mut tw_tensor>,
+    out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
     hand_over(out, || {
         // SAFETY: the header's rule for text.

@@ -1,11 +1,12 @@
 use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use tensorwire::{Selection, SharedTensor};
 use tensorwire_tools::{Item, Tensors};
 
-use crate::boundary::{Out, Result, boxed, hand_over, present};
+use crate::boundary::{Result, boxed, hand_over, present};
 use crate::dtype::{TW_UNKNOWN, number_of, tw_dtype};
 use crate::status::{Failure, c_text, tw_status};
 
@@ -89,7 +90,7 @@ pub extern "C" fn tw_tensor_narrow(
     axis: usize,
     start: u64,
     end: u64,
-    out: Out<'_, *mut tw_tensor>,
+    out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
     hand_over(out, || {
         let whole = present(tensor, "tensor")?;

@@ -1,4 +1,5 @@
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::slice;
 
 use tensorwire::half::{bf16, f16};
@@ -6,7 +7,7 @@ use tensorwire::{Float, Load, SharedTensor};
 use tensorwire_dlpack::{DLManagedTensorVersioned, Export};
 use tensorwire_tools::load::{Loader, Values};
 
-use crate::boundary::{Out, Result, guarded, hand_over, present, slice_start};
+use crate::boundary::{Result, guarded, hand_over, present, slice_start};
 use crate::dtype::{TW_BFLOAT16, TW_FLOAT16, TW_FLOAT32, TW_FLOAT64, tw_dtype};
 use crate::status::{Failure, tw_status};
 use crate::tw_tensor;
@@ -51,8 +52,8 @@ impl tw_tensor {
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_tensor_borrow(
     tensor: Option<&tw_tensor>,
-    data: Out<'_, *const c_void>,
-    len: Out<'_, usize>,
+    data: Option<&mut MaybeUninit<*const c_void>>,
+    len: Option<&mut MaybeUninit<usize>>,
 ) -> tw_status {
     guarded(|| {
         let (data, len) =
@@ -117,8 +118,8 @@ pub unsafe extern "C" fn tw_tensor_convert(
 pub extern "C" fn tw_tensor_string(
     tensor: Option<&tw_tensor>,
     position: usize,
-    data: Out<'_, *const c_void>,
-    len: Out<'_, usize>,
+    data: Option<&mut MaybeUninit<*const c_void>>,
+    len: Option<&mut MaybeUninit<usize>>,
 ) -> tw_status {
     guarded(|| {
         let (data, len) =
@@ -146,7 +147,7 @@ pub extern "C" fn tw_tensor_string(
 pub extern "C" fn tw_tensor_to_dlpack(
     tensor: Option<&tw_tensor>,
     may_borrow: bool,
-    out: Out<'_, *mut DLManagedTensorVersioned>,
+    out: Option<&mut MaybeUninit<*mut DLManagedTensorVersioned>>,
 ) -> tw_status {
     hand_over(out, || {
         let tensor = present(tensor, "tensor")?;

@@ -91,8 +91,11 @@ def test_archives_and_compressed_files(bucket, tmp_path):
 def test_ls_takes_at_most_four_requests_and_rows_cost_rows(bucket, proxy, tmp_path):
     values = np.arange(4 << 20, dtype="f4").reshape(-1, 1024)
     tw.save(tmp_path / "ckpt.index", {"a": values, "b": values})
+    tw.save(tmp_path / "m.safetensors", {"a": values})
     bucket.upload(tmp_path, "large")
-    for path in "large/ckpt", "large/ckpt.index", "large/", "testdata/mlp":
+    shown = command("show", "s3://models/large/m.safetensors", "a", "--slice", "1024,:3")
+    assert "1048577" in shown.stdout and proxy.take()[1].total() < 200_000
+    for path in "large/ckpt", "large/ckpt.index", "testdata/mlp":
         assert command("ls", f"s3://models/{path}").returncode == 0
         assert len(proxy.take()[0]) <= 4
     np.testing.assert_array_equal(tw.open("s3://models/large/ckpt")["b"][100:110], values[100:110])

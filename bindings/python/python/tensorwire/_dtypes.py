@@ -61,7 +61,7 @@ def encodable(value: Any, dtype: Any = None) -> Encodable:
 def as_array(value: Any) -> NDArray[Any]:
     if hasattr(value, "resolve_conj"):
         # torch gives NumPy no tensor that has a gradient, or a dtype of ml_dtypes.
-        import torch
+        import torch  # type: ignore[import-not-found, unused-ignore]
 
         tensor = value.detach().cpu().resolve_conj().resolve_neg()
         if hasattr(ml_dtypes, name := name_of(tensor.dtype)):

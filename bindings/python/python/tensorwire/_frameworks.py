@@ -1,12 +1,11 @@
 """Hands a new array to another framework, with no further copy."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Framework: TypeAlias = Literal["numpy", "torch", "jax"]
 Adopt: TypeAlias = Callable[[NDArray[Any]], Any]
 
 
@@ -23,7 +22,7 @@ def adopter(framework: str) -> Adopt:
 
 
 def _torch() -> Adopt:
-    import torch
+    import torch  # type: ignore[import-not-found, unused-ignore]
 
     def adopt(array: NDArray[Any]) -> Any:
         name = array.dtype.name
@@ -36,7 +35,7 @@ def _torch() -> Adopt:
 
 
 def _jax() -> Adopt:
-    import jax
+    import jax  # type: ignore[import-not-found, unused-ignore]
 
     def adopt(array: NDArray[Any]) -> Any:
         if array.dtype.name.startswith(("object", "float6")):

@@ -6,14 +6,13 @@ import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from . import _dtypes, _frameworks, _native, _progress
 from ._descriptions import MetaGraph, ModelSpec, OnnxInfo, Signature
 from ._entry import Entry
 from ._errors import AmbiguousError, NotFoundError
-from ._frameworks import Framework
 from ._progress import Progress
 from ._records import build
 from ._target import Limits, Path, Source, StorageOptions, Target, listed, target
@@ -78,7 +77,7 @@ class Model(Mapping[str, Entry]):
         names: str | Iterable[str] | None = None,
         *,
         dtype: Any = None,
-        framework: Framework = "numpy",
+        framework: Literal["numpy", "torch", "jax"] = "numpy",
         threads: int | None = None,
         shard: tuple[int, int] | None = None,
         axis: int = 0,
@@ -219,7 +218,7 @@ def load(
     *,
     weights: bool = False,
     dtype: Any = None,
-    framework: Framework = "numpy",
+    framework: Literal["numpy", "torch", "jax"] = "numpy",
     threads: int | None = None,
     checksums: bool = True,
     limits: Limits = None,

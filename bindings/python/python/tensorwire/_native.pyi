@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeAlias, TypedDict, final, type_check_only
 
@@ -42,7 +43,8 @@ class _Details(TypedDict):
 
 @final
 class Buffer:
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+    if sys.version_info >= (3, 12):
+        def __buffer__(self, flags: int, /) -> memoryview: ...
 
 @final
 class Model:

@@ -8,17 +8,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_MAKERS: dict[type, dict[str, Callable[[Any], Any]]] = {}
 
 
 def build(cls: type[T], fields: dict[str, Any]) -> T:
     """A field that is absent is None, and one that `cls` does not have is dropped."""
-    makers = _makers(typing.cast(Any, cls))
-    return cls(**{name: make(fields.get(name)) for name, make in makers})
-
-
-@functools.cache
-def _makers(cls: Any) -> list[tuple[str, Callable[[Any], Any]]]:
-    return [(name, _maker(hint)) for name, hint in typing.get_type_hints(cls).items()]
+    if cls not in _MAKERS:
+        _MAKERS[cls] = {name: _maker(hint) for name, hint in typing.get_type_hints(cls).items()}
+    return cls(**{name: make(fields.get(name)) for name, make in _MAKERS[cls].items()})
 
 
 def _maker(hint: Any) -> Callable[[Any], Any]:

@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Unpack
 
-import ray
+import ray  # type: ignore[import-not-found, unused-ignore]
 
 from . import _jobs
 from ._jobs import Opening

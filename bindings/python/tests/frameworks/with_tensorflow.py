@@ -37,7 +37,14 @@ def test_compat_gives_the_same_answers(path):
     for name, dtype in theirs.get_variable_to_dtype_map().items():
         assert_same(ours.get_tensor(name), theirs.get_tensor(name))
         own = ours.get_variable_to_dtype_map()[name]
-        for field in "name as_datatype_enum is_floating is_integer is_quantized size".split():
+        for field in [
+            "name",
+            "as_datatype_enum",
+            "is_floating",
+            "is_integer",
+            "is_quantized",
+            "size",
+        ]:
             assert getattr(own, field) == getattr(dtype, field), (name, field)
     if path == DTYPES:
         assert ours.debug_string() == theirs.debug_string()

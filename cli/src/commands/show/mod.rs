@@ -10,8 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use console::{Term, style};
-use tensorwire::{Limit, Pass, Storage};
-use tensorwire_tools::check_work;
+use tensorwire::{Limit, Storage};
 use tensorwire_tools::values::{Reader, Value};
 
 use self::array::Outline;
@@ -59,7 +58,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     caveats::completeness(&model);
     caveats::object_graph(&model);
     let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
-    check_work(&model, [item], Pass::Stored)?;
+    item.check_work(&model)?;
     let layout = item.layout()?;
     let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
     let spans: Vec<_> = sliced.selection.axes.iter().map(|axis| axis.span()).collect();
