@@ -33,6 +33,7 @@ mod progress;
 mod protobuf;
 mod tensors;
 mod unreadable;
+mod writeback;
 
 pub use self::error::{Error, Result};
 pub use self::filter::Filter;

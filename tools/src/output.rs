@@ -9,6 +9,7 @@ use tempfile::TempPath;
 use tensorwire::ErrorKind;
 
 use crate::progress::Progress;
+use crate::writeback::Writeback;
 use crate::{Error, Result, is_url, without_secrets};
 
 /// Why a file was not filled. [`Outputs::stage`] adds its path to a failed write.
@@ -121,10 +122,12 @@ impl<'p> Outputs<'p> {
             .suffix(".partial")
             .make_in(path.parent().unwrap_or(path), |path| options.open(path))?;
         let file = temporary.as_file();
-        let mut out = BufWriter::with_capacity(1 << 16, Output { file, progress: self.progress });
+        let mut out = BufWriter::with_capacity(
+            1 << 16,
+            Output { file, progress: self.progress, writeback: Writeback::default() },
+        );
         let value = fill(&mut out)?;
-        out.flush()?;
-        drop(out);
+        out.into_inner().map_err(io::IntoInnerError::into_error)?.writeback.finish()?;
         replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
         file.sync_all()?;
         Ok((Staged { temporary: temporary.into_temp_path(), path: path.into() }, value))
@@ -172,6 +175,7 @@ fn file_key(path: &Path) -> io::Result<FileKey> {
 pub struct Output<'a> {
     file: &'a File,
     progress: &'a dyn Progress,
+    writeback: Writeback,
 }
 
 impl Write for Output<'_> {
@@ -182,6 +186,7 @@ impl Write for Output<'_> {
         // In pieces, so that cancelling does not wait for a whole tensor.
         let written = self.file.write(&bytes[..bytes.len().min(8 << 20)])?;
         self.progress.advance(written as u64);
+        self.writeback.wrote(self.file, written);
         Ok(written)
     }
 
