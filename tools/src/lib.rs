@@ -23,6 +23,7 @@ pub mod text;
 pub mod values;
 pub mod verify;
 
+mod aligned;
 mod error;
 mod filter;
 mod input;

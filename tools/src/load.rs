@@ -10,16 +10,14 @@
 //! # Ok::<(), tensorwire_tools::Error>(())
 //! ```
 
-use std::ops::{ControlFlow, Deref, DerefMut, Range};
+use std::ops::{ControlFlow, Range};
 
 use tensorwire::half::{bf16, f16};
 use tensorwire::{DType, Limit, Limits, Load, Model, Pass, Selection, Storage, Strings, Tensor};
 
+pub use crate::aligned::Aligned;
 use crate::convert::FLOATS;
 use crate::{Error, Item, Progress, Result, check_work, progress};
-
-/// A cache line, and what JAX needs in order to share an array.
-const ALIGNMENT: usize = 64;
 
 /// How to load.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,12 +45,6 @@ pub enum Values {
     Numbers(Aligned),
     /// Strings, or the messages of variants and resources.
     Strings(Vec<Box<[u8]>>),
-}
-
-/// Bytes that start on a multiple of 64.
-pub struct Aligned {
-    bytes: Vec<u8>,
-    start: usize,
 }
 
 impl Loader {
@@ -189,37 +181,5 @@ impl Room {
     fn take_strings(&mut self, strings: Strings<'_>) -> Result<Values> {
         let strings = strings.map(|string| self.take(string.len() as u64).map(|()| string.into()));
         strings.collect::<Result<_>>().map(Values::Strings)
-    }
-}
-
-impl Aligned {
-    fn zeroed(len: u64) -> Result<Self> {
-        // An aligned allocation would be zeroed by hand, where new pages come zeroed.
-        let room = usize::try_from(len).ok().and_then(|len| len.checked_add(ALIGNMENT));
-        let bytes = room.and_then(|room| bytemuck::allocation::try_zeroed_vec::<u8>(room).ok());
-        let mut bytes = bytes.ok_or(Error::OutOfMemory { bytes: len })?;
-        let start = bytes.as_ptr().align_offset(ALIGNMENT);
-        bytes.truncate(start + len as usize);
-        Ok(Self { bytes, start })
-    }
-}
-
-impl Deref for Aligned {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.bytes[self.start..]
-    }
-}
-
-impl DerefMut for Aligned {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..]
-    }
-}
-
-impl std::fmt::Debug for Aligned {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Aligned({})", self.len())
     }
 }

@@ -55,7 +55,11 @@ fn unfit(py: Python<'_>, cause: PyErr, shape: &[u64]) -> PyErr {
     if !cause.is_instance_of::<PyValueError>(py) {
         return cause;
     }
-    let message = format!("NumPy has no array of shape {shape:?}: {}", cause.value(py));
+    let message = format!(
+        "NumPy has no array of these {} axes, so use Entry.flatten: {}",
+        shape.len(),
+        cause.value(py)
+    );
     error::of_class(py, "UnsupportedError", message).unwrap_or_else(|it| it)
 }
 

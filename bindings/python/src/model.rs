@@ -186,6 +186,13 @@ impl Model {
         Ok(array::of_loaded(py, self.load_one(py, part)?, writable)?)
     }
 
+    /// All of a tensor as a new array of one axis.
+    fn read_flat<'py>(&self, py: Python<'py>, position: usize) -> Result<Bound<'py, PyAny>> {
+        let mut array = self.load_one(py, (position, Vec::new()))?;
+        array.shape = vec![self.get()?.item(position)?.elements()];
+        Ok(array::of_loaded(py, array, true)?)
+    }
+
     /// With `whole`, it refuses a model that has lost its weights.
     fn load<'py>(
         &self,

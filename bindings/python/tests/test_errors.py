@@ -83,8 +83,10 @@ def test_a_limit_says_how_to_raise_it():
 
 
 def test_a_shape_that_numpy_cannot_have():
+    entry = tw.open(b"\x08\x01" * 70 + b"\x10\x02\x4a\x01\x07", format="onnx-tensor")[""]
     with pytest.raises(tw.UnsupportedError, match="NumPy"):
-        tw.onnx.make_ndarray(b"\x08\x01" * 70 + b"\x10\x02\x4a\x01\x07")
+        entry.numpy()
+    assert entry.flatten().tolist() == [7]
 
 
 def test_a_file_objects_own_error_is_the_cause():

@@ -81,6 +81,10 @@ class Entry:
         view = self._native.view(self._position)
         return self._native.read((self._position, []), False) if view is None else view
 
+    def flatten(self) -> NDArray[Any]:
+        """The values as a new array of one axis, even if NumPy cannot have their shape."""
+        return self._native.read_flat(self._position)
+
     def __getitem__(self, index: Any) -> Any:
         """As `numpy()[index]`, but numbers and slices read only the part that they span."""
         view = self._native.view(self._position)
