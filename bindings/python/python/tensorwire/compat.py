@@ -35,7 +35,7 @@ class DType:
         self.is_floating = "float" in name
         self.is_integer = name.startswith(("int", "uint"))
         self.is_quantized = name.startswith("q")
-        self.size = self.dtype.itemsize
+        self.size = 0 if self.dtype.hasobject else self.dtype.itemsize
 
     def __eq__(self, other: object) -> bool:
         try:
