@@ -64,8 +64,5 @@ pub fn rewrite(tensor: &Tensor<'_>) {
         };
     }
     through!(tf);
-    // ONNX packs the narrow types, so their canonical bytes are not what its writer takes.
-    if dtype.bits().is_none_or(|bits| bits >= 8) {
-        through!(onnx);
-    }
+    through!(onnx);
 }

@@ -9,7 +9,7 @@ use super::held::Held;
 use crate::error::{Error, Result, error};
 use crate::index::{Checksum, Codec, Coded, Numbered, Plan, Run, Span};
 use crate::source::{Crc, Extent, FileId};
-use crate::tensor::{ByteOrder, Data, Dims, Framing, Origin, Region, Shape, Tensor, covered};
+use crate::tensor::{ByteOrder, Data, Framing, Origin, Region, Shape, Tensor, covered};
 use crate::wire::{Fields, Parts};
 
 /// How much of a tensor is checked while it is put together or read.
@@ -114,17 +114,23 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    #[inline]
-    fn run(&self, tensor: Numbered<'a>, run: &Run) -> Result<Tensor<'a>> {
-        if let Some((summed, sum)) = self.catalog.index.sum_of(run) {
-            self.check_sum(tensor, || {
-                let (bytes, origin) = self.bytes(summed)?;
-                sum.check(bytes).map_err(|e| origin.locate(e.at_offset(summed.offset)))
-            })?;
+    #[inline(always)]
+    pub(super) fn run(&self, tensor: Numbered<'a>, run: &Run) -> Result<Tensor<'a>> {
+        if self.catalog.index.sum_of(run).is_some() && self.is_sum_due(tensor) {
+            self.check_run(tensor, run)?;
         }
         let (bytes, origin) = self.bytes(run.extent())?;
         let (dtype, limits) = (tensor.record.dtype, &self.catalog.limits);
         Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
+    }
+
+    #[inline(never)]
+    fn check_run(self, tensor: Numbered<'a>, run: &Run) -> Result<()> {
+        let Some((summed, sum)) = self.catalog.index.sum_of(run) else { return Ok(()) };
+        self.check_sum(tensor, || {
+            let (bytes, origin) = self.bytes(summed)?;
+            sum.check(bytes).map_err(|e| origin.locate(e.at_offset(summed.offset)))
+        })
     }
 
     fn unpacked(&self, tensor: Numbered<'a>, stored: Extent) -> Result<Tensor<'a>> {
@@ -187,7 +193,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// The bytes of an extent, if they are in memory.
-    #[inline]
+    #[inline(always)]
     pub(super) fn in_memory(&self, extent: Extent) -> Result<Option<(&'a [u8], Origin<'a>)>> {
         let bytes = match self.held.get(extent) {
             None => self.catalog.at_hand(extent, self.purpose)?,
@@ -201,7 +207,7 @@ impl<'a> Assembler<'a> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, extent: Extent) -> Result<(&'a [u8], Origin<'a>)> {
         self.in_memory(extent)?.ok_or_else(|| error!(Io, "the source has changed its contents"))
     }
@@ -212,8 +218,8 @@ impl<'a> Assembler<'a> {
         Origin { name: self.name.as_bytes(), file, ..Origin::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, tensor: Numbered<'_>) -> Result<Shape> {
-        Dims::from(self.catalog.index.shape(tensor.record)).into_shape()
+        Shape::new(self.catalog.index.shape(tensor.record))
     }
 }

@@ -92,8 +92,19 @@ impl<'m> Entry<'m> {
     /// If the entry is damaged, or its shard or external file is missing, too short or outside the
     /// allowed folders. With [`Options::checksums`](crate::Options::checksums), also if its
     /// checksum is wrong.
-    #[inline]
+    #[inline(always)]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
+        // Most tensors are one run, and it is put together in the caller's registers.
+        match (&self.record().plan, self.catalog().files.access()) {
+            (Plan::Run(run), Access::Map(_) | Access::Whole) => {
+                let assembler = self.assembler(Held::NOTHING, Purpose::Borrow);
+                assembler.run(self.numbered(), run).map_err(|e| self.locate(e))
+            }
+            _ => Tensor::out_of_line(|| self.any_tensor()),
+        }
+    }
+
+    fn any_tensor(&self) -> Result<Tensor<'m>> {
         let is_packed = matches!(self.record().plan, Plan::Packed(_));
         match self.catalog().files.access() {
             Access::Map(_) | Access::Whole if !is_packed => {

@@ -67,7 +67,13 @@ fn scan<'a, R>(
         let mut header = Header::default();
         let scanned = header.scan(message, limits);
         let found = match header.is_external {
-            false => scanned.map(|()| Found::Message),
+            false => scanned.map(|()| match header.exact_raw_data(message) {
+                Some(raw) => {
+                    let order = tensor::raw_order(header.dtype());
+                    Found::Run(placed.extent_of(raw), Packing::Elements(order))
+                }
+                None => Found::Message,
+            }),
             true => {
                 // A file counts as one of the model's even if this tensor is damaged.
                 let file = match external::location(message) {

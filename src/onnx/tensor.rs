@@ -28,9 +28,9 @@ use crate::{tensor::Packing, wire::outline::CutValues};
 ///
 /// If the message is malformed, or its data is external: open that file as a `Model`. Damage
 /// inside a packed run of varints, or a wrong count of them, is found when the values are read.
-#[inline]
+#[inline(always)]
 pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
-    decode_tensor_with(bytes, &Limits::new())
+    decode_tensor_with(bytes, &const { Limits::new() })
 }
 
 /// As [`decode_tensor`], with other limits than the defaults.
@@ -38,11 +38,12 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
 /// # Errors
 ///
 /// As [`decode_tensor`].
+#[inline(always)]
 pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
     decode(&Fields::new(bytes, limits).into(), Origin::bare(bytes), limits)
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn decode<'a>(
     message: &Parts<'a>,
     mut origin: Origin<'a>,
@@ -53,9 +54,15 @@ pub(crate) fn decode<'a>(
     if origin.name.is_empty() {
         origin.name = header.name;
     }
-    scanned
-        .and_then(|()| header.into_tensor(message, origin, limits))
-        .map_err(|e| origin.locate(e.in_message(message.first(), "TensorProto")))
+    let locate = |e: Error| origin.locate(e.in_message(message.first(), "TensorProto"));
+    scanned.map_err(locate)?;
+    match header.exact_raw_data(message).filter(|_| !header.is_external) {
+        Some(raw) => {
+            let (dtype, shape) = (header.dtype(), Shape::new(header.dims.as_slice())?);
+            Ok(Tensor::new(dtype, shape, Data::Raw(raw, raw_order(dtype)), origin, limits))
+        }
+        None => Tensor::out_of_line(|| header.into_tensor(message, origin, limits).map_err(locate)),
+    }
 }
 
 /// All that one pass over a `TensorProto` learns.
@@ -120,6 +127,14 @@ impl<'a> Header<'a> {
         self.dtype()
             .bits()
             .ok_or_else(|| error!(Malformed, "strings cannot be raw or external data"))
+    }
+
+    /// The raw data, if it is just the elements and nothing is wrong.
+    #[inline(always)]
+    pub(super) fn exact_raw_data(&self, message: &Parts<'a>) -> Option<&'a [u8]> {
+        let raw = self.raw.filter(|_| !self.is_segment)?;
+        let bits = self.dims.checked_count()?.checked_mul(self.raw_bits(message).ok()?.into())?;
+        (bits.div_ceil(8) == raw.len() as u64).then_some(raw)
     }
 
     /// Where in its file the data of an external tensor is.

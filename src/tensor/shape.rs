@@ -5,7 +5,7 @@ use crate::error::{Error, Result, error};
 use crate::limits::{Limit, Limits};
 
 /// Ranks up to this need no allocation.
-const INLINE: usize = 5;
+const INLINE: usize = Shape::SMALL_RANK;
 
 /// Dimensions as a file declares them: any of them may be negative or huge.
 #[derive(Clone, Default)]
@@ -50,35 +50,27 @@ impl Dims {
     /// The number of elements. As in TensorFlow, no product from the left may pass `i64::MAX`.
     #[inline]
     pub(crate) fn checked_count(&self) -> Option<u64> {
-        let product = self.as_slice().iter().try_fold(1i64, |product, &size| {
-            i64::try_from(size).ok().and_then(|size| product.checked_mul(size))
-        });
-        product.map(|len| len as u64)
+        checked_count(self.as_slice())
     }
 
     #[inline]
     pub(crate) fn element_count(&self) -> Result<u64> {
-        self.checked_count().ok_or_else(|| self.why_invalid())
+        self.checked_count().ok_or_else(|| why_invalid(self.as_slice()))
     }
 
     #[inline]
     pub(crate) fn into_shape(self) -> Result<Shape> {
         Ok(Shape { len: self.element_count()?, dims: self })
     }
-
-    #[cold]
-    fn why_invalid(&self) -> Error {
-        match self.as_slice().iter().map(|&size| size as i64).find(|&size| size < 0) {
-            Some(size) => error!(Malformed, "the shape has a dimension of {size}"),
-            None => error!(Malformed, "the shape {:?} has too many elements", self.as_slice()),
-        }
-    }
 }
 
 impl From<&[u64]> for Dims {
-    #[inline]
+    /// No slot is chosen by a variable, so they can all stay in registers.
+    #[inline(always)]
     fn from(sizes: &[u64]) -> Self {
-        sizes.iter().copied().collect()
+        let inline = core::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(0));
+        let spilled = if sizes.len() > INLINE { sizes.to_vec() } else { Vec::new() };
+        Self { rank: sizes.len(), inline, spilled }
     }
 }
 
@@ -99,10 +91,20 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    pub(crate) const SMALL_RANK: usize = 5;
+
+    #[inline(always)]
+    pub(crate) fn new(sizes: &[u64]) -> Result<Self> {
+        Ok(Self {
+            len: checked_count(sizes).ok_or_else(|| why_invalid(sizes))?,
+            dims: sizes.into(),
+        })
+    }
+
     /// The first `rank` of `sizes`, whose product the caller has found to be `len`.
     #[inline(always)]
-    pub(crate) fn small([a, b, c, d]: [u64; 4], rank: usize, len: u64) -> Self {
-        Self { dims: Dims { rank, inline: [a, b, c, d, 0], spilled: Vec::new() }, len }
+    pub(crate) fn small(sizes: [u64; INLINE], rank: usize, len: u64) -> Self {
+        Self { dims: Dims { rank, inline: sizes, spilled: Vec::new() }, len }
     }
 
     #[inline]
@@ -134,4 +136,20 @@ impl Shape {
 #[cold]
 fn wrong_size(dtype: DType, dims: &[u64], needed: u128, stored: u64) -> Error {
     error!(Malformed, "{dtype} of shape {dims:?} takes {needed} bytes, but {stored} are stored")
+}
+
+#[inline(always)]
+fn checked_count(sizes: &[u64]) -> Option<u64> {
+    let product = sizes.iter().try_fold(1i64, |product, &size| {
+        i64::try_from(size).ok().and_then(|size| product.checked_mul(size))
+    });
+    product.map(|len| len as u64)
+}
+
+#[cold]
+fn why_invalid(sizes: &[u64]) -> Error {
+    match sizes.iter().map(|&size| size as i64).find(|&size| size < 0) {
+        Some(size) => error!(Malformed, "the shape has a dimension of {size}"),
+        None => error!(Malformed, "the shape {sizes:?} has too many elements"),
+    }
 }

@@ -1,4 +1,4 @@
-//! A shortcut for messages as nearly all writers emit them: fields in order, a shape of up to four
+//! A shortcut for messages as nearly all writers emit them: fields in order, a shape of up to five
 //! dimensions, and nothing unknown. It keeps everything in registers. Whatever is unusual or wrong
 //! makes it give up, and is left to the full scanner.
 
@@ -35,7 +35,7 @@ pub(super) fn decode<'a>(
 /// The dtype and the shape, with which a `TensorProto` and a checkpoint's entry both start.
 pub(super) struct TypeAndShape {
     pub dtype: DType,
-    pub sizes: [u64; 4],
+    pub sizes: [u64; Shape::SMALL_RANK],
     pub rank: usize,
     pub len: u64,
 }
@@ -52,7 +52,7 @@ impl TypeAndShape {
             return None;
         };
         let (mut shape, rest) = rest.split_at_checked(shape_len.into())?;
-        let (mut sizes, mut rank, mut len) = ([0; 4], 0, 1i64);
+        let (mut sizes, mut rank, mut len) = ([0; _], 0, 1i64);
         for slot in &mut sizes {
             let [DIM_TAG, dim_len, SIZE_TAG, ref value @ ..] = *shape else { break };
             let (size, after) = varint::split::<5>(value)?;
@@ -62,7 +62,7 @@ impl TypeAndShape {
             (*slot, rank, len, shape) = (size, rank + 1, len.checked_mul(size as i64)?, after);
         }
         let dtype = schema::dtype(dtype.into());
-        let is_allowed = limits.get(Limit::Rank) >= 4 && limits.get(Limit::Depth) >= 4;
+        let is_allowed = limits.get(Limit::Rank) >= rank as u64 && limits.get(Limit::Depth) >= 4;
         (shape.is_empty() && dtype != DType::Unknown && is_allowed)
             .then_some((Self { dtype, sizes, rank, len: len as u64 }, rest))
     }

@@ -5,6 +5,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use tempfile::tempdir;
+use tensorwire::tf::DataType;
 use tensorwire::{DType, ErrorKind, Format, Model, Options, Result, Tensor};
 use tensorwire_testing::checkpoint::{self, index, row, summed_entry};
 use tensorwire_testing::wire::{Wire, message, onnx, tf};
@@ -14,16 +15,30 @@ use crate::check;
 
 const CASES: u32 = 2000;
 
-/// A shape, and perhaps a byte near the front of the message to overwrite.
-type Recipe = (Vec<i64>, Option<(usize, u8)>);
+/// A dtype's number, a shape, and perhaps a byte near the front of the message to overwrite.
+type Recipe = (i64, Vec<i64>, Option<(usize, u8)>);
 
 fn recipes() -> impl Strategy<Value = Recipe> {
-    let dims = prop_oneof![vec(0..4i64, 0..6), vec(100..200i64, 1)];
-    (dims, proptest::option::of((0..40usize, prop_oneof![0..48u8, any::<u8>()])))
+    let dims = prop_oneof![vec(0..4i64, 0..7), vec(100..200i64, 1)];
+    (
+        prop_oneof![Just(1), 0..36i64],
+        dims,
+        proptest::option::of((0..40usize, prop_oneof![0..48u8, any::<u8>()])),
+    )
 }
 
 fn floats(dims: &[i64]) -> Vec<u8> {
     (0..dims.iter().product()).flat_map(|i: i64| (i as f32).to_le_bytes()).collect()
+}
+
+/// As many bytes as the elements take, if each has `bits`. They are valid bools too.
+fn payload(dims: &[i64], bits: Option<u32>) -> Vec<u8> {
+    let len = (dims.iter().product::<i64>() as u32 * bits.unwrap_or(8)).div_ceil(8);
+    (0..len).map(|i| (i.count_ones() % 2) as u8).collect()
+}
+
+fn tf_payload(dtype: i64, dims: &[i64]) -> Vec<u8> {
+    payload(dims, DataType(dtype as i32).dtype().size().map(|size| 8 * size as u32))
 }
 
 /// The message as it is, and behind an unknown field.
@@ -48,8 +63,8 @@ fn outcomes(model: Result<Model>) -> Vec<(String, Outcome)> {
 
 #[test]
 fn tensorflow_tensors() {
-    check(CASES, (recipes(), 4..=5u32), |((dims, damage), field)| {
-        let tensor = tf::tensor(tf::DT_FLOAT, &dims).bytes(field, floats(&dims));
+    check(CASES, (recipes(), 4..=5u32), |((dtype, dims, damage), field)| {
+        let tensor = tf::tensor(dtype, &dims).bytes(field, tf_payload(dtype, &dims));
         let [short, long] = both_ways(tensor, damage);
         let expected = outcome(tensorwire::tf::decode_tensor(&long));
         assert_eq!(outcome(tensorwire::tf::decode_tensor(&short)), expected);
@@ -63,12 +78,13 @@ fn tensorflow_tensors() {
 
 #[test]
 fn checkpoint_entries() {
-    check(CASES, (recipes(), 0..300usize), |((dims, damage), offset)| {
-        let entry = summed_entry(tf::DT_FLOAT, &dims, offset as i64, &floats(&dims));
+    check(CASES, (recipes(), 0..300usize), |((dtype, dims, damage), offset)| {
+        let values = tf_payload(dtype, &dims);
+        let entry = summed_entry(dtype, &dims, offset as i64, &values);
         let [short, long] = both_ways(entry.clone(), damage).map(|second| {
             // The first entry of a shard always goes the long way.
             let index = index([row(0, "a", &entry), row(0, "b", &second)]);
-            let files = checkpoint::files(index, [vec![0; offset], floats(&dims)].concat());
+            let files = checkpoint::files(index, [&vec![0; offset][..], &values].concat());
             outcomes(files.open(&Options::new().checksums(true)))
         });
         assert_eq!(short, long);
@@ -77,19 +93,24 @@ fn checkpoint_entries() {
 
 #[test]
 fn onnx_initializers() {
-    check(CASES, (recipes(), any::<[bool; 2]>()), |((dims, damage), [is_packed, is_raw])| {
-        let packed = dims.iter().fold(message(), |run, &size| run.varint(size as u64));
-        let tensor = match is_packed {
-            true => message().bytes(1, packed).raw(onnx::tensor("w", onnx::FLOAT, &[])),
-            false => onnx::tensor("w", onnx::FLOAT, &dims),
-        };
-        let field = if is_raw { onnx::RAW_DATA } else { onnx::FLOAT_DATA };
-        let [short, long] = both_ways(tensor.bytes(field, floats(&dims)), damage).map(|tensor| {
-            let model = onnx::model(onnx::INITIALIZER, [tensor]);
-            outcomes(Options::new().format(Format::Onnx).load(model))
-        });
-        assert_eq!(short, long);
-    });
+    check(
+        CASES,
+        (recipes(), any::<[bool; 2]>()),
+        |((dtype, dims, damage), [is_packed, is_raw])| {
+            let packed = dims.iter().fold(message(), |run, &size| run.varint(size as u64));
+            let tensor = match is_packed {
+                true => message().bytes(1, packed).raw(onnx::tensor("w", dtype, &[])),
+                false => onnx::tensor("w", dtype, &dims),
+            };
+            let field = if is_raw { onnx::RAW_DATA } else { onnx::FLOAT_DATA };
+            let values = payload(&dims, tensorwire::onnx::DataType(dtype as i32).dtype().bits());
+            let [short, long] = both_ways(tensor.bytes(field, values), damage).map(|tensor| {
+                let model = onnx::model(onnx::INITIALIZER, [tensor]);
+                outcomes(Options::new().format(Format::Onnx).load(model))
+            });
+            assert_eq!(short, long);
+        },
+    );
 }
 
 /// After a large tensor, the ends of the next ones are read from the file, into small buffers.
@@ -112,7 +133,6 @@ fn onnx_initializers_after_a_large_one() {
     assert_eq!(outcomes(map(&Options::new().read_ahead(true), path)), Vec::from_iter(expected));
 }
 
-/// Large tables of the index move to huge pages, and grow there.
 #[test]
 fn an_index_of_many_megabytes() {
     let name = |i: i64| format!("{i:060}");

@@ -1,6 +1,6 @@
 //! Works through tensors on all cores, and hands the results over in order.
 
-use std::{env, thread};
+use std::{env, num::NonZero, thread};
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
@@ -13,7 +13,7 @@ const OVERHEAD: u64 = 1 << 10;
 /// Less work than this is done before threads would have started.
 const WORTH_THREADS: u64 = 1 << 20;
 /// More threads would only wait for memory, while their stacks and buffers filled a small heap.
-const MOST_THREADS: u64 = 16;
+const MOST_THREADS: usize = 16;
 
 /// Calls `work` on each item, and then `emit` with its result, until `emit` fails.
 ///
@@ -59,10 +59,13 @@ pub fn run<T: Copy + Sync, R: Send, E>(
     })
 }
 
-fn pool(items: u64) -> Option<ThreadPool> {
+pub(crate) fn threads() -> usize {
     let asked = env::var("RAYON_NUM_THREADS").ok().and_then(|text| text.parse().ok());
-    let cores = asked.or_else(|| thread::available_parallelism().ok())?.get();
-    ThreadPoolBuilder::new().num_threads(cores.min(items.min(MOST_THREADS) as usize)).build().ok()
+    asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MOST_THREADS)
+}
+
+fn pool(items: u64) -> Option<ThreadPool> {
+    ThreadPoolBuilder::new().num_threads(items.min(threads() as u64) as usize).build().ok()
 }
 
 #[test]

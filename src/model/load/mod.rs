@@ -1,6 +1,7 @@
 //! Loads many tensors into the caller's buffers, on several threads.
 
 mod pieces;
+mod verify;
 mod workers;
 
 use alloc::{boxed::Box, vec::Vec};
@@ -8,6 +9,8 @@ use core::{fmt, num::NonZero, ops::ControlFlow};
 
 use self::pieces::{SplitSum, TensorPiece};
 use super::Selection;
+use super::catalog::Purpose;
+use super::held::Held;
 use super::selection::Fill;
 use crate::error::{Result, error};
 use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages};
@@ -140,7 +143,7 @@ impl<'a> Load<'a> {
     fn add<T: Element>(
         &mut self,
         from: Selection<'a>,
-        out: &'a mut [T],
+        mut out: &'a mut [T],
         width: usize,
         fill: Fill<T>,
     ) -> Result<()> {
@@ -148,7 +151,12 @@ impl<'a> Load<'a> {
         if self.huge_pages {
             prefer_huge_pages(out);
         }
-        pieces::split(from, out, fill, &mut self.pieces, &mut self.sums);
+        let checks = from.entry.assembler(Held::NOTHING, Purpose::Copy).checks;
+        pieces::split(from, checks, self, |len| {
+            let out = out.split_off_mut(..len as usize * width).unwrap_or_default();
+            let bytes = size_of_val(out) as u64;
+            (Box::new(move |mut cursor| fill(&mut cursor, out).map(drop)), bytes)
+        });
         Ok(())
     }
 }

@@ -1,28 +1,31 @@
 //! Cuts large tensors into pieces for threads, and puts their checksums together again.
 
 use alloc::{boxed::Box, vec::Vec};
-use core::sync::atomic::Ordering;
+use core::{num::NonZero, sync::atomic::Ordering};
 use std::sync::OnceLock;
 
+use super::Load;
+use super::workers::threads_for;
 use crate::error::Result;
 use crate::index::{Checksum, Numbered, Plan};
 use crate::model::assemble::{Assembler, Checks};
 use crate::model::catalog::Purpose;
 use crate::model::held::Held;
-use crate::model::selection::Fill;
 use crate::model::{Entry, Selection};
 use crate::source::{Crc, Extent, FileId, Source};
-use crate::tensor::{Cursor, Packing};
+use crate::tensor::{Cursor, Packing, Storage};
 
 /// About the stored bytes of a piece, unless its source prefers more.
 const PIECE: u64 = 8 << 20;
+/// With more, the last piece spends most of its time on stepping over the others.
+const MOST_VARINT_PIECES: usize = 8;
 
-type FillPiece<'a> = dyn FnOnce(&mut Cursor<'_>) -> Result<usize> + Send + 'a;
+pub(super) type ReadPiece<'a> = dyn FnOnce(Cursor<'_>) -> Result<()> + Send + 'a;
 
-/// A tensor, or some rows of a large one, and the buffer that one thread fills with it.
+/// A tensor, or some rows of a large one, and what one thread does with it.
 pub(super) struct TensorPiece<'a> {
     from: Selection<'a>,
-    fill: Box<FillPiece<'a>>,
+    read: Box<ReadPiece<'a>>,
     /// The size of its buffer.
     pub bytes: u64,
     /// Which split sum it counts towards, and as which piece of it.
@@ -38,72 +41,88 @@ pub(super) struct SplitSum<'a> {
     pieces: Vec<(usize, OnceLock<Crc>)>,
 }
 
-/// Adds the pieces of `from`, whose elements fill `out`.
-pub(super) fn split<'a, T: Send>(
+/// How a tensor can be shared among threads.
+enum Cut<'a> {
+    /// Each piece reads only its own bytes. They may have a sum to share.
+    Anywhere(Option<SplitSum<'a>>),
+    /// Each piece steps over the varints before it, in about an eighth of their decoding's time.
+    OnceForEachThread,
+}
+
+/// Adds the pieces of `from`. `work` is given each one's number of elements, in order, and says
+/// what to do with them and how many bytes that counts for.
+pub(super) fn split<'a>(
     from: Selection<'a>,
-    mut out: &'a mut [T],
-    fill: Fill<T>,
-    pieces: &mut Vec<TensorPiece<'a>>,
-    sums: &mut Vec<SplitSum<'a>>,
+    checks: Checks<'a>,
+    load: &mut Load<'a>,
+    mut work: impl FnMut(u64) -> (Box<ReadPiece<'a>>, u64),
 ) {
-    let mut add = |from, out: &'a mut [T], sum| {
-        let bytes = size_of_val(out) as u64;
-        pieces.push(TensorPiece {
-            from,
-            fill: Box::new(move |cursor| fill(cursor, out)),
-            bytes,
-            sum,
-        });
+    let mut add = |from: Selection<'a>, sum| {
+        let (read, bytes) = work(from.region.len());
+        load.pieces.push(TensorPiece { from, read, bytes, sum });
     };
     let (entry, size) = (from.entry, from.dtype().size().unwrap_or(0) as u64);
     let stored_bytes = from.region.len().saturating_mul(size);
     let outermost = from.shape().iter().position(|&size| size > 1).filter(|_| stored_bytes > PIECE);
-    let Some((axis, mut sum)) = outermost.and_then(|axis| Some((axis, how_to_split(&from)?)))
+    let Some((axis, cut)) = outermost.and_then(|axis| Some((axis, how_to_cut(&from, checks)?)))
     else {
-        return add(from, out, None);
+        return add(from, None);
     };
-    let preferred = source_of(entry).map_or(0, |source| source.range_size() as u64);
     let (rows, row_bytes) = (from.shape()[axis], stored_bytes / from.shape()[axis]);
-    let (step, row_len) = ((PIECE.max(preferred) / row_bytes).max(1), out.len() / rows as usize);
+    let (step, mut sum) = match cut {
+        Cut::Anywhere(sum) => {
+            let preferred = source_of(entry).map_or(0, |source| source.range_size() as u64);
+            ((PIECE.max(preferred) / row_bytes).max(1), sum)
+        }
+        Cut::OnceForEachThread => {
+            let threads = load.threads.map_or_else(|| threads_for(stored_bytes), NonZero::get);
+            (rows.div_ceil(threads.min(MOST_VARINT_PIECES) as u64), None)
+        }
+    };
     for start in (0..rows).step_by(step as usize) {
         let end = rows.min(start + step);
-        let head = out.split_off_mut(..(end - start) as usize * row_len).unwrap_or_default();
         let slot = sum.as_mut().map(|sum| {
             sum.pieces.push((((end - start) * row_bytes) as usize, OnceLock::new()));
-            (sums.len(), sum.pieces.len() - 1)
+            (load.sums.len(), sum.pieces.len() - 1)
         });
-        add(Selection { region: from.region.narrow(axis, start..end), ..from }, head, slot);
+        add(Selection { region: from.region.narrow(axis, start..end), ..from }, slot);
     }
-    sums.extend(sum);
+    load.sums.extend(sum);
 }
 
-/// `None` if each piece would read what lies before it too. Else the sum that pieces must share.
-fn how_to_split<'a>(from: &Selection<'a>) -> Option<Option<SplitSum<'a>>> {
+/// `None` if each piece would decode what lies before it too.
+fn how_to_cut<'a>(from: &Selection<'a>, checks: Checks<'a>) -> Option<Cut<'a>> {
     if let Some(weight) = from.weight {
-        return weight.entries().all(|entry| entry.is_indexable()).then_some(None);
+        return weight.entries().all(|entry| entry.is_indexable()).then_some(Cut::Anywhere(None));
     }
     let (entry, index) = (from.entry, &from.entry.catalog().index);
-    let assembler = entry.assembler(Held::NOTHING, Purpose::Copy);
-    // For a run of elements, the sum that is due.
-    let due_sum = |part: Numbered<'a>| match part.record.plan {
-        Plan::Run(run) if matches!(run.packing, Packing::Elements(_)) => {
-            Some(index.sum_of(&run).filter(|_| assembler.is_sum_due(part)))
+    let assembler = Assembler { checks, ..entry.assembler(Held::NOTHING, Purpose::Copy) };
+    let due_sum = |part, run| index.sum_of(run).filter(|_| assembler.is_sum_due(part));
+    match &entry.numbered().record.plan {
+        &Plan::Sliced { parts, .. } => {
+            let is_indexable = |slice: Numbered<'a>| {
+                matches!(&slice.record.plan, Plan::Run(run)
+                    if matches!(run.packing, Packing::Elements(_)) && due_sum(slice, run).is_none())
+            };
+            index.parts(parts).all(is_indexable).then_some(Cut::Anywhere(None))
         }
-        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) => None,
-        Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => None,
-    };
-    match entry.numbered().record.plan {
-        Plan::Sliced { parts, .. } => {
-            index.parts(parts).all(|slice| matches!(due_sum(slice), Some(None))).then_some(None)
-        }
-        Plan::Run(run) => match due_sum(entry.numbered())? {
-            None => Some(None),
-            Some((extent, _)) => {
+        Plan::Run(run) => match (run.packing, due_sum(entry.numbered(), run)) {
+            (Packing::Elements(_), None) => Some(Cut::Anywhere(None)),
+            (Packing::Elements(_), Some((extent, _))) => {
                 let Checksum::Own(stored) = run.checksum else { return None };
-                let is_all = from.shape() == entry.shape();
-                is_all.then(|| Some(SplitSum { entry, extent, stored, pieces: Vec::new() }))
+                let sum = SplitSum { entry, extent, stored, pieces: Vec::new() };
+                (from.shape() == entry.shape()).then_some(Cut::Anywhere(Some(sum)))
             }
+            // A source that waits for a network would send the same bytes to each thread.
+            (Packing::Varints(_), None) => {
+                source_of(entry)?.concurrency().is_none().then_some(Cut::OnceForEachThread)
+            }
+            (Packing::Varints(_), Some(_)) => None,
         },
+        Plan::Coded { checksum: Checksum::None | Checksum::AtOpen, .. } => {
+            source_of(entry)?.in_memory()?;
+            (entry.layout().ok()?.storage() == Storage::Varints).then_some(Cut::OnceForEachThread)
+        }
         Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } | Plan::Broken(_) => None,
     }
 }
@@ -154,16 +173,16 @@ impl<'a> TensorPiece<'a> {
 
     /// Fills the buffer, from `prefetched` if that has the piece's [whole run](Self::whole_run).
     pub(super) fn read(self, prefetched: Option<&Held>, sums: &[SplitSum<'_>]) -> Result<()> {
-        let Self { from, fill, sum, .. } = self;
+        let Self { from, read, sum, .. } = self;
         if prefetched.is_none() && sum.is_none() {
-            return fill(&mut from.stream()?.cursor()?).map(drop);
+            return read(from.stream()?.cursor()?);
         }
         let mut assembler: Assembler<'_> =
             from.entry.assembler(prefetched.unwrap_or(Held::NOTHING), Purpose::Copy);
         if let Some((sum, piece)) = sum {
             assembler.checks = Checks::PartialSum(&sums[sum].pieces[piece].1);
         }
-        fill(&mut from.cursor(assembler)?).map(drop)
+        read(from.cursor(assembler)?)
     }
 }
 

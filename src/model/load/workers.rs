@@ -63,7 +63,7 @@ pub(super) fn run<'a>(
     lock().failure.take().map_or(Ok(()), Err)
 }
 
-fn threads_for(bytes: u64) -> usize {
+pub(super) fn threads_for(bytes: u64) -> usize {
     match bytes / WORTH_A_THREAD {
         0 | 1 => 1,
         most => most.min(thread::available_parallelism().map_or(1, NonZero::get) as u64) as usize,

@@ -26,6 +26,12 @@ impl NonFinite {
     pub fn infinite(&self) -> u64 {
         self.infinite
     }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn join(&mut self, other: Self) {
+        self.nan += other.nan;
+        self.infinite += other.infinite;
+    }
 }
 
 impl Summary for NonFinite {

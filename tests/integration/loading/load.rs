@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tensorwire::{ErrorKind, Load, Options};
+use tensorwire_testing::checkpoint::{self, index, row, summed_entry};
 use tensorwire_testing::files::Files;
+use tensorwire_testing::wire::{message, onnx, tf};
 
-use super::{checkpoint_of, serve};
+use super::{checkpoint_of, counting, serve};
 
 /// Large enough to be split in two.
 const LARGE: [i64; 2] = [2100, 1000];
@@ -99,4 +101,54 @@ fn a_buffer_that_does_not_fit_is_refused_before_anything_is_read() {
         assert_eq!(refused.unwrap_err().kind(), ErrorKind::Mismatch);
     }
     load.run().unwrap();
+}
+
+#[test]
+fn one_tensor_is_verified_on_several_threads() {
+    let mut values = counting(0, LEN);
+    for (at, value) in [(0, f32::NAN), (LEN - 1, f32::NAN), (LEN - 2, f32::INFINITY)] {
+        values[4 * at..][..4].copy_from_slice(&value.to_le_bytes());
+    }
+    let index = index([row(0, "w", &summed_entry(tf::DT_FLOAT, &LARGE, 0, &values))]);
+    let mut files = checkpoint::files(index, values);
+    let (server, model) = serve(&files, &Options::new());
+    let verify = || {
+        let counts = model.find("w").unwrap().verify_on(2).unwrap();
+        assert_eq!((counts.nan(), counts.infinite()), (2, 1));
+    };
+    assert_eq!([(); 2].map(|()| server.cost(verify).1), [4 * LEN as u64; 2]);
+    files.0[1].1[4 * LEN - 20] ^= 1;
+    let error = files.open(&Options::new()).unwrap().find("w").unwrap().verify_on(2).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Checksum);
+}
+
+#[test]
+fn varints_are_split_and_still_counted() {
+    const IDS: usize = 1_100_000;
+    let id = |i: usize| (i * 7919 % 50_257) as i64 - i64::from(i.is_multiple_of(1000)) * 60_000;
+    let run = |len| (0..len).fold(message(), |run, i| run.varint(id(i) as u64));
+    let exact =
+        |len| onnx::tensor("w", onnx::INT64, &[IDS as i64]).bytes(onnx::INT64_DATA, run(len));
+    let fill = tf::tensor(tf::DT_INT64, &[IDS as i64]).bytes(tf::INT64_VAL, run(IDS / 2 - 9));
+    let cases = [
+        (exact(IDS), Some(IDS)),
+        (exact(IDS - 1), None),
+        (exact(IDS + 1), None),
+        (fill, Some(IDS / 2 - 9)),
+    ];
+    for (message, stored) in cases {
+        let files = Files::single(message.0);
+        for model in [serve(&files, &Options::new()).1, files.open(&Options::new()).unwrap()] {
+            let (mut values, mut load) = (vec![0i64; IDS], Load::new().threads(3));
+            load.copy(model.get(0).unwrap(), &mut values).unwrap();
+            match (load.run(), stored) {
+                (Ok(()), Some(stored)) => {
+                    assert!(values.into_iter().eq((0..IDS).map(|i| id(i.min(stored - 1)))))
+                }
+                (outcome, _) => {
+                    assert_eq!((outcome.unwrap_err().kind(), stored), (ErrorKind::Malformed, None))
+                }
+            }
+        }
+    }
 }

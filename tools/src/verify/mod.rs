@@ -27,7 +27,7 @@ pub use self::problem::{Problem, Status};
 pub use self::records::{RecordProblem, check_records};
 pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
-use crate::{Error, Item, Progress, check_work, pass};
+use crate::{Error, Item, Progress, Totals, check_work, pass};
 
 /// A file of records whose index would take more is [streamed](crate::Opener::open_or_stream).
 pub const RECORD_INDEX: u64 = 16 << 20;
@@ -48,9 +48,16 @@ pub fn check<'m, E: From<Error>>(
     let missing = model.missing().map_err(Error::from)?;
     let mut summary = Summary { missing, ..Summary::default() };
     files::check(model, items.clone(), progress, &mut summary)?;
+    let (total, threads) = (Totals::from_iter(items.clone()).bytes.max(1), pass::threads());
     let examine = |item: Item<'m>| {
+        // A tensor that is more than one thread's share of the work gets as many as it is worth.
+        let share = (u128::from(item.bytes()) * threads as u128).div_ceil(total.into()) as usize;
+        let counts = match share {
+            2.. if item.is_as_stored() => item.entry().verify_on(share),
+            _ => item.verify(),
+        };
         let layout = item.layout().ok();
-        (layout, Problem::find(model, item, layout).map(Box::new))
+        (layout, Problem::find(model, item, layout, counts).map(Box::new))
     };
     pass::run(progress, "verifying", items, Item::bytes, examine, |_, (layout, problem)| {
         summary.add(layout, problem.as_deref());

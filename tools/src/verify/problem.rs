@@ -43,9 +43,14 @@ pub struct Problem<'m> {
 }
 
 impl<'m> Problem<'m> {
-    pub(super) fn find(model: &Model, item: Item<'m>, layout: Option<Layout<'m>>) -> Option<Self> {
+    pub(super) fn find(
+        model: &Model,
+        item: Item<'m>,
+        layout: Option<Layout<'m>>,
+        counts: Result<NonFinite, Error>,
+    ) -> Option<Self> {
         let coverage = layout.and_then(|layout| layout.coverage());
-        let (status, non_finite, error) = match item.verify() {
+        let (status, non_finite, error) = match counts {
             Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => {
                 coverage.map(|_| (Status::Partial, None, None))?
             }

@@ -1,0 +1,49 @@
+//! Verifies one large tensor on several threads.
+
+use alloc::boxed::Box;
+use std::sync::{Mutex, PoisonError};
+
+use super::{Load, pieces};
+use crate::error::Result;
+use crate::index::{Checksum, Plan, Run};
+use crate::model::Entry;
+use crate::model::assemble::Checks;
+use crate::tensor::{ByteOrder, NonFinite, Packing, Summary};
+
+impl Entry<'_> {
+    /// As [`verify`](Self::verify), but plain numbers are split among `threads` as in a
+    /// [`Load`](Load::threads).
+    ///
+    /// # Errors
+    ///
+    /// If the tensor is damaged in any way.
+    pub fn verify_on(&self, threads: usize) -> Result<NonFinite> {
+        let Plan::Run(Run {
+            packing: Packing::Elements(ByteOrder::Little | ByteOrder::Big),
+            checksum: Checksum::None | Checksum::Own(_),
+            ..
+        }) = self.numbered().record.plan
+        else {
+            return self.verify();
+        };
+        // The shape is only declared, until it has been held against the file.
+        self.layout()?;
+        let (all, mut load) = (&Mutex::new(NonFinite::default()), Load::new().threads(threads));
+        pieces::split((*self).into(), Checks::AllSums, &mut load, |len| {
+            let count = move |mut cursor: crate::Cursor<'_>| {
+                let mut counts = NonFinite::default();
+                while let Some(chunk) = cursor.next_bytes()? {
+                    counts.add(self.dtype(), chunk, 1);
+                }
+                all.lock().unwrap_or_else(PoisonError::into_inner).join(counts);
+                Ok(())
+            };
+            (Box::new(count), len)
+        });
+        if load.pieces.len() == 1 {
+            return self.verify();
+        }
+        load.run()?;
+        Ok(*all.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
