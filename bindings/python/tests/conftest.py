@@ -2,7 +2,7 @@ import os
 
 import pytest
 from common import TESTDATA
-from servers import Proxy, minio
+from servers import KEY, SECRET, Proxy, minio
 
 # Whoever runs the tests may have real credentials, endpoints and proxies.
 for name in list(os.environ):
@@ -23,3 +23,10 @@ def bucket():
 def proxy(bucket):
     with Proxy(bucket) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def environment(proxy, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.bucket.endpoint)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)

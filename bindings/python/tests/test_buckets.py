@@ -21,13 +21,6 @@ URL = "s3://models/testdata"
 WANTED = sorted(CASES["mlp"].tensors)
 
 
-@pytest.fixture
-def environment(proxy, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.bucket.endpoint)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-
-
 def command(*arguments):
     return subprocess.run(
         [sys.executable, "-m", "tensorwire", *arguments], capture_output=True, text=True
