@@ -1,9 +1,9 @@
 //! Sets up `object_store` for a location, with credentials from the options and the environment.
 
+use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, str::FromStr};
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as S3};
 use object_store::azure::{AzureConfigKey as Azure, MicrosoftAzureBuilder};
@@ -39,19 +39,17 @@ impl Backend {
         let (name, signed) = (location.container(), || Transport::new(settings, false, None));
         match location.scheme {
             Scheme::S3 => {
-                let builder = AmazonS3Builder::from_env().with_bucket_name(name);
-                let builder = s3(builder, settings)?.with_http_connector(signed()?);
+                let builder = s3(settings)?.with_bucket_name(name).with_http_connector(signed()?);
                 let builder = region.into_iter().fold(builder, AmazonS3Builder::with_region);
                 Self::of_bucket(builder.with_retry(retry(settings)).build())
             }
             Scheme::Gcs => {
-                let builder = GoogleCloudStorageBuilder::from_env().with_bucket_name(name);
-                let builder = gcs(builder, settings)?.with_http_connector(signed()?);
+                let builder = gcs(settings)?.with_bucket_name(name).with_http_connector(signed()?);
                 Self::of_bucket(builder.with_retry(retry(settings)).build())
             }
             Scheme::Azure => {
-                let builder = MicrosoftAzureBuilder::from_env().with_container_name(name);
-                let builder = azure(builder, settings)?.with_http_connector(signed()?);
+                let builder =
+                    azure(settings)?.with_container_name(name).with_http_connector(signed()?);
                 Self::of_bucket(builder.with_retry(retry(settings)).build())
             }
             Scheme::Hub => {
@@ -59,9 +57,14 @@ impl Backend {
                 Self::of_http(&hub.files(), hub.transport.clone(), settings, Lists::Hub(hub))
             }
             Scheme::Http => {
-                let token = only_options(settings, ["token"])?[0];
+                let [token] = settings.only([("token", None)])?;
                 let url = location.presigned.as_ref().unwrap_or(&location.origin);
-                Self::of_http(url, Transport::new(settings, true, token)?, settings, Lists::No)
+                Self::of_http(
+                    url,
+                    Transport::new(settings, true, token.as_deref())?,
+                    settings,
+                    Lists::No,
+                )
             }
         }
     }
@@ -92,19 +95,19 @@ fn retry(settings: &Settings) -> RetryConfig {
     RetryConfig { backoff, max_retries: settings.retries, retry_timeout: 2 * settings.timeout }
 }
 
-fn s3(builder: AmazonS3Builder, settings: &Settings) -> Result<AmazonS3Builder, Fault> {
-    let options = keyed(settings)?;
-    // Keys that are given must not be mixed with a session's token from the environment.
-    let has_keys = options.iter().any(|(key, _)| *key == S3::AccessKeyId);
-    let builder = if has_keys && builder.get_config_value(&S3::Token).is_some() {
-        without_token(&builder)
-    } else {
-        builder
-    };
-    let builder = options.into_iter().fold(builder, |it, (key, value)| {
-        // The crate prefers that key, which the environment may have set.
-        it.with_config(if key == S3::Endpoint { S3::S3Endpoint } else { key }, value)
+fn s3(settings: &Settings) -> Result<AmazonS3Builder, Fault> {
+    let [mut ambient, given] = settings.keyed(&["AWS_"])?;
+    let is_given = |wanted| given.iter().any(|(key, _)| *key == wanted);
+    // Keys that are given have no use for another session's token. Of two endpoints, the crate
+    // prefers the one for S3.
+    ambient.retain(|(key, _)| match key {
+        S3::Token => !is_given(S3::AccessKeyId),
+        S3::S3Endpoint => !is_given(S3::Endpoint),
+        _ => true,
     });
+    let options = ambient.into_iter().chain(given);
+    let builder =
+        options.fold(AmazonS3Builder::new(), |it, (key, value)| it.with_config(key, value));
     let has = |key| builder.get_config_value(&key).is_some_and(|value| !value.is_empty());
     let is_known = has(S3::AccessKeyId)
         || has(S3::SecretAccessKey)
@@ -118,20 +121,10 @@ fn s3(builder: AmazonS3Builder, settings: &Settings) -> Result<AmazonS3Builder, 
     })
 }
 
-/// Where the environment says that the bucket is, and none of its credentials.
-fn without_token(builder: &AmazonS3Builder) -> AmazonS3Builder {
-    let keys =
-        [S3::Bucket, S3::Region, S3::Endpoint, S3::S3Endpoint, S3::VirtualHostedStyleRequest];
-    let values = keys.into_iter().filter_map(|key| Some((key, builder.get_config_value(&key)?)));
-    values.fold(AmazonS3Builder::new(), |it, (key, value)| it.with_config(key, value))
-}
-
-fn gcs(
-    builder: GoogleCloudStorageBuilder,
-    settings: &Settings,
-) -> Result<GoogleCloudStorageBuilder, Fault> {
-    let builder =
-        keyed(settings)?.into_iter().fold(builder, |it, (key, value)| it.with_config(key, value));
+fn gcs(settings: &Settings) -> Result<GoogleCloudStorageBuilder, Fault> {
+    let options = settings.keyed(&["GOOGLE_"])?.into_iter().flatten();
+    let builder = options
+        .fold(GoogleCloudStorageBuilder::new(), |it, (key, value)| it.with_config(key, value));
     let home = if cfg!(windows) { ("APPDATA", "") } else { ("HOME", ".config") };
     let login = env::var_os(home.0).map(|it| PathBuf::from(it).join(home.1));
     let keys = [
@@ -149,12 +142,10 @@ fn gcs(
     })
 }
 
-fn azure(
-    builder: MicrosoftAzureBuilder,
-    settings: &Settings,
-) -> Result<MicrosoftAzureBuilder, Fault> {
+fn azure(settings: &Settings) -> Result<MicrosoftAzureBuilder, Fault> {
+    let options = settings.keyed(&["AZURE_", "IDENTITY_ENDPOINT"])?.into_iter().flatten();
     let builder =
-        keyed(settings)?.into_iter().fold(builder, |it, (key, value)| it.with_config(key, value));
+        options.fold(MicrosoftAzureBuilder::new(), |it, (key, value)| it.with_config(key, value));
     let has = |key| builder.get_config_value(&key).is_some_and(|value| value != "false");
     if !has(Azure::AccountName) && !has(Azure::UseEmulator) {
         return Err(Fault::invalid(
@@ -173,26 +164,4 @@ fn azure(
     } else {
         builder.with_skip_signature(true)
     })
-}
-
-fn keyed<K: FromStr>(settings: &Settings) -> Result<Vec<(K, &str)>, Fault> {
-    let options = settings.others.iter();
-    options.map(|(key, value)| Ok((key.parse().map_err(|_| unknown(key))?, &**value))).collect()
-}
-
-/// The values of these options, if there are no others.
-pub fn only_options<'s, const N: usize>(
-    settings: &'s Settings,
-    keys: [&str; N],
-) -> Result<[Option<&'s str>; N], Fault> {
-    let mut values = [None; N];
-    for (key, value) in &settings.others {
-        values[keys.iter().position(|known| known == key).ok_or_else(|| unknown(key))?] =
-            Some(&**value);
-    }
-    Ok(values)
-}
-
-fn unknown(key: &str) -> Fault {
-    Fault::invalid(format!("this kind of store has no option called {key}"))
 }

@@ -1,12 +1,10 @@
 //! Hugging Face's hub: files over HTTP, and folders from its API.
 
-use std::env;
 use std::io::ErrorKind;
 
 use object_store::path::Path;
 use url::Url;
 
-use crate::backend::only_options;
 use crate::fault::Fault;
 use crate::settings::Settings;
 use crate::transport::Transport;
@@ -21,14 +19,12 @@ pub struct Hub {
 
 impl Hub {
     pub fn new(repository: &str, settings: &Settings) -> Result<Self, Fault> {
-        let [endpoint, token] = only_options(settings, ["endpoint", "token"])?;
-        let given = |option: Option<&str>, variable| {
-            option.map(String::from).or_else(|| env::var(variable).ok()).filter(|it| !it.is_empty())
-        };
-        let endpoint = given(endpoint, "HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+        let [endpoint, token] =
+            settings.only([("endpoint", Some("HF_ENDPOINT")), ("token", Some("HF_TOKEN"))])?;
+        let endpoint = endpoint.unwrap_or("https://huggingface.co".into());
         let (repository, revision) = repository.split_once('@').unwrap_or((repository, "main"));
         Ok(Self {
-            transport: Transport::new(settings, true, given(token, "HF_TOKEN").as_deref())?,
+            transport: Transport::new(settings, true, token.as_deref())?,
             endpoint: endpoint.trim_end_matches('/').into(),
             repository: repository.into(),
             revision: revision.into(),

@@ -196,3 +196,14 @@ def test_the_hubs_variables(mock, monkeypatch):
     with pytest.raises(FileNotFoundError):
         tw.open("hf://owner/name@v2/onnx/model.onnx")
     assert mock.asked[0] == ("/owner/name/resolve/v2/onnx/model.onnx", f"Bearer {SECRET}")
+
+
+@pytest.mark.usefixtures("environment")
+def test_the_environment_as_a_windows_file_or_a_slip_leaves_it(proxy, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", f"{KEY}\r")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", f"{SECRET}\r\n")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "")
+    assert records(tw.open(f"{URL}/mlp")) == WANTED
+    monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.bucket.endpoint.removeprefix("http://"))
+    with pytest.raises(ValueError, match="AWS_ENDPOINT_URL must be an http"):
+        tw.open(f"{URL}/mlp")
