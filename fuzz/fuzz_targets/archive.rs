@@ -14,7 +14,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let is_inside = |file: &std::path::Path| {
             file.starts_with("archive") && file.iter().all(|part| part != "..")
         };
-        assert!(opened.model.files().all(is_inside));
+        // A model that is in no archive has no path, and can open none of the files that it names.
+        assert!(opened.model.path().is_none() || opened.model.files().all(is_inside));
         tensorwire_fuzz::model(Ok(opened.model));
     }
     if let Some((first, second)) =

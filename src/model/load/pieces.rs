@@ -69,18 +69,19 @@ pub(super) fn split<'a>(
         return add(from, None);
     };
     let (rows, row_bytes) = (from.shape()[axis], stored_bytes / from.shape()[axis]);
-    let (step, mut sum) = match cut {
+    let (mut starts, mut sum): (Vec<u64>, _) = match cut {
         Cut::Anywhere(sum) => {
             let preferred = source_of(entry).map_or(0, |source| source.range_size() as u64);
-            ((PIECE.max(preferred) / row_bytes).max(1), sum)
+            ((0..rows).step_by((PIECE.max(preferred) / row_bytes).max(1) as usize).collect(), sum)
         }
         Cut::OnceForEachThread => {
             let threads = load.threads.map_or_else(|| threads_for(stored_bytes), NonZero::get);
-            (rows.div_ceil(threads.min(MOST_VARINT_PIECES) as u64), None)
+            (varint_starts(rows, threads.min(MOST_VARINT_PIECES) as i32), None)
         }
     };
-    for start in (0..rows).step_by(step as usize) {
-        let end = rows.min(start + step);
+    starts.push(rows);
+    starts.dedup();
+    for (&start, &end) in starts.iter().zip(&starts[1..]) {
         let slot = sum.as_mut().map(|sum| {
             sum.pieces.push((((end - start) * row_bytes) as usize, OnceLock::new()));
             (load.sums.len(), sum.pieces.len() - 1)
@@ -88,6 +89,12 @@ pub(super) fn split<'a>(
         add(Selection { region: from.region.narrow(axis, start..end), ..from }, slot);
     }
     load.sums.extend(sum);
+}
+
+/// Each piece is an eighth shorter than the one before, which makes up for stepping over that.
+fn varint_starts(rows: u64, pieces: i32) -> Vec<u64> {
+    let share_before = |piece| 1.0 - 0.875_f64.powi(piece);
+    (0..pieces).map(|it| (rows as f64 * share_before(it) / share_before(pieces)) as u64).collect()
 }
 
 /// `None` if each piece would decode what lies before it too.
