@@ -7,9 +7,9 @@ use bytemuck::cast;
 use half::f16;
 
 use super::portable;
-use super::x86::x86_isa;
+use super::x86::{prefetch_ahead, x86_isa};
 use crate::kernel::batch::{BLOCK, Batch, LONGEST, WINDOW};
-use crate::kernel::isa::{AHEAD, load, store};
+use crate::kernel::isa::{load, store};
 use crate::kernel::starts::{POSITIONS, Shuffles, StartList};
 use crate::kernel::uniform::Tens;
 
@@ -187,13 +187,6 @@ fn join_28_bits(lanes: __m256i, past: __m256i) -> __m256i {
     let groups = _mm256_andnot_si256(past, _mm256_and_si256(lanes, bytes(0x7f)));
     let pairs = _mm256_maddubs_epi16(cast([[1u8, 1 << 7]; 16]), groups);
     _mm256_madd_epi16(pairs, cast([[1u16, 1 << 14]; 8]))
-}
-
-/// The CPU does not fetch the output early enough by itself when stores overlap.
-#[inline(always)]
-fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
-    // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast()) }
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use bytemuck::cast;
 use half::f16;
 
 use super::portable;
-use super::x86::x86_isa;
+use super::x86::{prefetch_ahead, x86_isa};
 use crate::kernel::batch::{BLOCK, BLOCKS, Batch, LONGEST, WINDOW};
 use crate::kernel::isa::{load, store};
 use crate::kernel::uniform::Tens;
@@ -58,6 +58,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     if batch.is_short() {
         let groups = positions[..values.next_multiple_of(16)].as_chunks().0;
         for (group, out) in groups.iter().zip(out.chunks_exact_mut(16 * N)) {
+            (0..out.len()).step_by(BLOCK).for_each(|line| prefetch_ahead(out, line));
             let values = low_28_bits(input, group, &mut at);
             if N == 4 {
                 store(out, values);
@@ -69,6 +70,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
     } else {
         let groups = positions[..values.next_multiple_of(8)].as_chunks().0;
         for (group, out) in groups.iter().zip(out.chunks_exact_mut(8 * N)) {
+            prefetch_ahead(out, 0);
             let (window, shuffle) = locate::<8, WINDOW>(input, group, &mut at);
             let values = all_64_bits::<false>(window, shuffle);
             if N == 4 { store(out, _mm512_cvtepi64_epi32(values)) } else { store(out, values) }
@@ -80,6 +82,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2")]
 fn pack<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+    prefetch_ahead(out, 0);
     let (first, second, third) = (load(window), load(&window[1..]), load(&window[2..]));
     let low = _mm512_and_si512(first, _mm512_or_si512(_mm512_slli_epi16::<7>(second), bytes(0x7f)));
     let low = compress(starts, low);

@@ -1,5 +1,17 @@
 //! What the x86 back ends share: detection, and the step from its proof to their functions.
 
+use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+use core::mem::MaybeUninit;
+
+use crate::kernel::isa::AHEAD;
+
+/// The CPU does not fetch the output early enough by itself when stores overlap or span lines.
+#[inline(always)]
+pub(super) fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
+    // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast()) }
+}
+
 /// Implements `Isa` and `detect` for an x86 back end, whose module has a function for each step.
 macro_rules! x86_isa {
     ($isa:ident, $name:literal, [$($feature:tt),*]) => {
