@@ -13,13 +13,15 @@ pub(super) struct Namesakes<'m> {
 pub(super) fn pair<'m>(items: [Vec<Item<'m>>; 2], scopes: &Scopes) -> Namesakes<'m> {
     let mut partners = vec![None; items[0].len()];
     let mut free = items.each_ref().map(|items| Vec::from_iter(0..items.len()));
-    // Across scopes, text and numbers share a name only by chance.
-    let is_text = |_, item: Item<'_>| item.dtype().size().is_none().into();
-    let rounds: [fn(Scope, Item<'_>) -> u32; 3] = [|it, _| it.id, |it, _| it.family, is_text];
-    for place in rounds {
+    let [same, alike, any]: [fn(Scope) -> u32; 3] = [|it| it.id, |it| it.family, |_| 0];
+    // Text and numbers mostly share a name by chance, so they pair last, and never across scopes.
+    for (place, by_kind) in
+        [(same, true), (alike, true), (any, true), (same, false), (alike, false)]
+    {
         let key = |side: usize, at: usize| {
             let item = items[side][at];
-            (item.name_bytes(), place(scopes.of(side, item), item))
+            let is_text = by_kind && item.dtype().size().is_none();
+            (item.name_bytes(), place(scopes.of(side, item)), is_text)
         };
         pair_by_key(&mut free, key, |a, b| partners[a] = Some(b));
     }

@@ -103,4 +103,7 @@ fn text_in_another_scope_is_no_namesake_of_numbers() {
     );
     let b = functions(&[(b"g", "c", 1.0)]);
     assert_eq!(counts(&a, &b, Options::new()), [(Status::Renamed, 1), (Status::Removed, 1)]);
+    // A conversion leaves the text out, and moves the numbers to the top level.
+    let flat = model([floats("c", &[], &[1.0])]);
+    assert_eq!(counts(&a, &flat, Options::new()), [(Status::Renamed, 1), (Status::Removed, 1)]);
 }
