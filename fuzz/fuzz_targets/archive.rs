@@ -18,8 +18,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(opened.model.path().is_none() || opened.model.files().all(is_inside));
         tensorwire_fuzz::model(Ok(opened.model));
     }
-    if let Some((first, second)) =
-        RecordStream::open(&input, &limits).unwrap().zip(RecordStream::open(&input, &limits).unwrap())
+    if let Some((first, second)) = RecordStream::open(&input, &limits)
+        .unwrap()
+        .zip(RecordStream::open(&input, &limits).unwrap())
     {
         let verified = verify::check_records(first, &Filter::new(), &(), |_| Ok::<_, Error>(()));
         let surveyed = survey::survey(second, &Filter::new(), &());
