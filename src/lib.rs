@@ -72,6 +72,7 @@ mod limits;
 mod message;
 #[cfg(feature = "std")]
 mod model;
+#[cfg(feature = "std")]
 mod relative;
 #[cfg(feature = "std")]
 mod source;
