@@ -122,31 +122,6 @@ typedef struct tw_tensor tw_tensor;
  */
 typedef uint32_t tw_dtype;
 
-/**
- * Where a result goes.
- */
-typedef struct tw_model **Out_____tw_model;
-
-/**
- * Where a result goes.
- */
-typedef struct tw_tensor **Out_____tw_tensor;
-
-/**
- * Where a result goes.
- */
-typedef const void **Out______c_void;
-
-/**
- * Where a result goes.
- */
-typedef size_t *Out_usize;
-
-/**
- * Where a result goes.
- */
-typedef struct DLManagedTensorVersioned **Out_____DLManagedTensorVersioned;
-
 #define TW_UNKNOWN 0
 
 #define TW_BOOL 1
@@ -246,7 +221,7 @@ bool tw_dtype_is_real(tw_dtype dtype);
 enum tw_status tw_open(const char *path,
                        uint32_t flags,
                        const struct tw_options *options,
-                       Out_____tw_model out);
+                       struct tw_model **out);
 
 /**
  * Opens one file, or an archive, that is in memory. It is not copied: the `len` bytes must stay as
@@ -256,7 +231,7 @@ enum tw_status tw_open_memory(const void *data,
                               size_t len,
                               uint32_t flags,
                               const struct tw_options *options,
-                              Out_____tw_model out);
+                              struct tw_model **out);
 
 /**
  * The name of its format, which lasts as long as the model; "" for null.
@@ -271,12 +246,14 @@ size_t tw_model_count(const struct tw_model *model);
 /**
  * The tensor at a position. No value is read yet.
  */
-enum tw_status tw_model_get(const struct tw_model *model, size_t position, Out_____tw_tensor out);
+enum tw_status tw_model_get(const struct tw_model *model, size_t position, struct tw_tensor **out);
 
 /**
  * The tensor with this name, or else with this human name. The error suggests near ones.
  */
-enum tw_status tw_model_find(const struct tw_model *model, const char *name, Out_____tw_tensor out);
+enum tw_status tw_model_find(const struct tw_model *model,
+                             const char *name,
+                             struct tw_tensor **out);
 
 /**
  * Frees a model. Its tensors stay usable, and keep its files open.
@@ -354,7 +331,7 @@ enum tw_status tw_tensor_narrow(const struct tw_tensor *tensor,
                                 size_t axis,
                                 uint64_t start,
                                 uint64_t end,
-                                Out_____tw_tensor out);
+                                struct tw_tensor **out);
 
 /**
  * Frees a tensor, and all that was borrowed from it.
@@ -369,9 +346,7 @@ void tw_tensor_free(struct tw_tensor *tensor);
  * A part, a computed weight, and values that are stored in another form give
  * `TW_ERROR_NOT_CONTIGUOUS`.
  */
-enum tw_status tw_tensor_borrow(const struct tw_tensor *tensor,
-                                Out______c_void data,
-                                Out_usize len);
+enum tw_status tw_tensor_borrow(const struct tw_tensor *tensor, const void **data, size_t *len);
 
 /**
  * Reads all elements into `len` bytes, which must be just enough: row-major and little-endian,
@@ -393,8 +368,8 @@ enum tw_status tw_tensor_convert(const struct tw_tensor *tensor,
  */
 enum tw_status tw_tensor_string(const struct tw_tensor *tensor,
                                 size_t position,
-                                Out______c_void data,
-                                Out_usize len);
+                                const void **data,
+                                size_t *len);
 
 /**
  * Exports it by DLPack 1.1. The result outlives the tensor and the model, until its deleter is called.
@@ -405,7 +380,7 @@ enum tw_status tw_tensor_string(const struct tw_tensor *tensor,
  */
 enum tw_status tw_tensor_to_dlpack(const struct tw_tensor *tensor,
                                    bool may_borrow,
-                                   Out_____DLManagedTensorVersioned out);
+                                   struct DLManagedTensorVersioned **out);
 
 #ifdef __cplusplus
 }  // extern "C"
