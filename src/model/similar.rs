@@ -16,7 +16,7 @@ pub(crate) fn not_found<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) 
     }
 }
 
-/// The few of `names` that are closest to `wanted` or contain it, the best first.
+/// The few of `names` that contain `wanted` or else are closest to it, the best first.
 ///
 /// These are the suggestions of [`Model::find`](crate::Model::find), for callers that choose among
 /// only some of a model's tensors.
@@ -27,11 +27,12 @@ pub fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str)
     let mut pairs_left: usize = 1 << 28;
     let wanted = wanted.to_lowercase();
     let tolerated = 2 + wanted.len() / 4;
-    let mut best: Vec<(usize, &str)> = Vec::new();
+    let mut best: Vec<(bool, usize, &str)> = Vec::new();
     for name in names.into_iter().filter(|name| name.len() <= LONGEST) {
         let (lowercase, pairs) = (name.to_lowercase(), name.len().saturating_mul(wanted.len()));
         let extra = lowercase.len().abs_diff(wanted.len());
-        let distance = if lowercase.contains(&wanted) {
+        let is_mistyped = !lowercase.contains(&wanted);
+        let distance = if !is_mistyped {
             extra
         } else if extra <= tolerated && pairs <= pairs_left {
             pairs_left -= pairs;
@@ -42,10 +43,18 @@ pub fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str)
         } else {
             continue;
         };
-        if let Err(at) = best.binary_search(&(distance, name)) {
-            best.insert(at, (distance, name));
+        if let Err(at) = best.binary_search(&(is_mistyped, distance, name)) {
+            best.insert(at, (is_mistyped, distance, name));
             best.truncate(SHOWN);
         }
     }
-    best.into_iter().map(|(_, name)| name).collect()
+    best.into_iter().map(|(.., name)| name).collect()
+}
+
+#[test]
+fn a_name_that_was_cut_short_comes_before_those_of_other_layers() {
+    let names =
+        ["layer.0.dense.weight", "layer.0.dense.bias", "layer.1.dense.bias", "layer.2.dense"];
+    let expected = ["layer.0.dense.bias", "layer.0.dense.weight", "layer.2.dense"];
+    assert_eq!(similar_names(names, "layer.0.dense"), expected);
 }
