@@ -1,66 +1,25 @@
-//! TensorFlow's formats, and how each is told from the others.
+//! Files that hold a graph: a GraphDef, a SavedModel and a MetaGraphDef.
 
 use alloc::{string::String, vec::Vec};
 use core::ops::Range;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::checkpoint::{object_graph, table, v1, v2};
-use super::schema::{self, field, graph, meta_graph, meta_info, model_spec, node, predict};
-use super::schema::{saved_model, shape, versions};
-use super::tensor::typed_field;
-use super::{graph as constants, list, locate, needs, nodes, record, weights};
+use super::Checkpoint;
 use crate::container::{Claim, Container, Lister, Probe, RootFields, Unread, whole_root};
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::index::Budget;
 use crate::limits::Limits;
 use crate::model::{HumanNames, Missing, Model};
 use crate::source::listing::{self, Role};
 use crate::source::tree::Tree;
 use crate::source::{Siblings, Source};
+use crate::tf::checkpoint::{table, v2};
+use crate::tf::schema::{self, graph, meta_graph, meta_info, node};
+use crate::tf::schema::{saved_model, versions};
+use crate::tf::{graph as constants, locate, needs, nodes, weights};
 use crate::weight::Inventory;
 use crate::wire::{BYTES, Schema, VARINT, short_tag};
-
-pub(crate) struct BareTensor;
-
-impl Container for BareTensor {
-    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        const DIM: u8 = short_tag(shape::DIM, BYTES);
-        const UNKNOWN_RANK: u8 = short_tag(shape::UNKNOWN_RANK, VARINT);
-        let has_dtype = |root: &&RootFields| root.varint(field::DTYPE).is_some();
-        let Some(root) = probe.root().filter(has_dtype) else { return Ok(Claim::No) };
-        // A tensor has one field of values. These two are a graph and an opset in ONNX.
-        let [ints, strings] = [field::INT_VAL, field::STRING_VAL].map(|n| root.payload(n));
-        let own = typed_field(schema::dtype(root.varint(field::DTYPE).unwrap_or(0) as i32));
-        let has_values = || root.has(own) || root.has(field::TENSOR_CONTENT);
-        let holds_message = |run| probe.inner(run, 1).is_some() || probe.inner(run, 5).is_some();
-        Ok(match root.payload(field::TENSOR_SHAPE).map(|shape| probe.head(shape, 1)).as_deref() {
-            _ if strings.is_some() && ints.is_some_and(holds_message) => Claim::Mistaken,
-            Some([] | [DIM | UNKNOWN_RANK]) => Claim::Likely,
-            Some(_)
-                if root
-                    .payload(saved_model::META_GRAPHS)
-                    .is_some_and(|first| holds_meta_graph(probe, first)) =>
-            {
-                Claim::Mistaken
-            }
-            Some(_) => Claim::No,
-            // ONNX has a tensor's data type there, and its values in other fields.
-            None if root.varint(field::TENSOR_SHAPE).is_some() && !has_values() => Claim::Mistaken,
-            None => Claim::Weak
-                .when((field::TENSOR_CONTENT..RootFields::LOW as u32).any(|n| root.has(n))),
-        })
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        Some(&schema::TENSOR)
-    }
-
-    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        list::bare_tensor(lister)
-    }
-}
 
 pub(crate) struct GraphDef;
 
@@ -258,7 +217,7 @@ impl Container for MetaGraphDef {
     }
 }
 
-fn holds_meta_graph(probe: &Probe<'_>, message: &Unread) -> bool {
+pub(super) fn holds_meta_graph(probe: &Probe<'_>, message: &Unread) -> bool {
     let [info, graph] =
         [meta_graph::META_INFO_DEF, meta_graph::GRAPH_DEF].map(|n| probe.inner(message, n));
     is_meta_graph(probe, info.as_ref(), graph.as_ref())
@@ -279,175 +238,4 @@ fn is_node(probe: &Probe<'_>, message: &Unread) -> bool {
     };
     probe.inner(message, node::NAME).is_some()
         && probe.inner(message, node::OP).is_some_and(|op| is_op(&probe.head(&op, 1024)))
-}
-
-pub(crate) struct Checkpoint;
-
-impl Container for Checkpoint {
-    fn is_named(&self, file: &Path) -> bool {
-        file.as_os_str().as_encoded_bytes().ends_with(b".index")
-    }
-
-    /// V1 shares these rules, since a prefix or a state file may stand for either.
-    fn root_file(
-        &self,
-        tree: &Tree<'_>,
-        path: &Path,
-        is_readable: &dyn Fn(&Path) -> bool,
-    ) -> Result<Option<PathBuf>> {
-        locate::root_file(tree, path, is_readable)
-    }
-
-    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
-        locate::role(file, names)
-    }
-
-    fn is_model(&self) -> bool {
-        true
-    }
-
-    fn renamed_files(&self, root: &Path) -> Option<String> {
-        locate::stray_shards(root)
-    }
-
-    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        Ok(match table_version(probe)? {
-            Some(version) => Claim::Signed.when(version == 2),
-            None => Claim::Weak.when(self.is_named(probe.name)),
-        })
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
-    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        let prefix = locate::index_prefix(lister.name);
-        v2::index(lister, lister.source, crate::source::FileId::ROOT, &prefix)
-    }
-
-    fn framing(
-        &self,
-        name: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        if name.is_none() { table::framing(file, limits) } else { Ok(Vec::new()) }
-    }
-
-    fn human_names(&self, model: &Model) -> Result<HumanNames> {
-        object_graph::human_names(model)
-    }
-
-    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
-        weights::variables(model, inventory)
-    }
-
-    fn short_name<'n>(&self, name: &'n str) -> Option<&'n str> {
-        name.strip_suffix(object_graph::VARIABLE_SUFFIX)
-    }
-}
-
-pub(crate) struct CheckpointV1;
-
-impl Container for CheckpointV1 {
-    fn is_model(&self) -> bool {
-        true
-    }
-
-    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
-    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        v1::shards(lister)
-    }
-
-    fn weights(&self, model: &Model, inventory: &mut Inventory) -> Result<()> {
-        weights::variables(model, inventory)
-    }
-
-    fn framing(
-        &self,
-        _: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        table::framing(file, limits)
-    }
-}
-
-/// Which kind of checkpoint the file is, if it is a table. Their first values differ.
-fn table_version(probe: &Probe<'_>) -> Result<Option<u8>> {
-    if !table::has_footer(probe.source)? {
-        return Ok(None);
-    }
-    let is_v1 = !Checkpoint.is_named(probe.name)
-        && table::first_value_byte(probe.source, &mut Budget::new(probe.limits))?
-            == Some(short_tag(schema::saved_slices::META, BYTES));
-    Ok(Some(if is_v1 { 1 } else { 2 }))
-}
-
-pub(crate) struct RecordFile;
-
-impl Container for RecordFile {
-    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let head = probe.head(&(0..probe.source.size()), record::HEADER_LEN);
-        Ok(Claim::Signed.when(record::has_header(&head)))
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
-    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        record::list::records(lister)
-    }
-}
-
-/// TF Serving's messages look like any other map of names, so they are never detected.
-pub(crate) enum Predict {
-    Request,
-    Response,
-}
-
-impl Predict {
-    /// The numbers of the map of tensors and of the `ModelSpec`.
-    fn fields(&self) -> [u32; 2] {
-        match self {
-            Self::Request => [predict::INPUTS, predict::REQUEST_SPEC],
-            Self::Response => [predict::OUTPUTS, predict::RESPONSE_SPEC],
-        }
-    }
-}
-
-impl Container for Predict {
-    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let [tensors, spec] = self.fields();
-        let Some(root) = probe.root() else { return Ok(Claim::No) };
-        // A tensor's shape reads as a map of one scalar, but its dtype is no message.
-        let is_tensor = root.varint(tensors).or(root.varint(spec)).is_some();
-        // The other message has an entry of its map there, with a tensor in place of a version.
-        let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
-        if is_tensor || version.and_then(|it| probe.inner(&it, field::TENSOR_SHAPE)).is_some() {
-            return Ok(Claim::Mistaken);
-        }
-        Ok(Claim::IfTold.when(root.payload(tensors).or(root.payload(spec)).is_some()))
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        Some(match self {
-            Self::Request => &schema::PREDICT_REQUEST,
-            Self::Response => &schema::PREDICT_RESPONSE,
-        })
-    }
-
-    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        let name = self.schema().map_or("", |schema| schema.name);
-        list::tensor_map(lister, self.fields()[0]).map_err(|e| e.in_field(name))
-    }
 }
