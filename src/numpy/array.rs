@@ -1,6 +1,6 @@
 //! From an npy file, alone or in an archive, to its plan.
 
-use super::header::{Header, Item};
+use super::header::{ItemType, NpyHeader};
 use super::unpack;
 use super::zip::{self, Member};
 use crate::error::{Result, error};
@@ -15,7 +15,7 @@ const BEST_RATIO: u64 = 1032;
 pub(super) struct Array<'m> {
     member: &'m Member,
     is_deflated: bool,
-    header: Header,
+    header: NpyHeader,
     dims: Dims,
 }
 
@@ -25,7 +25,7 @@ impl<'m> Array<'m> {
         let read = || {
             let is_deflated = member.is_deflated.clone()?;
             let header =
-                Header::read(&mut zip::contents(file, member.extent, is_deflated, 512), |_| {})?;
+                NpyHeader::read(&mut zip::contents(file, member.extent, is_deflated, 512), |_| {})?;
             let mut dims = Dims::default();
             header.shape.iter().try_for_each(|&size| dims.push(size, limits))?;
             Ok(Self { member, is_deflated, header, dims })
@@ -48,7 +48,7 @@ impl<'m> Array<'m> {
     }
 
     /// The number of elements, if the member has just the bytes for them.
-    fn len(&self, item: Item) -> Result<u64> {
+    fn len(&self, item: ItemType) -> Result<u64> {
         let (len, &Member { extent, len: declared, .. }) =
             (self.dims.element_count()?, self.member);
         let possible = if self.is_deflated {
@@ -73,7 +73,7 @@ impl<'m> Array<'m> {
         Ok(len)
     }
 
-    fn plan(&self, index: &mut Builder, item: Item, len: u64) -> Result<Plan> {
+    fn plan(&self, index: &mut Builder, item: ItemType, len: u64) -> Result<Plan> {
         let &Member { extent, sum, .. } = self.member;
         let is_transposed =
             self.header.is_column_major && unpack::has_two_orders(&self.header.shape);

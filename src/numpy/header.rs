@@ -13,18 +13,18 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy refuses a longer dictionary.
 const LONGEST: usize = 10_000;
 
-pub(super) struct Header {
+pub(super) struct NpyHeader {
     /// The bytes before the values.
     pub len: u64,
     /// An error if the array is sound, but has no dtype here.
-    pub item: Result<Item>,
+    pub item: Result<ItemType>,
     pub is_column_major: bool,
     pub shape: Vec<u64>,
 }
 
 /// One element, as it is stored.
 #[derive(Clone, Copy)]
-pub(super) struct Item {
+pub(super) struct ItemType {
     pub dtype: DType,
     pub size: u64,
     pub is_big_endian: bool,
@@ -32,7 +32,7 @@ pub(super) struct Item {
     pub is_wide: bool,
 }
 
-impl Header {
+impl NpyHeader {
     /// Reads a header, and shows `seen` all its bytes.
     pub(super) fn read(input: &mut dyn Read, mut seen: impl FnMut(&[u8])) -> Result<Self> {
         let mut take = |len| {
@@ -58,7 +58,7 @@ impl Header {
         }
         let text = take(len)?;
         let text = String::from_utf8_lossy(&text);
-        Literal(&text).header((MAGIC.len() + 2 + width + len) as u64).ok_or_else(|| {
+        PythonLiteral(&text).header((MAGIC.len() + 2 + width + len) as u64).ok_or_else(|| {
             error!(
                 Malformed,
                 "the header is no dictionary of descr, fortran_order and shape: {}",
@@ -69,10 +69,10 @@ impl Header {
 }
 
 /// What is left of a Python literal.
-struct Literal<'a>(&'a str);
+struct PythonLiteral<'a>(&'a str);
 
-impl<'a> Literal<'a> {
-    fn header(mut self, len: u64) -> Option<Header> {
+impl<'a> PythonLiteral<'a> {
+    fn header(mut self, len: u64) -> Option<NpyHeader> {
         let (mut item, mut is_column_major, mut shape) = (None, None, None);
         self.sequence("{", "}", |rest| {
             match (rest.string()?, rest.take(":")?) {
@@ -83,7 +83,8 @@ impl<'a> Literal<'a> {
             }
             Some(())
         })?;
-        let header = Header { len, item: item?, is_column_major: is_column_major?, shape: shape? };
+        let header =
+            NpyHeader { len, item: item?, is_column_major: is_column_major?, shape: shape? };
         self.0.trim_ascii().is_empty().then_some(header)
     }
 
@@ -131,7 +132,7 @@ impl<'a> Literal<'a> {
         Some(shape)
     }
 
-    fn item(&mut self) -> Option<Result<Item>> {
+    fn item(&mut self) -> Option<Result<ItemType>> {
         if self.take("[").is_none() {
             return self.string().map(item);
         }
@@ -148,7 +149,7 @@ impl<'a> Literal<'a> {
 }
 
 /// The item of a type string, such as `<f4`.
-fn item(descr: &str) -> Result<Item> {
+fn item(descr: &str) -> Result<ItemType> {
     let is_big_endian = descr.starts_with('>');
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     let count = || code[1..].parse::<u32>().ok().map(u64::from);
@@ -165,7 +166,7 @@ fn item(descr: &str) -> Result<Item> {
             if code.starts_with('V') { ": it is raw bytes of an unrecorded type" } else { "" };
         error!(Unsupported, "NumPy's type \"{}\" has no dtype here{why}", Excerpt(descr))
     })?;
-    Ok(Item { dtype, size, is_big_endian, is_wide })
+    Ok(ItemType { dtype, size, is_big_endian, is_wide })
 }
 
 fn pickled() -> Error {

@@ -3,7 +3,7 @@
 use alloc::{string::String, vec, vec::Vec};
 use std::io::Read;
 
-use super::header::{Header, Item};
+use super::header::{ItemType, NpyHeader};
 use super::zip;
 use crate::error::{Result, error};
 use crate::index::Packed;
@@ -18,7 +18,7 @@ pub(super) fn has_two_orders(shape: &[u64]) -> bool {
 }
 
 /// The most that [`array`] gives for `len` items.
-pub(super) fn most_bytes(item: Item, len: u64) -> u64 {
+pub(super) fn most_bytes(item: ItemType, len: u64) -> u64 {
     let length = if item.dtype == DType::String { item.size.max(1).ilog2() / 7 + 1 } else { 0 };
     len.saturating_mul(item.size + u64::from(length))
 }
@@ -35,7 +35,7 @@ pub(super) fn array(
     let mut input = zip::contents(file, packed.extent, is_deflated, step);
     let mut seen = |bytes: &[u8]| sum.iter_mut().for_each(|sum| sum.update(bytes));
 
-    let header = Header::read(&mut input, &mut seen)?;
+    let header = NpyHeader::read(&mut input, &mut seen)?;
     let (item, len) =
         (header.item?, shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size)));
     if (item.dtype, &header.shape[..], most_bytes(item, len)) != (dtype, shape, packed.unpacked_len)
@@ -109,7 +109,7 @@ fn row_major(values: &[u8], size: usize, shape: &[usize]) -> Result<Vec<u8>> {
 /// Each string without its trailing zeros, in UTF-8 if it is text, after its length.
 fn strings(
     values: &[u8],
-    item: Item,
+    item: ItemType,
     positions: impl Iterator<Item = usize>,
     most: u64,
 ) -> Result<Vec<u8>> {

@@ -60,7 +60,7 @@ pub(super) fn first_name(probe: &Probe<'_>) -> Option<Vec<u8>> {
 pub(super) fn directory(file: &dyn Source, budget: &mut Budget) -> Result<Directory> {
     let mut buffer = alloc::vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
     let locator = ZipLocator::new().max_search_space(LONGEST_END);
-    let archive = locator.locate_in_reader(Reader(file), &mut buffer[..4 << 10], file.size());
+    let archive = locator.locate_in_reader(SourceReader(file), &mut buffer[..4 << 10], file.size());
     let archive = archive.map_err(|(_, error)| damaged(error, file.size()))?;
     let own = archive.directory_offset()..archive.end_offset();
     let (mut entries, mut members) = (archive.entries(&mut buffer), Vec::new());
@@ -112,7 +112,8 @@ pub(super) fn contents(
     is_deflated: bool,
     step: usize,
 ) -> Box<dyn Read + '_> {
-    let stored = BufReader::with_capacity(step, RangeReader::new(Reader(file), extent.range()));
+    let stored =
+        BufReader::with_capacity(step, RangeReader::new(SourceReader(file), extent.range()));
     if is_deflated { Box::new(DeflateDecoder::new(stored)) } else { Box::new(stored) }
 }
 
@@ -135,9 +136,9 @@ fn damaged(cause: rawzip::Error, offset: u64) -> Error {
 }
 
 /// Its errors hold an [`Error`], which tells a failed read from damage.
-struct Reader<'a>(&'a dyn Source);
+struct SourceReader<'a>(&'a dyn Source);
 
-impl ReaderAt for Reader<'_> {
+impl ReaderAt for SourceReader<'_> {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let len = self.0.size().saturating_sub(offset).min(buffer.len() as u64) as usize;
         source::read_exact(self.0, &mut buffer[..len], offset).map_err(io::Error::other)?;

@@ -19,7 +19,7 @@ pub(super) const START: u64 = 8;
 const LONGEST: u64 = 100_000_000;
 
 /// A tensor, as the header declares it.
-pub(super) struct Declared {
+pub(super) struct HeaderEntry {
     pub name: String,
     dtype: DType,
     dims: Dims,
@@ -29,7 +29,7 @@ pub(super) struct Declared {
 }
 
 #[derive(serde::Deserialize)]
-struct Description<'a> {
+struct TensorJson<'a> {
     dtype: String,
     #[serde(borrow)]
     shape: &'a RawValue,
@@ -61,7 +61,7 @@ pub(super) fn read(
     file: FileId,
     limits: &Limits,
     budget: &mut Budget,
-) -> Result<Vec<Declared>> {
+) -> Result<Vec<HeaderEntry>> {
     let end = end(source)?;
     budget.spend((end - START) as usize)?;
     let (text, mut tensors) = (read_range(source, START..end)?, Vec::new());
@@ -79,7 +79,7 @@ pub(super) fn read(
             size_of_val(dims.as_slice()) + order.as_ref().map_or(crate::Error::SIZE, |_| 0),
         )?;
         let dtype = dtype.unwrap_or(DType::Unknown);
-        budget.push(&mut tensors, Declared { name, dtype, dims, extent, order })
+        budget.push(&mut tensors, HeaderEntry { name, dtype, dims, extent, order })
     })
     .map_err(place)?;
     check_names(&mut tensors)?;
@@ -89,7 +89,7 @@ pub(super) fn read(
 
 /// A dtype that is not known spoils only its tensor.
 fn describe(text: &[u8], limits: &Limits) -> Result<(Result<DType>, Dims, [u64; 2])> {
-    let Description { dtype, shape, data_offsets: [start, stop] } =
+    let TensorJson { dtype, shape, data_offsets: [start, stop] } =
         json::parse(text, "the tensor's description")?;
     let shape = shape.get().as_bytes();
     limits.check(Limit::Rank, memchr::memchr_iter(b',', shape).count() as u64, "the shape")?;
@@ -118,7 +118,7 @@ fn order(dtype: DType, dims: &Dims, stored: u64) -> Result<ByteOrder> {
 }
 
 /// Readers of JSON disagree on which of two equal keys counts.
-fn check_names(tensors: &mut [Declared]) -> Result<()> {
+fn check_names(tensors: &mut [HeaderEntry]) -> Result<()> {
     tensors.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     match tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
         Some(pair) => {
@@ -130,8 +130,8 @@ fn check_names(tensors: &mut [Declared]) -> Result<()> {
 
 /// The format allows no byte that two tensors share, or that none has. A file that was cut short
 /// still opens, and the tensors that it has lost say so.
-fn check_ranges(tensors: &[Declared], mut reached: u64, size: u64) -> Result<()> {
-    for Declared { name, extent, .. } in tensors {
+fn check_ranges(tensors: &[HeaderEntry], mut reached: u64, size: u64) -> Result<()> {
+    for HeaderEntry { name, extent, .. } in tensors {
         if extent.offset != reached {
             let fault = if extent.offset < reached { "overlap" } else { "leave a gap after" };
             let error = error!(Malformed, "the values {fault} what comes before them");
@@ -145,7 +145,7 @@ fn check_ranges(tensors: &[Declared], mut reached: u64, size: u64) -> Result<()>
     }
 }
 
-impl Declared {
+impl HeaderEntry {
     /// Places its fault, if it has one, in a shard.
     pub(super) fn in_file(self, path: &std::path::Path) -> Self {
         Self { order: self.order.map_err(|error| error.in_file(path)), ..self }

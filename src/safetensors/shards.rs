@@ -3,7 +3,7 @@
 use alloc::{string::String, vec::Vec};
 use std::collections::HashSet;
 
-use super::header::{self, Declared};
+use super::header::{self, HeaderEntry};
 use super::json;
 use crate::container::{Lister, foreign};
 use crate::error::{ErrorKind, Result, error};
@@ -59,7 +59,7 @@ fn weight_map(text: &[u8], budget: &mut Budget) -> Result<Vec<(String, String)>>
     map.ok_or_else(|| error!(Malformed, "the index names no tensor in a weight_map"))
 }
 
-fn read_shard(lister: &mut Lister<'_>, file: FileId) -> Result<Vec<Declared>> {
+fn read_shard(lister: &mut Lister<'_>, file: FileId) -> Result<Vec<HeaderEntry>> {
     let source = lister.files.source(file)?;
     header::read(source, file, lister.limits, &mut lister.index.budget)
         .or_else(|error| {

@@ -26,7 +26,7 @@ pub(super) fn saved_model(lister: &mut Lister<'_>) -> Result<()> {
     if count == 0 {
         return Err(error!(Malformed, "the SavedModel has no meta graph; it may be truncated"));
     }
-    let mut walk = Walk::new(lister);
+    let mut walk = ConstantWalk::new(lister);
     for i in 0..count {
         if count > 1 {
             walk.outer_scope = format!("meta_graphs[{i}]");
@@ -41,23 +41,23 @@ pub(super) fn saved_model(lister: &mut Lister<'_>) -> Result<()> {
 /// Lists the constants of the `MetaGraphDef` that is the root file.
 pub(super) fn meta_graph(lister: &mut Lister<'_>) -> Result<()> {
     let root = lister.root_fields();
-    Walk::new(lister).meta_graph(root)
+    ConstantWalk::new(lister).meta_graph(root)
 }
 
 /// Lists the constants of the `GraphDef` that is the root file.
 pub(super) fn graph(lister: &mut Lister<'_>) -> Result<()> {
     let root = lister.root_fields();
-    Walk::new(lister).graph(root)
+    ConstantWalk::new(lister).graph(root)
 }
 
-struct Walk<'w, 'a> {
+struct ConstantWalk<'w, 'a> {
     lister: &'w mut Lister<'a>,
     attrs: Map<'a>,
     /// Tells the meta graphs of one file apart.
     outer_scope: String,
 }
 
-impl<'w, 'a> Walk<'w, 'a> {
+impl<'w, 'a> ConstantWalk<'w, 'a> {
     fn new(lister: &'w mut Lister<'a>) -> Self {
         Self { lister, attrs: Map::default(), outer_scope: String::new() }
     }

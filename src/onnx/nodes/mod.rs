@@ -18,13 +18,13 @@ use crate::wire::{Fields, Parts, Value};
 /// The graph of the `ModelProto` that is the root file.
 pub(crate) fn model(model: &Model) -> Result<Graph<'_>> {
     GraphBuilder::build(model, attribute::decode, |out| {
-        let mut walk = Walk { out, pending: Vec::new(), defaults: HashMap::new() };
+        let mut walk = NodeWalk { out, pending: Vec::new(), defaults: HashMap::new() };
         walk.model(Fields::new(model.structure(), model.limits()))?;
         out.link()
     })
 }
 
-struct Walk<'w, 'm> {
+struct NodeWalk<'w, 'm> {
     out: &'w mut GraphBuilder<'m>,
     /// The graphs that have a scope and no nodes yet.
     pending: Vec<(u32, Parts<'m>)>,
@@ -42,7 +42,7 @@ struct Owner<'m> {
     is_classical: bool,
 }
 
-impl<'m> Walk<'_, 'm> {
+impl<'m> NodeWalk<'_, 'm> {
     fn model(&mut self, root: Fields<'m>) -> Result<()> {
         let main = self.out.add_scope(&[], ScopeKind::Main, None)?;
         self.defer(main, self.merged(root, model::GRAPH)?)?;

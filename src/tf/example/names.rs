@@ -5,19 +5,19 @@
 use alloc::{boxed::Box, vec, vec::Vec};
 
 #[derive(Clone, Debug)]
-pub(super) struct Names {
+pub(super) struct FeatureNames {
     /// Mostly empty, and a power of two long.
-    slots: Vec<Option<Slot>>,
+    slots: Vec<Option<NameSlot>>,
 }
 
 #[derive(Clone, Debug)]
-struct Slot {
+struct NameSlot {
     ends: [u64; 2],
     name: Box<[u8]>,
     position: usize,
 }
 
-impl Names {
+impl FeatureNames {
     pub(super) fn with_capacity(len: usize) -> Self {
         Self { slots: vec![None; (4 * len).next_power_of_two()] }
     }
@@ -25,7 +25,9 @@ impl Names {
     /// Adds a name, and returns whether it is new.
     pub(super) fn insert(&mut self, name: &[u8], position: usize) -> bool {
         let slot = self.slot(name);
-        self.slots[slot].replace(Slot { ends: ends(name), name: name.into(), position }).is_none()
+        self.slots[slot]
+            .replace(NameSlot { ends: ends(name), name: name.into(), position })
+            .is_none()
     }
 
     #[inline]
@@ -76,7 +78,7 @@ fn names_that_differ_in_one_byte_or_in_length_are_told_apart() {
     let zeros = (0..40).map(|len| vec![0; len]);
     let marked = |len| (0..len).map(move |at| Vec::from_iter((0..len).map(|i| u8::from(i == at))));
     let all: Vec<_> = zeros.chain((0..40).flat_map(marked)).collect();
-    let mut names = Names::with_capacity(all.len() / 2);
+    let mut names = FeatureNames::with_capacity(all.len() / 2);
     for (position, name) in all.iter().enumerate().step_by(2) {
         assert!(names.insert(name, position));
     }

@@ -4,7 +4,7 @@
 use alloc::{vec, vec::Vec};
 
 use super::column::{take, unexpected};
-use super::names::Names;
+use super::names::FeatureNames;
 use super::{Column, FeatureSpec, FeatureValues, walk};
 use crate::error::{Error, Result, error};
 use crate::limits::Limits;
@@ -37,11 +37,11 @@ use crate::wire::{BYTES, Fields, short_tag};
 pub struct ExampleParser {
     /// Each feature, and its number of values if that is fixed.
     features: Vec<(FeatureSpec, Option<usize>)>,
-    names: Names,
+    names: FeatureNames,
 }
 
 /// A batch that is being parsed.
-struct Batch<'a> {
+struct OpenBatch<'a> {
     parser: &'a ExampleParser,
     columns: Vec<Column<'a>>,
     /// For each column, the `Feature` of the current record.
@@ -57,7 +57,7 @@ impl ExampleParser {
     /// If a name repeats, a dtype is none of a feature, or a default does not suit its feature.
     pub fn new(features: impl IntoIterator<Item = FeatureSpec>) -> Result<Self> {
         let specs = Vec::from_iter(features);
-        let mut names = Names::with_capacity(specs.len());
+        let mut names = FeatureNames::with_capacity(specs.len());
         let check = |(position, spec): (usize, FeatureSpec)| {
             let len = match names.insert(spec.name.as_bytes(), position) {
                 true => spec.checked_len(),
@@ -77,7 +77,7 @@ impl ExampleParser {
     /// If a record is damaged or is no Example; or if a feature has another type or number of
     /// values, or is missing and has no default. [`Error::record`] and [`Error::tensor`] tell which.
     pub fn parse<'a>(&'a self, records: Records<'a>) -> Result<Vec<Column<'a>>> {
-        let mut batch = Batch::new(self, records.extent());
+        let mut batch = OpenBatch::new(self, records.extent());
         for record in records {
             let record = record?;
             batch.add(record.bytes()).map_err(|error| record.locate(error))?;
@@ -96,7 +96,7 @@ impl ExampleParser {
     ) -> Result<Vec<Column<'a>>> {
         let bytes =
             messages.iter().map(|message| message.as_ref().len()).fold(0, usize::saturating_add);
-        let mut batch = Batch::new(self, (messages.len(), bytes));
+        let mut batch = OpenBatch::new(self, (messages.len(), bytes));
         for (number, message) in (0..).zip(messages.iter().map(AsRef::as_ref)) {
             batch.add(message).map_err(|error| error.within(message).in_record(number))?;
         }
@@ -104,7 +104,7 @@ impl ExampleParser {
     }
 }
 
-impl<'a> Batch<'a> {
+impl<'a> OpenBatch<'a> {
     fn new(parser: &'a ExampleParser, (records, bytes): (usize, usize)) -> Self {
         let column = |(spec, len): &'a (FeatureSpec, Option<usize>)| {
             let values = FeatureValues::with_capacity(

@@ -12,7 +12,7 @@ use crate::tf::schema::{attr_value, dim, list_value, map_entry, name_attr_list, 
 use crate::wire::{self, Fields, Parts, Value, numbers};
 
 /// The member of `AttrValue`'s oneof that an entry of a map of attributes ends up with.
-pub(super) struct Member<'m> {
+pub(super) struct OneofMember<'m> {
     entry: Fields<'m>,
     /// 0 if there is none.
     pub number: u32,
@@ -21,7 +21,7 @@ pub(super) struct Member<'m> {
     since: usize,
 }
 
-impl<'m> Member<'m> {
+impl<'m> OneofMember<'m> {
     pub(super) fn of(entry: Fields<'m>) -> Result<Self> {
         use attr_value::*;
         let mut member = Self { entry, number: 0, last: Value::Varint(0), since: 0 };
@@ -69,7 +69,7 @@ fn value<'g>(
     budget: &mut Budget,
 ) -> Result<AttributeValue<'g>> {
     use attr_value::*;
-    let member = Member::of(entry)?;
+    let member = OneofMember::of(entry)?;
     let parts = || member.parts(graph.model().limits());
     Ok(match (member.number, member.last) {
         (S, Value::Bytes(bytes)) => AttributeValue::Bytes(bytes),

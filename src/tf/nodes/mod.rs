@@ -5,7 +5,7 @@ mod variables;
 
 use alloc::{format, vec::Vec};
 
-use self::attribute::Member;
+use self::attribute::OneofMember;
 pub(super) use self::variables::is_variable_op;
 use super::map::Map;
 use super::schema::*;
@@ -43,20 +43,20 @@ pub(crate) fn graph(model: &Model) -> Result<Graph<'_>> {
 
 fn build<'m>(
     model: &'m Model,
-    walk: impl FnOnce(&mut Walk<'_, 'm>, Fields<'m>) -> Result<()>,
+    walk: impl FnOnce(&mut NodeWalk<'_, 'm>, Fields<'m>) -> Result<()>,
 ) -> Result<Graph<'m>> {
     let root = Fields::new(model.structure(), model.limits());
     GraphBuilder::build(model, attribute::decode, |out| {
-        walk(&mut Walk { out, attrs: Map::default() }, root)
+        walk(&mut NodeWalk { out, attrs: Map::default() }, root)
     })
 }
 
-struct Walk<'w, 'm> {
+struct NodeWalk<'w, 'm> {
     out: &'w mut GraphBuilder<'m>,
     attrs: Map<'m>,
 }
 
-impl<'m> Walk<'_, 'm> {
+impl<'m> NodeWalk<'_, 'm> {
     fn meta_graph(&mut self, meta: Fields<'m>, name: &[u8]) -> Result<()> {
         let graph = Parts::of_field(meta, meta_graph::GRAPH_DEF, self.out.model().limits());
         self.graph(&graph.map_err(|e| e.in_field("MetaGraphDef"))?, name)
@@ -155,7 +155,7 @@ fn attribute_links<'m>(
     is_value: bool,
     first_input: Option<u32>,
 ) -> Result<()> {
-    let (member, limits) = (Member::of(entry)?, out.model().limits());
+    let (member, limits) = (OneofMember::of(entry)?, out.model().limits());
     match member.number {
         attr_value::TENSOR if is_value => out.add_constant(member.parts(limits)?.first()),
         attr_value::TENSOR => out.add_held_tensor(member.parts(limits)?.first())?,

@@ -24,7 +24,7 @@ pub(super) fn bind(out: &mut GraphBuilder<'_>) -> Result<()> {
 
 /// The positions of each variable's value and of its entry.
 fn variables<'g>(graph: &'g Graph<'g>) -> Vec<(usize, usize)> {
-    let mut keys = Keys::new(graph);
+    let mut keys = EntriesByKey::new(graph);
     let restored: HashMap<usize, usize> =
         graph.nodes().filter_map(|node| restored_by(node, &mut keys)).collect();
     let in_main = graph.scopes().filter(|scope| scope.kind() == ScopeKind::Main);
@@ -49,7 +49,7 @@ pub(crate) fn is_variable_op(op: &[u8]) -> bool {
 }
 
 /// The positions of what a saver's node assigns to, and of the entry that it assigns.
-fn restored_by<'g>(node: Node<'g>, keys: &mut Keys<'g>) -> Option<(usize, usize)> {
+fn restored_by<'g>(node: Node<'g>, keys: &mut EntriesByKey<'g>) -> Option<(usize, usize)> {
     if !matches!(node.op(), "AssignVariableOp" | "Assign") {
         return None;
     }
@@ -68,12 +68,12 @@ fn output_index(edge: Edge<'_>) -> usize {
 }
 
 /// The checkpoint's entries, by the constants that name them.
-struct Keys<'g> {
+struct EntriesByKey<'g> {
     by_name: HashMap<&'g [u8], usize>,
     by_constant: HashMap<usize, Vec<Option<usize>>>,
 }
 
-impl<'g> Keys<'g> {
+impl<'g> EntriesByKey<'g> {
     fn new(graph: &'g Graph<'g>) -> Self {
         let variables = graph.model().entries().filter(Entry::is_in_checkpoint);
         let by_name = variables.map(|entry| (entry.name().as_bytes(), entry.position())).collect();

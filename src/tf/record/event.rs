@@ -2,7 +2,7 @@
 
 use alloc::string::ToString;
 
-use super::kind::{Held, Visit};
+use super::kind::{RecordTensor, Visit};
 use crate::error::Result;
 use crate::limits::Limits;
 use crate::tf::schema::{event, summary_value};
@@ -38,19 +38,22 @@ pub(super) fn walk<'a>(
 }
 
 /// Of the forms that a value can have, the last one counts.
-fn tagged<'a>(mut value: Fields<'a>, limits: &Limits) -> Result<(&'a [u8], Option<Held<'a>>)> {
+fn tagged<'a>(
+    mut value: Fields<'a>,
+    limits: &Limits,
+) -> Result<(&'a [u8], Option<RecordTensor<'a>>)> {
     let (mut tag, mut held) = (&[][..], None);
     while let Some(field) = value.next()? {
         match (field, &mut held) {
             ((summary_value::TAG, Value::Bytes(text)), _) => tag = text,
             ((summary_value::SIMPLE_VALUE, Value::Fixed32(bytes)), _) => {
-                held = Some(Held::Float(bytes))
+                held = Some(RecordTensor::Float(bytes))
             }
-            ((summary_value::TENSOR, Value::Bytes(part)), Some(Held::Message(message))) => {
+            ((summary_value::TENSOR, Value::Bytes(part)), Some(RecordTensor::Message(message))) => {
                 message.push(value.nested(part)?, limits)?;
             }
             ((summary_value::TENSOR, Value::Bytes(part)), _) => {
-                held = Some(Held::Message(value.nested(part)?.into()))
+                held = Some(RecordTensor::Message(value.nested(part)?.into()))
             }
             ((number, Value::Bytes(_)), _) if summary_value::OLDER_FORMS.contains(&number) => {
                 held = None

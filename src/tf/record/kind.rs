@@ -29,14 +29,14 @@ pub enum RecordKind {
 }
 
 /// A tensor in a record.
-pub(super) enum Held<'a> {
+pub(super) enum RecordTensor<'a> {
     Message(Parts<'a>),
     List(List<'a>),
     Float(&'a [u8; 4]),
 }
 
 /// Takes a tensor, and the pieces of its name.
-pub(super) type Visit<'v, 'a> = dyn FnMut(&[&[u8]], Held<'a>) -> Result<()> + 'v;
+pub(super) type Visit<'v, 'a> = dyn FnMut(&[&[u8]], RecordTensor<'a>) -> Result<()> + 'v;
 
 impl RecordKind {
     /// A short lower-case name, such as `prediction-log`.
@@ -69,7 +69,7 @@ impl RecordKind {
         let (message, number) = (Fields::new(record.bytes, limits), record.number.to_string());
         let number = number.as_bytes();
         match self {
-            Self::Tensor => visit(&[number], Held::Message(message.into())),
+            Self::Tensor => visit(&[number], RecordTensor::Message(message.into())),
             Self::Example => example(&message.into(), number, limits, visit),
             Self::Event => event::walk(message, limits, visit).map_err(|e| e.in_field("Event")),
             Self::PredictionLog => {
@@ -93,13 +93,13 @@ pub(super) fn example<'a>(
     visit: &mut Visit<'_, 'a>,
 ) -> Result<()> {
     walk::features(message, limits, |name, list| {
-        visit(&[prefix, b"/", name.as_bytes()], Held::List(list))
+        visit(&[prefix, b"/", name.as_bytes()], RecordTensor::List(list))
     })?;
     walk::feature_lists(message, limits, |name, steps| {
         steps.into_iter().enumerate().try_for_each(|(step, list)| {
             visit(
                 &[prefix, b"/", name.as_bytes(), b"/", step.to_string().as_bytes()],
-                Held::List(list),
+                RecordTensor::List(list),
             )
         })
     })
@@ -134,10 +134,10 @@ impl<'a> Record<'a> {
             let name = name.concat();
             let origin = Origin { start: self.offset, name: &name, ..Origin::bare(self.bytes) };
             let tensor = match held {
-                Held::Message(message) => tensor::decode(&message, origin, limits)
+                RecordTensor::Message(message) => tensor::decode(&message, origin, limits)
                     .and_then(|found| tensor::check_content(&found, limits).map(|()| found)),
-                Held::List(list) => list.tensor(origin, limits),
-                Held::Float(bytes) => Dims::default().into_shape().map(|shape| {
+                RecordTensor::List(list) => list.tensor(origin, limits),
+                RecordTensor::Float(bytes) => Dims::default().into_shape().map(|shape| {
                     Tensor::new(
                         DType::F32,
                         shape,

@@ -3,7 +3,7 @@
 use alloc::string::ToString;
 use core::ops::Range;
 
-use super::kind::Held;
+use super::kind::RecordTensor;
 use super::{
     CHECKSUM_LEN, HEADER_LEN, Record, RecordKind, check_room, check_sum, length, stored_sum,
 };
@@ -163,7 +163,7 @@ fn add_held(
     index: &mut Builder,
     placed: &Placed<'_>,
     name: &[&[u8]],
-    held: Held<'_>,
+    held: RecordTensor<'_>,
     limits: &Limits,
 ) -> Result<()> {
     let add = |index: &mut Builder, dtype, dims: &Dims, start: &[u8], plan| {
@@ -171,7 +171,7 @@ fn add_held(
         index.add(listing.declared_at(placed.offset_of(start), Scope::default()), plan)
     };
     match held {
-        Held::Message(message) => list::scan(placed, &message, limits, |header, found| {
+        RecordTensor::Message(message) => list::scan(placed, &message, limits, |header, found| {
             let plan = match found {
                 Found::Broken(error) => index.broken(error)?,
                 Found::Run(..) | Found::Message => {
@@ -180,7 +180,7 @@ fn add_held(
             };
             add(index, header.dtype(), &header.dims, message.first(), plan)
         }),
-        Held::List(list) => {
+        RecordTensor::List(list) => {
             let (dims, plan) = match list.tensor(Origin::default(), limits) {
                 Ok(tensor) => (
                     tensor.shape().into(),
@@ -190,7 +190,7 @@ fn add_held(
             };
             add(index, list.dtype, &dims, list.message.first(), plan)
         }
-        Held::Float(bytes) => {
+        RecordTensor::Float(bytes) => {
             let run = Run::new(
                 placed.extent_of(bytes),
                 Packing::Elements(ByteOrder::Little),

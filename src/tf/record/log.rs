@@ -2,7 +2,7 @@
 
 use alloc::string::ToString;
 
-use super::kind::{self, Held, Visit};
+use super::kind::{self, RecordTensor, Visit};
 use crate::error::Result;
 use crate::index::Budget;
 use crate::limits::Limits;
@@ -24,8 +24,8 @@ pub(super) fn is_log(message: Fields<'_>, limits: &Limits) -> bool {
     let mut has_tensor = false;
     let mut note = |_: &[&[u8]], held| {
         has_tensor |= match held {
-            Held::Message(tensor) => kind::is_tensor(&tensor, limits),
-            Held::List(_) | Held::Float(_) => true,
+            RecordTensor::Message(tensor) => kind::is_tensor(&tensor, limits),
+            RecordTensor::List(_) | RecordTensor::Float(_) => true,
         };
         Ok(())
     };
@@ -61,7 +61,7 @@ pub(super) fn walk<'a>(
             Parts::from(message).for_each(tensors, |entry| map.insert(entry, &mut budget))?;
             map.drain().try_for_each(|(_, entry)| {
                 let (name, tensor) = read_entry(entry, limits)?;
-                visit(&[record, infix, name], Held::Message(tensor))
+                visit(&[record, infix, name], RecordTensor::Message(tensor))
             })
         })?;
     }
