@@ -62,15 +62,16 @@ impl fmt::Display for Error {
         match self {
             Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
-            Self::Tools(error @ tensorwire_tools::Error::Partial { .. }) => {
-                write!(f, "{error}; leave it out with --drop-optimizer or --exclude")
-            }
-            Self::Tools(error @ tensorwire_tools::Error::ExternalData { .. }) => {
-                write!(f, "{error}, or give --rewrite-data")
-            }
             Self::Tools(error) => {
+                use tensorwire_tools::Remedy::{LeaveOut, RewriteData};
                 error.fmt(f)?;
-                advise(f, error.limit(), error.library().and_then(tensorwire::Error::remedy))
+                match error.remedy() {
+                    Some(LeaveOut) => {
+                        f.write_str("; leave it out with --drop-optimizer or --exclude")
+                    }
+                    Some(RewriteData) => f.write_str(", or give --rewrite-data"),
+                    None => advise(f, error.limit(), error.library().and_then(|it| it.remedy())),
+                }
             }
             Self::Message(message) => f.write_str(message),
         }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tensorwire::{Format, Model};
 
+use crate::error::Cause;
 use crate::output::{Failure, Outputs};
 use crate::progress::{self, Progress};
 use crate::{Error, Item, Result, verify};
@@ -100,7 +101,7 @@ fn check_external(model: &Model, out: &Path) -> Result<u64> {
         // With data that is missing already, or a model from a pipe, there is nothing to compare.
         let is_at_hand = model.path().is_some() && file.is_file();
         if is_at_hand && !same_data(file, &needed).map_err(|error| Error::read(&needed, error))? {
-            return Err(Error::ExternalData { needed, original: file.into() });
+            return Err(Error(Cause::ExternalData { needed, original: file.into() }));
         }
     }
     Ok(count)

@@ -2,6 +2,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use memmap2::MmapMut;
 
+use crate::error::Cause;
 use crate::{Error, Result};
 
 /// A cache line, and what JAX needs in order to share an array.
@@ -34,7 +35,7 @@ impl Aligned {
             let start = whole.as_ptr().align_offset(alignment);
             Some(Self { range: start..start + len, ..whole })
         };
-        usize::try_from(len).ok().and_then(allocate).ok_or(Error::OutOfMemory { bytes: len })
+        usize::try_from(len).ok().and_then(allocate).ok_or(Error(Cause::OutOfMemory { bytes: len }))
     }
 }
 

@@ -1,7 +1,8 @@
 use tensorwire::Model;
 use wildmatch::WildMatch;
 
-use crate::{Error, Item, Result};
+use crate::error::Cause;
+use crate::{Error, Item, Result, check_object_graph};
 
 /// Chooses the tensors to work on. In a pattern, `*` is any text and `?` any character.
 #[derive(Clone, Debug, Default)]
@@ -62,8 +63,8 @@ impl Filter {
         let items = self.apply(model)?;
         if !model.is_empty() && items.clone().next().is_none() {
             return Err(match self.candidates(model)?.count() as u64 {
-                0 => Error::NoWeights { tensors: model.len() as u64 },
-                tensors => Error::NothingSelected { tensors },
+                0 => Error(Cause::NoWeights { tensors: model.len() as u64 }),
+                tensors => Error(Cause::NothingSelected { tensors }),
             });
         }
         Ok(items)
@@ -93,13 +94,14 @@ impl Filter {
 
     /// Why this may choose other tensors than it would in a sound copy of `model`, if it may: its
     /// patterns and its test for optimizer state need an object graph that cannot be read.
+    #[doc(hidden)]
     pub fn doubt(&self, model: &Model) -> Option<Error> {
         let has_patterns = !(self.include.is_empty() && self.exclude.is_empty());
-        let checked = (has_patterns || self.drop_optimizer).then(|| model.check_object_graph())?;
-        checked.err().map(Error::ObjectGraph)
+        (has_patterns || self.drop_optimizer).then(|| check_object_graph(model))?.err()
     }
 
     /// Whether a pattern to [`exclude`](Self::exclude) matches `name`.
+    #[doc(hidden)]
     pub fn excludes(&self, name: &str) -> bool {
         self.exclude.iter().any(|pattern| pattern.matches(name))
     }

@@ -153,6 +153,7 @@ impl<'m> Item<'m> {
 
     /// As [`Entry::shared`], if the stored bytes are just the [canonical](tensorwire::Cursor::next_bytes)
     /// ones, so that [`Tensor::raw`](tensorwire::Tensor::raw) can be handed to anyone.
+    #[doc(hidden)]
     pub fn plain(self) -> Result<Option<SharedTensor>> {
         let is_plain = self.layout()?.storage() == Storage::Contiguous && self.is_as_stored();
         let shared = (is_plain && self.dtype().bits() >= Some(8)).then(|| self.entry().shared());
@@ -162,6 +163,7 @@ impl<'m> Item<'m> {
     }
 
     /// As [`check_work`], for a reader that may take only a part, so nothing is fetched ahead.
+    #[doc(hidden)]
     pub fn check_work(self, model: &'m Model) -> Result<()> {
         check_limit(model, &[self], Pass::Stored)
     }
@@ -186,6 +188,7 @@ impl<'m> Item<'m> {
     /// The boxes of elements that can be read, each as a range for each axis. That is the whole,
     /// unless the slices of a partitioned variable [leave gaps](Layout::coverage). A slice that
     /// is zeros and takes no bytes is left out.
+    #[doc(hidden)]
     pub fn stored_parts(self) -> Result<Vec<Vec<Range<u64>>>> {
         if self.layout()?.coverage().is_none() {
             return Ok(vec![self.shape().iter().map(|&len| 0..len).collect()]);

@@ -1,26 +1,21 @@
 //! What the `tensorwire` command does, as calls that return data and print nothing.
 //!
 //! ```
-//! use tensorwire_tools::{Filter, Totals};
+//! use tensorwire_tools::{Filter, Input, Opener};
 //!
-//! let model = tensorwire::Model::read("../testdata/mlp")?;
-//! let totals: Totals = Filter::new().include("*kernel*").select(&model)?.collect();
-//! assert!(totals.tensors > 0);
+//! // Unlike `Model::open`, this also reads archives and compressed files.
+//! let model = Opener::default().open(&Input::Path("../testdata/mlp".into()))?.model;
+//! for item in Filter::new().include("*kernel*").select(&model)? {
+//!     println!("{} {:?}", item.name(), item.shape());
+//! }
 //! # Ok::<(), tensorwire_tools::Error>(())
 //! ```
 
 pub mod align;
 pub mod audit;
 pub mod convert;
-pub mod describe;
 pub mod diff;
 pub mod dump;
-pub mod load;
-pub mod measure;
-pub mod pass;
-pub mod survey;
-pub mod text;
-pub mod values;
 pub mod verify;
 
 mod aligned;
@@ -38,11 +33,31 @@ mod writeback;
 
 pub use self::error::{Error, Result};
 pub use self::filter::Filter;
-pub use self::input::{
-    Contents, Input, Opened, Opener, Peeked, RecordBatches, RecordStream, RecordTotals, is_url,
-    without_secrets,
-};
-pub use self::item::{Identity, Item, Totals, check_work};
+pub use self::input::{Contents, Input, Opened, Opener, RecordStream, RecordTotals};
+pub use self::item::{Identity, Item};
 pub use self::progress::Progress;
-pub use self::tensors::Tensors;
-pub use self::unreadable::UnreadableFiles;
+
+// The rest is for the command and the bindings, which are built with this very version. It is no API.
+#[doc(hidden)]
+pub mod describe;
+#[doc(hidden)]
+pub mod load;
+#[doc(hidden)]
+pub mod measure;
+#[doc(hidden)]
+pub mod pass;
+#[doc(hidden)]
+pub mod survey;
+#[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
+pub mod values;
+
+#[doc(hidden)]
+pub use self::{
+    error::{Remedy, check_object_graph},
+    input::{Peeked, RecordBatches, is_url, without_secrets},
+    item::{Totals, check_work},
+    tensors::Tensors,
+    unreadable::UnreadableFiles,
+};

@@ -17,6 +17,7 @@ use tensorwire::{DType, Limit, Limits, Load, Model, Pass, Selection, Storage, St
 
 pub use crate::aligned::Aligned;
 use crate::convert::FLOATS;
+use crate::error::Cause;
 use crate::{Error, Item, Progress, Result, check_work, progress};
 
 /// How to load.
@@ -53,7 +54,7 @@ impl Loader {
         FLOATS
             .contains(&dtype)
             .then_some(Self { dtype: Some(dtype), ..self })
-            .ok_or(Error::NotAFloat(dtype))
+            .ok_or(Error(Cause::NotAFloat(dtype)))
     }
 
     /// As [`Load::threads`].
@@ -166,7 +167,7 @@ impl Room {
         let beyond = bytes.saturating_sub(self.justified);
         self.justified -= bytes - beyond;
         self.left =
-            self.left.checked_sub(beyond).ok_or(Error::Filling { allowed: self.allowed })?;
+            self.left.checked_sub(beyond).ok_or(Error(Cause::Filling { allowed: self.allowed }))?;
         Ok(())
     }
 

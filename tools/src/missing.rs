@@ -2,6 +2,7 @@
 
 use tensorwire::{Missing, MissingKind, Model};
 
+use crate::error::Cause;
 use crate::{Error, Result};
 
 /// What a model can lack and still give all that it claims to hold.
@@ -12,7 +13,7 @@ pub(crate) const HARMLESS: &[MissingKind] =
 pub(crate) fn only(model: &Model, tolerated: &[MissingKind]) -> Result<Vec<Missing>> {
     let missing = model.missing()?;
     match missing.iter().find(|missing| !tolerated.contains(&missing.kind())) {
-        Some(weights) => Err(Error::MissingWeights(weights.clone())),
+        Some(weights) => Err(Error(Cause::MissingWeights(weights.clone()))),
         None => Ok(missing),
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 use tensorwire::ErrorKind;
 
+use crate::error::Cause;
 use crate::progress::Progress;
 use crate::writeback::Writeback;
 use crate::{Error, Result, is_url, without_secrets};
@@ -81,13 +82,13 @@ impl<'p> Outputs<'p> {
     ) -> Result<(Staged, T)> {
         self.check(path)?;
         self.write_temporary(path, fill).map_err(|failure| match failure {
-            _ if self.progress.is_cancelled() => Error::Cancelled,
-            Failure::Write(source) => Error::Write { path: path.into(), source },
+            _ if self.progress.is_cancelled() => Error(Cause::Cancelled),
+            Failure::Write(source) => Error(Cause::Write { path: path.into(), source }),
             // The library's writers do not know where they write to.
-            Failure::Other(Error::Library(source))
+            Failure::Other(Error(Cause::Library(source)))
                 if source.kind() == ErrorKind::Io && source.file().is_none() =>
             {
-                Error::InFile { path: path.into(), source }
+                Error(Cause::InFile { path: path.into(), source })
             }
             Failure::Other(error) => error,
         })
@@ -97,10 +98,12 @@ impl<'p> Outputs<'p> {
     pub fn commit(&self, files: impl IntoIterator<Item = Staged>) -> Result<()> {
         // Syncing can take longer than writing, and this is the last chance to turn back.
         if self.progress.is_cancelled() {
-            return Err(Error::Cancelled);
+            return Err(Error(Cause::Cancelled));
         }
         files.into_iter().try_for_each(|Staged { temporary, path }| {
-            temporary.persist(&path).map_err(|failure| Error::Write { path, source: failure.error })
+            temporary
+                .persist(&path)
+                .map_err(|failure| Error(Cause::Write { path, source: failure.error }))
         })
     }
 
@@ -224,7 +227,7 @@ mod tests {
             cancelled.store(true, Relaxed);
             Ok(())
         });
-        assert!(matches!(result, Err(Error::Cancelled)));
+        assert!(matches!(result, Err(Error(Cause::Cancelled))));
         assert_eq!(fs::read(path).unwrap(), b"old");
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }

@@ -17,6 +17,7 @@ use serde::Serialize;
 use tensorwire::tf::{Example, Record, RecordKind};
 use tensorwire::{DType, Limit, Limits, Tensor};
 
+use crate::error::Cause;
 use crate::input::Step;
 use crate::{Error, Filter, Progress, RecordStream, RecordTotals, Result};
 
@@ -85,11 +86,11 @@ pub fn survey(stream: RecordStream, filter: &Filter, progress: &dyn Progress) ->
         unreadable += u64::from(failure.is_some());
         first_error = first_error.take().or(failure);
         match limits.get(Limit::Memory) {
-            allowed if table.memory > allowed => Err(Error::Memory {
+            allowed if table.memory > allowed => Err(Error(Cause::Memory {
                 path: path.clone(),
                 what: "the names of its features",
                 allowed,
-            }),
+            })),
             _ => Ok(()),
         }
     })?;

@@ -1,9 +1,10 @@
 //! A comparison, as the fields of `tensorwire.Comparison`.
 
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use serde::Serialize;
+use tensorwire_tools::Progress;
 use tensorwire_tools::diff::{Diff, Finding, Graphs, Options, Verdict};
-use tensorwire_tools::{Error, Progress};
 
 use crate::error::Result;
 use crate::interrupt::{hand_over, run};
@@ -45,7 +46,7 @@ pub fn diff(
                     error: finding.obstacle.as_ref().map(ToString::to_string),
                     finding,
                 });
-                if meter.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+                if meter.is_cancelled() { Err(PyKeyboardInterrupt::new_err(())) } else { Ok(()) }
             },
         )?;
         let verdict = match summary.verdict() {
@@ -58,8 +59,7 @@ pub fn diff(
             Graphs::Different(how) => ("different", Some(how.to_string())),
             Graphs::NotCompared(why) => ("not_compared", Some(why.to_string())),
         };
-        let error =
-            summary.object_graph_error().map(|it| Error::ObjectGraph(it.clone()).to_string());
+        let error = summary.object_graph_error().map(|it| it.to_string());
         hand_over(&Comparison { verdict, tensors, graph, graph_detail, error })
     })
 }

@@ -1,7 +1,7 @@
 //! Notes on why a listing is not all of a model, or not under the names that it should have.
 
 use tensorwire::{ErrorKind, Missing, Model};
-use tensorwire_tools::Error;
+use tensorwire_tools::check_object_graph;
 
 use super::terminal::{self, Repeated};
 use crate::error::{self, Advised};
@@ -28,7 +28,7 @@ pub fn missing(all: &[Missing]) {
 /// Says that the object graph cannot be read, for a command that shows what comes from it.
 pub fn object_graph(model: &Model) {
     // The command tells of a file that cannot be opened anyway, and once is enough.
-    if let Some(error) = model.check_object_graph().err().filter(|e| e.kind() != ErrorKind::Io) {
-        terminal::warning(error::Error::from(Error::ObjectGraph(error)));
+    if let Some(error) = check_object_graph(model).err().filter(|e| e.kind() != ErrorKind::Io) {
+        terminal::warning(error::Error::from(error));
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use tensorwire::{Limit, Limits, Source};
 
+use crate::error::Cause;
 use crate::protobuf::error::{Error, Result};
 use crate::protobuf::pages::{Pages, Span};
 use crate::protobuf::scan::{Depth, Value};
@@ -70,7 +71,7 @@ impl ProtobufFile {
 
     /// Names this file in an error.
     pub(super) fn blame(&self, source: Error) -> crate::Error {
-        crate::Error::Protobuf { path: self.path.clone(), source }
+        crate::Error(Cause::Protobuf { path: self.path.clone(), source })
     }
 }
 

@@ -23,6 +23,7 @@ use self::message::ProtobufFile;
 pub use self::report::{Finding, Kind, Note, NoteKind, Report};
 use self::tf::{Loader, PathTracer};
 pub use self::unused::{UnusedBytes, unused_bytes};
+use crate::error::Cause;
 use crate::protobuf::{check, schema::Schema, tables};
 
 /// Looks at every node and accounts for every byte of a model. It runs nothing from it.
@@ -63,7 +64,7 @@ fn check_name(model: &Model) -> crate::Result<()> {
     if named == found {
         Ok(())
     } else {
-        Err(crate::Error::Misnamed { path: path.into(), named, found })
+        Err(crate::Error(Cause::Misnamed { path: path.into(), named, found }))
     }
 }
 

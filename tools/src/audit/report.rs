@@ -6,6 +6,7 @@ use std::{fmt, str::FromStr};
 use serde::Serialize;
 
 use crate::Error;
+use crate::error::Cause;
 use crate::text::{LONGEST, prefix};
 
 /// The most findings of one kind, or names in a note, that a report keeps.
@@ -84,7 +85,7 @@ impl FromStr for Kind {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::ALL.iter().find(|kind| kind.name() == name);
-        found.copied().ok_or_else(|| Error::NoSuchKind(name.into()))
+        found.copied().ok_or_else(|| Error(Cause::NoSuchKind(name.into())))
     }
 }
 

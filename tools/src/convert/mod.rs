@@ -34,6 +34,7 @@ pub use self::note::{Change, Note, Reason};
 pub use self::rename::Rename;
 pub use self::save::{ArrayValues, NamedArray, save};
 use self::target::Target;
+use crate::error::Cause;
 use crate::output::{Failure, Outputs};
 use crate::progress::{self, Progress};
 use crate::{Error, Item, Result, check_work, missing};
@@ -113,10 +114,14 @@ impl Converter {
     /// Casts floating-point tensors to one of [`FLOATS`], which the format must have.
     pub fn dtype(self, dtype: DType) -> Result<Self> {
         if !FLOATS.contains(&dtype) {
-            return Err(Error::NotAFloat(dtype));
+            return Err(Error(Cause::NotAFloat(dtype)));
         }
         if !self.target.has(dtype) {
-            return Err(Error::MissingDType { path: self.out, format: self.target.name(), dtype });
+            return Err(Error(Cause::MissingDType {
+                path: self.out,
+                format: self.target.name(),
+                dtype,
+            }));
         }
         Ok(Self { dtype: Some(dtype), ..self })
     }
@@ -166,7 +171,7 @@ impl Converter {
     ) -> Result<Report<'m>> {
         let missing = missing::only(model, missing::HARMLESS)?;
         if self.human_names {
-            model.check_object_graph().map_err(Error::ObjectGraph)?;
+            crate::check_object_graph(model)?;
         }
         let mut notes = Vec::new();
         let mut plan = self.choose_dtypes(items, &mut notes)?;
@@ -217,7 +222,7 @@ impl Converter {
             }
             if let Some(stored) = item.layout()?.coverage() {
                 let (tensor, elements) = (item.identity().to_string(), item.elements());
-                return Err(Error::Partial { tensor, stored, elements });
+                return Err(Error(Cause::Partial { tensor, stored, elements }));
             }
             let stored = item.dtype();
             let stored = if self.target.has(stored) { stored } else { stored.unquantized() };

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use wildcard::{Wildcard, WildcardBuilder};
 
+use crate::error::Cause;
 use crate::text::Name;
 use crate::{Error, Result};
 
@@ -69,7 +70,7 @@ impl Rename {
 }
 
 fn fault(rule: &str, reason: impl ToString) -> Error {
-    Error::Rename { rule: rule.into(), reason: reason.to_string() }
+    Error(Cause::Rename { rule: rule.into(), reason: reason.to_string() })
 }
 
 #[test]

@@ -7,6 +7,7 @@ use tensorwire::{DType, Source};
 
 use super::target::Target;
 use super::{Planned, checkpoint, npz, safetensors};
+use crate::error::Cause;
 use crate::output::{Failure, Outputs};
 use crate::text::Name;
 use crate::{Error, Progress, Result, progress};
@@ -60,10 +61,8 @@ fn plan<'a>(
     out: &Path,
 ) -> Result<Planned<'a, &'a NamedArray<'a>>> {
     let &NamedArray { name, dtype, shape, .. } = array;
-    let refuse = |reason: String| Error::Unsavable {
-        path: out.into(),
-        name: Name(name).to_string(),
-        reason,
+    let refuse = |reason: String| {
+        Error(Cause::Unsavable { path: out.into(), name: Name(name).to_string(), reason })
     };
     let len = shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size));
     let (bytes, fits) = match array.values {

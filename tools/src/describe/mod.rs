@@ -2,8 +2,6 @@
 //!
 //! The fields are their keys, which the command's manual explains.
 
-#![expect(missing_docs)]
-
 pub mod onnx;
 pub mod tf;
 mod weight;

@@ -51,6 +51,7 @@ use self::matching::Matching;
 pub use self::options::{Metric, Options};
 use self::scopes::Scopes;
 pub use self::summary::{Summary, Verdict};
+use crate::error::Cause;
 use crate::{Error, Item, Progress, Result, check_work, missing, pass};
 
 /// A comparison that is ready to run.
@@ -72,7 +73,7 @@ impl<'m> Diff<'m> {
     pub fn new(a: &'m Model, b: &'m Model, options: Options) -> Result<Self> {
         let Options { filter, tolerance, .. } = &options;
         if ![tolerance.absolute, tolerance.relative].iter().all(|x| x.is_finite() && *x >= 0.0) {
-            return Err(Error::Tolerance);
+            return Err(Error(Cause::Tolerance));
         }
         let lost_assets = |model| missing::only(model, &[MissingKind::LostAsset]);
         let missing = [lost_assets(a)?, lost_assets(b)?].concat();
@@ -81,7 +82,7 @@ impl<'m> Diff<'m> {
         if items.iter().all(Vec::is_empty) {
             drop((filter.select(a)?, filter.select(b)?));
             if !options.graph {
-                return Err(Error::NothingToCompare);
+                return Err(Error(Cause::NothingToCompare));
             }
         }
         for (model, items) in [a, b].into_iter().zip(&items) {

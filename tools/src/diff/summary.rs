@@ -2,6 +2,7 @@
 
 use super::finding::Status;
 use super::graph::{Graphs, NotCompared};
+use crate::error::{Cause, Error};
 
 /// The answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +60,8 @@ impl Summary {
 
     /// Why a checkpoint's object graph cannot be read, if it cannot. Human names, and so what the
     /// filters choose, are then unknown, and the comparison is incomplete.
-    pub fn object_graph_error(&self) -> Option<&tensorwire::Error> {
-        self.object_graph_error.as_ref()
+    pub fn object_graph_error(&self) -> Option<Error> {
+        self.object_graph_error.clone().map(|error| Error(Cause::ObjectGraph(error)))
     }
 
     /// Whether the models are equal. Their graphs count only [if asked](super::Options::graph).

@@ -7,7 +7,7 @@ use super::compression::Compression;
 use super::sources::{Reader, Shared};
 use super::unpacked::Unpacked;
 use super::{Input, RecordStream, Seekable};
-use crate::error::is_missing;
+use crate::error::{Cause, is_missing};
 use crate::{Error, Result};
 
 /// A model, and how it was stored.
@@ -158,7 +158,7 @@ impl Opener {
             (_, false) => self.options.open(path),
         };
         model.map_err(|error| match error.file() {
-            Some(file) if file != path && is_missing(&error) => Error::MissingFile(error),
+            Some(file) if file != path && is_missing(&error) => Error(Cause::MissingFile(error)),
             _ => error.into(),
         })
     }

@@ -12,6 +12,7 @@ use tensorwire::{ErrorKind, Limit, Limits};
 
 use super::compression::{Compression, Decompressor};
 use super::{Input, sources};
+use crate::error::Cause;
 use crate::{Error, Progress, Result, progress};
 
 /// So many bytes, compressed or not, hold the start of the first record.
@@ -80,10 +81,10 @@ impl RecordStream {
         use io::ErrorKind::{NotFound, PermissionDenied};
         match Self::open_any(input, limits) {
             Ok((stream, is_records)) => Ok(is_records.then_some(stream)),
-            Err(Error::Read { path, source })
+            Err(Error(Cause::Read { path, source }))
                 if !matches!(source.kind(), NotFound | PermissionDenied) =>
             {
-                Err(Error::Read { path, source })
+                Err(Error::read(&path, source))
             }
             Err(_) => Ok(None),
         }
@@ -102,6 +103,7 @@ impl RecordStream {
     }
 
     /// Takes over `reader`, which messages call `name`.
+    #[doc(hidden)]
     pub fn peek(
         name: &Path,
         mut reader: impl Read + Send + 'static,
@@ -125,11 +127,13 @@ impl RecordStream {
 
     /// Whether the first record starts as a tensor does. A model reads those in pieces, however
     /// large they are, where a stream holds each whole.
+    #[doc(hidden)]
     pub fn may_hold_tensors(&self) -> bool {
         self.start.is_like_tensor
     }
 
     /// Reads the rest into memory.
+    #[doc(hidden)]
     pub fn into_input(self) -> Result<Input> {
         Input::read(&self.name, self.stored)
     }
@@ -162,7 +166,7 @@ impl RecordStream {
             if stored > told {
                 progress.advance(stored - std::mem::replace(&mut told, stored));
             }
-            if progress.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+            if progress.is_cancelled() { Err(Error(Cause::Cancelled)) } else { Ok(()) }
         };
         let totals = progress::during(progress, activity, size, || {
             read_all(reader, explain, advance, visit)
@@ -285,15 +289,15 @@ impl Origin {
         let (path, compression) = (self.name.clone(), self.compression);
         match (cause, compression) {
             (Some(cause), Some(_)) if cause.kind() == io::ErrorKind::QuotaExceeded => {
-                Error::Work { path, allowed: self.work }
+                Error(Cause::Work { path, allowed: self.work })
             }
             (Some(cause), Some(compression)) => {
                 let place = error.record().unwrap_or(0);
                 let source =
                     io::Error::new(cause.kind(), format!("{cause} (after {place} records)"));
-                Error::Decompress { path, compression: compression.name(), source }
+                Error(Cause::Decompress { path, compression: compression.name(), source })
             }
-            _ => Error::InFile { path, source: error },
+            _ => Error(Cause::InFile { path, source: error }),
         }
     }
 }

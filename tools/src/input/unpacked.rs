@@ -9,6 +9,7 @@ use super::compression::{Compression, Decompressor};
 use super::sources::{self, Reader, Shared};
 use super::spill::{self, Failure};
 use super::stream;
+use crate::error::Cause;
 use crate::{Error, Result};
 
 pub struct Unpacked<'a> {
@@ -48,15 +49,21 @@ impl<'a> Unpacked<'a> {
     /// The error for a stream that is unclosed, and must not be.
     pub fn truncated(&self) -> Error {
         let source = io::Error::new(io::ErrorKind::UnexpectedEof, "the stream was never closed");
-        Error::Decompress { path: self.path.into(), compression: self.compression.name(), source }
+        Error(Cause::Decompress {
+            path: self.path.into(),
+            compression: self.compression.name(),
+            source,
+        })
     }
 }
 
 pub fn explain(failure: Failure, path: &Path, compression: &'static str, limits: &Limits) -> Error {
     let path = path.into();
     match failure {
-        Failure::TooLarge => Error::Expansion { path, allowed: limits.get(Limit::Expansion) },
-        Failure::Read(source) => Error::Decompress { path, compression, source },
-        Failure::Write(source) => Error::Spill { path, source },
+        Failure::TooLarge => {
+            Error(Cause::Expansion { path, allowed: limits.get(Limit::Expansion) })
+        }
+        Failure::Read(source) => Error(Cause::Decompress { path, compression, source }),
+        Failure::Write(source) => Error(Cause::Spill { path, source }),
     }
 }

@@ -27,6 +27,7 @@ pub use self::problem::{Problem, Status};
 pub use self::records::{RecordProblem, check_records};
 pub use self::run::{Checkpoint, checkpoints};
 pub use self::summary::{Summary, Verdict};
+use crate::error::Cause;
 use crate::{Error, Item, Progress, Totals, check_work, pass};
 
 /// A file of records whose index would take more is [streamed](crate::Opener::open_or_stream).
@@ -63,5 +64,5 @@ pub fn check<'m, E: From<Error>>(
         summary.add(layout, problem.as_deref());
         problem.map_or(Ok(()), |problem| report(*problem))
     })?;
-    if progress.is_cancelled() { Err(Error::Cancelled.into()) } else { Ok(summary) }
+    if progress.is_cancelled() { Err(Error(Cause::Cancelled).into()) } else { Ok(summary) }
 }

@@ -4,7 +4,7 @@ use tensorwire::tf::{Record, RecordKind};
 use tensorwire::{DType, ErrorKind, NonFinite, Tensor};
 
 use super::{Status, Summary};
-use crate::error::is_corrupt;
+use crate::error::{Cause, is_corrupt};
 use crate::input::Step;
 use crate::{Error, Filter, Progress, RecordStream, values};
 
@@ -78,7 +78,7 @@ pub fn check_records<E: From<Error>>(
         reported
     })?;
     if summary.tensors == 0 && left_out > 0 {
-        return Err(Error::NothingSelected { tensors: left_out }.into());
+        return Err(Error(Cause::NothingSelected { tensors: left_out }).into());
     }
     Ok(Summary { records: Some(totals), ..summary })
 }

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use tensorwire::{ErrorKind, tf};
 
+use crate::error::Cause;
 use crate::{Error, Input, Result};
 
 /// One checkpoint of a training run.
@@ -31,7 +32,7 @@ pub fn checkpoints(input: &Input) -> Result<Vec<Checkpoint>> {
         Err(error) => {
             let path = error.file().unwrap_or(folder).into();
             let is_lost = error.kind() == ErrorKind::Io;
-            let error = if is_lost { Error::MissingFile(error) } else { error.into() };
+            let error = if is_lost { Error(Cause::MissingFile(error)) } else { error.into() };
             Checkpoint { path, error: Some(error) }
         }
     };

@@ -113,11 +113,11 @@ pub fn run(args: &Args) -> Result<Answer> {
         false => print_table(diff, args.graph, out)?,
     };
     // A file that cannot be opened has been named already, unless the filters left it out.
-    let is_told = |error: &tensorwire::Error| {
+    let is_told = |error: &tensorwire_tools::Error| {
         error.kind() == ErrorKind::Io && summary.count(Status::Unreadable) > 0
     };
     if let Some(error) = summary.object_graph_error().filter(|error| !is_told(error)) {
-        terminal::error(Error::from(tensorwire_tools::Error::ObjectGraph(error.clone())));
+        terminal::error(Error::from(error));
     }
     match summary.graphs() {
         Graphs::NotCompared(why) if args.graph => terminal::error(words::not_compared(why)),

@@ -11,7 +11,7 @@ use super::Loader;
 use crate::audit::message::ProtobufFile;
 use crate::audit::report::excerpt;
 use crate::audit::{Finding, Kind, Report};
-use crate::error::is_missing;
+use crate::error::{Cause, is_missing};
 use crate::{Error, Result, dump};
 
 pub(in crate::audit) const METADATA_FILE: &str = "keras_metadata.pb";
@@ -135,9 +135,10 @@ fn check_syntax(json: &str, file: Option<&Path>) -> Result<()> {
     // Python writes and reads these two, which JSON lacks.
     let standard = json.replace("NaN", "0").replace("Infinity", "0");
     match serde_json::from_str::<IgnoredAny>(&standard) {
-        Err(error) if !json.is_empty() => {
-            Err(Error::KerasMetadata { path: file.map(Into::into), cause: error.to_string() })
-        }
+        Err(error) if !json.is_empty() => Err(Error(Cause::KerasMetadata {
+            path: file.map(Into::into),
+            cause: error.to_string(),
+        })),
         _ => Ok(()),
     }
 }

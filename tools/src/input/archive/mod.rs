@@ -14,7 +14,7 @@ use tensorwire::{Limits, Model, Options, Store};
 use self::members::{Contents, Form, Members};
 use super::sources::{self, Part, Shared};
 use super::{spill, unpacked};
-use crate::error::{ArchiveFault, is_missing};
+use crate::error::{ArchiveFault, Cause, is_missing};
 use crate::{Error, Result};
 
 pub struct Archive {
@@ -114,7 +114,9 @@ impl Archive {
         let file = error.file().unwrap_or(path.as_ref()).to_string_lossy();
         let failure = self.state().failures.remove(&*file);
         let is_lost = is_missing(&error) && file != path;
-        failure.unwrap_or_else(|| if is_lost { Error::MissingFile(error) } else { error.into() })
+        failure.unwrap_or_else(|| {
+            if is_lost { Error(Cause::MissingFile(error)) } else { error.into() }
+        })
     }
 
     /// Unpacks a file of the model, or checks its checksum. One that is missing is no fault here.

@@ -1,5 +1,4 @@
 use tensorwire_testing::wire::{message, tf};
-use tensorwire_tools::Error;
 
 use super::*;
 
@@ -16,7 +15,8 @@ fn functions(functions: &[(&[u8], &str, f32)]) -> Model {
 #[test]
 fn no_tensors_are_not_equal_tensors() {
     let (empty, one) = (model([]), model([floats("w", &[], &[1.0])]));
-    assert!(matches!(Diff::new(&empty, &empty, Options::new()), Err(Error::NothingToCompare)));
+    let error = Diff::new(&empty, &empty, Options::new()).unwrap_err();
+    assert!(error.to_string().ends_with("nothing to compare"));
     assert_eq!(counts(&empty, &one, Options::new()), [(Status::Added, 1)]);
 }
 

@@ -1,22 +1,15 @@
-use std::error::Error as _;
+//! Every way in which a call can fail, with its message.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tensorwire::{DType, ErrorKind, Limit};
+use tensorwire::DType;
 
-/// A result whose error is, by default, this crate's.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Why a call could not answer.
-///
-/// A message may hold text from a file: see [`Safe`](crate::text::Safe).
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each message says what its fields are")]
-pub enum Error {
+pub(crate) enum Cause {
     /// A model, or a tensor in it, cannot be read.
     #[error(transparent)]
-    Library(#[from] tensorwire::Error),
+    Library(tensorwire::Error),
 
     /// The model is there, but a file that it needs in order to open is not.
     #[error(transparent)]
@@ -61,22 +54,22 @@ pub enum Error {
     #[error("{}: cannot decompress {compression}: {source}", path.display())]
     Decompress { path: PathBuf, compression: &'static str, source: io::Error },
 
-    /// A compressed stream holds more than [`Limit::Expansion`] allows.
+    /// A compressed stream holds more than the expansion limit allows.
     #[error(
         "{}: decompressing it would pass the expansion limit of {allowed} bytes",
         path.display()
     )]
     Expansion { path: PathBuf, allowed: u64 },
 
-    /// Decompressing a stream would take more than [`Limit::Work`] allows.
+    /// Decompressing a stream would take more than the work limit allows.
     #[error("{}: decompressing it would pass the work limit of {allowed} bytes", path.display())]
     Work { path: PathBuf, allowed: u64 },
 
-    /// What has to be kept of a file takes more than [`Limit::Memory`] allows.
+    /// What has to be kept of a file takes more than the memory limit allows.
     #[error("{}: {what} would pass the memory limit of {allowed} bytes", path.display())]
     Memory { path: PathBuf, what: &'static str, allowed: u64 },
 
-    /// Loading fills or sparse tensors would take more than [`Limit::Expansion`] allows.
+    /// Loading fills or sparse tensors would take more than the expansion limit allows.
     #[error("expanding the values would pass the expansion limit of {allowed} bytes")]
     Filling { allowed: u64 },
 
@@ -122,7 +115,7 @@ pub enum Error {
 
     /// External data that was to be copied does not have its declared checksum.
     #[error(transparent)]
-    FileChecksum(#[from] crate::verify::FileProblem),
+    FileChecksum(crate::verify::FileProblem),
 
     /// An aligned model would not find its external data.
     #[error(
@@ -160,132 +153,4 @@ impl std::fmt::Display for Prefix<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.0.map_or(Ok(()), |path| write!(f, "{}: ", path.display()))
     }
-}
-
-impl Error {
-    /// The library's error, if this is one.
-    pub fn library(&self) -> Option<&tensorwire::Error> {
-        let (Self::Library(error)
-        | Self::MissingFile(error)
-        | Self::ObjectGraph(error)
-        | Self::InFile { source: error, .. }) = self
-        else {
-            return None;
-        };
-        Some(error)
-    }
-
-    /// The nearest of the library's kinds of error.
-    pub fn kind(&self) -> ErrorKind {
-        match (self.library(), self.limit()) {
-            (Some(error), _) => error.kind(),
-            (_, Some(limit)) => ErrorKind::Limit(limit),
-            _ if self.is_damage() => ErrorKind::Malformed,
-            _ => match self {
-                Self::Read { .. }
-                | Self::Write { .. }
-                | Self::Spill { .. }
-                | Self::Decompress { .. } => ErrorKind::Io,
-                Self::MissingWeights(_) | Self::Protobuf { .. } | Self::KerasMetadata { .. } => {
-                    ErrorKind::Malformed
-                }
-                Self::FileChecksum(_) => ErrorKind::Checksum,
-                Self::Archive { .. } | Self::Misnamed { .. } => ErrorKind::UnknownFormat,
-                Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
-                Self::Cancelled => ErrorKind::Cancelled,
-                _ => ErrorKind::Mismatch,
-            },
-        }
-    }
-
-    /// The file that it is about, if that is known.
-    pub fn file(&self) -> Option<&Path> {
-        match self {
-            Self::InFile { path, .. }
-            | Self::Read { path, .. }
-            | Self::Decompress { path, .. }
-            | Self::Expansion { path, .. }
-            | Self::Work { path, .. }
-            | Self::Memory { path, .. }
-            | Self::Archive { path, .. }
-            | Self::Write { path, .. }
-            | Self::BadOutput { path, .. } => Some(path),
-            Self::MissingWeights(missing) => missing.file(),
-            _ => self.library()?.file(),
-        }
-    }
-
-    /// The limit that is in the way, if one is.
-    pub fn limit(&self) -> Option<Limit> {
-        if let Self::Protobuf { source: crate::dump::Error::Limit(limit, _), .. } = self {
-            return Some(*limit);
-        }
-        match (self, self.library().map(tensorwire::Error::kind)) {
-            (_, Some(ErrorKind::Limit(limit))) => Some(limit),
-            (Self::Expansion { .. } | Self::Filling { .. }, _) => Some(Limit::Expansion),
-            (Self::Work { .. }, _) => Some(Limit::Work),
-            (Self::Memory { .. }, _) => Some(Limit::Memory),
-            _ => None,
-        }
-    }
-
-    /// Whether it shows that the input is damaged. After other errors it may still be sound.
-    pub fn is_damage(&self) -> bool {
-        match self {
-            Self::Decompress { source, .. } => shows_damage(source),
-            Self::Archive { is_damage, .. } => *is_damage,
-            _ => matches!(self, Self::MissingFile(_)) || self.library().is_some_and(is_corrupt),
-        }
-    }
-
-    pub(crate) fn read(path: &Path, source: io::Error) -> Self {
-        Self::Read { path: path.into(), source }
-    }
-
-    pub(crate) fn bad_output(path: &Path, reason: &'static str) -> Self {
-        Self::BadOutput { path: path.into(), reason }
-    }
-}
-
-/// What is wrong with an archive, before its path is added.
-pub(crate) enum ArchiveFault {
-    Damaged(String),
-    Refused(String),
-    /// Its list of members is past this limit.
-    Memory(u64),
-    Read(io::Error),
-}
-
-impl From<io::Error> for ArchiveFault {
-    fn from(cause: io::Error) -> Self {
-        if shows_damage(&cause) { Self::Damaged(cause.to_string()) } else { Self::Read(cause) }
-    }
-}
-
-impl ArchiveFault {
-    pub fn of(self, path: &Path) -> Error {
-        let path = path.into();
-        match self {
-            Self::Damaged(reason) => Error::Archive { path, reason, is_damage: true },
-            Self::Refused(reason) => Error::Archive { path, reason, is_damage: false },
-            Self::Memory(allowed) => {
-                Error::Memory { path, what: "the list of its members", allowed }
-            }
-            Self::Read(source) => Error::Read { path, source },
-        }
-    }
-}
-
-fn shows_damage(cause: &io::Error) -> bool {
-    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-    matches!(cause.kind(), InvalidInput | InvalidData | UnexpectedEof)
-}
-
-pub(crate) fn is_corrupt(error: &tensorwire::Error) -> bool {
-    matches!(error.kind(), ErrorKind::Malformed | ErrorKind::Checksum)
-}
-
-pub(crate) fn is_missing(error: &tensorwire::Error) -> bool {
-    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
-    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::NotFound)
 }
