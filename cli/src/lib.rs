@@ -44,7 +44,7 @@ enum Command {
 }
 
 /// How a command ended, once it has said all that it has to say.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Answer {
     Fine = 0,
     /// Damaged, or different.

@@ -1,15 +1,17 @@
 //! `tensorwire audit`.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use console::style;
+use console::{StyledObject, style};
+use tensorwire::Format;
 use tensorwire_tools::audit::{self, Finding, Kind, Note, NoteKind, Report};
+use tensorwire_tools::without_secrets;
 
 use crate::Answer;
 use crate::error::{Error, Result};
-use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::ui::json;
 use crate::ui::terminal::{self, IgnoreClosedPipe};
 use crate::ui::text::{self, Count, Name, Plural, Safe};
@@ -23,11 +25,12 @@ const SHOWN: usize = 5;
 Examples:
   tensorwire audit saved_model/
   tensorwire audit model.onnx --allow unused_bytes --json
+  tensorwire audit downloads/*
 
 Exit status: 0 no finding, 1 a finding, 2 a part of the model could not be read.")]
 pub struct Args {
-    #[arg(help = PATH_HELP)]
-    path: PathBuf,
+    #[arg(help = PATH_HELP, value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -43,42 +46,110 @@ fn kinds() -> impl TypedValueParser<Value = Kind> {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path, Reads::Structure)?;
-    let mut report = audit::audit(&model);
-    let answer = match (report.errors.is_empty(), report.is_ok(&args.allow)) {
-        (false, _) => Answer::Unknown,
-        (true, false) => Answer::No,
-        (true, true) => Answer::Fine,
-    };
-    let errors: Vec<_> = report.errors.drain(..).map(|e| text::message(Error::from(e))).collect();
-    errors.iter().for_each(terminal::error);
-
+    input::check_stdin_once(&args.paths)?;
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    if args.json {
+    let answer = match (&args.paths[..], args.json) {
+        ([path], false) => Audit::of(path, args)?.write_text(&mut out)?,
+        ([path], true) => {
+            let audit = Audit::of(path, args)?;
+            let mut object = json::Object::new(&mut out);
+            audit.write_json(&mut object)?;
+            object.finish()?;
+            audit.answer
+        }
+        (_, false) => several_as_text(args, &mut out)?,
+        (_, true) => several_as_json(args, &mut out)?,
+    };
+    out.flush()?;
+    Ok(answer)
+}
+
+fn several_as_text(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
+    let mut answers = Vec::new();
+    for path in &args.paths {
+        terminal::heading(out, path)?;
+        answers.push(match Audit::of(path, args) {
+            Ok(audit) => audit.write_text(out)?,
+            Err(error) => {
+                writeln!(out, "{}: {}", word(Answer::Unknown), Safe(&text::message(error)))?;
+                Answer::Unknown
+            }
+        });
+        writeln!(out)?;
+    }
+    let worst = answers.iter().copied().max().unwrap_or(Answer::Unknown);
+    let count = |wanted| answers.iter().filter(|&&answer| answer == wanted).count() as u64;
+    write!(out, "{}: {}", word(worst), Plural(answers.len() as u64, "model"))?;
+    let problems = [(count(Answer::No), "not ok"), (count(Answer::Unknown), "incomplete")];
+    text::print_counts(out, problems).map(|()| worst)
+}
+
+fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
+    let (mut object, mut worst) = (json::Object::new(out), Answer::Fine);
+    object.list("models")?;
+    for path in &args.paths {
+        let mut model = object.object_item()?;
+        model.field("path", without_secrets(path).to_string_lossy())?;
+        worst = worst.max(match Audit::of(path, args) {
+            Ok(audit) => audit.write_json(&mut model).map(|()| audit.answer)?,
+            Err(error) => model.fail(&error).map(|()| Answer::Unknown)?,
+        });
+        model.finish()?;
+    }
+    object.field("ok", worst == Answer::Fine)?;
+    object.finish().map(|()| worst)
+}
+
+/// What was found in one model.
+struct Audit<'a> {
+    format: Format,
+    report: Report,
+    errors: Vec<String>,
+    allow: &'a [Kind],
+    answer: Answer,
+}
+
+impl<'a> Audit<'a> {
+    /// Tells standard error of the parts that cannot be read.
+    fn of(path: &Path, args: &'a Args) -> Result<Self> {
+        let model = args.input.open(path, Reads::Structure)?;
+        let mut report = audit::audit(&model);
+        let answer = match (report.errors.is_empty(), report.is_ok(&args.allow)) {
+            (false, _) => Answer::Unknown,
+            (true, false) => Answer::No,
+            (true, true) => Answer::Fine,
+        };
+        let errors: Vec<_> =
+            report.errors.drain(..).map(|e| text::message(Error::from(e))).collect();
+        errors.iter().for_each(terminal::error);
+        Ok(Self { format: model.format(), report, errors, allow: &args.allow, answer })
+    }
+
+    fn write_json(&self, object: &mut json::Object<impl Write>) -> io::Result<()> {
+        let Self { report, allow, .. } = self;
         let (allowed, findings): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|finding| args.allow.contains(&finding.kind));
-        let mut object = json::Object::new(out);
-        object.field("ok", answer == Answer::Fine)?;
+            report.findings.iter().partition(|finding| allow.contains(&finding.kind));
+        object.field("ok", self.answer == Answer::Fine)?;
         for (key, findings) in [("findings", findings), ("allowed", allowed)] {
             object.list(key)?;
             findings.into_iter().try_for_each(|finding| object.item(finding))?;
         }
-        object.field("format", model.format().name())?;
+        object.field("format", self.format.name())?;
         object.field("counts", &report.counts)?;
         object.list("notes")?;
         report.notes.iter().try_for_each(|note| object.item(note))?;
-        object.field("errors", errors)?;
-        object.field("ops", &report.ops)?;
-        object.finish()?;
-    } else {
-        for finding in &report.findings {
-            print(finding, args.allow.contains(&finding.kind), &mut out)?;
+        object.field("errors", &self.errors)?;
+        object.field("ops", &report.ops)
+    }
+
+    fn write_text(&self, out: &mut impl Write) -> io::Result<Answer> {
+        for finding in &self.report.findings {
+            print(finding, self.allow.contains(&finding.kind), out)?;
         }
         out.flush()?;
-        report.notes.iter().for_each(tell);
-        conclude(&report, &args.allow, answer, &mut out)?;
+        self.report.notes.iter().for_each(tell);
+        conclude(&self.report, self.allow, self.answer, out).map(|()| self.answer)
     }
-    Ok(answer)
 }
 
 fn print(finding: &Finding, is_allowed: bool, out: &mut impl Write) -> io::Result<()> {
@@ -126,13 +197,8 @@ fn conclude(
         let counts = report.counts.iter().filter(|(kind, _)| allow.contains(kind) == is_allowed);
         counts.map(|(_, count)| count).sum::<u64>()
     };
-    let verdict = match answer {
-        Answer::Fine => style("ok").green(),
-        Answer::No => style("not ok").red(),
-        Answer::Unknown => style("incomplete").red(),
-    };
     let nodes = Plural(report.ops.values().sum(), "node");
-    write!(out, "{}: {} in {nodes}", verdict.bold(), Plural(count(false), "finding"))?;
+    write!(out, "{}: {} in {nodes}", word(answer), Plural(count(false), "finding"))?;
     if let allowed @ 1.. = count(true) {
         write!(out, ", and {} allowed", Count(allowed))?;
     }
@@ -141,4 +207,13 @@ fn conclude(
     }
     writeln!(out)?;
     out.flush()
+}
+
+fn word(answer: Answer) -> StyledObject<&'static str> {
+    let word = match answer {
+        Answer::Fine => style("ok").green(),
+        Answer::No => style("not ok").red(),
+        Answer::Unknown => style("incomplete").red(),
+    };
+    word.bold()
 }

@@ -145,6 +145,13 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+pub fn check_stdin_once(paths: &[impl AsRef<Path>]) -> Result<()> {
+    if paths.iter().filter(|path| is_stdin(path.as_ref())).count() > 1 {
+        bail!("standard input can be read only once");
+    }
+    Ok(())
+}
+
 fn stdin() -> Result<io::Stdin> {
     if io::stdin().is_terminal() {
         bail!("standard input is a terminal; pipe a file in, or give its path");

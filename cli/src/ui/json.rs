@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::ui::text;
+use crate::error::Error;
+use crate::ui::{terminal, text};
 
 pub struct Object<W> {
     out: W,
@@ -41,6 +42,13 @@ impl<W: Write> Object<W> {
     pub fn object_item(&mut self) -> io::Result<Object<&mut W>> {
         self.start_item()?;
         Ok(Object { margin: format!("{}    ", self.margin), ..Object::new(&mut self.out) })
+    }
+
+    /// Says here and on standard error that a model cannot be opened.
+    pub fn fail(&mut self, error: &Error) -> io::Result<()> {
+        terminal::error(error);
+        self.field("ok", false)?;
+        self.field("error", text::message(error))
     }
 
     pub fn finish(mut self) -> io::Result<()> {

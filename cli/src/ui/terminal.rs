@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::Path;
 
 use console::{StyledObject, style};
+use tensorwire_tools::without_secrets;
 
 use crate::ui::text::{self, Count, Safe};
 
@@ -36,6 +38,12 @@ impl<W: Write> Write for IgnoreClosedPipe<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.attempt(W::flush)
     }
+}
+
+/// Names one of several models, before any message about it.
+pub fn heading(out: &mut impl Write, path: &Path) -> io::Result<()> {
+    writeln!(out, "{}", style(Safe(&without_secrets(path).to_string_lossy())).bold())?;
+    out.flush()
 }
 
 pub fn error(message: impl Display) {

@@ -1,6 +1,7 @@
 //! Names, counts and sizes, as people read them.
 
 use std::fmt::{self, Display, Write};
+use std::io;
 
 pub use tensorwire_tools::text::{Count, LONGEST, Name, Plural, Safe, is_unsafe, prefix};
 
@@ -43,6 +44,17 @@ pub fn rounded(value: f64) -> String {
         Ok(_) if (1e3..1e7).contains(&value.abs()) => format!("{value:.0}"),
         _ => scientific,
     }
+}
+
+/// Ends a line with the counts that are not zero.
+pub fn print_counts(
+    out: &mut impl io::Write,
+    counts: impl IntoIterator<Item = (u64, &'static str)>,
+) -> io::Result<()> {
+    for (count, what) in counts.into_iter().filter(|&(count, _)| count > 0) {
+        write!(out, "; {} {what}", Count(count))?;
+    }
+    writeln!(out)
 }
 
 #[cfg(test)]

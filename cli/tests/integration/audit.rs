@@ -54,3 +54,22 @@ fn info_gives_the_total_of_unused_bytes() {
     assert_eq!(pipe(1, &["audit", "-", "--json"], &model).json()["findings"][0]["bytes"], 2052);
     assert_eq!(run(0, &["info", "mlp.onnx", "--json"]).json()["unused_bytes"], 0);
 }
+
+#[test]
+fn several_models_are_each_audited_and_the_worst_counts() {
+    assert_has(&run(0, &["audit", "audit/table", "mlp.onnx"]).stdout, "\nok: 2 models\n");
+    let text = pipe(1, &["audit", "-", "mlp.onnx"], WRITES).stdout;
+    assert_has(&text, "mlp.onnx\nok: 0 findings in 4 nodes\n\nnot ok: 2 models; 1 not ok\n");
+    let text = pipe(2, &["audit", "README.md", "-", "mlp.onnx"], WRITES).stdout;
+    assert_has(&text, "incomplete: 3 models; 1 not ok; 1 incomplete\n");
+
+    let report = pipe(2, &["audit", "README.md", "-", "mlp.onnx", "--json"], WRITES).json();
+    let [text, writes, sound] = [0, 1, 2].map(|position| &report["models"][position]);
+    assert_eq!(
+        [&report["ok"], &text["ok"], &writes["ok"], &sound["ok"]],
+        [false, false, false, true]
+    );
+    assert_has(text["error"].as_str().unwrap(), "plain text");
+    assert_eq!([&writes["findings"][0]["op"], &sound["path"]], ["WriteFile", "mlp.onnx"]);
+    assert_has(&pipe(2, &["audit", "-", "-"], WRITES).stderr, "only once");
+}

@@ -6,7 +6,6 @@ mod report;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use console::style;
 use tensorwire::Format;
 use tensorwire_tools::verify::{self, Summary, Verdict};
 use tensorwire_tools::{Contents, without_secrets};
@@ -14,11 +13,10 @@ use tensorwire_tools::{Contents, without_secrets};
 use self::record::{FileRecord, MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::ui::terminal::{self, IgnoreClosedPipe};
-use crate::ui::text::{self, Safe};
 use crate::ui::{json, progress::Bar};
 
 /// Read everything, check every checksum, and name each damaged tensor
@@ -51,9 +49,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    if args.paths.iter().filter(|path| input::is_stdin(path)).count() > 1 {
-        bail!("standard input can be read only once");
-    }
+    input::check_stdin_once(&args.paths)?;
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
     let verdict = match (&args.paths[..], args.json) {
         ([path], true) if !args.all_checkpoints => one_as_json(args, path, &mut out)?,
@@ -92,9 +88,7 @@ fn one_as_json(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict
 fn several_as_text(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let mut verdicts = Vec::new();
     for (path, lost) in models(args) {
-        writeln!(out, "{}", style(Safe(&without_secrets(&path).to_string_lossy())).bold())?;
-        // A note about this model must come after its name.
-        out.flush()?;
+        terminal::heading(out, &path)?;
         verdicts.push(match lost.map_or_else(|| write_text(args, &path, out), Err) {
             Err(error @ Error::Write(_)) => return Err(error),
             Err(error) => report::print_failure(out, verdict_of(&error), &error)?,
@@ -183,9 +177,7 @@ fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -
 }
 
 fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verdict> {
-    object.field("ok", false)?;
-    object.field("error", text::message(&error))?;
-    terminal::error(&error);
+    object.fail(&error)?;
     Ok(verdict_of(&error))
 }
 

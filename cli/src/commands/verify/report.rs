@@ -9,7 +9,7 @@ use tensorwire_tools::UnreadableFiles;
 use tensorwire_tools::verify::{Status, Summary, Verdict};
 
 use super::record::Record;
-use crate::ui::text::{self, Count, Name, Plural, Safe, Size};
+use crate::ui::text::{self, Count, Name, Plural, Safe, Size, print_counts};
 use crate::ui::unreadable::WholeFile;
 
 /// The text for one model.
@@ -130,17 +130,6 @@ pub fn print_total(out: &mut impl Write, verdicts: &[Verdict]) -> io::Result<Ver
     write!(out, "{}: {}", word(worst), Plural(verdicts.len() as u64, "model"))?;
     let problems = [(count(Verdict::Failed), "failed"), (count(Verdict::Incomplete), "incomplete")];
     print_counts(out, problems).map(|()| worst)
-}
-
-/// Ends a line with the counts that are not zero.
-fn print_counts(
-    out: &mut impl Write,
-    counts: impl IntoIterator<Item = (u64, &'static str)>,
-) -> io::Result<()> {
-    for (count, what) in counts.into_iter().filter(|&(count, _)| count > 0) {
-        write!(out, "; {} {what}", Count(count))?;
-    }
-    writeln!(out)
 }
 
 fn word(verdict: Verdict) -> StyledObject<&'static str> {
