@@ -125,7 +125,7 @@ fn one_tensor_is_verified_on_several_threads() {
 #[test]
 fn varints_are_split_and_still_counted() {
     const IDS: usize = 1_100_000;
-    let id = |i: usize| (i * 7919 % 50_257) as i64 - i64::from(i.is_multiple_of(1000)) * 60_000;
+    let id = |i: usize| i as i64 * 7919 % 50_257 - i64::from(i.is_multiple_of(1000)) * 60_000;
     let run = |len| (0..len).fold(message(), |run, i| run.varint(id(i) as u64));
     let exact =
         |len| onnx::tensor("w", onnx::INT64, &[IDS as i64]).bytes(onnx::INT64_DATA, run(len));
