@@ -25,8 +25,8 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
                 (tensors, error!(Malformed, "the index names this shard, which lacks the tensor"))
             }
             Err(error) if matches!(error.kind(), ErrorKind::Limit(_)) => return Err(error),
-            // A read that failed may succeed later, and the model would still list no shapes.
-            Err(error) if error.kind() == ErrorKind::Io && lister.files.size(file).is_ok() => {
+            // The failure may pass, and the model would still lack what only this shard says.
+            Err(error) if error.kind() == ErrorKind::Io && !error.is_not_found() => {
                 return Err(error);
             }
             Err(error) => (Vec::new(), error),

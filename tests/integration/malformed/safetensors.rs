@@ -1,8 +1,14 @@
 //! safetensors files, and indexes of shards.
 
+use std::collections::HashSet;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
 use tensorwire::ErrorKind::{Forbidden, Io, Limit, UnknownFormat, Unsupported};
 use tensorwire::{Format, Limit::Memory, Limit::Rank, Limits, Options};
 use tensorwire_testing::files::Files;
+use tensorwire_testing::sources::Server;
 use tensorwire_testing::testdata::case;
 
 use super::{Fault, fault, load, malformed, refusals, verify};
@@ -76,4 +82,23 @@ refusals! { check_shards:
     missing_shard: |files| _ = files.0.pop() => fault(Io, "00002-of").of("a");
     shard_of_another_model: |files| files.0[2].1 = file("{}", 0) => malformed("lacks").of("a");
     shard_that_is_an_error_page: |files| files.0[2].1 = "<html>".into() => fault(UnknownFormat, "HTML").of("a");
+}
+
+/// Only a shard knows its shapes, and the tensors that the index forgets.
+#[test]
+fn shard_that_fails_for_a_moment() {
+    let mut files = case("arrays/sharded").files();
+    files.0[0].1 = index(&format!(r#"{{"b":"{}"}}"#, files.0[1].0));
+    let server = Arc::new(Server::default());
+    server.fails_one_in.store(8, Relaxed);
+    let outcomes: HashSet<_> = (0..100)
+        .map(|_| server.open(&files, &Options::new()).map(|it| it.len()).map_err(|e| e.kind()))
+        .collect();
+    assert_eq!(outcomes, [Ok(2), Err(Io)].into());
+
+    let busy = Options::new().open_with("model.safetensors.index.json", move |name| {
+        let index = name.ends_with(".json").then(|| files.0[0].1.clone());
+        index.ok_or(io::ErrorKind::TimedOut.into())
+    });
+    assert_eq!(busy.unwrap_err().kind(), Io);
 }
