@@ -80,14 +80,14 @@ pub struct OnnxTensor {
 
 /// TensorFlow's dtypes from 1 on, each with the number of its typed field.
 #[rustfmt::skip]
-pub const TF_DTYPES: [(DType, u32); 33] = {
+pub const TF_DTYPES: [(DType, u32); 34] = {
     use DType::*;
     [
         (F32, 5), (F64, 6), (I32, 7), (U8, 7), (I16, 7), (I8, 7), (String, 8), (C64, 9), (I64, 10),
         (Bool, 11), (QI8, 7), (QU8, 7), (QI32, 7), (BF16, 13), (QI16, 7), (QU16, 7), (U16, 7),
         (C128, 12), (F16, 13), (Resource, 14), (Variant, 15), (U32, 16), (U64, 17), (F8E5M2, 18),
         (F8E4M3FN, 18), (F8E4M3FNUZ, 18), (F8E4M3B11FNUZ, 18), (F8E5M2FNUZ, 18), (I4, 7), (U4, 7),
-        (I2, 7), (U2, 7), (F4E2M1FN, 18),
+        (I2, 7), (U2, 7), (F4E2M1FN, 18), (F8E8M0FNU, 18),
     ]
 };
 
