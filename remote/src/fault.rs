@@ -1,18 +1,27 @@
-//! Errors in this crate's own words. Those of `object_store` quote URLs and replies, which hold secrets.
+//! Errors in this crate's own words. Those of `object_store` and `reqwest` quote URLs and replies,
+//! which can hold secrets.
 
+use std::error::Error;
 use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use reqwest::Response;
+
+use crate::client::header;
+
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub kind: ErrorKind,
     pub message: String,
-    /// Whether to try again. The requests themselves have been retried already.
-    pub may_pass: bool,
+    /// The least pause before another try, if one could succeed.
+    pub retry_after: Option<Duration>,
 }
 
 impl Fault {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), may_pass: false }
+        Self { kind, message: message.into(), retry_after: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -23,26 +32,48 @@ impl Fault {
         Self::new(ErrorKind::Other, message)
     }
 
-    pub fn passing(message: impl Into<String>) -> Self {
-        Self { may_pass: true, ..Self::other(message) }
-    }
-
     pub fn changed() -> Self {
         Self::other("it has changed since the model was opened")
     }
 
-    pub fn of_status(status: u16) -> Self {
+    pub fn transient(self) -> Self {
+        Self { retry_after: Some(Duration::ZERO), ..self }
+    }
+
+    /// Keeps the library from taking this for a file or a folder that it can do without.
+    pub fn fatal(self) -> Self {
+        Self::other(self.message)
+    }
+
+    pub fn of_status(response: &Response) -> Self {
+        let status = response.status().as_u16();
+        let is_transient = matches!(status, 408 | 429 | 500..);
         let (kind, what) = match status {
-            200 => (ErrorKind::Other, "the server ignores Range, so download the file first"),
-            206 => (ErrorKind::Other, "the server answers with another range, or with no size"),
             300..=399 => (ErrorKind::Other, "the server redirects, which is not followed here"),
             401 | 403 => (ErrorKind::PermissionDenied, "access is denied; check the credentials"),
             404 | 410 => (ErrorKind::NotFound, "there is no such object"),
-            412 | 416 => return Self::changed(),
-            429 | 500.. => (ErrorKind::Other, "the server keeps failing"),
+            _ if is_transient => (ErrorKind::Other, "the server keeps failing"),
             _ => (ErrorKind::Other, "the server refuses the request"),
         };
-        Self::new(kind, format!("{what} (HTTP {status})"))
+        let seconds = header(response, "retry-after").and_then(|it| it.parse().ok());
+        let retry_after = is_transient.then(|| Duration::from_secs(seconds.unwrap_or(0)));
+        Self { kind, message: format!("{what} (HTTP {status})"), retry_after }
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = causes(&error).last().unwrap_or(&error);
+        let fault = if error.is_timeout() {
+            let why = "the server has stalled; the option timeout says for how long it may";
+            Self::new(ErrorKind::TimedOut, why)
+        } else if error.is_connect() {
+            Self::new(ErrorKind::NotConnected, format!("cannot connect: {cause}"))
+        } else {
+            Self::other(format!("the connection has failed: {cause}"))
+        };
+        fault.transient()
     }
 }
 
@@ -50,4 +81,11 @@ impl From<Fault> for io::Error {
     fn from(fault: Fault) -> Self {
         Self::new(fault.kind, fault.message)
     }
+}
+
+/// `error` and its sources. The last is the system's or TLS's, which knows no URL.
+pub fn causes<'e>(
+    error: &'e (dyn Error + 'static),
+) -> impl Iterator<Item = &'e (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
 }

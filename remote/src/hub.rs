@@ -1,67 +1,90 @@
 //! Hugging Face's hub: files over HTTP, and folders from its API.
 
-use std::io::ErrorKind;
+use std::ops::Range;
 
-use object_store::path::Path;
+use reqwest::Response;
+use reqwest::header::{HeaderMap, LINK};
+use serde::Deserialize;
 use url::Url;
 
-use crate::fault::Fault;
-use crate::settings::Settings;
-use crate::transport::Transport;
+use crate::client::{Client, resolve};
+use crate::fault::{Fault, Result};
+use crate::listing::{Page, garbled, read_page};
+use crate::location::encode;
+use crate::settings::Config;
 
 pub struct Hub {
-    pub transport: Transport,
-    endpoint: String,
-    /// `owner/name`, after `datasets/` or `spaces/` unless it is a model's.
-    repository: String,
-    revision: String,
+    client: Client,
+    /// The URL that the files lie under.
+    files: String,
+    /// The URL that the listings lie under.
+    tree: String,
+}
+
+#[derive(Deserialize)]
+struct TreeEntry {
+    r#type: String,
+    path: String,
 }
 
 impl Hub {
-    pub fn new(repository: &str, settings: &Settings) -> Result<Self, Fault> {
-        let [endpoint, token] =
-            settings.only([("endpoint", Some("HF_ENDPOINT")), ("token", Some("HF_TOKEN"))])?;
-        let endpoint = endpoint.unwrap_or("https://huggingface.co".into());
-        let (repository, revision) = repository.split_once('@').unwrap_or((repository, "main"));
+    pub fn new(Config { location, settings }: &Config) -> Result<Self> {
+        settings.allow_only(&["endpoint", "token"])?;
+        let endpoint = settings.option("endpoint", Some("HF_ENDPOINT"))?;
+        let endpoint =
+            endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
+        let token = settings.option("token", Some("HF_TOKEN"))?;
+        let name = location.container();
+        let (repository, revision) = name.split_once('@').unwrap_or((name, "main"));
+        // The name of a dataset or a space starts with its kind already.
+        let kind = if repository.matches('/').count() == 1 { "models/" } else { "" };
         Ok(Self {
-            transport: Transport::new(settings, true, token.as_deref())?,
-            endpoint: endpoint.trim_end_matches('/').into(),
-            repository: repository.into(),
-            revision: revision.into(),
+            client: Client::with_token(settings, &parse(endpoint)?, token)?,
+            files: format!("{endpoint}/{repository}/resolve/{revision}"),
+            tree: format!("{endpoint}/api/{kind}{repository}/tree/{revision}"),
         })
     }
 
-    /// The URL that the files lie under.
-    pub fn files(&self) -> String {
-        format!("{}/{}/resolve/{}", self.endpoint, self.repository, self.revision)
+    pub async fn get_range(
+        &self,
+        key: &str,
+        range: Range<u64>,
+        if_match: Option<String>,
+    ) -> Result<Response> {
+        let url = parse(&format!("{}/{}", self.files, encode(key)))?;
+        self.client.get_range(url, range, if_match).await
     }
 
-    /// The names in a folder, with a `/` after those of folders.
-    pub async fn list(&self, folder: &Path) -> Result<Vec<String>, Fault> {
-        /// A page of a thousand entries has a fraction of this.
-        const LONGEST_REPLY: usize = 16 << 20;
-        let unlisted = || Fault::new(ErrorKind::Unsupported, "the hub does not list this folder");
-        let kind = if self.repository.matches('/').count() == 1 { "models/" } else { "" };
-        let url = format!("{}/api/{kind}{}/tree/{}", self.endpoint, self.repository, self.revision);
-        let mut url = Url::parse(&url).map_err(|_| unlisted())?;
-        url.path_segments_mut().map_err(|()| unlisted())?.extend(folder.parts());
-        let mut reply = self.transport.client.get(url).send().await.map_err(|_| unlisted())?;
-        // Only a whole listing may say that a file is not there.
-        if !reply.status().is_success() || reply.headers().contains_key("link") {
-            return Err(unlisted());
-        }
-        let mut text = Vec::new();
-        while let Some(chunk) =
-            reply.chunk().await.map_err(|_| unlisted())?.filter(|_| text.len() < LONGEST_REPLY)
-        {
-            text.extend_from_slice(&chunk);
-        }
-        let entries: Vec<serde_json::Value> =
-            serde_json::from_slice(&text).map_err(|_| unlisted())?;
-        let name = |entry: &serde_json::Value| {
-            let name = entry["path"].as_str()?.rsplit('/').next()?;
-            Some(if entry["type"] == "directory" { format!("{name}/") } else { name.into() })
-        };
-        entries.iter().map(name).collect::<Option<_>>().ok_or_else(unlisted)
+    /// The first page of the folder whose keys start with `prefix`, or the page at `link`.
+    pub async fn page(&self, prefix: &str, link: Option<String>) -> Result<Page> {
+        let first = format!("{}/{}", self.tree, encode(prefix));
+        let url = parse(link.as_deref().unwrap_or(first.trim_end_matches('/')))?;
+        let response = self.client.follow(url, HeaderMap::new()).await?;
+        let next = next_link(response.headers()).map(|it| resolve(response.url(), &it));
+        let entries: Vec<TreeEntry> =
+            serde_json::from_str(&read_page(response).await?).map_err(|_| garbled())?;
+        let entries = entries.iter().map(|TreeEntry { r#type, path }| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            (format!("{prefix}{name}{}", if r#type == "directory" { "/" } else { "" }), None)
+        });
+        Ok(Page { entries: entries.collect(), next: next.transpose()?.map(String::from) })
     }
+}
+
+fn parse(url: &str) -> Result<Url> {
+    Url::parse(url).map_err(|_| Fault::invalid("bad endpoint"))
+}
+
+/// The target in `Link: <target>; rel="next"`, among any other links.
+fn next_link(headers: &HeaderMap) -> Option<String> {
+    let is_next = |parameter: &str| {
+        let mut words = parameter.split([' ', '\t', '=', '"', '\'']).filter(|it| !it.is_empty());
+        words.next() == Some("rel") && words.any(|it| it == "next")
+    };
+    headers.get_all(LINK).iter().find_map(|value| {
+        let text = String::from_utf8_lossy(value.as_bytes());
+        let mut links = text.split('<').filter_map(|link| link.split_once('>'));
+        let next = links.find(|(_, rest)| rest.to_lowercase().split([';', ',']).any(is_next));
+        next.map(|(target, _)| target.into())
+    })
 }

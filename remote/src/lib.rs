@@ -13,17 +13,19 @@
 //! Every call blocks while this crate's own threads do the work, so it can be made from anywhere:
 //! inside another async runtime, or after a `fork`.
 
-mod backend;
+mod bucket;
 mod cache;
+mod client;
 mod fault;
 mod hub;
 mod listing;
 mod location;
 mod object;
+mod range;
 mod remote;
+mod runtime;
 mod session;
 mod settings;
-mod transport;
 
 pub use self::object::Version;
 pub use self::remote::Remote;

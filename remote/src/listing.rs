@@ -1,135 +1,82 @@
-//! Asks a store for names.
+//! The keys that a store has listed, and the files and folders that they stand for.
 
-use std::collections::BTreeSet;
-use std::io::ErrorKind;
+use std::collections::{BTreeMap, BTreeSet};
 
-use object_store::list::{PaginatedListOptions, PaginatedListResult};
-use object_store::{ObjectMeta, path::Path};
+use reqwest::Response;
 
-use crate::backend::Lists;
-use crate::fault::Fault;
+use crate::client::read_body;
+use crate::fault::{Fault, Result};
 use crate::object::Version;
-use crate::session::{Session, version_of};
-use crate::transport::{self, Reply};
 
-const PAGE: usize = 1000;
-/// A folder with more pages counts as one that cannot be listed.
-const MOST_PAGES: usize = 100;
+/// Keys, each with its version if the store tells it. The key of a folder ends in `/`.
+type Entries = BTreeMap<String, Option<Version>>;
 
-/// The names in a folder, and the version of each file where the listing tells it.
-pub type Listing = Vec<(String, Option<Version>)>;
-
-/// Every key that starts with some text. One request tells whether a URL is a file, a folder or a
-/// checkpoint's prefix, and the size of each shard.
-pub struct Survey {
-    start: String,
-    pub objects: Vec<(Path, Version)>,
+pub struct Page {
+    pub entries: Entries,
+    /// The token or the URL of the next page.
+    pub next: Option<String>,
 }
 
-impl Survey {
-    fn new(start: &str, objects: &[ObjectMeta]) -> Self {
-        // The empty object that marks a folder has lost the `/` at its end.
-        let is_marker = |it: &ObjectMeta| {
-            let is_inside = |other: &ObjectMeta| {
-                other.location != it.location && other.location.prefix_matches(&it.location)
-            };
-            it.size == 0 && objects.iter().any(is_inside)
+/// The text of a reply that should be a page.
+pub async fn read_page(response: Response) -> Result<String> {
+    /// A page of a thousand keys takes a fraction of this.
+    const LONGEST: usize = 16 << 20;
+    if response.status() != 200 {
+        return Err(Fault::of_status(&response));
+    }
+    let body = read_body(response, LONGEST).await?;
+    let body = body.ok_or_else(|| Fault::other("a page of the listing has more than 16 MiB"))?;
+    Ok(String::from_utf8_lossy(&body).into())
+}
+
+pub fn garbled() -> Fault {
+    Fault::other("the server's listing is garbled or cut short")
+}
+
+/// The entries of all pages of a listing.
+pub struct Listing {
+    /// What the listed keys start with.
+    prefix: String,
+    entries: Entries,
+}
+
+impl Listing {
+    pub fn new(prefix: String, mut entries: Entries) -> Self {
+        // Some programs mark a folder with an empty object of its name.
+        let is_marker = |(key, version): &(&String, &Option<Version>)| {
+            version.as_ref().is_some_and(|it| it.size == 0)
+                && keys_under(&entries, &format!("{key}/")).next().is_some()
         };
-        let files = objects.iter().filter(|it| !is_marker(it));
-        Self {
-            start: start.to_string(),
-            objects: files.map(|it| (it.location.clone(), version_of(it))).collect(),
-        }
+        let markers = Vec::from_iter(entries.iter().filter(is_marker).map(|(key, _)| key.clone()));
+        markers.iter().for_each(|key| _ = entries.remove(key));
+        Self { prefix, entries }
     }
 
-    /// Whether there is no such object, as far as this knows.
-    pub fn lacks(&self, key: &Path) -> bool {
-        key.as_ref().starts_with(&self.start) && self.objects.iter().all(|(it, _)| it != key)
+    pub fn covers(&self, key: &str) -> bool {
+        key.starts_with(&self.prefix)
     }
 
-    /// The names in `folder`, if this covers it.
-    pub fn names_in(&self, folder: &Path) -> Option<Vec<String>> {
-        let names = self.objects.iter().filter_map(|(key, _)| {
-            let mut parts = key.prefix_match(folder)?;
-            let name = parts.next()?;
-            Some(format!("{}{}", name.as_ref(), if parts.next().is_some() { "/" } else { "" }))
-        });
-        folder
-            .as_ref()
-            .starts_with(&self.start)
-            .then(|| BTreeSet::from_iter(names).into_iter().collect())
-    }
-}
-
-impl Session {
-    /// `None` if the store does not tell, has none, or has too many for one reply.
-    pub async fn survey(&self, start: &str) -> Result<Option<Survey>, Fault> {
-        match self.page(Some(start), PaginatedListOptions::default()).await {
-            Ok(page) => {
-                let is_whole =
-                    page.page_token.is_none() && (1..=PAGE).contains(&page.result.objects.len());
-                Ok(is_whole.then(|| Survey::new(start, &page.result.objects)))
-            }
-            // Any other request would only wait as long.
-            Err(fault) if matches!(fault.kind, ErrorKind::TimedOut | ErrorKind::NotConnected) => {
-                Err(fault)
-            }
-            Err(_) => Ok(None),
-        }
+    pub fn lacks(&self, key: &str) -> bool {
+        self.covers(key) && !self.entries.contains_key(key)
     }
 
-    pub async fn list(&self, folder: &Path) -> Result<Listing, Fault> {
-        if let Lists::Hub(hub) = &self.backend().lists {
-            return Ok(hub.list(folder).await?.into_iter().map(|it| (it, None)).collect());
-        }
-        let prefix = (*folder != Path::default()).then(|| format!("{folder}/"));
-        let (mut listing, mut page_token) = (Listing::new(), None);
-        for _ in 0..MOST_PAGES {
-            let options = PaginatedListOptions {
-                delimiter: Some("/".into()),
-                page_token,
-                ..Default::default()
-            };
-            let PaginatedListResult { result, page_token: next } =
-                self.page(prefix.as_deref(), options).await?;
-            let folders = result.common_prefixes.iter().filter_map(Path::filename);
-            listing.extend(folders.map(|name| (format!("{name}/"), None)));
-            // Some programs mark a folder with an empty object of its name.
-            let files = result.objects.iter().filter(|it| it.location != *folder);
-            listing.extend(
-                files.filter_map(|it| Some((it.location.filename()?.into(), Some(version_of(it))))),
-            );
-            page_token = next;
-            if page_token.is_none() {
-                return Ok(listing);
-            }
-        }
-        Err(unlisted("the folder has too many names"))
+    /// The files whose versions are known.
+    pub fn versions(&self) -> impl Iterator<Item = (&String, &Version)> {
+        let files = self.entries.iter().filter(|(key, _)| !key.ends_with('/'));
+        files.filter_map(|(key, version)| Some((key, version.as_ref()?)))
     }
 
-    async fn page(
-        &self,
-        prefix: Option<&str>,
-        options: PaginatedListOptions,
-    ) -> Result<PaginatedListResult, Fault> {
-        let ask = async || {
-            let Lists::Bucket(store) = &self.backend().lists else {
-                return Err(unlisted("a folder cannot be listed over HTTP"));
-            };
-            let (page, reply) =
-                transport::traced(store.list_paginated(prefix, options.clone())).await;
-            page.map_err(|_| match reply {
-                Some(Ok(Reply { status: 200, .. })) => unlisted("the listing cannot be read"),
-                reply => self.explain(reply),
-            })
-        };
-        match ask().await {
-            Err(fault) if fault.may_pass => ask().await,
-            done => done,
-        }
+    /// The names directly in the folder whose keys start with `prefix`. Folders end in `/`.
+    pub fn names_in(&self, prefix: &str) -> Vec<String> {
+        let names =
+            keys_under(&self.entries, prefix).filter_map(|it| it.split_inclusive('/').next());
+        // A key such as `a//b` or `a/../b` is valid in a bucket, but no path leads to it.
+        let names = names.filter(|name| !matches!(name.trim_end_matches('/'), "" | "." | ".."));
+        BTreeSet::from_iter(names).into_iter().map(String::from).collect()
     }
 }
 
-fn unlisted(why: &str) -> Fault {
-    Fault::new(ErrorKind::Unsupported, why)
+/// The rest of each key that starts with `prefix`.
+fn keys_under<'e>(entries: &'e Entries, prefix: &str) -> impl Iterator<Item = &'e str> {
+    entries.range(prefix.to_owned()..).map_while(move |(key, _)| key.strip_prefix(prefix))
 }

@@ -5,13 +5,12 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 
-use object_store::path::Path;
 use tensorwire::Source;
 
 use crate::Remote;
-use crate::cache::{Fetch, Found};
+use crate::cache::Lookup;
 use crate::fault::Fault;
-use crate::session::lock;
+use crate::runtime::lock;
 
 /// What tells an object from another of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,18 +22,25 @@ pub struct Version {
 }
 
 impl Version {
-    /// The value for `If-Match`, which a weak tag never meets.
-    pub(crate) fn strong_tag(&self) -> Option<String> {
-        (!self.tag.starts_with("W/")).then(|| format!("\"{}\"", self.tag))
+    /// Drops the quotes, which Azure's listings lack and its replies have.
+    pub(crate) fn new(size: u64, e_tag: &str) -> Self {
+        Self { size, tag: e_tag.replace('"', "") }
+    }
+
+    /// The value for `If-Match`. A weak tag never matches, and an odd one is no valid header.
+    pub(crate) fn if_match(&self) -> Option<String> {
+        let is_usable =
+            !self.tag.starts_with("W/") && self.tag.bytes().all(|c| c.is_ascii_graphic());
+        is_usable.then(|| format!("\"{}\"", self.tag))
     }
 }
 
 pub(crate) struct Identity {
-    /// No other object of its [`Remote`] has it.
-    pub number: usize,
-    pub key: Path,
+    /// Unique among the objects of a [`Remote`].
+    pub id: usize,
+    pub key: String,
     pub version: Version,
-    /// If it is no larger, it is fetched whole.
+    /// The length of the first request. An object that is no larger is fetched whole.
     pub head: u64,
 }
 
@@ -43,25 +49,32 @@ pub(crate) struct Object {
     pub identity: Arc<Identity>,
 }
 
-impl Object {
-    fn read(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+impl Source for Object {
+    fn size(&self) -> u64 {
+        self.identity.version.size
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        if buffer.is_empty() || offset >= self.size() {
+            return Ok(0);
+        }
         let mut state = self.remote.state()?;
         let session = state.session.clone();
-        let worth_a_request = lock(&session.speed).bytes_worth_a_request();
-        let (found, fetches) = state.cache.find(&self.identity, offset, buffer, worth_a_request)?;
+        let widest_gap = lock(&session.speed).bytes_per_round_trip();
+        let (lookup, fetches) = state.cache.find(&self.identity, offset, buffer, widest_gap)?;
         drop(state);
-        for Fetch { range, slot } in fetches {
-            let (own, identity) = (session.clone(), self.identity.clone());
-            let slot = Filling(slot);
-            session.spawn(async move {
-                let fetched = own.get(&identity.key, range, Some(&identity.version)).await;
-                _ = slot.0.set(fetched.map(|(_, bytes)| bytes));
-                drop(slot);
+        for fetch in fetches {
+            let (runtime, session) = (&session.runtime, session.clone());
+            let identity = self.identity.clone();
+            runtime.spawn(async move {
+                let Identity { key, version, .. } = &*identity;
+                let fetched = session.get(key, fetch.range.clone(), Some(version)).await;
+                fetch.finish(fetched.map(|(_, bytes)| bytes));
             });
         }
-        let (start, slot) = match found {
-            Found::Read(len) => return Ok(len),
-            Found::In(start, slot) => (start, slot),
+        let (start, slot) = match lookup {
+            Lookup::Copied(len) => return Ok(len),
+            Lookup::InBlock(start, slot) => (start, slot),
         };
         let read = slot.wait().as_ref().map(|bytes| {
             let bytes = &bytes[(offset - start) as usize..];
@@ -69,27 +82,8 @@ impl Object {
             buffer[..len].copy_from_slice(&bytes[..len]);
             len
         });
-        self.remote.state()?.cache.served(&self.identity, start, read.ok());
+        self.remote.state()?.cache.finish_read(&self.identity, start, read.ok());
         Ok(read.map_err(Fault::clone)?)
-    }
-}
-
-/// Whoever waits for a slot must not wait for good if its task dies.
-struct Filling(crate::cache::Slot);
-
-impl Drop for Filling {
-    fn drop(&mut self) {
-        self.0.get_or_init(|| Err(Fault::other("the request was lost")));
-    }
-}
-
-impl Source for Object {
-    fn size(&self) -> u64 {
-        self.identity.version.size
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        if buffer.is_empty() || offset >= self.size() { Ok(0) } else { self.read(buffer, offset) }
     }
 
     fn range_size(&self) -> usize {
@@ -102,7 +96,7 @@ impl Source for Object {
 
     fn will_read(&self, ranges: &[Range<u64>]) {
         if let Ok(mut state) = self.remote.state() {
-            state.cache.expect(&self.identity, ranges);
+            state.cache.announce(&self.identity, ranges);
         }
     }
 }

@@ -1,41 +1,47 @@
+//! The store that the library sees: which files there are, and at which version.
+
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::{fmt, io, mem, process};
+use std::{fmt, mem, process};
 
 use tensorwire::{Model, Options, Source, Store};
 
 use crate::cache::Cache;
-use crate::fault::Fault;
-use crate::listing::Survey;
+use crate::fault::{Fault, Result};
+use crate::listing::Listing;
 use crate::location::{Location, Scheme};
 use crate::object::{Identity, Object, Version};
-use crate::session::{Session, lock};
-use crate::settings::Settings;
+use crate::runtime::lock;
+use crate::session::Session;
+use crate::settings::{Config, Settings};
 
-/// What the first request for a file reads, so that it tells more than the size.
+/// The bytes that the first request for a file reads, so that it tells more than the size.
 const HEAD: u64 = 64 << 10;
-/// Once so many files of a folder have been asked for one by one, it is listed.
-const ASKED_BEFORE_LISTING: u32 = 4;
+/// Once so many files of a folder have been asked for one by one, the folder is listed.
+const PROBES_BEFORE_LISTING: u32 = 4;
 
 /// A URL, and the objects around it that have been opened. Clones share them.
 ///
 /// Each object is tied to the size and the ETag that it first had: once it changes, reads fail.
 #[derive(Clone)]
 pub struct Remote {
-    config: Arc<(Location, Settings)>,
+    config: Arc<Config>,
     state: Arc<Mutex<State>>,
 }
 
 pub(crate) struct State {
     pub session: Arc<Session>,
     pub cache: Cache,
+    /// By name, each file that has been opened, listed or pinned.
     known: HashMap<String, Arc<Identity>>,
-    /// The others are only known from a listing.
     opened: BTreeSet<String>,
-    /// Of the URL's own name, once it has been asked for.
-    survey: Option<Option<Arc<Survey>>>,
-    /// By folder.
-    asked: HashMap<String, u32>,
+    /// What [`Session::survey`] gave for the URL's own key, once it has been asked.
+    survey: Option<Option<Arc<Listing>>>,
+    /// By the name of each folder that has been listed, the sorted names in it.
+    folders: HashMap<String, Vec<String>>,
+    /// By folder, the number of files that have been asked for one by one.
+    probes: HashMap<String, u32>,
 }
 
 impl Remote {
@@ -49,16 +55,18 @@ impl Remote {
         options: impl IntoIterator<Item = (K, V)>,
     ) -> io::Result<Self> {
         let options = options.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        let config = Arc::new((Location::parse(url)?, Settings::new(options)?));
-        let (session, cache) = (Arc::new(Session::new(config.clone())?), Cache::new(&config.1));
-        let (known, opened, survey, asked) = Default::default();
-        let state = State { session, cache, known, opened, survey, asked };
+        let (location, settings) = (Location::parse(url)?, Settings::new(options)?);
+        let cache = Cache::new(&settings);
+        let config = Arc::new(Config { location, settings });
+        let session = Arc::new(Session::new(config.clone())?);
+        let (known, opened, survey, folders, probes) = Default::default();
+        let state = State { session, cache, known, opened, survey, folders, probes };
         Ok(Self { config, state: Arc::new(Mutex::new(state)) })
     }
 
-    /// The URL with no query, which is safe to show. Files have names like it.
+    /// The URL without its query, which is safe to show. The names of files are made from it.
     pub fn name(&self) -> &str {
-        &self.config.0.name
+        &self.config.location.name
     }
 
     /// Opens the model at the URL: a file, a checkpoint's prefix, or a folder.
@@ -76,7 +84,7 @@ impl Remote {
         state.opened.iter().map(|name| (name.clone(), state.known[name].version.clone())).collect()
     }
 
-    /// Takes a file that has not been opened to be at a version that another process has seen.
+    /// Ties a file that has not been opened yet to the version that another process has seen.
     /// Opening it then makes no request, and reading it fails if it has changed.
     ///
     /// # Errors
@@ -87,11 +95,11 @@ impl Remote {
     }
 
     pub(crate) fn settings(&self) -> &Settings {
-        &self.config.1
+        &self.config.settings
     }
 
-    /// After a `fork`, the parent's connections and pending reads are left alone.
-    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>, Fault> {
+    /// Locks the state. The child of a `fork` first gets connections and a cache of its own.
+    pub(crate) fn state(&self) -> Result<MutexGuard<'_, State>> {
         let mut state = lock(&self.state);
         if state.session.process != process::id() {
             let session = Arc::new(Session::new(self.config.clone())?);
@@ -101,10 +109,22 @@ impl Remote {
         Ok(state)
     }
 
-    fn remember(&self, name: &str, version: Version) -> Result<Arc<Identity>, Fault> {
-        let (key, mut state) = (self.config.0.key(name)?, self.state()?);
-        let identity = Identity { number: state.known.len(), key, version, head: self.head(name) };
+    fn session(&self) -> Result<Arc<Session>> {
+        Ok(self.state()?.session.clone())
+    }
+
+    /// Ties `name` to `version`, unless it has one already.
+    fn remember(&self, name: &str, version: Version) -> Result<Arc<Identity>> {
+        let (key, mut state) = (self.config.location.key(name)?, self.state()?);
+        let identity = Identity { id: state.known.len(), key, version, head: self.head(name) };
         Ok(state.known.entry(name.into()).or_insert(Arc::new(identity)).clone())
+    }
+
+    fn remember_all(&self, listing: &Listing) {
+        for (key, version) in listing.versions() {
+            // A key that no name can stand for fails only if it is opened.
+            _ = self.remember(&format!("{}/{key}", self.config.location.origin), version.clone());
+        }
     }
 
     fn head(&self, name: &str) -> u64 {
@@ -112,74 +132,100 @@ impl Remote {
         self.settings().range_size.min(if name.ends_with(".index") { u64::MAX } else { HEAD })
     }
 
-    fn survey(&self) -> Result<Option<Arc<Survey>>, Fault> {
-        let (state, mut start) = (self.state()?, self.config.0.key(self.name())?.to_string());
-        // The crate drops a blob whose name is the prefix itself.
-        if self.config.0.scheme == Scheme::Azure {
-            start.pop();
+    fn survey(&self) -> Result<Option<Arc<Listing>>> {
+        if let Some(survey) = &self.state()?.survey {
+            return Ok(survey.clone());
         }
-        let (known, session) = (state.survey.clone(), state.session.clone());
-        drop(state);
-        if let Some(known) = known {
-            return Ok(known);
-        }
-        let survey =
-            session.clone().run(async move { session.survey(&start).await })?.map(Arc::new);
-        for (key, version) in survey.iter().flat_map(|survey| &survey.objects) {
-            self.remember(&format!("{}/{key}", self.config.0.origin), version.clone())?;
-        }
-        Ok(self.state()?.survey.insert(survey).clone())
+        let key = self.config.location.key(self.name())?;
+        let survey = self.session()?.block_on(|it| async move { it.survey(key).await })?;
+        survey.iter().for_each(|listing| self.remember_all(listing));
+        Ok(self.state()?.survey.insert(survey.map(Arc::new)).clone())
     }
 
-    fn identify(&self, name: &str) -> Result<Arc<Identity>, Fault> {
-        let key = self.config.0.key(name)?;
-        if self.config.0.presigned.is_none() && key.as_ref().is_empty() {
-            return Err(Fault::new(io::ErrorKind::NotFound, "the URL names no file"));
+    /// Finds the version of a file: from a listing if possible, or else by reading its head.
+    fn identify(&self, name: &str) -> Result<Arc<Identity>> {
+        let key = self.config.location.key(name)?;
+        if key.is_empty() {
+            return Err(Fault::new(ErrorKind::NotFound, "the URL names no file"));
         }
         let is_known = self.state()?.known.contains_key(name);
         if !is_known && self.survey()?.is_some_and(|survey| survey.lacks(&key)) {
-            return Err(Fault::new(io::ErrorKind::NotFound, "there is no such object"));
+            return Err(Fault::new(ErrorKind::NotFound, "there is no such object"));
         }
         let (folder, mut state) = (name.rsplit_once('/').map_or("", |it| it.0), self.state()?);
         if let Some(known) = state.known.get(name) {
             return Ok(known.clone());
         }
-        let (session, asked) =
-            (state.session.clone(), state.asked.entry(folder.into()).or_default());
-        *asked += 1;
-        let is_one_of_many = *asked == ASKED_BEFORE_LISTING;
+        let probes = *state.probes.entry(folder.into()).and_modify(|it| *it += 1).or_insert(1);
         drop(state);
-        if is_one_of_many && self.list(folder).is_ok() {
+        if probes == PROBES_BEFORE_LISTING && self.names_in(folder).is_ok() {
             return self.identify(name);
         }
-        let (range, own) = (0..self.head(name), session.clone());
-        let (version, head) = session.run(async move { own.get(&key, range, None).await })?;
+        let range = 0..self.head(name);
+        let (version, head) =
+            self.session()?.block_on(|it| async move { it.get(&key, range, None).await })?;
         let identity = self.remember(name, version.clone())?;
         if identity.version == version {
-            self.state()?.cache.keep(&identity, head);
+            self.state()?.cache.insert_head(&identity, head);
         }
         Ok(identity)
+    }
+
+    fn names_in(&self, folder: &str) -> Result<Vec<String>> {
+        if let Some(names) = self.state()?.folders.get(folder) {
+            return Ok(names.clone());
+        }
+        let key = self.config.location.key(folder)?;
+        let prefix = if key.is_empty() { key } else { key + "/" };
+        let names = match self.survey()?.filter(|survey| survey.covers(&prefix)) {
+            Some(survey) => survey.names_in(&prefix),
+            None => {
+                let asked = prefix.clone();
+                let listing = self.session()?.block_on(|it| async move { it.list(asked).await })?;
+                self.remember_all(&listing);
+                listing.names_in(&prefix)
+            }
+        };
+        self.state()?.folders.insert(folder.into(), names.clone());
+        Ok(names)
+    }
+
+    /// Whether the listing of its parent shows `folder`.
+    fn is_listed(&self, folder: &str) -> bool {
+        let (parent, name) = folder.rsplit_once('/').unwrap_or_default();
+        let state = lock(&self.state);
+        state.folders.get(parent).is_some_and(|it| it.binary_search(&format!("{name}/")).is_ok())
+    }
+
+    /// The URL's own name may be a folder, so it is only missing if a listing says so too.
+    fn unless_unlisted(&self, name: &str, fault: Fault) -> Fault {
+        let may_be_folder = name == self.name() && self.config.location.scheme != Scheme::Http;
+        if fault.kind == ErrorKind::NotFound
+            && may_be_folder
+            && let Err(Fault { kind, message, .. }) = self.names_in(name.trim_end_matches('/'))
+            && (kind != ErrorKind::NotFound || name == self.config.location.origin)
+        {
+            return Fault::new(kind, format!("it is no file, and cannot be listed: {message}"));
+        }
+        fault
     }
 }
 
 impl Store for Remote {
     fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
-        let identity = self.identify(name)?;
+        let identity = self.identify(name).map_err(|fault| self.unless_unlisted(name, fault))?;
         lock(&self.state).opened.insert(name.into());
         Ok(Arc::new(Object { remote: self.clone(), identity }))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        let (key, session) = (self.config.0.key(folder)?, self.state()?.session.clone());
-        if let Some(names) = self.survey()?.and_then(|survey| survey.names_in(&key)) {
-            return Ok(names);
-        }
-        let listing = session.clone().run(async move { session.list(&key).await })?;
-        let remember = |(name, version): (String, Option<Version>)| {
-            _ = version.map(|version| self.remember(&format!("{folder}/{name}"), version));
-            name
-        };
-        Ok(listing.into_iter().map(remember).collect())
+        // The library takes a name that it may not list for no folder. Where the URL or a listing
+        // shows that it is one, that would hide its models.
+        let is_named = self.name().strip_suffix('/') == Some(folder);
+        Ok(self.names_in(folder).map_err(|fault| {
+            let is_folder = is_named && fault.kind != ErrorKind::NotFound || self.is_listed(folder);
+            if is_folder { fault.fatal() } else { fault }
+        })?)
     }
 }
 

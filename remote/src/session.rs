@@ -1,169 +1,194 @@
-//! One process's requests to a store. Each reply is held to what was asked for.
+//! One process's requests to a store: ranges and listings, retried until they are whole.
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::io::ErrorKind;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::process;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
-use std::{mem, process};
 
-use futures_util::StreamExt;
-use object_store::path::Path;
-use object_store::{GetOptions, ObjectMeta};
-use tokio::runtime::{self, Handle, Runtime};
+use reqwest::Response;
+use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::backend::Backend;
+use crate::bucket::Bucket;
 use crate::cache::Speed;
-use crate::fault::Fault;
-use crate::location::{Location, Scheme};
+use crate::client::Client;
+use crate::fault::{Fault, Result};
+use crate::hub::Hub;
+use crate::listing::{Listing, Page};
+use crate::location::Scheme;
 use crate::object::Version;
-use crate::settings::Settings;
-use crate::transport::{self, Reply};
+use crate::range::{read_range, stated_size};
+use crate::runtime::{self, lock};
+use crate::settings::Config;
+
+const MOST_PAGES: usize = 100;
+
+enum Backend {
+    Bucket(Bucket),
+    Hub(Hub),
+    Web(Client),
+}
 
 pub struct Session {
     pub process: u32,
     pub speed: Mutex<Speed>,
-    runtime: Handle,
-    backend: Mutex<Arc<Backend>>,
+    pub runtime: Handle,
+    backend: Backend,
     permits: Semaphore,
-    config: Arc<(Location, Settings)>,
+    config: Arc<Config>,
 }
 
 impl Session {
-    pub fn new(config: Arc<(Location, Settings)>) -> Result<Self, Fault> {
-        let backend = Mutex::new(Arc::new(Backend::new(&config.0, &config.1, None)?));
-        let (permits, speed) = (Semaphore::new(config.1.concurrency), Mutex::default());
-        Ok(Self { process: process::id(), speed, runtime: runtime()?, backend, permits, config })
+    pub fn new(config: Arc<Config>) -> Result<Self> {
+        let Config { location, settings } = &*config;
+        let backend = match (&location.url, location.scheme) {
+            (Some(url), _) => {
+                settings.allow_only(&["token"])?;
+                Backend::Web(Client::with_token(settings, url, settings.option("token", None)?)?)
+            }
+            (None, Scheme::Hub) => Backend::Hub(Hub::new(&config)?),
+            (None, _) => Backend::Bucket(Bucket::new(config.clone())?),
+        };
+        let (permits, speed) = (Semaphore::new(settings.concurrency), Mutex::default());
+        let (process, runtime) = (process::id(), runtime::current()?);
+        Ok(Self { process, speed, runtime, backend, permits, config })
     }
 
-    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.runtime.spawn(work);
-    }
-
-    /// Waits with no help from a runtime, so the caller may be inside one.
-    pub fn run<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = Result<T, Fault>> + Send + 'static,
-    ) -> Result<T, Fault> {
-        let (sender, receiver) = mpsc::channel();
-        self.spawn(async move { _ = sender.send(work.await) });
+    /// Runs `work` and waits for it on a plain channel, so the caller may be inside a runtime.
+    pub fn block_on<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        self: Arc<Self>,
+        work: impl FnOnce(Arc<Self>) -> F,
+    ) -> Result<T> {
+        let ((sender, receiver), work) = (mpsc::channel(), work(self.clone()));
+        self.runtime.spawn(async move { _ = sender.send(work.await) });
         receiver.recv().unwrap_or_else(|_| Err(Fault::other("the request was lost")))
     }
 
-    /// The bytes of `range`, which may pass the end of an object that is not `known` yet.
+    /// The bytes of `range`, which may pass the end of an object whose version is not `known` yet.
     pub async fn get(
         &self,
-        key: &Path,
+        key: &str,
         range: Range<u64>,
         known: Option<&Version>,
-    ) -> Result<(Version, Vec<u8>), Fault> {
+    ) -> Result<(Version, Vec<u8>)> {
         let _permit = self.permits.acquire().await;
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(100));
-        for _ in 0..self.config.1.retries {
-            match self.get_once(key, range.clone(), known).await {
-                Err(fault) if fault.may_pass && started.elapsed() < 2 * self.config.1.timeout => {}
-                done => return done,
+        let (version, mut bytes) = self.retry(|| self.get_once(key, range.clone(), known)).await?;
+        loop {
+            let rest = range.start + bytes.len() as u64..range.end.min(version.size);
+            if rest.is_empty() {
+                return Ok((version, bytes));
             }
-            tokio::time::sleep(pause).await;
-            pause = Duration::from_secs(5).min(2 * pause);
+            bytes.extend(self.retry(|| self.get_once(key, rest.clone(), Some(&version))).await?.1);
         }
-        self.get_once(key, range, known).await
     }
 
     async fn get_once(
         &self,
-        key: &Path,
+        key: &str,
         range: Range<u64>,
         known: Option<&Version>,
-    ) -> Result<(Version, Vec<u8>), Fault> {
-        let if_match = known.and_then(Version::strong_tag);
-        let options =
-            GetOptions { range: Some(range.clone().into()), if_match, ..Default::default() };
-        let (started, _busy) =
-            (Instant::now(), Speed::transfer(&self.speed, range.end - range.start));
-        let (result, reply) =
-            transport::traced(self.backend().objects.get_opts(key, options)).await;
-        let result = match (result, reply) {
-            (Ok(result), _) => result,
-            // An empty object has no range.
-            (
-                Err(_),
-                Some(Ok(Reply { status: 416, .. } | Reply { status: 200, is_empty: true, .. })),
-            ) if known.is_none() => {
-                return Ok((Version::default(), Vec::new()));
-            }
-            (Err(_), reply) => return Err(self.explain(reply)),
-        };
+    ) -> Result<(Version, Vec<u8>)> {
+        let started = Instant::now();
+        let _transfer = Speed::transfer(&self.speed, range.end - range.start);
+        let response = self.request(key, range.clone(), known.and_then(Version::if_match)).await?;
         lock(&self.speed).answered_in(started.elapsed());
-        // The crate takes a reply that ignores If-Match, or that has another length than it states.
-        let version = version_of(&result.meta);
-        if known.is_some_and(|known| *known != version) {
-            return Err(Fault::changed());
-        }
-        let len = (range.end.min(version.size).saturating_sub(range.start)) as usize;
-        let (mut body, mut bytes) = (result.into_stream(), Vec::with_capacity(len));
-        while let Some(piece) = body.next().await {
-            let piece = piece.map_err(|_| Fault::passing("the reply has stalled or broken off"))?;
-            if piece.len() > len - bytes.len() {
-                return Err(Fault::passing(format!(
-                    "the server sends more than the {len} bytes that it states"
-                )));
+        let response = match (response.status().as_u16(), stated_size(&response)) {
+            // Some servers fail `If-Match` with their own tag. The reply's tag shows a real change.
+            (412, _) => self.request(key, range.clone(), None).await?,
+            // Some refuse a range that passes the end of the object.
+            (416, Some(size)) if range.start < size && size < range.end => {
+                self.request(key, range.start..size, None).await?
             }
-            bytes.extend_from_slice(&piece);
-        }
-        match bytes.len() {
-            sent if sent < len => Err(Fault::passing(format!(
-                "the server sends {sent} of the {len} bytes that it states"
-            ))),
-            _ => Ok((version, bytes)),
-        }
+            _ => response,
+        };
+        read_range(response, range, known).await
     }
 
-    pub fn backend(&self) -> Arc<Backend> {
-        lock(&self.backend).clone()
-    }
-
-    /// Why a request has failed. If it went to the wrong region, the next one does not.
-    pub fn explain(&self, reply: Option<Result<Reply, Fault>>) -> Fault {
-        let (location, settings) = &*self.config;
-        match reply {
-            Some(Ok(Reply { status: 301 | 307 | 400, region: Some(region), .. }))
-                if location.scheme == Scheme::S3 =>
-            {
-                let moved = Backend::new(location, settings, Some(&region));
-                let passing = Fault::passing(format!("the bucket is in the region {region}"));
-                moved.map(|moved| *lock(&self.backend) = Arc::new(moved)).err().unwrap_or(passing)
+    async fn request(
+        &self,
+        key: &str,
+        range: Range<u64>,
+        if_match: Option<String>,
+    ) -> Result<Response> {
+        match &self.backend {
+            Backend::Bucket(bucket) => bucket.get_range(key, range, if_match).await,
+            Backend::Hub(hub) => hub.get_range(key, range, if_match).await,
+            Backend::Web(client) => {
+                let url = key.parse().map_err(|_| Fault::invalid("bad URL"))?;
+                client.get_range(url, range, if_match).await
             }
-            Some(reply) => reply.map_or_else(|fault| fault, |reply| Fault::of_status(reply.status)),
-            None => Fault::other("no request can be made with these credentials"),
         }
     }
-}
 
-/// Azure's listings have no quotes around a tag. Without one, the time has to do.
-pub fn version_of(meta: &ObjectMeta) -> Version {
-    let time = || format!("W/{}", meta.last_modified.timestamp());
-    let tag = meta.e_tag.as_ref().map_or_else(time, |tag| tag.replace('"', ""));
-    if meta.size == 0 { Version::default() } else { Version { size: meta.size, tag } }
-}
-
-/// The threads of a runtime do not survive a `fork`, and dropping it would wait for them.
-fn runtime() -> Result<Handle, Fault> {
-    static CURRENT: Mutex<Option<(u32, Runtime)>> = Mutex::new(None);
-    let mut current = lock(&CURRENT);
-    mem::forget(current.take_if(|(owner, _)| *owner != process::id()));
-    if let Some((_, runtime)) = &*current {
-        return Ok(runtime.handle().clone());
+    /// Every key that starts with `prefix`, at any depth. This one request tells whether a URL is a
+    /// file, a folder or a checkpoint's prefix, and the size of each shard. It is only a shortcut:
+    /// after `None`, files and folders are asked for one by one, and report their own faults.
+    pub async fn survey(&self, prefix: String) -> Result<Option<Listing>> {
+        let Backend::Bucket(bucket) = &self.backend else { return Ok(None) };
+        match self.retry(|| bucket.page(&prefix, None, None)).await {
+            Ok(Page { entries, next: None }) if !entries.is_empty() => {
+                Ok(Some(Listing::new(prefix, entries)))
+            }
+            // Any other request would only wait as long.
+            Err(fault) if matches!(fault.kind, ErrorKind::TimedOut | ErrorKind::NotConnected) => {
+                Err(fault)
+            }
+            _ => Ok(None),
+        }
     }
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
-    let built = runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
-        .thread_name("tensorwire-remote")
-        .enable_all()
-        .build();
-    let runtime = built.map_err(|cause| Fault::other(format!("cannot start threads: {cause}")))?;
-    Ok(current.insert((process::id(), runtime)).1.handle().clone())
-}
 
-pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// All pages of the folder whose keys start with `prefix`.
+    pub async fn list(&self, prefix: String) -> Result<Listing> {
+        let Page { mut entries, mut next } = self.retry(|| self.page(&prefix, None)).await?;
+        let mut tokens = HashSet::new();
+        while let Some(token) = next {
+            if !tokens.insert(token.clone()) {
+                return Err(Fault::other("the server's listing repeats its pages"));
+            }
+            // Unsupported, so that a file in a huge folder still opens by its name.
+            if tokens.len() == MOST_PAGES {
+                let why = format!("the listing has more than {MOST_PAGES} pages");
+                return Err(Fault::new(ErrorKind::Unsupported, why));
+            }
+            let page = self.retry(|| self.page(&prefix, Some(token.clone()))).await;
+            let page = page.map_err(Fault::fatal)?;
+            entries.extend(page.entries);
+            next = page.next;
+        }
+        Ok(Listing::new(prefix, entries))
+    }
+
+    async fn page(&self, prefix: &str, token: Option<String>) -> Result<Page> {
+        match &self.backend {
+            Backend::Bucket(bucket) => bucket.page(prefix, Some("/"), token).await,
+            Backend::Hub(hub) => hub.page(prefix, token).await,
+            Backend::Web(_) => {
+                Err(Fault::new(ErrorKind::Unsupported, "a folder cannot be listed over HTTP"))
+            }
+        }
+    }
+
+    /// Repeats `attempt` after a transient fault, with growing pauses.
+    async fn retry<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+        let (settings, started) = (&self.config.settings, Instant::now());
+        let mut pause = Duration::from_millis(100);
+        for retry in 0..settings.retries {
+            let result = attempt().await;
+            // A slow transfer may break after the time for retries is over. It still gets one.
+            let has_time = retry == 0 || started.elapsed() < 2 * settings.timeout;
+            let Some(asked) =
+                result.as_ref().err().and_then(|it| it.retry_after).filter(|_| has_time)
+            else {
+                return result;
+            };
+            // Requests that have failed together must not all come back together.
+            let jitter = 0.5 + (RandomState::new().hash_one(()) % 512) as f64 / 1024.0;
+            tokio::time::sleep(pause.mul_f64(jitter).max(asked.min(settings.timeout))).await;
+            pause = Duration::from_secs(5).min(2 * pause);
+        }
+        attempt().await
+    }
 }

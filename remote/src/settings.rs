@@ -5,7 +5,14 @@ use std::{env, str::FromStr};
 
 use url::Url;
 
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
+use crate::location::Location;
+
+/// All that the caller gave.
+pub struct Config {
+    pub location: Location,
+    pub settings: Settings,
+}
 
 pub struct Settings {
     pub range_size: u64,
@@ -14,13 +21,13 @@ pub struct Settings {
     /// How long a server may be silent.
     pub timeout: Duration,
     pub instance_metadata: bool,
-    /// The options for the store itself.
-    others: Vec<(String, String)>,
+    /// The options that only one kind of store has.
+    store_options: Vec<(String, String)>,
 }
 
 impl Settings {
-    /// Each of its own can also come from the environment, as `TENSORWIRE_TIMEOUT` does.
-    pub fn new(mut options: Vec<(String, String)>) -> Result<Self, Fault> {
+    /// An option that is not given is read from a variable such as `TENSORWIRE_TIMEOUT`.
+    pub fn new(mut options: Vec<(String, String)>) -> Result<Self> {
         options.iter_mut().for_each(|(key, _)| key.make_ascii_lowercase());
         let mut take = |key: &str, default: f64, least: f64| {
             let given = options.extract_if(.., |(it, _)| it == key).last().map(|(_, value)| value);
@@ -41,12 +48,12 @@ impl Settings {
             retries: take("retries", 5.0, 0.0)? as usize,
             timeout: Duration::from_secs_f64(take("timeout", 15.0, 0.001)?),
             instance_metadata: take("instance_metadata", 0.0, 0.0)? != 0.0,
-            others: options,
+            store_options: options,
         })
     }
 
-    /// A store's own options: those of the environment's variables with these prefixes, and the caller's.
-    pub fn keyed<K: FromStr>(&self, prefixes: &[&str]) -> Result<[Vec<(K, String)>; 2], Fault> {
+    /// A bucket's options: first those from variables with these prefixes, then the caller's.
+    pub fn bucket_options<K: FromStr>(&self, prefixes: &[&str]) -> Result<[Vec<(K, String)>; 2]> {
         let variables = env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .filter(|(name, value)| {
@@ -56,50 +63,44 @@ impl Settings {
             let key = name.to_ascii_lowercase().parse().ok()?;
             Some(checked(&name, &value).map(|value| (key, value)))
         });
-        let given = self.others.iter().map(|(name, value)| {
+        let given = self.store_options.iter().map(|(name, value)| {
             Ok((name.parse().map_err(|_| unknown(name))?, checked(name, value)?))
         });
-        Ok([of_environment.collect::<Result<_, _>>()?, given.collect::<Result<_, Fault>>()?])
+        Ok([of_environment.collect::<Result<_>>()?, given.collect::<Result<_>>()?])
     }
 
-    /// The values of these options, if there are no others. Each may have a variable in its place.
-    pub fn only<const N: usize>(
-        &self,
-        keys: [(&str, Option<&str>); N],
-    ) -> Result<[Option<String>; N], Fault> {
-        let mut values =
-            keys.map(|(_, name)| name.and_then(|name| Some((name, env::var(name).ok()?))));
-        for (name, value) in &self.others {
-            let known =
-                keys.iter().position(|(key, _)| key == name).ok_or_else(|| unknown(name))?;
-            values[known] = Some((name, value.clone()));
-        }
-        let mut all = [const { None }; N];
-        for (slot, value) in all.iter_mut().zip(values) {
-            let value = value.filter(|(_, value)| !value.trim().is_empty());
-            *slot = value.map(|(name, value)| checked(name, &value)).transpose()?;
-        }
-        Ok(all)
+    /// Fails if the caller gave the store any option but these.
+    pub fn allow_only(&self, keys: &[&str]) -> Result<()> {
+        let other = self.store_options.iter().find(|(name, _)| !keys.contains(&name.as_str()));
+        other.map_or(Ok(()), |(name, _)| Err(unknown(name)))
+    }
+
+    /// The store's option `key`, or else the environment's `variable`. An empty value is none.
+    pub fn option(&self, key: &str, variable: Option<&str>) -> Result<Option<String>> {
+        let given = self.store_options.iter().rfind(|(name, _)| name == key).cloned();
+        let found = given.or_else(|| Some((variable?.into(), env::var(variable?).ok()?)));
+        let found = found.filter(|(_, value)| !value.trim().is_empty());
+        found.map(|(name, value)| checked(&name, &value)).transpose()
     }
 }
 
-/// `object_store` panics on what cannot go into a URL or a header. A value that was read from a
-/// file often ends in a newline.
-fn checked(name: &str, value: &str) -> Result<String, Fault> {
+/// Trims `value`, since one that was read from a file often ends in a newline. Refuses one that
+/// cannot go into a URL or a header, on which `object_store` would panic.
+fn checked(name: &str, value: &str) -> Result<String> {
     let (key, value) = (name.to_ascii_lowercase(), value.trim());
-    let is = |endings: &[&str]| endings.iter().any(|ending| key.ends_with(ending));
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| key.ends_with(ending));
     let has_only =
         |others: &str| value.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
     let wanted = match () {
-        () if is(&["endpoint", "url", "url_s3", "url_sts", "full_uri"])
+        () if ends_in(&["endpoint", "url", "url_s3", "url_sts", "full_uri"])
             && !key.ends_with("fabric_endpoint") =>
         {
             let is_web =
                 Url::parse(value).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
             (!is_web || !has_only("-._~:/[]%")).then_some("an http or https URL, with no query")
         }
-        () if is(&["region", "account_name"]) => (!has_only("-._")).then_some("a plain name"),
-        () if is(&["key_id", "token"]) => {
+        () if ends_in(&["region", "account_name"]) => (!has_only("-._")).then_some("a plain name"),
+        () if ends_in(&["key_id", "token"]) => {
             value.contains(|c: char| !c.is_ascii_graphic()).then_some("one word of ASCII")
         }
         () => None,

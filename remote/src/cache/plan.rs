@@ -1,55 +1,56 @@
-//! The ranges that are going to be read and have not been asked for, in the order of reading.
+//! The ranges that are going to be read and have not been requested yet, in the order of reading.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::blocks::{Blocks, Place};
+use super::range_map::{Address, RangeMap};
 
-/// A position in one row of blocks that are read after each other.
+/// A position in a batch: a list of ranges that are read one after another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
-    /// Whether the row is only thought to be read.
-    pub is_guess: bool,
-    pub row: u64,
+pub struct Step {
+    /// Whether the cache only expects the batch to be read, and the library has not announced it.
+    pub is_speculative: bool,
+    pub batch: u64,
     pub position: u64,
 }
 
 #[derive(Default)]
 pub struct Plan {
-    pub blocks: Blocks<Turn>,
-    turns: BTreeMap<Turn, Place>,
-    rows: u64,
+    pub ranges: RangeMap<Step>,
+    order: BTreeMap<Step, Address>,
+    batches: u64,
 }
 
 impl Plan {
-    pub fn new_row(&mut self, is_guess: bool) -> Turn {
-        /// What was announced and never read must not pile up.
-        const MOST_BLOCKS: usize = 1 << 20;
-        if self.turns.len() > MOST_BLOCKS {
-            (self.blocks, self.turns) = Default::default();
+    pub fn new_batch(&mut self, is_speculative: bool) -> Step {
+        /// Ranges that are announced and never read must not pile up.
+        const MOST_RANGES: usize = 1 << 20;
+        if self.order.len() > MOST_RANGES {
+            (self.ranges, self.order) = Default::default();
         }
-        self.rows += 1;
-        Turn { is_guess, row: self.rows, position: 0 }
+        self.batches += 1;
+        Step { is_speculative, batch: self.batches, position: 0 }
     }
 
-    pub fn add(&mut self, object: usize, range: Range<u64>, turn: Turn) {
-        self.blocks.0.insert((object, range.start), (range.end, turn));
-        self.turns.insert(turn, (object, range.start));
+    pub fn add(&mut self, object: usize, range: Range<u64>, step: Step) {
+        self.ranges.0.insert((object, range.start), (range.end, step));
+        self.order.insert(step, (object, range.start));
     }
 
-    /// Takes out the block that starts at `place`, and gives its end and its turn.
-    pub fn take(&mut self, place: Place) -> Option<(u64, Turn)> {
-        self.blocks.0.remove(&place).inspect(|(_, turn)| _ = self.turns.remove(turn))
+    /// Takes out the range that starts at `address`, and gives its end and its step.
+    pub fn take(&mut self, address: Address) -> Option<(u64, Step)> {
+        self.ranges.0.remove(&address).inspect(|(_, step)| _ = self.order.remove(step))
     }
 
-    /// Where the next block of the same row starts.
-    pub fn after(&self, turn: Turn) -> Option<Place> {
-        self.turns.range(turn..).next().filter(|(next, _)| next.row == turn.row).map(|it| *it.1)
+    /// Where the next range of the same batch starts.
+    pub fn after(&self, step: Step) -> Option<Address> {
+        self.order.range(step..).next().filter(|(next, _)| next.batch == step.batch).map(|it| *it.1)
     }
 
-    pub fn forget_guesses(&mut self, object: usize) {
-        let guesses = self.turns.range(Turn { is_guess: true, row: 0, position: 0 }..);
-        let places: Vec<_> = guesses.map(|(_, &place)| place).filter(|it| it.0 == object).collect();
-        places.into_iter().for_each(|place| _ = self.take(place));
+    pub fn cancel_speculation(&mut self, object: usize) {
+        let speculative = self.order.range(Step { is_speculative: true, batch: 0, position: 0 }..);
+        let addresses: Vec<_> =
+            speculative.map(|(_, &address)| address).filter(|it| it.0 == object).collect();
+        addresses.into_iter().for_each(|address| _ = self.take(address));
     }
 }

@@ -1,25 +1,28 @@
-//! How long a request waits for its answer, and how fast large ones go together.
+//! Measures the link, so that the cache knows whether a gap is quicker to read or to skip.
+//!
+//! No fixed width will do: on a slow link it would download a whole model to list it, or on a fast
+//! one wait for each tensor's header in turn.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::session::lock;
+use crate::runtime::lock;
 
-/// Bytes a second, until enough have been timed: a machine in the store's own cloud.
+/// Bytes a second within the store's own cloud, assumed until enough bytes have been timed.
 const ASSUMED_RATE: f64 = 400e6;
-/// A smaller transfer is mostly waiting.
+/// A smaller transfer is not timed, since it consists mostly of waiting.
 const LARGE: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Speed {
     quickest_answer: Option<Duration>,
-    /// The large transfers that are under way, and since when there have been any.
+    /// The number of timed transfers under way, and since when there has been at least one.
     running: Option<(usize, Instant)>,
     busy: Duration,
     bytes: u64,
 }
 
-/// Counts as a transfer while it lives.
+/// Times the transfer of so many bytes, until it is dropped.
 pub struct Transfer<'s>(&'s Mutex<Speed>, u64);
 
 impl Speed {
@@ -34,8 +37,8 @@ impl Speed {
         })
     }
 
-    /// The bytes that arrive while one request waits. A smaller gap is best read through.
-    pub fn bytes_worth_a_request(&self) -> u64 {
+    /// The bytes that could arrive while one request waits for its answer.
+    pub fn bytes_per_round_trip(&self) -> u64 {
         let busy = self.busy + self.running.map_or(Duration::ZERO, |(_, since)| since.elapsed());
         let rate = if self.bytes < 16 * LARGE {
             ASSUMED_RATE

@@ -181,3 +181,31 @@ fn another_process_refuses_an_object_that_has_changed() {
     fs::File::open(&file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert!(reopen().unwrap_err().to_string().contains("has changed"));
 }
+
+#[test]
+fn headers_that_are_not_used_may_hold_anything() {
+    for name in ["content-disposition", "content-type", "cache-control", "last-modified"] {
+        read(move |_, reply| reply.with(name, "inline; filename=\"modèle\""), "20").unwrap();
+    }
+}
+
+#[test]
+fn a_reply_may_come_in_chunks() {
+    let in_chunks = |_: &Request, reply: Reply| {
+        let chunk = |it: &[u8]| [format!("{:x}\r\n", it.len()).as_bytes(), it, b"\r\n"].concat();
+        let body = reply.body.chunks(300).chain([&[][..]]).flat_map(chunk).collect();
+        Reply { body, ..reply }.with("transfer-encoding", "chunked")
+    };
+    read(in_chunks, "20").unwrap();
+}
+
+#[test]
+fn a_server_may_send_a_shorter_range_if_it_says_so() {
+    let at_most_600 = |request: &Request, _| {
+        let (mut request, range) = (request.clone(), request.range().unwrap());
+        let last = range.end.min(range.start + 600) - 1;
+        request.headers.insert("range".into(), format!("bytes={}-{last}", range.start));
+        answer(&testdata::path(""), &request)
+    };
+    read(at_most_600, "20").unwrap();
+}

@@ -2,6 +2,7 @@
 
 mod costs;
 mod faults;
+mod listings;
 mod secrets;
 mod server;
 mod stores;

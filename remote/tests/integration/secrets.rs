@@ -5,7 +5,9 @@ use tensorwire_remote::Remote;
 use tensorwire_testing::testdata;
 
 use crate::open;
-use crate::server::{Reply, Server, answer};
+use crate::server::{Reply, Request, Server, answer, answer_as_hub};
+
+const MODEL: &str = "mlp.onnx";
 
 /// A server that sends every request on to another, and that one.
 fn redirecting() -> (Server, Server) {
@@ -69,5 +71,59 @@ fn an_option_that_cannot_be_a_header_is_an_error() {
         ];
         let error = Remote::new("s3://testdata/mlp.onnx", options).unwrap_err().to_string();
         assert!(error.contains(key) && !error.contains("dummysecret"), "{error}");
+    }
+}
+
+#[test]
+fn a_token_stays_home_however_often_another_host_redirects() {
+    for hops in 1..9 {
+        let other = Server::new(move |request| match request.path[1..].parse() {
+            Ok(hop @ 1u32..) => Reply::new(307, "").with("location", hop - 1),
+            _ => answer(&testdata::path(""), &Request { path: MODEL.into(), ..request.clone() }),
+        });
+        let location = format!("{}/{hops}", other.url);
+        let home = Server::new(move |_| Reply::new(302, "").with("location", &location));
+        let (case, token) = (testdata::case(MODEL), ("token", "dummysecret"));
+        case.check(open(&format!("{}/m.onnx?signature=dummysecret", home.url), &[token]));
+        case.check(open("hf://owner/name/m.onnx", &[("endpoint", &home.url), token]));
+        assert!(!format!("{:?}", other.take()).contains("dummysecret"));
+    }
+}
+
+#[test]
+fn a_token_does_not_follow_a_listing_to_another_host() {
+    for (status, header, form) in [(302, "location", "URL"), (200, "link", "<URL>; rel=next")] {
+        let other = Server::new(|_| Reply::new(200, r#"[{"type": "file", "path": "mlp.onnx"}]"#));
+        let target = form.replace("URL", &other.url);
+        let home = Server::new(move |request| match request.range() {
+            Some(_) => answer_as_hub(&testdata::path(""), request),
+            None => Reply::new(status, "[]").with(header, &target),
+        });
+        let options = [("endpoint", &*home.url), ("token", "dummysecret")];
+        testdata::case(MODEL).check(open("hf://owner/name", &options));
+        let (requests, _) = other.take();
+        assert!(!requests.is_empty() && !format!("{requests:?}").contains("dummysecret"));
+    }
+}
+
+#[test]
+fn a_request_for_credentials_follows_no_redirect_and_its_reply_is_never_shown() {
+    let other = Server::new(|_| Reply::new(404, ""));
+    for status in [200, 307, 400] {
+        let location = other.url.clone();
+        let login =
+            Server::new(move |_| Reply::new(status, "dummysecret").with("location", &location));
+        let options = [
+            ("endpoint", &*other.url),
+            ("authority_host", &login.url),
+            ("account_name", "dummy"),
+            ("client_id", "dummy"),
+            ("tenant_id", "dummy"),
+            ("client_secret", "dummysecret"),
+        ];
+        let error = open("az://b/m.onnx", &options).unwrap_err();
+        let told = format!("{error} {error:?}");
+        assert!(told.contains("cannot get credentials") && !told.contains("dummysecret"), "{told}");
+        assert!(!login.take().0.is_empty() && other.take().0.is_empty());
     }
 }

@@ -21,6 +21,8 @@ const TIME: &str = "Thu, 01 Jan 2026 00:00:00 GMT";
 pub struct Request {
     /// How many came before it.
     pub number: usize,
+    /// The path and the query, as they were sent.
+    pub target: String,
     pub path: String,
     pub query: HashMap<String, String>,
     /// By their names in lower case.
@@ -116,13 +118,16 @@ fn serve(
     let headers = lines[1..].iter().filter_map(|line| line.split_once(": "));
     let request = Request {
         number: log.lock().unwrap().len(),
+        target: target.into(),
         path: percent_decode_str(url.path()).decode_utf8_lossy().into(),
         query: url.query_pairs().into_owned().collect(),
         headers: headers.map(|(name, value)| (name.to_lowercase(), value.into())).collect(),
     };
     let mut reply = answer(&request).with("connection", "close");
     log.lock().unwrap().push((request, reply.body.len() as u64));
-    reply.headers.entry("content-length").or_insert(reply.body.len().to_string());
+    if !reply.headers.contains_key("transfer-encoding") {
+        reply.headers.entry("content-length").or_insert(reply.body.len().to_string());
+    }
     if reply.status != 0 {
         let headers: String =
             reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();

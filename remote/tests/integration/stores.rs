@@ -8,7 +8,7 @@ use tensorwire_testing::testdata::{self, cases};
 use tensorwire_testing::wire::{message, onnx};
 
 use crate::open;
-use crate::server::{Reply, Server, answer, answer_as_hub};
+use crate::server::{Reply, Request, Server, answer, answer_as_hub};
 
 fn check_every_file(prefix: &str, options: &[(&str, &str)]) {
     for case in cases() {
@@ -163,4 +163,18 @@ fn an_empty_object_is_an_empty_file() {
     let url = format!("{}/empty", Server::of(folder.path()).url);
     let on_disk = Options::new().open(folder.path().join("empty")).unwrap_err();
     assert_eq!(open(&url, &[]).unwrap_err().kind(), on_disk.kind());
+}
+
+#[test]
+fn the_escapes_in_a_url_are_sent_as_they_were_given() {
+    let folder = "/resolve/refs%2Fpr%2f1%2B+";
+    let server = Server::new(move |request| match request.target.strip_prefix(folder) {
+        Some(path) => {
+            answer(&testdata::path(""), &Request { path: path.into(), ..request.clone() })
+        }
+        None => Reply::new(404, ""),
+    });
+    for name in ["mlp.onnx", "checkpoints/partitioned", "onnx/external.onnx"] {
+        testdata::case(name).check(open(&format!("{}{folder}/{name}", server.url), &[]));
+    }
 }
