@@ -54,67 +54,52 @@
 //!
 //! `safetensors` adds that format, and `numpy` adds npz and npy.
 
-#![no_std]
+#![cfg_attr(not(any(feature = "std", test)), no_std)]
 
 extern crate alloc;
-#[cfg(any(feature = "std", test))]
-extern crate std;
 
+// The layers. Each uses only those that come before it in docs/architecture.md.
+mod base;
 #[cfg(feature = "std")]
-mod align;
+mod catalog;
+mod format;
 #[cfg(feature = "std")]
-mod container;
-mod error;
-#[cfg(feature = "std")]
-mod index;
+mod io;
 mod kernel;
-mod limits;
-mod message;
 #[cfg(feature = "std")]
 mod model;
-#[cfg(feature = "std")]
-mod relative;
-#[cfg(feature = "std")]
-mod source;
+mod proto;
 mod tensor;
 #[cfg(feature = "std")]
-mod weight;
-mod wire;
-
-pub mod escape;
-#[cfg(feature = "std")]
-pub mod graph;
-#[cfg(feature = "numpy")]
-pub mod numpy;
-pub mod onnx;
-#[cfg(feature = "safetensors")]
-pub mod safetensors;
-pub mod tf;
+mod weights;
 
 pub use {half, num_complex};
 
-#[cfg(feature = "std")]
-pub use crate::align::Aligned;
-pub use crate::error::{Error, ErrorKind, Remedy, Result};
+pub use crate::base::error::{Error, ErrorKind, Remedy, Result};
+pub use crate::base::escape;
+pub use crate::base::limits::{Limit, Limits};
+pub use crate::format::message::{Delimited, Message, RawFields};
+#[cfg(feature = "numpy")]
+pub use crate::format::numpy;
+#[cfg(feature = "safetensors")]
+pub use crate::format::safetensors;
+pub use crate::format::{onnx, tf};
 pub use crate::kernel::backend;
 #[cfg(fuzzing)]
 pub use crate::kernel::check_backends;
-pub use crate::limits::{Limit, Limits};
-pub use crate::message::{Delimited, Message, RawFields};
-#[cfg(feature = "std")]
-pub use crate::model::{
-    DeclaredChecksums, Entries, Entry, Layout, Load, Missing, MissingKind, Model, Options, Pass,
-    Quantization, Selection, SharedTensor, StoredRange, Stream, Weight, Weights, similar_names,
-};
 pub use crate::tensor::{
     Cursor, DType, Element, Float, NonFinite, Raw, Sparse, Statistics, Storage, Strings, Tensor,
     View,
 };
 #[cfg(feature = "std")]
 pub use crate::{
-    container::Format,
-    source::{Source, Store},
-    weight::WeightNote,
+    base::similar::similar_names,
+    catalog::{Entries, Entry, Layout, Missing, MissingKind, StoredRange, graph},
+    format::{Format, align::Aligned},
+    io::{Source, Store},
+    model::{DeclaredChecksums, Load, Model, Options, Pass, Quantization, Selection},
+    model::{SharedTensor, Stream, Weight, Weights},
+    weights::WeightNote,
 };
 
 #[cfg(all(doctest, feature = "std"))]

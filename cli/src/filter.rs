@@ -1,10 +1,6 @@
 //! The flags that choose the tensors that a command works on.
 
-use tensorwire::Model;
 use tensorwire_tools::Filter;
-
-use crate::error::Error;
-use crate::ui::terminal;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -27,14 +23,6 @@ pub struct FilterFlags {
 }
 
 impl FilterFlags {
-    /// The filter, after a warning for each of `models` in which it may choose wrongly.
-    pub fn checked(&self, models: &[&Model]) -> Filter {
-        let filter = self.filter();
-        let doubts = models.iter().filter_map(|model| filter.doubt(model));
-        doubts.map(Error::from).for_each(terminal::warning);
-        filter
-    }
-
     pub fn filter(&self) -> Filter {
         let filter = Filter::new().drop_optimizer(self.drop_optimizer).weights(self.weights);
         let filter = self.include.iter().map(String::as_str).fold(filter, Filter::include);

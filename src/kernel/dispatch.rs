@@ -4,11 +4,13 @@ use core::mem::MaybeUninit;
 
 use half::{bf16, f16};
 
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::arch::avx2::Avx2;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+use super::arch::avx512::Avx512;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon", target_endian = "little"))]
 use super::arch::neon::Neon;
 use super::arch::portable::{self, Portable};
-#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
-use super::arch::{avx2::Avx2, avx512::Avx512};
 use super::isa::Isa;
 use super::{BadVarint, Lane, Progress, varints};
 

@@ -1,13 +1,13 @@
 //! Checksums that a model declares for whole files.
 
-use alloc::{boxed::Box, collections::BTreeSet, vec::Vec};
-use core::fmt;
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 
 use super::Model;
-use crate::error::Result;
-use crate::limits::Limit;
-use crate::source::{FileId, read_range};
+use crate::base::error::Result;
+use crate::base::limits::Limit;
+use crate::io::{FileId, read_range};
 
 /// A file of external data, and the checksums that an ONNX model's tensors declare for all of it.
 ///
@@ -26,11 +26,11 @@ impl Model {
     ///
     /// If reading them all would pass [`Limit::Work`], because links give one file many names.
     pub fn declared_checksums(&self) -> Result<Vec<DeclaredChecksums<'_>>> {
-        let files = self.catalog.files.declared_checksums();
+        let files = self.catalog.files().declared_checksums();
         let all = files.map(|(file, declared)| DeclaredChecksums { model: self, file, declared });
         let all: Vec<_> = all.collect();
         let total = all.iter().flat_map(DeclaredChecksums::size).fold(0, u64::saturating_add);
-        let again = total.saturating_sub(self.catalog.files.size_so_far());
+        let again = total.saturating_sub(self.catalog.files().size_so_far());
         let checked = self.limits().check(Limit::Work, again, "hashing a file under several names");
         checked.map(|()| all).map_err(|error| self.locate(error))
     }
@@ -39,7 +39,7 @@ impl Model {
 impl<'m> DeclaredChecksums<'m> {
     /// The file, as [`Model::files`] has it.
     pub fn file(&self) -> &'m Path {
-        self.model.catalog.files.path(self.file)
+        self.model.catalog.files().path(self.file)
     }
 
     /// What is declared, as it is stored: a SHA-1 in hexadecimal digits, if the writer kept to the
@@ -54,7 +54,7 @@ impl<'m> DeclaredChecksums<'m> {
     ///
     /// If it is missing, or lies outside the allowed folders.
     pub fn size(&self) -> Result<u64> {
-        self.model.catalog.files.size(self.file)
+        self.model.catalog.files().size(self.file)
     }
 
     /// Hands the whole file to `visit`, in order and in constant memory.
@@ -63,7 +63,7 @@ impl<'m> DeclaredChecksums<'m> {
     ///
     /// As [`size`](Self::size), or if reading fails.
     pub fn read(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let source = self.model.catalog.files.source(self.file)?;
+        let source = self.model.catalog.files().source(self.file)?;
         let (size, step) = (source.size(), source.range_size().max(1));
         (0..size).step_by(step).try_for_each(|start| {
             let chunk = read_range(source, start..size.min(start.saturating_add(step as u64)));

@@ -1,29 +1,21 @@
 //! A model's files as bytes, for tools that look at more than its tensors.
 
-use alloc::{sync::Arc, vec::Vec};
-use core::ops::Range;
+use std::ops::Range;
 use std::path::{Component, Path};
+use std::sync::Arc;
 
-use super::{Model, named};
-use crate::error::{Excerpt, Result, error};
-use crate::source::{Extent, Files, Source, Window};
+use super::Model;
+use crate::base::error::{Excerpt, Result, error};
+use crate::catalog::named;
+use crate::io::{Extent, Source, Window};
 
 /// The coarsest alignment that writers pad to, which is that of a mapping on Windows.
 const COARSEST_ALIGNMENT: u64 = 64 << 10;
 
 impl Model {
-    pub(crate) fn sources(&self) -> &Files {
-        &self.catalog.files
-    }
-
-    /// Every range that holds values, in no order.
-    pub(crate) fn stored_extents(&self) -> impl Iterator<Item = Extent> {
-        self.catalog.index.stored_extents()
-    }
-
     /// The root file, to be read by range.
     pub fn root_file(&self) -> Arc<dyn Source> {
-        self.catalog.files.shared_root()
+        self.catalog.files().shared_root()
     }
 
     /// Opens a file that lies beside the root file, such as `assets/words.txt`, as a shard would be.
@@ -40,7 +32,7 @@ impl Model {
                 Excerpt(name)
             ));
         }
-        self.catalog.files.open(name.as_ref())
+        self.catalog.files().open(name.as_ref())
     }
 
     /// Calls `visit` with each range of the model's files that holds neither a tensor nor the
@@ -58,8 +50,8 @@ impl Model {
         &'m self,
         mut visit: impl FnMut(Option<&'m Path>, Range<u64>),
     ) -> Result<()> {
-        let files = &self.catalog.files;
-        let mut stored: Vec<Extent> = self.stored_extents().collect();
+        let files = self.catalog.files();
+        let mut stored: Vec<Extent> = self.catalog.backing.index.stored_extents().collect();
         stored.sort_unstable();
         for (id, name, source) in files.opened() {
             let own = &stored[stored.partition_point(|extent| extent.file < id)..];

@@ -1,56 +1,39 @@
 //! Models: a file or a set of files, and the tensors in them.
 
-mod assemble;
-mod catalog;
-mod entry;
+mod describe;
 mod file_checksum;
 mod files;
-mod graph;
-mod held;
-mod kept;
-mod layout;
 mod load;
-mod missing;
-mod names;
 mod open;
 mod options;
-mod path;
-mod ranges;
-mod readers;
 mod restore;
-mod search;
 mod selection;
 mod shared;
-mod similar;
 mod stream;
 mod verify;
 mod weight;
 mod weights;
+mod write;
 
-use alloc::{borrow::Cow, sync::Arc, vec::Vec};
-use core::fmt;
-use std::{path::Path, sync::OnceLock};
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
 
-use self::catalog::Catalog;
-pub use self::entry::{Entries, Entry};
 pub use self::file_checksum::DeclaredChecksums;
-pub use self::layout::Layout;
 pub use self::load::Load;
-pub use self::missing::{Missing, MissingKind};
-pub(crate) use self::names::HumanNames;
 pub use self::options::Options;
-pub use self::ranges::StoredRange;
 pub use self::selection::Selection;
 pub use self::shared::SharedTensor;
-pub use self::similar::similar_names;
 pub use self::stream::Stream;
 pub use self::verify::Pass;
 pub use self::weight::{Quantization, Weight};
 pub use self::weights::Weights;
-pub(crate) use crate::container::Format;
-use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::source::{FileId, Source, read_range};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::catalog::{Catalog, Entries, Entry, named};
+use crate::format::Format;
+use crate::io::read_range;
 use crate::tensor::Tensor;
 
 /// The tensors of a checkpoint, an ONNX model or any other [`Format`].
@@ -68,15 +51,8 @@ use crate::tensor::Tensor;
 /// ```
 pub struct Model {
     format: Format,
-    catalog: Arc<Catalog>,
-    checksums: bool,
-    names: names::Names,
-    /// The positions of the entries, sorted by where their messages are.
-    by_message: OnceLock<Vec<u32>>,
-    kept: kept::Kept,
+    catalog: Catalog,
     weights: OnceLock<Result<weights::WeightTable>>,
-    /// For each entry, whether it belongs to an optimizer.
-    pub(crate) optimizer_state: OnceLock<Vec<bool>>,
 }
 
 impl Model {
@@ -140,7 +116,7 @@ impl Model {
 
     /// The number of tensors.
     pub fn len(&self) -> usize {
-        self.catalog.index.records().len()
+        self.catalog.len()
     }
 
     /// Whether there are no tensors.
@@ -151,13 +127,46 @@ impl Model {
     /// Every tensor, in the order of the file; those in a checkpoint or a map by name.
     #[inline]
     pub fn entries(&self) -> Entries<'_> {
-        Entries::new(self)
+        self.catalog.entries()
     }
 
     /// The entry at a position among the [`entries`](Self::entries), if there are that many.
     #[inline]
     pub fn get(&self, position: usize) -> Option<Entry<'_>> {
         self.entries().nth(position)
+    }
+
+    /// The entry with this name, found in logarithmic time.
+    ///
+    /// # Errors
+    ///
+    /// If no tensor has the name, or several have, as is common in subgraphs and functions. Go
+    /// through [`entries`](Self::entries) for those.
+    pub fn entry(&self, name: &str) -> Result<Entry<'_>> {
+        self.catalog.entry(name)
+    }
+
+    /// The entry that a person means by `name`: the one with that name, or else with that
+    /// [human name](Entry::human_name), or else with that [short name](Entry::short_name).
+    ///
+    /// ```
+    /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
+    /// let error = model.find("fc1.wieght").unwrap_err();
+    /// assert!(error.to_string().contains("did you mean \"fc1.weight\""));
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If several tensors are meant, or none; the message then suggests names that are near.
+    pub fn find(&self, name: &str) -> Result<Entry<'_>> {
+        self.catalog.find(name)
+    }
+
+    /// Tells a [source](crate::Source::will_read) that waits for a network that all values of these
+    /// entries are about to be read, in this order, so that it can fetch several at once.
+    pub fn will_read<'m>(&'m self, entries: impl IntoIterator<Item = Entry<'m>>) {
+        self.catalog.will_read(entries);
     }
 
     /// The tensor with this name. Short for [`entry`](Self::entry) and [`Entry::tensor`].
@@ -169,43 +178,29 @@ impl Model {
         self.entry(name)?.tensor()
     }
 
-    /// The contents of the root file: the `.onnx`, `.pb` or `.index`. Empty if the model is read by
-    /// range; see [`read_root`](Self::read_root).
-    pub fn as_bytes(&self) -> &[u8] {
-        self.root().in_memory().unwrap_or_default()
-    }
-
     /// The contents of the root file: borrowed if it is in memory, and otherwise read now, whole.
     ///
     /// # Errors
     ///
     /// If it cannot be read, or has changed.
     pub fn read_root(&self) -> Result<Cow<'_, [u8]>> {
-        read_range(self.root(), 0..self.root().size()).map_err(|error| self.locate(error))
+        read_range(self.catalog.root(), 0..self.catalog.root().size())
+            .map_err(|error| self.locate(error))
     }
 
     /// The root file, unless the model came from [`Model::from_bytes`].
     pub fn path(&self) -> Option<&Path> {
-        named(self.catalog.files.path(FileId::ROOT))
+        self.catalog.path()
     }
 
     /// The root file and every other that the model names, whether or not it exists.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.catalog.files.paths().filter_map(named)
-    }
-
-    /// The root message, which lacks the values of large tensors if the model is read by range.
-    pub(crate) fn structure(&self) -> &[u8] {
-        self.catalog.structure().bytes
-    }
-
-    pub(crate) fn root(&self) -> &dyn Source {
-        self.catalog.root()
+        self.catalog.files().paths().filter_map(named)
     }
 
     /// The limits that it was opened with.
     pub fn limits(&self) -> &Limits {
-        &self.catalog.limits
+        self.catalog.limits()
     }
 
     /// Places an error that arose in the root file.
@@ -214,8 +209,13 @@ impl Model {
     }
 }
 
-fn named(path: &Path) -> Option<&Path> {
-    Some(path).filter(|path| !path.as_os_str().is_empty())
+impl<'m> IntoIterator for &'m Model {
+    type Item = Entry<'m>;
+    type IntoIter = Entries<'m>;
+
+    fn into_iter(self) -> Entries<'m> {
+        self.entries()
+    }
 }
 
 impl fmt::Debug for Model {

@@ -1,17 +1,16 @@
 //! Builds the index of a model, with the reader of its format.
 
-use alloc::sync::Arc;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use super::catalog::Catalog;
 use super::{Model, Options};
-use crate::container::{Format, Lister, detect};
-use crate::error::{ErrorKind, Result};
-use crate::index::{Builder, Index};
-use crate::source::disk::Opened;
-use crate::source::{Access, Files, Siblings, Source, Window};
-use crate::wire::{Outline, Placed};
+use crate::base::error::{ErrorKind, Result};
+use crate::catalog::index::{Builder, Index};
+use crate::catalog::{Backing, Catalog, Lister};
+use crate::format::{Format, detect};
+use crate::io::disk::Opened;
+use crate::io::{Access, Files, Siblings, Source, Window};
+use crate::proto::{FileBytes, Outline};
 
 /// The file that describes a model, and where the others are.
 pub(super) struct Root<'a> {
@@ -43,19 +42,10 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
         Ok((format, index, outline))
     };
     let (format, index, outline) =
-        build().map_err(|e: crate::Error| e.in_file(&path).in_file(&options.label))?;
-    let catalog = Arc::new(Catalog { files, index, outline, limits, passed: OnceLock::new() });
-    let (names, by_message, kept, weights, optimizer_state) = Default::default();
-    Ok(Model {
-        format,
-        catalog,
-        checksums: options.checksums,
-        names,
-        by_message,
-        kept,
-        weights,
-        optimizer_state,
-    })
+        build().map_err(|e: crate::base::error::Error| e.in_file(&path).in_file(&options.label))?;
+    let backing = Backing { files, index, outline, limits, passed: OnceLock::new() };
+    let catalog = Catalog::new(backing, format.container(), options.checksums);
+    Ok(Model { format, catalog, weights: OnceLock::new() })
 }
 
 fn list(
@@ -70,7 +60,7 @@ fn list(
     let read = |schema| Outline::read(&mut Window::new(source, size), 0..size, schema, limits);
     let outline =
         container.schema().filter(|_| source.in_memory().is_none()).map(read).transpose()?;
-    let root = Placed::root(source, outline.as_ref());
+    let root = FileBytes::root(source, outline.as_ref());
     let mut lister =
         Lister { index: Builder::new(limits), files, limits, source, name, root, mapped };
     container.list(&mut lister).map_err(|error| root.locate(error))?;

@@ -1,15 +1,16 @@
-use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::Model;
 use super::open::{Root, open};
-use super::{Format, Model, path};
-use crate::error::{Error, Result};
-use crate::limits::Limits;
-use crate::source::disk::{Opened, Pinned};
-use crate::source::folder::Folder;
-use crate::source::tree::{self, Tree};
-use crate::source::{Access, MayMap, Memory, Siblings, Source, Store};
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limits;
+use crate::format::{Format, root_file};
+use crate::io::disk::{Opened, Pinned};
+use crate::io::folder::Folder;
+use crate::io::tree::{self, Tree};
+use crate::io::{Access, MayMap, Memory, Siblings, Source, Store};
 
 /// How to open a [`Model`].
 ///
@@ -224,7 +225,7 @@ impl Options {
     /// If `path` stands for no model or for several, or the store fails.
     pub fn root_in(&self, store: &dyn Store, path: &str) -> Result<String> {
         let tree = Tree::of(store);
-        let root = tree.unless_failed(path::root_file(&tree, path.as_ref(), self.format));
+        let root = tree.unless_failed(root_file::root_file(&tree, path.as_ref(), self.format));
         root.map(|root| tree::name_of(&root)).map_err(|e| e.in_file(path.as_ref()))
     }
 
@@ -244,8 +245,8 @@ impl Options {
     }
 
     fn open_path(&self, given: &Path, access: Access) -> Result<Model> {
-        let path =
-            path::root_file(&Tree::default(), given, self.format).map_err(|e| e.in_file(given))?;
+        let path = root_file::root_file(&Tree::default(), given, self.format)
+            .map_err(|e| e.in_file(given))?;
         let opened = Opened::new(&path).map_err(|e| e.in_file(&path))?;
         let siblings = Siblings::Disk(Folder::of(&path, &self.folders)?);
         if let Access::Ranges = access {

@@ -1,9 +1,11 @@
 //! Part of an entry, and copying values into the caller's memory.
 
-use core::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
-use super::{Entry, Stream, Weight};
-use crate::error::{Error, Result, error};
+use super::{Stream, Weight};
+use crate::base::error::{Error, Result, error};
+use crate::catalog::Entry;
 use crate::tensor::{Cursor, DType, Element, Float, Region, check_len};
 
 /// A box in an [`Entry`] or a [`Weight`], not yet read: a range along each axis. See [`Entry::narrow`].
@@ -131,7 +133,7 @@ impl<'m> Selection<'m> {
     ///
     /// As [`Entry::stream`].
     pub fn stream(&self) -> Result<Stream<'m>> {
-        Stream::new(self.clone(), self.entry.model.checksums)
+        Stream::new(self.clone(), self.entry.catalog.checksums)
     }
 
     fn fill<T>(&self, out: &mut [T], read: Fill<T>) -> Result<()> {

@@ -1,12 +1,10 @@
-use alloc::{sync::Arc, vec::Vec};
-use core::fmt;
+use std::fmt;
+use std::sync::Arc;
 
-use super::assemble::{Assembler, Checks};
-use super::catalog::{Catalog, Purpose};
-use super::held::Held;
-use super::{Entry, Selection, Weight};
-use crate::error::Result;
-use crate::source::{self, FileId};
+use super::{Selection, Weight};
+use crate::base::error::Result;
+use crate::catalog::{Assembler, Backing, Buffers, Checks, Entry, Purpose};
+use crate::io::FileId;
 use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Tensor, prefer_huge_pages};
 
 /// A tensor that outlives its [`Model`](crate::Model), and is cheap to clone and to send.
@@ -19,14 +17,14 @@ use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Tensor, prefer_huge_pag
 /// ```
 #[derive(Clone)]
 pub struct SharedTensor {
-    catalog: Arc<Catalog>,
+    backing: Arc<Backing>,
     position: usize,
     values: Arc<SharedValues>,
 }
 
 enum SharedValues {
     /// The entry's own, with those of its bytes that no file has in memory.
-    Stored(Held),
+    Stored(Buffers),
     /// The canonical bytes of a weight that was computed from the entry.
     Restored(DType, Shape, Vec<u8>),
 }
@@ -39,13 +37,14 @@ impl Entry<'_> {
     ///
     /// As [`tensor`](Self::tensor).
     pub fn shared(&self) -> Result<SharedTensor> {
-        let held = Held::gather(self.catalog(), self.numbered(), None, Purpose::Borrow);
-        let held = held.and_then(|held| self.check(held)).map_err(|e| self.locate(e))?;
-        let catalog = self.model.catalog.clone();
+        let buffers = Buffers::gather(self.backing(), self.numbered(), None, Purpose::Borrow);
+        let buffers =
+            buffers.and_then(|buffers| self.check(buffers)).map_err(|e| self.locate(e))?;
+        let backing = self.catalog.backing.clone();
         Ok(SharedTensor {
-            catalog,
+            backing,
             position: self.position(),
-            values: Arc::new(SharedValues::Stored(held)),
+            values: Arc::new(SharedValues::Stored(buffers)),
         })
     }
 }
@@ -66,12 +65,12 @@ impl Weight<'_> {
         let mut cursor = stream.cursor()?;
         let len = self.len().saturating_mul(dtype.size().unwrap_or(0) as u64);
         let shape = Dims::from(self.shape()).into_shape().map_err(|e| entry.locate(e))?;
-        let mut bytes = source::zeroed(len).map_err(|e| entry.locate(e))?;
+        let mut bytes = crate::io::zeroed(len).map_err(|e| entry.locate(e))?;
         prefer_huge_pages(&mut bytes);
         cursor.read_bytes(&mut bytes)?;
         let values = Arc::new(SharedValues::Restored(dtype, shape, bytes));
         Ok(SharedTensor {
-            catalog: entry.model.catalog.clone(),
+            backing: entry.catalog.backing.clone(),
             position: entry.position(),
             values,
         })
@@ -81,25 +80,25 @@ impl Weight<'_> {
 impl SharedTensor {
     /// The tensor. It was checked when this was made, so no value is looked at.
     pub fn tensor(&self) -> Tensor<'_> {
-        let (catalog, tensor) = (&*self.catalog, self.catalog.index.numbered(self.position));
-        let name = catalog.index.name(tensor.record);
-        let assembler = |held| Assembler {
-            catalog,
-            held,
+        let (backing, tensor) = (&*self.backing, self.backing.index.numbered(self.position));
+        let name = backing.index.name(tensor.record);
+        let assembler = |buffers| Assembler {
+            backing,
+            buffers,
             purpose: Purpose::Borrow,
             checks: Checks::Sizes,
             name,
         };
         match &*self.values {
-            SharedValues::Stored(held) => {
-                assembler(held).tensor(tensor).expect("these bytes have made a tensor before")
+            SharedValues::Stored(buffers) => {
+                assembler(buffers).tensor(tensor).expect("these bytes have made a tensor before")
             }
             SharedValues::Restored(dtype, shape, bytes) => {
                 let (data, origin) = (
                     Data::Raw(bytes, ByteOrder::Little),
-                    assembler(Held::NOTHING).origin(FileId::ROOT),
+                    assembler(Buffers::NOTHING).origin(FileId::ROOT),
                 );
-                Tensor::new(*dtype, shape.clone(), data, origin, &catalog.limits)
+                Tensor::new(*dtype, shape.clone(), data, origin, &backing.limits)
             }
         }
     }

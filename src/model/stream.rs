@@ -1,13 +1,10 @@
-use alloc::vec::Vec;
-use core::fmt;
+use std::fmt;
 
-use super::assemble::{Assembler, Checks};
-use super::catalog::Purpose;
-use super::held::Held;
-use super::{Entry, Selection};
-use crate::error::Result;
-use crate::index::Plan;
-use crate::source::FileId;
+use super::Selection;
+use crate::base::error::Result;
+use crate::catalog::index::Plan;
+use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
+use crate::io::FileId;
 use crate::tensor::{Cursor, DType, Strings, wrong_type};
 
 /// The values of an entry or a [`Selection`], ready to be read from front to back, as often as you
@@ -31,7 +28,7 @@ use crate::tensor::{Cursor, DType, Strings, wrong_type};
 /// ```
 pub struct Stream<'m> {
     selection: Selection<'m>,
-    held: Held,
+    buffers: Buffers,
     checksums: bool,
 }
 
@@ -43,22 +40,18 @@ impl<'m> Entry<'m> {
     /// If what the stream has to hold cannot be read. Other errors of [`tensor`](Self::tensor)
     /// come from its cursor.
     pub fn stream(&self) -> Result<Stream<'m>> {
-        Stream::new((*self).into(), self.model.checksums)
-    }
-
-    /// A stream that checks the checksum, whatever the options say.
-    pub(crate) fn checked_stream(&self) -> Result<Stream<'m>> {
-        Stream::new((*self).into(), true)
+        Stream::new((*self).into(), self.catalog.checksums)
     }
 }
 
 impl<'m> Stream<'m> {
     pub(super) fn new(selection: Selection<'m>, checksums: bool) -> Result<Self> {
         let Selection { entry, weight: None, region } = &selection else {
-            return Ok(Self { held: Held::default(), selection, checksums });
+            return Ok(Self { buffers: Buffers::default(), selection, checksums });
         };
-        let held = Held::gather(entry.catalog(), entry.numbered(), Some(region), Purpose::Copy);
-        Ok(Self { held: held.map_err(|e| entry.locate(e))?, selection, checksums })
+        let buffers =
+            Buffers::gather(entry.backing(), entry.numbered(), Some(region), Purpose::Copy);
+        Ok(Self { buffers: buffers.map_err(|e| entry.locate(e))?, selection, checksums })
     }
 
     /// As [`Tensor::cursor`](crate::Tensor::cursor).
@@ -102,7 +95,7 @@ impl<'m> Stream<'m> {
 
     fn assembler(&self) -> Assembler<'_> {
         let checks = if self.checksums { Checks::NewSums } else { Checks::Structure };
-        Assembler { checks, ..self.selection.entry.assembler(&self.held, Purpose::Copy) }
+        Assembler { checks, ..self.selection.entry.assembler(&self.buffers, Purpose::Copy) }
     }
 }
 

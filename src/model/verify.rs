@@ -1,12 +1,10 @@
 //! Passes over all values of an entry, and the bound on what such passes may cost.
 
-use super::assemble::{Assembler, Checks};
-use super::catalog::Purpose;
-use super::held::Held;
-use super::{Entry, Model, Weight};
-use crate::error::Result;
-use crate::index::{Numbered, Plan};
-use crate::limits::Limit;
+use super::{Model, Weight};
+use crate::base::error::Result;
+use crate::base::limits::Limit;
+use crate::catalog::index::{Numbered, Plan};
+use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
 use crate::tensor::{NonFinite, Region, Statistics, Summary};
 
 /// What a pass over a model does with fills and sparse tensors. See [`Model::check_work`].
@@ -54,7 +52,7 @@ impl Model {
             }
         }
         // Bytes that are read once may be as slow to read as they like: that is still linear.
-        let size = self.catalog.files.size_so_far();
+        let size = self.catalog.files().size_so_far();
         let (shared, unread) = (stored.saturating_sub(size), size.saturating_sub(stored));
         let overhead =
             (u128::from(overhead) * u128::from(shared) / u128::from(stored.max(1))) as u64;
@@ -93,7 +91,7 @@ impl Entry<'_> {
             // Slices are taken one by one, in their own order, so gaps between them do no harm.
             Plan::Sliced { parts, .. } => self
                 .footprint(self.numbered())
-                .and_then(|_| self.catalog().index.parts(parts).try_for_each(add)),
+                .and_then(|_| self.backing().index.parts(parts).try_for_each(add)),
             Plan::Run(_)
             | Plan::Coded { .. }
             | Plan::Packed(_)
@@ -105,11 +103,11 @@ impl Entry<'_> {
     }
 
     fn summarize_part(&self, part: Numbered<'_>, summary: &mut impl Summary) -> Result<()> {
-        let held = Held::gather(self.catalog(), part, None, Purpose::Copy)?;
+        let buffers = Buffers::gather(self.backing(), part, None, Purpose::Copy)?;
         let assembler =
-            Assembler { checks: Checks::AllSums, ..self.assembler(&held, Purpose::Copy) };
+            Assembler { checks: Checks::AllSums, ..self.assembler(&buffers, Purpose::Copy) };
         if let Plan::Run(_) = part.record.plan {
-            let whole = Region::whole(self.catalog().index.shape(part.record));
+            let whole = Region::whole(self.backing().index.shape(part.record));
             return assembler.numbers(part, &whole)?.summarize(summary);
         }
         assembler.tensor(part)?.summarize(summary)

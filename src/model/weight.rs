@@ -1,9 +1,11 @@
-use core::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
-use super::{Entry, Model, Selection, Stream};
-use crate::error::Result;
+use super::{Model, Selection, Stream};
+use crate::base::error::Result;
+use crate::catalog::{Catalog, Entry};
 use crate::tensor::{DType, Element, Float};
-use crate::weight::{Description, Granularity, Scheme, WeightNote};
+use crate::weights::{Description, Granularity, Scheme, WeightNote};
 
 /// One parameter of a [`Model`] as training had it, not yet read. See [`Model::weights`].
 ///
@@ -23,14 +25,14 @@ use crate::weight::{Description, Granularity, Scheme, WeightNote};
 /// ```
 #[derive(Clone, Copy)]
 pub struct Weight<'m> {
-    model: &'m Model,
+    catalog: &'m Catalog,
     position: usize,
     pub(super) description: &'m Description,
 }
 
 impl<'m> Weight<'m> {
     pub(super) fn new(model: &'m Model, descriptions: &'m [Description], position: usize) -> Self {
-        Self { model, position, description: &descriptions[position] }
+        Self { catalog: &model.catalog, position, description: &descriptions[position] }
     }
 
     /// The position among [`Model::weights`].
@@ -77,14 +79,14 @@ impl<'m> Weight<'m> {
 
     /// The entry that stores the values, packed if they are quantized. Tied weights can share one.
     pub fn entry(&self) -> Entry<'m> {
-        Entry::new(self.model, self.description.entry)
+        Entry::new(self.catalog, self.description.entry)
     }
 
     /// All that it is made of: its [`entry`](Self::entry), then any scales and zero points.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'m>> + Clone + use<'m> {
         let parameters = self.description.scheme.into_iter().flat_map(|scheme| scheme.entries());
-        let model = self.model;
-        [self.entry()].into_iter().chain(parameters.map(move |entry| Entry::new(model, entry)))
+        let catalog = self.catalog;
+        [self.entry()].into_iter().chain(parameters.map(move |entry| Entry::new(catalog, entry)))
     }
 
     /// The shape in which the stored values lie. It is the entry's, unless they are packed into
@@ -203,6 +205,6 @@ impl<'m> Quantization<'m> {
     }
 
     fn entry(&self, position: usize) -> Entry<'m> {
-        Entry::new(self.values.model, position)
+        Entry::new(self.values.catalog, position)
     }
 }

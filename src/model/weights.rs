@@ -1,12 +1,13 @@
 //! The list of a model's weights. It is built on first use.
 
-use alloc::vec::Vec;
-use core::{iter::FusedIterator, ops::Range};
+use std::iter::FusedIterator;
+use std::ops::Range;
 
-use super::{Model, Weight, similar};
-use crate::error::Result;
-use crate::limits::Limit;
-use crate::weight::{Description, Inventory};
+use super::{Model, Weight};
+use crate::base::error::Result;
+use crate::base::limits::Limit;
+use crate::base::similar;
+use crate::weights::Description;
 
 pub(super) struct WeightTable {
     pub descriptions: Vec<Description>,
@@ -61,9 +62,7 @@ impl Model {
     }
 
     fn find_weights(&self) -> Result<WeightTable> {
-        let mut inventory = Inventory::new(self.limits());
-        self.format.container().weights(self, &mut inventory)?;
-        let descriptions = inventory.finish();
+        let descriptions = crate::weights::find(&self.catalog, self.format)?;
         self.check_repeats(&descriptions)?;
         let mut by_name: Vec<usize> = (0..descriptions.len()).collect();
         by_name.sort_unstable_by_key(|&position| &descriptions[position].name);
@@ -123,8 +122,8 @@ impl ExactSizeIterator for Weights<'_> {}
 
 impl FusedIterator for Weights<'_> {}
 
-impl core::fmt::Debug for Weights<'_> {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+impl std::fmt::Debug for Weights<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.clone()).finish()
     }
 }

@@ -5,7 +5,7 @@ use super::decode::convert::convert;
 use super::decode::reader::{BORROWED_CHUNK, DECODED_CHUNK, Reader, no_numbers};
 use super::storage::LENGTH_SIZE;
 use super::{DType, Element, Float, Origin, Sink, Strings, Tensor, check_element};
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
 
 /// Reads a tensor from front to back, in pieces of any size, whatever its storage.
 ///

@@ -1,6 +1,6 @@
 use core::{fmt, str::FromStr};
 
-use crate::error::{Error, Excerpt, error};
+use crate::base::error::{Error, Excerpt, error};
 
 /// How the bits of an element are read.
 #[derive(Clone, Copy, PartialEq)]

@@ -20,20 +20,36 @@ use alloc::{borrow::Cow, sync::Arc, vec::Vec};
 use core::fmt;
 
 pub use self::cursor::Cursor;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::bands::{Bands, RegionSource};
 pub use self::decode::convert::Float;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::ranged::{RangedBytes, Verdict};
 pub(crate) use self::decode::reader::Reader;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::route::{Assembly, PartReader};
 use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::sink::prefer_huge_pages;
 #[cfg(feature = "numpy")]
 pub(crate) use self::decode::sink::swap_words;
+#[cfg(feature = "std")]
+pub(crate) use self::decode::unpack::append_varints;
 pub(crate) use self::decode::unpack::unpack_varints;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
+#[cfg(feature = "std")]
+pub(crate) use self::region::Region;
 pub(crate) use self::shape::{Dims, Shape};
 #[cfg(feature = "std")]
 pub(crate) use self::statistics::Summary;
 pub use self::statistics::{NonFinite, Statistics};
+#[cfg(feature = "std")]
+pub(crate) use self::storage::coverage::covered;
+#[cfg(feature = "std")]
+pub(crate) use self::storage::packing::Packing;
 pub(crate) use self::storage::repeated::{Count, Encoding, Repeated};
 pub use self::storage::sparse::Sparse;
 pub(crate) use self::storage::value_field::ValueField;
@@ -41,19 +57,8 @@ pub(crate) use self::storage::{ByteOrder, Data, Framing};
 pub use self::storage::{Raw, Storage};
 pub use self::strings::Strings;
 pub use self::view::View;
-#[cfg(feature = "std")]
-pub(crate) use self::{
-    decode::bands::{Bands, RegionSource},
-    decode::ranged::{RangedBytes, Verdict},
-    decode::route::{Assembly, PartReader},
-    decode::sink::prefer_huge_pages,
-    decode::unpack::append_varints,
-    region::Region,
-    storage::coverage::covered,
-    storage::packing::Packing,
-};
-use crate::error::{Error, Result, error};
-use crate::limits::{Limit, Limits, exceeded};
+use crate::base::error::{Error, Result, error};
+use crate::base::limits::{Limit, Limits, exceeded};
 
 /// A dtype, a shape, and values that still lie in the input.
 ///

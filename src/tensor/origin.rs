@@ -2,7 +2,7 @@ use alloc::string::String;
 #[cfg(feature = "std")]
 use std::path::PathBuf;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// What a tensor needs to say where an error is, long after it was decoded.
 #[derive(Clone, Copy, Default)]

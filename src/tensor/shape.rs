@@ -1,8 +1,8 @@
 use alloc::vec::Vec;
 
 use super::DType;
-use crate::error::{Error, Result, error};
-use crate::limits::{Limit, Limits};
+use crate::base::error::{Error, Result, error};
+use crate::base::limits::{Limit, Limits};
 
 /// Ranks up to this need no allocation.
 const INLINE: usize = Shape::SMALL_RANK;

@@ -4,8 +4,8 @@ use core::{fmt, iter::FusedIterator};
 use super::decode::route::{Assembly, PartReader, Step};
 use super::storage::repeated::Occurrences;
 use super::{DType, Data, Framing, Tensor};
-use crate::error::{Result, error};
-use crate::wire::varint;
+use crate::base::error::{Result, error};
+use crate::proto::varint;
 
 /// The elements of a string, variant or resource tensor, each borrowed from the input.
 ///

@@ -1,7 +1,7 @@
 use core::{fmt, iter, ops::RangeBounds, slice};
 
 use super::{Element, Sink};
-use crate::error::{Result, error};
+use crate::base::error::{Result, error};
 
 /// Elements borrowed from the input, at any alignment.
 ///

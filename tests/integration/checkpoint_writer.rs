@@ -22,7 +22,7 @@ fn many_keys_in_any_order_read_back_as_plain_slices() {
     checkpoint.write_index(File::create(folder.path().join("many.index")).unwrap()).unwrap();
 
     let model = map(&Options::new().checksums(true), &prefix).unwrap();
-    assert!(model.len() == 2500 && model.as_bytes().len() > 2 * (256 << 10));
+    assert!(model.len() == 2500 && model.read_root().unwrap().len() > 2 * (256 << 10));
     for i in 0..2500 {
         let view = model.tensor(&key(i)).unwrap().view::<f64>().unwrap();
         assert_eq!(Vec::from_iter(view.iter()), vec![f64::from(i); i as usize % 3]);

@@ -11,7 +11,7 @@ const WEIGHT: f64 = 7.0;
 fn checkpoints_that_tensorflow_wrote() {
     for name in ["keras3", "keras2", "keras2-legacy", "keras2-legacy-sgd", "tf1"] {
         let model = Model::read(path(&format!("training/{name}"))).unwrap();
-        model.check_object_graph().unwrap();
+        assert!(model.missing().unwrap().is_empty());
         for entry in model.entries() {
             // Only a slot can be stored in part.
             let is_weight = entry.dtype() == DType::String
@@ -76,7 +76,7 @@ fn a_damaged_object_graph_is_reported_and_leaves_the_keys_to_go_by() {
     let graph = whole.entry("_CHECKPOINTABLE_OBJECT_GRAPH").unwrap().layout().unwrap();
     files.0[1].1[graph.offset() as usize + 20] ^= 1;
     let model = files.open(&Options::new()).unwrap();
-    assert_eq!(model.check_object_graph().unwrap_err().kind(), ErrorKind::Checksum);
+    assert_eq!(model.missing().unwrap()[0].error().kind(), ErrorKind::Checksum);
     let state = |model: &Model| Vec::from_iter(model.entries().map(|e| e.is_optimizer_state()));
     assert_eq!(state(&model), state(&whole));
 }

@@ -46,8 +46,8 @@ fn a_view_borrows_the_bytes_at_the_offset_that_the_layout_gives() {
     let model = map(&Default::default(), path("mlp.onnx")).unwrap();
     for entry in model.entries() {
         let (layout, view) = (entry.layout().unwrap(), entry.tensor().unwrap().view::<f32>());
-        let stored =
-            &model.as_bytes()[layout.offset() as usize..][..layout.stored_bytes() as usize];
+        let root = model.read_root().unwrap();
+        let stored = &root[layout.offset() as usize..][..layout.stored_bytes() as usize];
         assert!(std::ptr::eq(view.unwrap().as_bytes(), stored));
     }
 }

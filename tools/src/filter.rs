@@ -2,7 +2,7 @@ use tensorwire::Model;
 use wildmatch::WildMatch;
 
 use crate::error::Cause;
-use crate::{Error, Item, Result, check_object_graph};
+use crate::{Error, Item, Result};
 
 /// Chooses the tensors to work on. In a pattern, `*` is any text and `?` any character.
 #[derive(Clone, Debug, Default)]
@@ -90,14 +90,6 @@ impl Filter {
         let weights = self.weights.then(|| model.weights()).transpose()?;
         let entries = model.entries().take(if self.weights { 0 } else { usize::MAX });
         Ok(entries.map(Item::from).chain(weights.into_iter().flatten().map(Item::from)))
-    }
-
-    /// Why this may choose other tensors than it would in a sound copy of `model`, if it may: its
-    /// patterns and its test for optimizer state need an object graph that cannot be read.
-    #[doc(hidden)]
-    pub fn doubt(&self, model: &Model) -> Option<Error> {
-        let has_patterns = !(self.include.is_empty() && self.exclude.is_empty());
-        (has_patterns || self.drop_optimizer).then(|| check_object_graph(model))?.err()
     }
 
     /// Whether a pattern to [`exclude`](Self::exclude) matches `name`.

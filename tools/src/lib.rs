@@ -55,7 +55,7 @@ pub mod values;
 
 #[doc(hidden)]
 pub use self::{
-    error::{Remedy, check_object_graph},
+    error::Remedy,
     input::{Peeked, RecordBatches, is_url, without_secrets},
     item::{Totals, check_work},
     tensors::Tensors,

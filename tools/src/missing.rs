@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 /// What a model can lack and still give all that it claims to hold.
 pub(crate) const HARMLESS: &[MissingKind] =
-    &[MissingKind::LostAsset, MissingKind::SeparateVariables];
+    &[MissingKind::LostAsset, MissingKind::SeparateVariables, MissingKind::LostNames];
 
 /// What `model` lacks, if it is all of a `tolerated` kind.
 pub(crate) fn only(model: &Model, tolerated: &[MissingKind]) -> Result<Vec<Missing>> {

@@ -46,7 +46,7 @@ impl Open {
     /// The stored bytes, if they are in memory already and are what an array would hold.
     fn view(&self, position: usize) -> Result<Option<Buffer>> {
         let (item, is_in_memory) =
-            (self.item(position)?, !self.tensors.model().as_bytes().is_empty());
+            (self.item(position)?, self.tensors.model().root_file().in_memory().is_some());
         let buffer = if is_in_memory { item.plain()?.and_then(Buffer::of_shared) } else { None };
         Ok(buffer.filter(|buffer| array::can_share(item.dtype(), buffer.start())))
     }

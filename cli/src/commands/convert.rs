@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         args.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
     let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
     let model = args.input.open(&args.path, Reads::Through)?;
-    let items = args.filter.checked(&[&model]).select(&model)?;
+    let items = args.filter.filter().select(&model)?;
     let report = signals::cancelling(|bar| converter.write(&model, items.clone(), bar))?;
 
     weight::print_notes(items);

@@ -49,7 +49,6 @@ pub fn run(args: &Args) -> Result<Answer> {
     let reads = if args.digest || args.stats { Reads::Through } else { Reads::Structure };
     let model = args.input.open(&args.path, reads)?;
     caveats::completeness(&model);
-    caveats::object_graph(&model);
     let items = args.filter.filter().select(&model)?;
     if reads == Reads::Through {
         check_work(&model, items.clone(), if args.digest { Pass::Expanded } else { Pass::Stored })?;

@@ -4,15 +4,15 @@ mod pieces;
 mod verify;
 mod workers;
 
-use alloc::{boxed::Box, vec::Vec};
-use core::{fmt, num::NonZero, ops::ControlFlow};
+use std::fmt;
+use std::num::NonZero;
+use std::ops::ControlFlow;
 
 use self::pieces::{SplitSum, TensorPiece};
 use super::Selection;
-use super::catalog::Purpose;
-use super::held::Held;
 use super::selection::Fill;
-use crate::error::{Result, error};
+use crate::base::error::{Result, error};
+use crate::catalog::{Buffers, Purpose};
 use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages};
 
 /// Tensors to load into buffers of yours, all in one call.
@@ -151,7 +151,7 @@ impl<'a> Load<'a> {
         if self.huge_pages {
             prefer_huge_pages(out);
         }
-        let checks = from.entry.assembler(Held::NOTHING, Purpose::Copy).checks;
+        let checks = from.entry.assembler(Buffers::NOTHING, Purpose::Copy).checks;
         pieces::split(from, checks, self, |len| {
             let out = out.split_off_mut(..len as usize * width).unwrap_or_default();
             let bytes = size_of_val(out) as u64;

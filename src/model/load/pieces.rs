@@ -1,18 +1,16 @@
 //! Cuts large tensors into pieces for threads, and puts their checksums together again.
 
-use alloc::{boxed::Box, vec::Vec};
-use core::{num::NonZero, sync::atomic::Ordering};
+use std::num::NonZero;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 
 use super::Load;
 use super::workers::threads_for;
-use crate::error::Result;
-use crate::index::{Checksum, Numbered, Plan};
-use crate::model::assemble::{Assembler, Checks};
-use crate::model::catalog::Purpose;
-use crate::model::held::Held;
-use crate::model::{Entry, Selection};
-use crate::source::{Crc, Extent, FileId, Source};
+use crate::base::error::Result;
+use crate::catalog::index::{Checksum, Numbered, Plan};
+use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
+use crate::io::{Crc, Extent, FileId, Source};
+use crate::model::Selection;
 use crate::tensor::{Cursor, Packing, Storage};
 
 /// About the stored bytes of a piece, unless its source prefers more.
@@ -102,8 +100,8 @@ fn how_to_cut<'a>(from: &Selection<'a>, checks: Checks<'a>) -> Option<Cut<'a>> {
     if let Some(weight) = from.weight {
         return weight.entries().all(|entry| entry.is_indexable()).then_some(Cut::Anywhere(None));
     }
-    let (entry, index) = (from.entry, &from.entry.catalog().index);
-    let assembler = Assembler { checks, ..entry.assembler(Held::NOTHING, Purpose::Copy) };
+    let (entry, index) = (from.entry, &from.entry.backing().index);
+    let assembler = Assembler { checks, ..entry.assembler(Buffers::NOTHING, Purpose::Copy) };
     let due_sum = |part, run| index.sum_of(run).filter(|_| assembler.is_sum_due(part));
     match &entry.numbered().record.plan {
         &Plan::Sliced { parts, .. } => {
@@ -136,7 +134,7 @@ fn how_to_cut<'a>(from: &Selection<'a>, checks: Checks<'a>) -> Option<Cut<'a>> {
 
 /// Where an entry's stored bytes begin.
 fn first_extent(entry: Entry<'_>) -> Extent {
-    let (index, mut record) = (&entry.catalog().index, entry.numbered().record);
+    let (index, mut record) = (&entry.backing().index, entry.numbered().record);
     if let Plan::Sliced { parts, .. } | Plan::Sparse { parts } = record.plan {
         record = index.parts(parts).next().map_or(record, |first| first.record);
     }
@@ -151,7 +149,7 @@ fn first_extent(entry: Entry<'_>) -> Extent {
 }
 
 fn source_of(entry: Entry<'_>) -> Option<&dyn Source> {
-    entry.catalog().files.source(first_extent(entry).file).ok()
+    entry.backing().files.source(first_extent(entry).file).ok()
 }
 
 impl<'a> TensorPiece<'a> {
@@ -165,27 +163,27 @@ impl<'a> TensorPiece<'a> {
 
     /// What sorts pieces by model and by their place in its files.
     pub(super) fn place(&self) -> (usize, Extent) {
-        (core::ptr::from_ref(self.entry().catalog()).addr(), first_extent(self.entry()))
+        (std::ptr::from_ref(self.entry().backing()).addr(), first_extent(self.entry()))
     }
 
     /// The bytes to read, if this is all of a run that is not in memory.
     pub(super) fn whole_run(&self) -> Option<Extent> {
-        let (entry, catalog) = (self.entry(), self.entry().catalog());
+        let (entry, backing) = (self.entry(), self.entry().backing());
         let Plan::Run(run) = entry.numbered().record.plan else { return None };
-        let extent = catalog.index.sum_of(&run).map_or(run.extent(), |(summed, _)| summed);
-        let is_distant = matches!(catalog.at_hand(extent, Purpose::Copy), Ok(None));
+        let extent = backing.index.sum_of(&run).map_or(run.extent(), |(summed, _)| summed);
+        let is_distant = matches!(backing.at_hand(extent, Purpose::Copy), Ok(None));
         (is_distant && self.from.weight.is_none() && self.from.shape() == entry.shape())
             .then_some(extent)
     }
 
     /// Fills the buffer, from `prefetched` if that has the piece's [whole run](Self::whole_run).
-    pub(super) fn read(self, prefetched: Option<&Held>, sums: &[SplitSum<'_>]) -> Result<()> {
+    pub(super) fn read(self, prefetched: Option<&Buffers>, sums: &[SplitSum<'_>]) -> Result<()> {
         let Self { from, read, sum, .. } = self;
         if prefetched.is_none() && sum.is_none() {
             return read(from.stream()?.cursor()?);
         }
         let mut assembler: Assembler<'_> =
-            from.entry.assembler(prefetched.unwrap_or(Held::NOTHING), Purpose::Copy);
+            from.entry.assembler(prefetched.unwrap_or(Buffers::NOTHING), Purpose::Copy);
         if let Some((sum, piece)) = sum {
             assembler.checks = Checks::PartialSum(&sums[sum].pieces[piece].1);
         }
@@ -202,9 +200,9 @@ impl SplitSum<'_> {
         let (entry, Extent { file, offset, .. }) = (self.entry, self.extent);
         let checked =
             self.pieces.iter().fold(Crc::default(), join).check(self.stored, "the values");
-        entry.catalog().passed(entry.numbered()).store(checked.is_ok(), Ordering::Relaxed);
+        entry.backing().passed(entry.numbered()).store(checked.is_ok(), Ordering::Relaxed);
         checked.map_err(|e| {
-            entry.locate(e.at_offset(offset).in_file(entry.catalog().files.path(file)))
+            entry.locate(e.at_offset(offset).in_file(entry.backing().files.path(file)))
         })
     }
 }

@@ -1,13 +1,11 @@
 //! Verifies one large tensor on several threads.
 
-use alloc::boxed::Box;
 use std::sync::{Mutex, PoisonError};
 
 use super::{Load, pieces};
-use crate::error::Result;
-use crate::index::{Checksum, Plan, Run};
-use crate::model::Entry;
-use crate::model::assemble::Checks;
+use crate::base::error::Result;
+use crate::catalog::index::{Checksum, Plan, Run};
+use crate::catalog::{Checks, Entry};
 use crate::tensor::{ByteOrder, NonFinite, Packing, Summary};
 
 impl Entry<'_> {
@@ -30,7 +28,7 @@ impl Entry<'_> {
         self.layout()?;
         let (all, mut load) = (&Mutex::new(NonFinite::default()), Load::new().threads(threads));
         pieces::split((*self).into(), Checks::AllSums, &mut load, |len| {
-            let count = move |mut cursor: crate::Cursor<'_>| {
+            let count = move |mut cursor: crate::tensor::Cursor<'_>| {
                 let mut counts = NonFinite::default();
                 while let Some(chunk) = cursor.next_bytes()? {
                     counts.add(self.dtype(), chunk, 1);

@@ -1,15 +1,14 @@
 //! Hands pieces to threads in the order of their files, small ones together.
 
-use alloc::{boxed::Box, vec, vec::Vec};
-use core::num::NonZero;
+use std::num::NonZero;
 use std::sync::{Mutex, PoisonError};
-use std::thread;
+use std::{thread, vec};
 
 use super::OnProgress;
 use super::pieces::{SplitSum, TensorPiece};
-use crate::error::{Error, Result, error};
-use crate::model::held::Held;
-use crate::source::Extent;
+use crate::base::error::{Error, Result, error};
+use crate::catalog::Buffers;
+use crate::io::Extent;
 
 /// Less than this is copied before a thread would have started.
 const WORTH_A_THREAD: u64 = 1 << 20;
@@ -94,9 +93,9 @@ fn tasks(mut pieces: Vec<TensorPiece<'_>>) -> Vec<Task<'_>> {
 impl Task<'_> {
     fn run(self, sums: &[SplitSum<'_>]) -> Result<()> {
         let first = self.pieces[0].entry();
-        let read = |span| Held::read(first.catalog(), vec![span]).map_err(|e| first.locate(e));
-        let held = self.span.filter(|_| self.pieces.len() > 1).map(read).transpose()?;
-        self.pieces.into_iter().try_for_each(|piece| piece.read(held.as_ref(), sums))
+        let read = |span| Buffers::read(first.backing(), vec![span]).map_err(|e| first.locate(e));
+        let buffers = self.span.filter(|_| self.pieces.len() > 1).map(read).transpose()?;
+        self.pieces.into_iter().try_for_each(|piece| piece.read(buffers.as_ref(), sums))
     }
 }
 

@@ -1,13 +1,12 @@
 //! Turns one tile of quantized values into floats, with just the scales that it needs.
 
-use alloc::vec::Vec;
-
 use super::operand::Operand;
-use crate::error::Result;
-use crate::kernel::{self, Sharing};
+use crate::base::error::Result;
+use crate::kernel;
+use crate::kernel::Sharing;
 use crate::model::Quantization;
 use crate::tensor::{DType, Region};
-use crate::weight::{Granularity, Scheme, ZeroPoints};
+use crate::weights::{Granularity, Scheme, ZeroPoints};
 
 pub(super) struct Dequantizer<'m> {
     scheme: &'m Scheme,

@@ -6,16 +6,16 @@
 mod dequantize;
 mod operand;
 
-use alloc::{boxed::Box, vec, vec::Vec};
-
 use self::dequantize::Dequantizer;
 use self::operand::Operand;
-use super::{Weight, catalog::Purpose, held::Held};
-use crate::error::Result;
-use crate::kernel::{self, Plane};
-use crate::source::FileId;
+use super::Weight;
+use crate::base::error::Result;
+use crate::catalog::{Buffers, Purpose};
+use crate::io::FileId;
+use crate::kernel;
+use crate::kernel::Plane;
 use crate::tensor::{Bands, Reader, Region, RegionSource};
-use crate::weight::Arrangement;
+use crate::weights::Arrangement;
 
 /// The elements in a tile.
 const TILE: u64 = 128 << 10;
@@ -43,7 +43,7 @@ impl<'m> Weight<'m> {
             tile: Vec::new(),
         };
         let size = restorer.size;
-        let origin = entry.assembler(Held::NOTHING, Purpose::Copy).origin(FileId::ROOT);
+        let origin = entry.assembler(Buffers::NOTHING, Purpose::Copy).origin(FileId::ROOT);
         Ok(Reader::computed(Bands::new(Box::new(restorer), region, size), dtype, origin))
     }
 }

@@ -1,17 +1,15 @@
 //! Reads regions of one of the entries that a weight is made of, in any order.
 
-use alloc::vec::Vec;
-
-use crate::error::Result;
-use crate::index::Plan;
+use crate::base::error::Result;
+use crate::base::limits::Limit;
+use crate::catalog::index::Plan;
+use crate::catalog::{Buffers, Entry, Purpose};
+use crate::io::FileId;
 use crate::kernel;
-use crate::limits::Limit;
-use crate::model::{Entry, catalog::Purpose, held::Held};
-use crate::source::{self, FileId};
 use crate::tensor::{
     Assembly, ByteOrder, Cursor, Data, Dims, Packing, PartReader, Reader, Region, Tensor,
 };
-use crate::weight::BitFields;
+use crate::weights::BitFields;
 
 pub(super) struct Operand<'m> {
     entry: Entry<'m>,
@@ -35,11 +33,11 @@ impl<'m> Operand<'m> {
         }
         let len = Region::whole(entry.shape()).len();
         let len = len.saturating_mul(entry.dtype().size().unwrap_or(0) as u64);
-        let limits = entry.model.limits();
+        let limits = entry.catalog.limits();
         let allowed =
             limits.check(Limit::Expansion, len.saturating_sub(stored), "expanding the values");
         let mut decoded =
-            allowed.and_then(|()| source::zeroed(len)).map_err(|e| entry.locate(e))?;
+            allowed.and_then(|()| crate::io::zeroed(len)).map_err(|e| entry.locate(e))?;
         entry.stream()?.cursor()?.read_bytes(&mut decoded)?;
         Ok(Self { entry, decoded: Some(decoded) })
     }
@@ -47,7 +45,7 @@ impl<'m> Operand<'m> {
     /// A cursor over a region, with the entry's elements taken to have the shape `whole`.
     fn cursor(&self, whole: &[u64], region: Region) -> Result<Cursor<'_>> {
         let (entry, dtype) = (self.entry, self.entry.dtype());
-        let assembler = entry.assembler(Held::NOTHING, Purpose::Copy);
+        let assembler = entry.assembler(Buffers::NOTHING, Purpose::Copy);
         let origin = assembler.origin(FileId::ROOT);
         let numbers = |region| assembler.numbers(entry.numbered(), region);
         let all = match &self.decoded {
@@ -58,7 +56,7 @@ impl<'m> Operand<'m> {
             None => numbers(&Region::whole(entry.shape())),
             Some(bytes) => Dims::from(whole).into_shape().and_then(|shape| {
                 let data = Data::Raw(bytes, ByteOrder::Little);
-                Reader::new(&Tensor::new(dtype, shape, data, origin, entry.model.limits()))
+                Reader::new(&Tensor::new(dtype, shape, data, origin, entry.catalog.limits()))
             }),
         };
         let len = region.len();

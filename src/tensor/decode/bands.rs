@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, vec::Vec};
 use core::panic::AssertUnwindSafe;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::tensor::{Region, Sink};
 
 /// A tensor that is made from others.

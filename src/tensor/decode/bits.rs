@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 
 use super::reader::Reader;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::tensor::Sink;
 
 pub(crate) struct Unpacker<'a> {

@@ -2,12 +2,13 @@
 
 use core::mem::MaybeUninit;
 
-use crate::error::{Error, Result};
-use crate::kernel::{self, Lane};
+use crate::base::error::{Error, Result};
+use crate::kernel;
+use crate::kernel::Lane;
+use crate::proto::varint;
 use crate::tensor::storage::repeated::Occurrences;
 use crate::tensor::storage::value_field::miscount;
 use crate::tensor::{Count, DType, Encoding, Repeated, Sink};
-use crate::wire::varint;
 
 /// Reads the numbers of a repeated field as elements of `size` bytes.
 pub(crate) struct Numbers<'a> {

@@ -5,8 +5,8 @@ use core::sync::atomic::{AtomicBool, Ordering};
 use std::sync::OnceLock;
 
 use super::reader::BORROWED_CHUNK;
-use crate::error::Result;
-use crate::source::{Crc, Source, SumCheck, Window};
+use crate::base::error::Result;
+use crate::io::{Crc, Source, SumCheck, Window};
 use crate::tensor::Sink;
 
 /// The sum of some bytes so far, and what becomes of it once all have been read.

@@ -4,11 +4,12 @@ use core::mem::MaybeUninit;
 
 use super::numbers::lane_of;
 use super::ranged::RangedBytes;
-use crate::error::Result;
-use crate::kernel::{self, BadVarint, Lane, Progress};
+use crate::base::error::Result;
+use crate::kernel;
+use crate::kernel::{BadVarint, Lane, Progress};
+use crate::proto::varint;
 use crate::tensor::storage::value_field::miscount;
 use crate::tensor::{Count, DType, Sink};
-use crate::wire::varint;
 
 /// The most bytes in a varint.
 const LONGEST: usize = 10;

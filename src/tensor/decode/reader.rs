@@ -2,13 +2,17 @@
 
 use alloc::{boxed::Box, vec::Vec};
 
+#[cfg(feature = "std")]
+use super::bands::Bands;
 use super::bits::Unpacker;
 use super::numbers::Numbers;
+#[cfg(feature = "std")]
+use super::ranged::RangedBytes;
+#[cfg(feature = "std")]
+use super::ranged_varints::RangedVarints;
 use super::route::{Assembly, PartReader, Step};
 use super::sink::swap_words;
-#[cfg(feature = "std")]
-use super::{bands::Bands, ranged::RangedBytes, ranged_varints::RangedVarints};
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
 #[cfg(feature = "std")]
 use crate::tensor::Packing;
 use crate::tensor::{ByteOrder, Count, DType, Data, Origin, Sink, Tensor};

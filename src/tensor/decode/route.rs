@@ -5,7 +5,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use crate::error::{Result, error};
+use crate::base::error::{Result, error};
 #[cfg(feature = "std")]
 use crate::tensor::storage::sliced::SlicedRoute;
 use crate::tensor::storage::sparse::SparseRoute;

@@ -5,8 +5,9 @@
 use alloc::vec::Vec;
 use core::{mem::MaybeUninit, ptr, slice};
 
-use crate::error::{Result, error};
-use crate::kernel::{self, BadVarint, Lane, Progress};
+use crate::base::error::{Result, error};
+use crate::kernel;
+use crate::kernel::{BadVarint, Lane, Progress};
 use crate::tensor::{DType, Element};
 
 /// A buffer that is filled with canonical bytes from the front.

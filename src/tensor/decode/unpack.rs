@@ -2,10 +2,11 @@
 
 use alloc::vec::Vec;
 
-use crate::error::Result;
-use crate::kernel::{self, BadVarint, Lane};
+use crate::base::error::Result;
+use crate::kernel;
+use crate::kernel::{BadVarint, Lane};
+use crate::proto::varint;
 use crate::tensor::{Element, Sink};
-use crate::wire::varint;
 
 /// `lane` must have the size of `T`.
 pub(crate) fn unpack_varints<T: Element>(run: &[u8], lane: Lane) -> Result<Vec<T>> {

@@ -9,11 +9,11 @@ use num_complex::{Complex32, Complex64};
 
 use self::moments::Moments;
 pub use self::non_finite::NonFinite;
-use crate::error::Result;
+use super::decode::convert::convert;
+use super::decode::reader::Reader;
+use super::{DType, Data, Element, Sink, Strings, Tensor, View};
+use crate::base::error::Result;
 use crate::kernel;
-use crate::tensor::decode::convert::convert;
-use crate::tensor::decode::reader::Reader;
-use crate::tensor::{DType, Data, Element, Sink, Strings, Tensor, View};
 
 /// A summary of a tensor's values.
 ///

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use std::hash::{BuildHasher, RandomState};
 
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
 use crate::tensor::Region;
 
 /// How many elements of `whole` the slices cover. None is empty. Refuses any that overlap.

@@ -15,7 +15,7 @@ use core::fmt;
 
 #[cfg(feature = "std")]
 use self::sliced::Sliced;
-use crate::tensor::{Encoding, Repeated, Sparse, Tensor};
+use super::{Encoding, Repeated, Sparse, Tensor};
 
 /// Where a tensor's values are.
 #[derive(Clone)]

@@ -1,5 +1,7 @@
 //! Numbers in one run of bytes: the forms that can be read in pieces.
 
+use crate::proto::outline::CutValues;
+use crate::tensor::DType;
 use crate::tensor::{ByteOrder, Count, Data, Encoding, Repeated, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -11,6 +13,28 @@ pub(crate) enum Packing {
 }
 
 impl Packing {
+    /// The packing of values that an outline left out, as `len` entries of `dtype`. `None` if anything about them is unusual.
+    pub(crate) fn of_cut(
+        values: CutValues,
+        encoding: Encoding,
+        dtype: DType,
+        len: u64,
+        count: Count,
+    ) -> Option<Self> {
+        let size = dtype.size()? as u64;
+        match encoding {
+            Encoding::Fixed32 | Encoding::Fixed64 => {
+                (len.checked_mul(size)? == values.len).then_some(Self::Elements(ByteOrder::Little))
+            }
+            Encoding::Varint => {
+                let fits =
+                    count == Count::Fill || (len..=len.saturating_mul(10)).contains(&values.len);
+                (fits && len > 0 && values.ends_a_varint).then_some(Self::Varints(count))
+            }
+            Encoding::Bytes | Encoding::Message => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn data(self, run: &[u8]) -> Data<'_> {
         match self {

@@ -2,8 +2,8 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
+use crate::proto::{Fields, Parts, Value};
 use crate::tensor::DType;
-use crate::wire::{Fields, Parts, Value};
 
 /// How one value of a repeated field is encoded.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,8 +4,8 @@ use alloc::{collections::BinaryHeap, sync::Arc, vec::Vec};
 use core::cmp::Reverse;
 
 use super::coverage::overlap;
-use crate::error::Result;
-use crate::limits::Limits;
+use crate::base::error::Result;
+use crate::base::limits::Limits;
 use crate::tensor::decode::route::Step;
 use crate::tensor::{DType, Data, Dims, Origin, Region, Shape, Tensor};
 

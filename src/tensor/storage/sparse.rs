@@ -2,7 +2,7 @@
 
 use alloc::{boxed::Box, vec, vec::Vec};
 
-use crate::error::{Result, error};
+use crate::base::error::{Result, error};
 use crate::tensor::decode::reader::Reader;
 use crate::tensor::decode::route::{PartReader, Step};
 use crate::tensor::{DType, Shape, Sink, Tensor};

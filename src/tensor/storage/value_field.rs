@@ -1,11 +1,11 @@
 //! Sizes up a repeated field while its message is scanned, without reading the values.
 
 use super::repeated::payload;
-use crate::error::{Result, error};
+use crate::base::error::{Result, error};
 use crate::kernel;
+use crate::proto::{Fields, Parts, Value};
 use crate::tensor::decode::numbers::count_varints;
 use crate::tensor::{ByteOrder, Count, DType, Data, Encoding, Repeated};
-use crate::wire::{Fields, Parts, Value};
 
 /// What a scan has seen of the typed fields of a tensor message.
 ///
@@ -185,12 +185,12 @@ fn unpacked(input: &[u8], tag: u8, encoding: Encoding) -> (usize, usize) {
 }
 
 #[cold]
-fn ragged(run: &[u8], size: usize) -> crate::Error {
+fn ragged(run: &[u8], size: usize) -> crate::base::error::Error {
     error!(Malformed, "a packed run of {size}-byte values has {} bytes", run.len()).at(run)
 }
 
 #[cold]
-pub(crate) fn miscount(too_few: bool) -> crate::Error {
+pub(crate) fn miscount(too_few: bool) -> crate::base::error::Error {
     let comparison = if too_few { "fewer" } else { "more" };
     error!(Malformed, "{comparison} values are stored than the shape has elements")
 }

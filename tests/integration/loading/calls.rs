@@ -88,9 +88,8 @@ fn a_shared_tensor_outlives_its_model_and_copies_nothing_that_is_mapped() {
 }
 
 #[test]
-fn a_model_read_by_range_has_no_bytes_but_can_read_them() {
+fn a_model_read_by_range_can_read_its_root_file() {
     let model = Model::open(path("mlp.onnx")).unwrap();
-    assert!(model.as_bytes().is_empty());
     assert_eq!(model.read_root().unwrap(), std::fs::read(path("mlp.onnx")).unwrap());
 }
 

@@ -17,7 +17,7 @@ pub fn model(model: &Model) {
     _ = model.check_work(model.entries(), Pass::Expanded).inspect_err(error);
     model.entries().for_each(|each| entry(model, each));
     crate::graph::check(model);
-    _ = (model.missing().inspect_err(error), model.check_object_graph().inspect_err(error));
+    _ = model.missing().inspect_err(error);
 }
 
 fn entry(model: &Model, entry: Entry<'_>) {

@@ -27,7 +27,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::path::PathBuf;
 
-use tensorwire::{DType, Limit, Missing, Model, Pass};
+use tensorwire::{DType, Limit, Missing, MissingKind, Model, Pass};
 
 pub use self::names::distinct;
 pub use self::note::{Change, Note, Reason};
@@ -170,8 +170,9 @@ impl Converter {
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
         let missing = missing::only(model, missing::HARMLESS)?;
-        if self.human_names {
-            crate::check_object_graph(model)?;
+        let lost_names = missing.iter().find(|it| it.kind() == MissingKind::LostNames);
+        if let Some(lost) = lost_names.filter(|_| self.human_names) {
+            return Err(lost.error().clone().into());
         }
         let mut notes = Vec::new();
         let mut plan = self.choose_dtypes(items, &mut notes)?;

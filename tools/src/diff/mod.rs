@@ -75,8 +75,8 @@ impl<'m> Diff<'m> {
         if ![tolerance.absolute, tolerance.relative].iter().all(|x| x.is_finite() && *x >= 0.0) {
             return Err(Error(Cause::Tolerance));
         }
-        let lost_assets = |model| missing::only(model, &[MissingKind::LostAsset]);
-        let missing = [lost_assets(a)?, lost_assets(b)?].concat();
+        let lost = |model| missing::only(model, &[MissingKind::LostAsset, MissingKind::LostNames]);
+        let missing = [lost(a)?, lost(b)?].concat();
         let items = [Vec::from_iter(filter.apply(a)?), Vec::from_iter(filter.apply(b)?)];
         // Filters that leave nothing are a mistake only if they do so on both sides.
         if items.iter().all(Vec::is_empty) {
@@ -91,7 +91,7 @@ impl<'m> Diff<'m> {
         Ok(Self { models: [a, b], items, options, missing })
     }
 
-    /// The assets that either model has lost. Assets are not compared.
+    /// The assets and human names that either model has lost. Assets are not compared.
     pub fn missing(&self) -> &[Missing] {
         &self.missing
     }
@@ -118,8 +118,8 @@ impl<'m> Diff<'m> {
         mut emit: impl FnMut(Finding<'m>) -> Result<(), E>,
     ) -> Result<Summary, E> {
         let items = std::mem::take(&mut self.items);
-        let damage = self.models.iter().find_map(|model| model.check_object_graph().err());
-        let mut summary = Summary::new(self.options.graph, damage);
+        let lost_names = self.missing.iter().find(|it| it.kind() == MissingKind::LostNames);
+        let mut summary = Summary::new(self.options.graph, lost_names.map(|it| it.error().clone()));
         let mut report = |finding: Finding<'m>| {
             summary.add(finding.status, self.is_difference(&finding));
             emit(finding)

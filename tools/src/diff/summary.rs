@@ -2,7 +2,7 @@
 
 use super::finding::Status;
 use super::graph::{Graphs, NotCompared};
-use crate::error::{Cause, Error};
+use crate::error::Error;
 
 /// The answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Summary {
     /// Why a checkpoint's object graph cannot be read, if it cannot. Human names, and so what the
     /// filters choose, are then unknown, and the comparison is incomplete.
     pub fn object_graph_error(&self) -> Option<Error> {
-        self.object_graph_error.clone().map(|error| Error(Cause::ObjectGraph(error)))
+        self.object_graph_error.clone().map(Error::from)
     }
 
     /// Whether the models are equal. Their graphs count only [if asked](super::Options::graph).

@@ -23,10 +23,6 @@ pub(crate) enum Cause {
     #[error("{0}")]
     MissingWeights(tensorwire::Missing),
 
-    /// What was asked for needs the object graph, which cannot be read.
-    #[error("there are no human names, and only keys tell optimizer state: {0}")]
-    ObjectGraph(tensorwire::Error),
-
     /// The model has tensors, and the filters leave none.
     #[error(
         "the filters leave none of {}; a pattern must match a whole name: '*bias*'",

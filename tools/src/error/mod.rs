@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::io;
 use std::path::Path;
 
-use tensorwire::{ErrorKind, Limit, Model};
+use tensorwire::{ErrorKind, Limit};
 
 pub(crate) use self::cause::Cause;
 
@@ -44,7 +44,6 @@ impl Error {
     pub fn library(&self) -> Option<&tensorwire::Error> {
         let (Cause::Library(error)
         | Cause::MissingFile(error)
-        | Cause::ObjectGraph(error)
         | Cause::InFile { source: error, .. }) = &self.0
         else {
             return None;
@@ -131,11 +130,6 @@ impl Error {
     pub(crate) fn bad_output(path: &Path, reason: &'static str) -> Self {
         Self(Cause::BadOutput { path: path.into(), reason })
     }
-}
-
-/// As [`Model::check_object_graph`], with an error that says what is lost.
-pub fn check_object_graph(model: &Model) -> Result<()> {
-    model.check_object_graph().map_err(|error| Error(Cause::ObjectGraph(error)))
 }
 
 /// What is wrong with an archive, before its path is added.

@@ -22,6 +22,7 @@ impl Verdict {
             MissingKind::LostVariables | MissingKind::LostAsset => Self::Failed,
             // Such a file is whole without them.
             MissingKind::SeparateVariables => Self::Sound,
+            MissingKind::LostNames if crate::error::is_corrupt(missing.error()) => Self::Failed,
             _ => Self::Incomplete,
         }
     }

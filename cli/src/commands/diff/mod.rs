@@ -7,13 +7,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use serde::Serialize;
-use tensorwire::{ErrorKind, Format};
+use tensorwire::Format;
 use tensorwire_tools::diff::{
     Diff, Finding, Graphs, Metric, NotCompared, Obstacle, Options, Status, Summary, Verdict,
 };
 
 use crate::Answer;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP, Reads};
 use crate::ui::caveats;
@@ -112,13 +112,6 @@ pub fn run(args: &Args) -> Result<Answer> {
         true => print_json(diff, [a.format(), b.format()], out)?,
         false => print_table(diff, args.graph, out)?,
     };
-    // A file that cannot be opened has been named already, unless the filters left it out.
-    let is_told = |error: &tensorwire_tools::Error| {
-        error.kind() == ErrorKind::Io && summary.count(Status::Unreadable) > 0
-    };
-    if let Some(error) = summary.object_graph_error().filter(|error| !is_told(error)) {
-        terminal::error(Error::from(error));
-    }
     match summary.graphs() {
         Graphs::NotCompared(why) if args.graph => terminal::error(words::not_compared(why)),
         // Silence would suggest that they are the same.

@@ -49,7 +49,6 @@ pub fn run(args: &Args) -> Result<Answer> {
         Contents::Records(stream) => return records::run(args, stream),
     };
     caveats::completeness(&model);
-    caveats::object_graph(&model);
     let mut errors = Unreadable::new();
     let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
     let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);

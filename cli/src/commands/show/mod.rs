@@ -56,7 +56,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path, Reads::Little)?;
     caveats::completeness(&model);
-    caveats::object_graph(&model);
     let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
     item.check_work(&model)?;
     let layout = item.layout()?;

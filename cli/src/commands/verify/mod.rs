@@ -202,7 +202,7 @@ fn check(
     match contents {
         Contents::Model(opened) => {
             let model = opened.model;
-            let items = args.filter.checked(&[&model]).select(&model)?;
+            let items = args.filter.filter().select(&model)?;
             verify::check(&model, items, &bar, |problem| report(&Record::new(&problem)))
         }
         Contents::Records(stream) => {

@@ -1,0 +1,58 @@
+//! Suggests names for one that was mistyped or cut short.
+
+use super::error::{Error, Excerpt, error};
+
+/// The error for `wanted`, which is none of `names`.
+pub(crate) fn not_found<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) -> Error {
+    let near: Vec<_> = similar_names(names, wanted)
+        .into_iter()
+        .map(|name| format!("\"{}\"", Excerpt(name)))
+        .collect();
+    match near.is_empty() {
+        true => error!(NotFound, "no tensor has this name"),
+        false => error!(NotFound, "no tensor has this name; did you mean {}?", near.join(" or ")),
+    }
+}
+
+/// The few of `names` that contain `wanted` or else are closest to it, the best first.
+///
+/// These are the suggestions of [`Model::find`](crate::Model::find), for callers that choose among
+/// only some of a model's tensors.
+pub fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str) -> Vec<&'n str> {
+    const SHOWN: usize = 3;
+    const LONGEST: usize = 1000;
+    // An edit distance takes time for each pair of characters, so only so many are compared.
+    let mut pairs_left: usize = 1 << 28;
+    let wanted = wanted.to_lowercase();
+    let tolerated = 2 + wanted.len() / 4;
+    let mut best: Vec<(bool, usize, &str)> = Vec::new();
+    for name in names.into_iter().filter(|name| name.len() <= LONGEST) {
+        let (lowercase, pairs) = (name.to_lowercase(), name.len().saturating_mul(wanted.len()));
+        let extra = lowercase.len().abs_diff(wanted.len());
+        let is_mistyped = !lowercase.contains(&wanted);
+        let distance = if !is_mistyped {
+            extra
+        } else if extra <= tolerated && pairs <= pairs_left {
+            pairs_left -= pairs;
+            match strsim::osa_distance(&lowercase, &wanted) {
+                distance if distance <= tolerated => distance,
+                _ => continue,
+            }
+        } else {
+            continue;
+        };
+        if let Err(at) = best.binary_search(&(is_mistyped, distance, name)) {
+            best.insert(at, (is_mistyped, distance, name));
+            best.truncate(SHOWN);
+        }
+    }
+    best.into_iter().map(|(.., name)| name).collect()
+}
+
+#[test]
+fn a_name_that_was_cut_short_comes_before_those_of_other_layers() {
+    let names =
+        ["layer.0.dense.weight", "layer.0.dense.bias", "layer.1.dense.bias", "layer.2.dense"];
+    let expected = ["layer.0.dense.bias", "layer.0.dense.weight", "layer.2.dense"];
+    assert_eq!(similar_names(names, "layer.0.dense"), expected);
+}

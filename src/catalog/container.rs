@@ -1,0 +1,107 @@
+//! What a format has to supply, and what it is given for that.
+//!
+//! A format is one implementation of [`Container`] and one line in `format/list.rs`.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::graph::Graph;
+use super::{Claim, Lister, Probe};
+use super::{HumanNames, Missing};
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::catalog::Catalog;
+use crate::io::Source;
+use crate::io::listing::Role;
+use crate::io::tree::Tree;
+use crate::proto::Schema;
+
+pub(crate) trait Container: Sync {
+    /// Whether root files of this format are usually called so.
+    fn is_named(&self, _file: &Path) -> bool {
+        false
+    }
+
+    /// The root file that this format's naming rules give for what a user typed, if they give one.
+    /// The first format that answers decides. `is_readable` tells whether any format claims a file.
+    fn root_file(
+        &self,
+        _tree: &Tree<'_>,
+        _path: &Path,
+        _is_readable: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        Ok(None)
+    }
+
+    /// What the name of a file says to a search for models, given the sorted names in its folder.
+    fn role(&self, _file: &Path, _names: &[OsString]) -> Option<Role> {
+        None
+    }
+
+    /// Whether a file of this format is a model, rather than data that may lie beside one.
+    fn is_model(&self) -> bool {
+        false
+    }
+
+    /// Advice for a model that lacks a file, if that may be there under another name.
+    fn renamed_files(&self, _root: &Path) -> Option<String> {
+        None
+    }
+
+    /// How sure it is that the root file has this format.
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim>;
+
+    /// The root file's message, if it is one. Opening by range then reads its outline, and
+    /// [`Self::list`] finds that in [`Lister::root`].
+    fn schema(&self) -> Option<&'static Schema>;
+
+    /// Adds each tensor, with the plan for reading it.
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()>;
+
+    /// The ranges of one of the model's files that are the format's own structure, whether or not
+    /// values lie within them. `name` is `None` for the root file.
+    fn framing(
+        &self,
+        name: Option<&Path>,
+        file: &dyn Source,
+        _: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        Ok(whole_root(name, file))
+    }
+
+    /// Walks the nodes, if the format has any.
+    fn graph<'m>(&self, _model: &'m Catalog) -> Result<Option<Graph<'m>>> {
+        Ok(None)
+    }
+
+    /// What the graph needs, and the model's files do not give.
+    fn missing(&self, _model: &Catalog) -> Result<Vec<Missing>> {
+        Ok(Vec::new())
+    }
+
+    /// The names that people gave to entries, where those are not the stored ones.
+    fn human_names(&self, _model: &Catalog) -> Result<HumanNames> {
+        Ok(HumanNames::new())
+    }
+
+    /// For each entry, whether it belongs to an optimizer. Empty if none can.
+    fn optimizer_state(&self, _catalog: &Catalog) -> Vec<bool> {
+        Vec::new()
+    }
+
+    /// A stored name without the part that all of them have.
+    fn short_name<'n>(&self, _name: &'n str) -> Option<&'n str> {
+        None
+    }
+
+    /// Whether other readers still accept the file with padding in it.
+    fn can_be_aligned(&self) -> bool {
+        false
+    }
+}
+
+/// The [framing](Container::framing) of a model whose other files hold only values.
+pub(crate) fn whole_root(name: Option<&Path>, file: &dyn Source) -> Vec<Range<u64>> {
+    Vec::from_iter(name.is_none().then(|| 0..file.size()))
+}

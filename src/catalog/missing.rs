@@ -1,0 +1,73 @@
+//! What a model's graph needs and its files do not give.
+
+use std::fmt;
+use std::path::Path;
+
+use crate::base::error::Error;
+
+/// Something that a model needs and that is not among its entries or files. See [`Model::missing`].
+///
+/// It displays as one line that names the file and the cause.
+#[derive(Clone, Debug)]
+pub struct Missing {
+    kind: MissingKind,
+    error: Error,
+}
+
+/// What is [`Missing`], and whether that is damage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum MissingKind {
+    /// Damage: a SavedModel's `variables/` is gone, or does not fit what its graph restores.
+    LostVariables,
+    /// Damage: a file in a SavedModel's `assets/`, such as a vocabulary, is gone.
+    LostAsset,
+    /// A SavedModel has variables, but was opened from bytes that have no files beside them, or
+    /// keeps them in a V1 checkpoint.
+    UnseenVariables,
+    /// A GraphDef or MetaGraphDef has variables, whose values only a checkpoint holds.
+    SeparateVariables,
+    /// A TF2 checkpoint's object graph cannot be read. No entry has a
+    /// [human name](crate::Entry::human_name), and only keys tell optimizer state.
+    LostNames,
+}
+
+impl MissingKind {
+    /// A name in snake case, such as `lost_variables`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::LostVariables => "lost_variables",
+            Self::LostAsset => "lost_asset",
+            Self::UnseenVariables => "unseen_variables",
+            Self::SeparateVariables => "separate_variables",
+            Self::LostNames => "lost_names",
+        }
+    }
+}
+
+impl Missing {
+    pub(crate) fn new(kind: MissingKind, error: Error) -> Self {
+        Self { kind, error }
+    }
+
+    /// What is missing.
+    pub fn kind(&self) -> MissingKind {
+        self.kind
+    }
+
+    /// Why it is missing.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// The file that is gone or does not fit, or else the one that needs it.
+    pub fn file(&self) -> Option<&Path> {
+        self.error.file()
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}

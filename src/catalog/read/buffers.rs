@@ -1,0 +1,119 @@
+//! What has been read into memory for one tensor.
+
+use crate::base::error::{Error, Result};
+use crate::base::limits::Limit;
+use crate::catalog::index::{Numbered, Packed, Plan};
+use crate::catalog::{Backing, Purpose};
+use crate::io::{Extent, read_range};
+use crate::tensor::Region;
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    /// In order, and none overlaps another.
+    ranges: Vec<(Extent, Vec<u8>)>,
+    unpacked: Option<Vec<u8>>,
+}
+
+impl Buffers {
+    pub(crate) const NOTHING: &Self = &Self { ranges: Vec::new(), unpacked: None };
+
+    /// Reads what `purpose` needs in memory, of the parts of a tensor that touch `region`.
+    pub(crate) fn gather(
+        backing: &Backing,
+        tensor: Numbered<'_>,
+        region: Option<&Region>,
+        purpose: Purpose,
+    ) -> Result<Self> {
+        match tensor.record.plan {
+            Plan::Packed(position) => Self::unpack(backing, tensor, backing.index.packed(position)),
+            _ => Self::read(backing, missing(backing, tensor, region, purpose)?),
+        }
+    }
+
+    fn unpack(backing: &Backing, tensor: Numbered<'_>, packed: &Packed) -> Result<Self> {
+        let (extent, shape) = (packed.extent, backing.index.shape(tensor.record));
+        backing.files.check(extent)?;
+        let gain = packed.unpacked_len.saturating_sub(extent.len);
+        let place = |error: Error| error.at_offset(extent.offset);
+        backing.limits.check(Limit::Expansion, gain, "unpacking the values").map_err(place)?;
+        let source = backing.files.source(extent.file)?;
+        source.will_read(&[extent.range()]);
+        let unpacked = (packed.unpack)(packed, source, tensor.record.dtype, shape);
+        let unpacked = unpacked.map_err(place)?;
+        Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
+    }
+
+    pub(crate) fn unpacked(&self) -> &[u8] {
+        self.unpacked.as_deref().expect("a packed tensor is gathered before it is read")
+    }
+
+    /// Reads extents that lie inside their files. Bytes that several share are read once.
+    pub(crate) fn read(backing: &Backing, mut extents: Vec<Extent>) -> Result<Self> {
+        extents.sort_unstable();
+        extents.dedup_by(|next, kept| {
+            let overlaps = next.file == kept.file && next.offset < kept.end();
+            if overlaps {
+                kept.len = kept.len.max(next.end() - kept.offset);
+            }
+            overlaps
+        });
+        let read = |extent: Extent| {
+            let source = backing.files.source(extent.file)?;
+            source.will_read(&[extent.range()]);
+            let bytes = read_range(source, extent.range());
+            Ok((
+                extent,
+                bytes.map_err(|e| e.in_file(backing.files.path(extent.file)))?.into_owned(),
+            ))
+        };
+        Ok(Self { ranges: extents.into_iter().map(read).collect::<Result<_>>()?, unpacked: None })
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, wanted: Extent) -> Option<&[u8]> {
+        let start = (wanted.file, wanted.offset);
+        let earlier =
+            self.ranges.partition_point(|(buffers, _)| (buffers.file, buffers.offset) <= start);
+        let (buffers, bytes) =
+            self.ranges[..earlier].last().filter(|(buffers, _)| buffers.file == wanted.file)?;
+        crate::io::slice(bytes, wanted.offset - buffers.offset..wanted.end() - buffers.offset)
+    }
+}
+
+/// The extents that [`Buffers::gather`] reads.
+pub(crate) fn missing(
+    backing: &Backing,
+    tensor: Numbered<'_>,
+    region: Option<&Region>,
+    purpose: Purpose,
+) -> Result<Vec<Extent>> {
+    let (index, mut missing) = (&backing.index, Vec::new());
+    let mut note = |part: Numbered<'_>, can_stream: bool| {
+        let extent = match &part.record.plan {
+            Plan::Run(run) if can_stream && run.extent().len > 0 => return Ok(()),
+            Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
+            Plan::Coded { extents, .. } => index.covering(*extents),
+            Plan::Packed(_) => return Ok(()),
+            Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => return Ok(()),
+        };
+        missing.extend(backing.at_hand(extent, purpose)?.is_none().then_some(extent));
+        Ok(())
+    };
+    let can_stream = purpose == Purpose::Copy;
+    // The whole includes the empty slices.
+    let region = region.filter(|region| region.shape() != index.shape(tensor.record));
+    let is_touched = |slice: &Numbered<'_>| {
+        region.is_none_or(|region| index.region(slice.record).overlap(region).is_some())
+    };
+    match tensor.record.plan {
+        Plan::Sliced { parts, .. } => {
+            index.parts(parts).filter(is_touched).try_for_each(|slice| note(slice, can_stream))
+        }
+        // The indices are read more than once, and the values in their order.
+        Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| note(part, false)),
+        Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Broken(_) => {
+            note(tensor, can_stream)
+        }
+    }
+    .map(|()| missing)
+}

@@ -1,0 +1,142 @@
+//! From a plan to a reader that goes forward, and takes bytes from their source as it needs them.
+
+use crate::base::error::Result;
+use crate::catalog::index::{Numbered, Plan, Run};
+use crate::catalog::{Assembler, Checks};
+use crate::io::{Crc, Extent, FileId};
+use crate::tensor::{
+    Assembly, ByteOrder, Data, Dims, Packing, PartReader, RangedBytes, Reader, Region, Strings,
+    Tensor, Verdict,
+};
+
+/// The buffers of all slices of one variable together.
+const SLICE_BUFFERS: usize = 16 << 20;
+
+impl<'a> Assembler<'a> {
+    /// A reader over a region of a tensor of numbers.
+    pub(crate) fn numbers(&self, tensor: Numbered<'a>, region: &Region) -> Result<Reader<'a>> {
+        self.reader(tensor, region, |part, region, buffer_len| match &part.record.plan {
+            Plan::Run(run) if run.extent().len > 0 => {
+                self.run_reader(part, run, region, buffer_len)
+            }
+            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } => {
+                self.tensor_reader(part, region)
+            }
+            Plan::Sliced { .. } | Plan::Broken(_) => self.tensor_reader(part, region),
+        })
+    }
+
+    pub(crate) fn strings(&self, tensor: Numbered<'a>, region: &Region) -> Result<Strings<'a>> {
+        self.reader(tensor, region, |part, region, _| self.tensor_reader(part, region))
+    }
+
+    /// `open` gives a reader over a region of a tensor that is not sliced, with a buffer's length.
+    fn reader<R: PartReader<'a>>(
+        &self,
+        tensor: Numbered<'a>,
+        region: &Region,
+        open: impl Fn(Numbered<'a>, &Region, usize) -> Result<R>,
+    ) -> Result<R> {
+        let (dtype, origin) = (tensor.record.dtype, self.origin(FileId::ROOT));
+        let is_whole = region.shape() == self.backing.index.shape(tensor.record);
+        if region.len() == 0 && !is_whole {
+            let shape = Dims::from(region.shape()).into_shape()?;
+            return R::open(&Tensor::new(dtype, shape, Data::EMPTY, origin, &self.backing.limits));
+        }
+        let Plan::Sliced { parts, may_have_gaps } = tensor.record.plan else {
+            return open(tensor, region, usize::MAX);
+        };
+        let (mut regions, slices) = self.slices_in(region, parts, may_have_gaps)?;
+        if is_whole {
+            self.check_empty_slices(parts)?;
+        }
+        let buffer_len = SLICE_BUFFERS / slices.len().max(1);
+        let readers = regions.iter_mut().zip(slices).filter_map(|(own, slice)| {
+            let common = own.overlap(region)?;
+            let reader = open(slice, &common.relative_to(own), buffer_len);
+            *own = common.relative_to(region);
+            Some(reader)
+        });
+        let readers = readers.collect::<Result<_>>()?;
+        Ok(R::assembled(
+            Assembly::sliced((regions, readers), region.shape()),
+            dtype,
+            region.len(),
+            origin,
+        ))
+    }
+
+    fn tensor_reader<R: PartReader<'a>>(&self, tensor: Numbered<'a>, region: &Region) -> Result<R> {
+        Ok(self.narrowed(R::open(&self.tensor(tensor)?)?, tensor, region))
+    }
+
+    fn narrowed<R: PartReader<'a>>(&self, whole: R, tensor: Numbered<'a>, region: &Region) -> R {
+        let shape = self.backing.index.shape(tensor.record);
+        if region.shape() == shape {
+            return whole;
+        }
+        let part = Assembly::narrowed(whole, shape, region.clone());
+        R::assembled(part, tensor.record.dtype, region.len(), self.origin(FileId::ROOT))
+    }
+
+    fn run_reader(
+        &self,
+        tensor: Numbered<'a>,
+        run: &Run,
+        region: &Region,
+        buffer_len: usize,
+    ) -> Result<Reader<'a>> {
+        let (backing, dtype, whole) = (self.backing, tensor.record.dtype, run.extent());
+        let shape = backing.index.shape(tensor.record);
+        let due = backing.index.sum_of(run).filter(|_| self.is_sum_due(tensor));
+        backing.files.check(due.map_or(whole, |(summed, _)| summed))?;
+        if self.buffers.get(due.map_or(whole, |(summed, _)| summed)).is_some() {
+            return self.tensor_reader(tensor, region);
+        }
+        let adjacent = adjacent_bytes(run, region, shape, dtype.size().unwrap_or(0) as u64);
+        let (extent, len) =
+            adjacent.map_or((whole, Region::whole(shape).len()), |part| (part, region.len()));
+        let sum = match (due, self.checks) {
+            (Some((summed, stored)), _) => Some((
+                summed.range(),
+                Verdict::Compare { check: stored.begin(), passed: backing.passed(tensor) },
+            )),
+            (None, Checks::PartialSum(slot)) => {
+                Some((extent.range(), Verdict::Report(Crc::default(), slot)))
+            }
+            (None, Checks::Sizes | Checks::Structure | Checks::NewSums | Checks::AllSums) => None,
+        };
+        let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {
+            Some((bytes, origin)) => {
+                let flat = Dims::from(&[len][..]).into_shape()?;
+                Reader::new(&Tensor::new(
+                    dtype,
+                    flat,
+                    run.packing.data(bytes),
+                    origin,
+                    &backing.limits,
+                ))?
+            }
+            None => {
+                let source = backing.files.source(extent.file)?;
+                match &sum {
+                    Some((summed, _)) => source.will_read(std::slice::from_ref(summed)),
+                    None if len == region.len() => source.will_read(&[extent.range()]),
+                    None => {}
+                }
+                let bytes = RangedBytes::new(source, extent.range(), sum, buffer_len);
+                Reader::ranged(bytes, run.packing, dtype, len, self.origin(extent.file))?
+            }
+        };
+        Ok(if adjacent.is_some() { reader } else { self.narrowed(reader, tensor, region) })
+    }
+}
+
+/// The bytes of a region of a run, if they lie together and are its elements of `size` bytes.
+fn adjacent_bytes(run: &Run, region: &Region, whole: &[u64], size: u64) -> Option<Extent> {
+    let is_plain = matches!(run.packing, Packing::Elements(ByteOrder::Little | ByteOrder::Big));
+    (is_plain && region.run_len(whole) == region.len()).then(|| {
+        let offset = run.extent().offset + region.position(0, whole) * size;
+        Extent { offset, len: region.len() * size, ..run.extent() }
+    })
+}

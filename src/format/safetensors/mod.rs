@@ -1,0 +1,107 @@
+//! Hugging Face's safetensors, which [`Model`](crate::Model) opens as one file or as shards.
+
+mod dtype;
+mod header;
+mod json;
+mod shards;
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::Path;
+
+pub use self::dtype::dtype_name;
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::catalog::{Claim, Container, Lister, Probe};
+use crate::io::listing::Role;
+use crate::io::{FileId, Source, read_range};
+use crate::proto::Schema;
+
+pub(crate) struct Safetensors;
+
+impl Container for Safetensors {
+    fn is_named(&self, file: &Path) -> bool {
+        has_suffix(file) || is_index_name(file)
+    }
+
+    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
+        let names = || names.iter().rev().map(Path::new);
+        let is_index = |name: &Path| {
+            is_index_name(name) || name.ends_with("index.json") && names().any(has_suffix)
+        };
+        match file {
+            _ if is_index(file) => Some(Role::Weights),
+            _ if !has_suffix(file) => None,
+            _ if !is_one_of_several(file) => Some(Role::Weights),
+            _ if names().any(is_index) => Some(Role::Part),
+            _ => Some(Role::Remnant("a shard with no index.json")),
+        }
+    }
+
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let size = probe.source.size();
+        let head = probe.head(&(0..size), 1024);
+        let has = |text: &str| memchr::memmem::find(&head, text.as_bytes()).is_some();
+        if is_json(&head) {
+            let is_index = has("\"weight_map\"") && has(".safetensors\"");
+            return Ok(Claim::Signed.when(is_index || is_index_name(probe.name)));
+        }
+        let Some((len, text)) = head.split_first_chunk() else { return Ok(Claim::No) };
+        let len = u64::from_le_bytes(*len);
+        let first_key = text.trim_ascii_start().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+        Ok(match first_key {
+            Some([b'"' | b'}', ..]) if len <= size - header::START => Claim::Signed,
+            _ => Claim::Weak.when(first_key.is_some() && len <= u32::MAX.into()),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        if starts_as_json(lister.source)? {
+            return shards::list(lister);
+        }
+        let tensors =
+            header::read(lister.source, FileId::ROOT, lister.limits, &mut lister.index.budget)?;
+        tensors.into_iter().try_for_each(|tensor| tensor.add_to(&mut lister.index))
+    }
+
+    fn framing(&self, _: Option<&Path>, file: &dyn Source, _: &Limits) -> Result<Vec<Range<u64>>> {
+        // A shard with no header has been reported by its entries.
+        let end = if starts_as_json(file)? { file.size() } else { header::end(file).unwrap_or(0) };
+        Ok(Vec::from_iter(Some(0..end)))
+    }
+}
+
+fn has_suffix(file: &Path) -> bool {
+    file.extension().is_some_and(|suffix| suffix == "safetensors")
+}
+
+/// `model.safetensors.index.json`, or `model.safetensors.index.fp16.json`.
+fn is_index_name(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.contains(".safetensors.index.") && name.ends_with(".json")
+}
+
+/// Whether the name is like `model-00001-of-00002.safetensors`.
+fn is_one_of_several(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let count = name.rsplit_once("-of-").and_then(|(_, rest)| rest.split('.').next());
+    count.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 1)
+}
+
+/// The length in front of a header has zeros, which text has not.
+fn is_json(head: &[u8]) -> bool {
+    json::without_mark(head).trim_ascii_start().starts_with(b"{")
+        && !head.iter().take(8).any(|&byte| byte == 0)
+}
+
+fn starts_as_json(file: &dyn Source) -> Result<bool> {
+    Ok(is_json(&read_range(file, 0..file.size().min(1024))?))
+}

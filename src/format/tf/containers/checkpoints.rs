@@ -1,0 +1,134 @@
+//! V2 and V1 checkpoints, which are both tables.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::base::budget::Budget;
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::catalog::Catalog;
+use crate::catalog::Missing;
+use crate::catalog::{Claim, Container, HumanNames, Lister, Probe};
+use crate::format::tf::checkpoint::{object_graph, table, v1, v2};
+use crate::format::tf::optimizer;
+use crate::format::tf::{locate, schema};
+use crate::io::Source;
+use crate::io::listing::Role;
+use crate::io::tree::Tree;
+use crate::proto::{BYTES, Schema, short_tag};
+
+pub(crate) struct Checkpoint;
+
+impl Container for Checkpoint {
+    fn is_named(&self, file: &Path) -> bool {
+        file.as_os_str().as_encoded_bytes().ends_with(b".index")
+    }
+
+    /// V1 shares these rules, since a prefix or a state file may stand for either.
+    fn root_file(
+        &self,
+        tree: &Tree<'_>,
+        path: &Path,
+        is_readable: &dyn Fn(&Path) -> bool,
+    ) -> Result<Option<PathBuf>> {
+        locate::root_file(tree, path, is_readable)
+    }
+
+    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
+        locate::role(file, names)
+    }
+
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn renamed_files(&self, root: &Path) -> Option<String> {
+        locate::stray_shards(root)
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        Ok(match table_version(probe)? {
+            Some(version) => Claim::Signed.when(version == 2),
+            None => Claim::Weak.when(self.is_named(probe.name)),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        let prefix = locate::index_prefix(lister.name);
+        v2::index(lister, lister.source, crate::io::FileId::ROOT, &prefix)
+    }
+
+    fn framing(
+        &self,
+        name: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        if name.is_none() { table::framing(file, limits) } else { Ok(Vec::new()) }
+    }
+
+    fn human_names(&self, catalog: &Catalog) -> Result<HumanNames> {
+        object_graph::human_names(catalog)
+    }
+
+    fn optimizer_state(&self, catalog: &Catalog) -> Vec<bool> {
+        optimizer::find(catalog)
+    }
+
+    fn missing(&self, catalog: &Catalog) -> Result<Vec<Missing>> {
+        Ok(object_graph::missing(catalog).into_iter().collect())
+    }
+
+    fn short_name<'n>(&self, name: &'n str) -> Option<&'n str> {
+        name.strip_suffix(object_graph::VARIABLE_SUFFIX)
+    }
+}
+
+pub(crate) struct CheckpointV1;
+
+impl Container for CheckpointV1 {
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        v1::shards(lister)
+    }
+
+    fn optimizer_state(&self, catalog: &Catalog) -> Vec<bool> {
+        optimizer::find(catalog)
+    }
+
+    fn framing(
+        &self,
+        _: Option<&Path>,
+        file: &dyn Source,
+        limits: &Limits,
+    ) -> Result<Vec<Range<u64>>> {
+        table::framing(file, limits)
+    }
+}
+
+/// Which kind of checkpoint the file is, if it is a table. Their first values differ.
+fn table_version(probe: &Probe<'_>) -> Result<Option<u8>> {
+    if !table::has_footer(probe.source)? {
+        return Ok(None);
+    }
+    let is_v1 = !Checkpoint.is_named(probe.name)
+        && table::first_value_byte(probe.source, &mut Budget::new(probe.limits))?
+            == Some(short_tag(schema::saved_slices::META, BYTES));
+    Ok(Some(if is_v1 { 1 } else { 2 }))
+}

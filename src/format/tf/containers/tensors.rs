@@ -1,0 +1,109 @@
+//! Files of tensors and nothing else: one bare tensor, records, and Predict messages.
+
+use super::graphs::holds_meta_graph;
+use crate::base::error::Result;
+use crate::catalog::{Claim, Container, Lister, Probe, RootFields};
+use crate::format::tf::schema::{self, field, model_spec, predict, saved_model, shape};
+use crate::format::tf::tensor::typed_field;
+use crate::format::tf::{list, record};
+use crate::proto::{BYTES, Schema, VARINT, short_tag};
+
+pub(crate) struct BareTensor;
+
+impl Container for BareTensor {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        const DIM: u8 = short_tag(shape::DIM, BYTES);
+        const UNKNOWN_RANK: u8 = short_tag(shape::UNKNOWN_RANK, VARINT);
+        let has_dtype = |root: &&RootFields| root.varint(field::DTYPE).is_some();
+        let Some(root) = probe.root().filter(has_dtype) else { return Ok(Claim::No) };
+        // A tensor has one field of values. These two are a graph and an opset in ONNX.
+        let [ints, strings] = [field::INT_VAL, field::STRING_VAL].map(|n| root.payload(n));
+        let own = typed_field(schema::dtype(root.varint(field::DTYPE).unwrap_or(0) as i32));
+        let has_values = || root.has(own) || root.has(field::TENSOR_CONTENT);
+        let holds_message = |run| probe.inner(run, 1).is_some() || probe.inner(run, 5).is_some();
+        Ok(match root.payload(field::TENSOR_SHAPE).map(|shape| probe.head(shape, 1)).as_deref() {
+            _ if strings.is_some() && ints.is_some_and(holds_message) => Claim::Mistaken,
+            Some([] | [DIM | UNKNOWN_RANK]) => Claim::Likely,
+            Some(_)
+                if root
+                    .payload(saved_model::META_GRAPHS)
+                    .is_some_and(|first| holds_meta_graph(probe, first)) =>
+            {
+                Claim::Mistaken
+            }
+            Some(_) => Claim::No,
+            // ONNX has a tensor's data type there, and its values in other fields.
+            None if root.varint(field::TENSOR_SHAPE).is_some() && !has_values() => Claim::Mistaken,
+            None => Claim::Weak
+                .when((field::TENSOR_CONTENT..RootFields::LOW as u32).any(|n| root.has(n))),
+        })
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(&schema::TENSOR)
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        list::bare_tensor(lister)
+    }
+}
+
+pub(crate) struct RecordFile;
+
+impl Container for RecordFile {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let head = probe.head(&(0..probe.source.size()), record::HEADER_LEN);
+        Ok(Claim::Signed.when(record::has_header(&head)))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        record::list::records(lister)
+    }
+}
+
+/// TF Serving's messages look like any other map of names, so they are never detected.
+pub(crate) enum Predict {
+    Request,
+    Response,
+}
+
+impl Predict {
+    /// The numbers of the map of tensors and of the `ModelSpec`.
+    fn fields(&self) -> [u32; 2] {
+        match self {
+            Self::Request => [predict::INPUTS, predict::REQUEST_SPEC],
+            Self::Response => [predict::OUTPUTS, predict::RESPONSE_SPEC],
+        }
+    }
+}
+
+impl Container for Predict {
+    fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
+        let [tensors, spec] = self.fields();
+        let Some(root) = probe.root() else { return Ok(Claim::No) };
+        // A tensor's shape reads as a map of one scalar, but its dtype is no message.
+        let is_tensor = root.varint(tensors).or(root.varint(spec)).is_some();
+        // The other message has an entry of its map there, with a tensor in place of a version.
+        let version = root.payload(spec).and_then(|spec| probe.inner(spec, model_spec::VERSION));
+        if is_tensor || version.and_then(|it| probe.inner(&it, field::TENSOR_SHAPE)).is_some() {
+            return Ok(Claim::Mistaken);
+        }
+        Ok(Claim::IfTold.when(root.payload(tensors).or(root.payload(spec)).is_some()))
+    }
+
+    fn schema(&self) -> Option<&'static Schema> {
+        Some(match self {
+            Self::Request => &schema::PREDICT_REQUEST,
+            Self::Response => &schema::PREDICT_RESPONSE,
+        })
+    }
+
+    fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
+        let name = self.schema().map_or("", |schema| schema.name);
+        list::tensor_map(lister, self.fields()[0]).map_err(|e| e.in_field(name))
+    }
+}

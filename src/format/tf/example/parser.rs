@@ -1,0 +1,222 @@
+//! Batches. TensorFlow parses these with a scanner of its own, whose rules are not quite
+//! protobuf's, and this one follows it.
+
+use super::column::{take, unexpected};
+use super::names::FeatureNames;
+use super::{Column, FeatureSpec, FeatureValues, walk};
+use crate::base::error::{Error, Result, error};
+use crate::base::limits::Limits;
+use crate::format::tf::record::Records;
+use crate::format::tf::schema::{example, map_entry};
+use crate::proto::{BYTES, Fields, short_tag};
+
+/// Parses batches of `tf.train.Example`s into one buffer for each feature, as
+/// `tf.io.parse_example` does. Threads can share it.
+///
+/// Of a repeated name the last counts, and features that are not asked for are stepped over.
+///
+/// ```
+/// use tensorwire::DType;
+/// use tensorwire::tf::{ExampleParser, FeatureSpec, FeatureValues, RecordReader};
+///
+/// let parser = ExampleParser::new([
+///     FeatureSpec::ragged("ids", DType::I64),
+///     FeatureSpec::fixed("weight", DType::F32, &[]).with_default(FeatureValues::Float(vec![1.0])),
+/// ])?;
+/// let mut reader = RecordReader::new(std::fs::File::open("testdata/records/examples.tfrecord")?);
+/// while let Some(batch) = reader.next_batch(512)? {
+///     let columns = parser.parse(batch)?;
+///     let FeatureValues::Int64(ids) = &columns[0].values else { unreachable!() };
+///     println!("{} ids, split at {:?}", ids.len(), columns[0].row_splits);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ExampleParser {
+    /// Each feature, and its number of values if that is fixed.
+    features: Vec<(FeatureSpec, Option<usize>)>,
+    names: FeatureNames,
+}
+
+/// A batch that is being parsed.
+struct OpenBatch<'a> {
+    parser: &'a ExampleParser,
+    columns: Vec<Column<'a>>,
+    /// For each column, the `Feature` of the current record.
+    found: Vec<Option<&'a [u8]>>,
+    records: u64,
+}
+
+impl ExampleParser {
+    /// A parser whose columns are these features, in their order.
+    ///
+    /// # Errors
+    ///
+    /// If a name repeats, a dtype is none of a feature, or a default does not suit its feature.
+    pub fn new(features: impl IntoIterator<Item = FeatureSpec>) -> Result<Self> {
+        let specs = Vec::from_iter(features);
+        let mut names = FeatureNames::with_capacity(specs.len());
+        let check = |(position, spec): (usize, FeatureSpec)| {
+            let len = match names.insert(spec.name.as_bytes(), position) {
+                true => spec.checked_len(),
+                false => Err(error!(Mismatch, "the feature is asked for twice")),
+            };
+            let len = len.map_err(|error| error.in_tensor(&spec.name))?;
+            Ok((spec, len))
+        };
+        let features = specs.into_iter().enumerate().map(check).collect::<Result<_>>()?;
+        Ok(Self { features, names })
+    }
+
+    /// Parses all of `records`, and checks their checksums on the way unless they say not to.
+    ///
+    /// # Errors
+    ///
+    /// If a record is damaged or is no Example; or if a feature has another type or number of
+    /// values, or is missing and has no default. [`Error::record`] and [`Error::tensor`] tell which.
+    pub fn parse<'a>(&'a self, records: Records<'a>) -> Result<Vec<Column<'a>>> {
+        let mut batch = OpenBatch::new(self, records.extent());
+        for record in records {
+            let record = record?;
+            batch.add(record.bytes()).map_err(|error| record.locate(error))?;
+        }
+        Ok(batch.finish())
+    }
+
+    /// As [`parse`](Self::parse), for serialized Examples from anywhere else.
+    ///
+    /// # Errors
+    ///
+    /// As [`parse`](Self::parse).
+    pub fn parse_messages<'a>(
+        &'a self,
+        messages: &'a [impl AsRef<[u8]>],
+    ) -> Result<Vec<Column<'a>>> {
+        let bytes =
+            messages.iter().map(|message| message.as_ref().len()).fold(0, usize::saturating_add);
+        let mut batch = OpenBatch::new(self, (messages.len(), bytes));
+        for (number, message) in (0..).zip(messages.iter().map(AsRef::as_ref)) {
+            batch.add(message).map_err(|error| error.within(message).in_record(number))?;
+        }
+        Ok(batch.finish())
+    }
+}
+
+impl<'a> OpenBatch<'a> {
+    fn new(parser: &'a ExampleParser, (records, bytes): (usize, usize)) -> Self {
+        let column = |(spec, len): &'a (FeatureSpec, Option<usize>)| {
+            let values = FeatureValues::with_capacity(
+                spec.dtype,
+                len.unwrap_or(1).saturating_mul(records),
+                bytes,
+            );
+            let row_splits = len.is_none().then(|| {
+                let mut splits = Vec::with_capacity(records + 1);
+                splits.push(0);
+                splits
+            });
+            Column { name: &spec.name, values, shape: Vec::new(), row_splits }
+        };
+        let columns: Vec<_> = parser.features.iter().map(column).collect();
+        Self { parser, found: vec![None; columns.len()], columns, records: 0 }
+    }
+
+    fn add(&mut self, record: &'a [u8]) -> Result<()> {
+        self.find_features(record)?;
+        let features = self.parser.features.iter().zip(&mut self.columns).zip(&mut self.found);
+        for (((spec, len), column), found) in features {
+            let feature = found.take().unwrap_or_default();
+            add_feature(feature, spec, *len, column)
+                .map_err(|error| error.in_tensor(&spec.name))?;
+        }
+        self.records += 1;
+        Ok(())
+    }
+
+    #[inline]
+    fn find_features(&mut self, record: &'a [u8]) -> Result<()> {
+        const ENTRY: u8 = short_tag(example::ITEMS, BYTES);
+        const KEY: u8 = short_tag(map_entry::KEY, BYTES);
+        const VALUE: u8 = short_tag(map_entry::VALUE, BYTES);
+        let mut fields = Fields::new(record, &Limits::new());
+        while let Some(mut entries) = fields.next_bytes(example::FEATURES)? {
+            while !entries.is_empty() {
+                let entry = &mut take(&mut entries, ENTRY)?;
+                let (name, feature) = match entry.first() {
+                    Some(&VALUE) => {
+                        take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?
+                    }
+                    _ => (take(entry, KEY)?, take(entry, VALUE)?),
+                };
+                if !entry.is_empty() {
+                    return Err(unexpected(entry));
+                }
+                // A feature with no list replaces an earlier one only if it is ragged.
+                if let Some(position) = self.parser.names.get(name)
+                    && (!feature.is_empty() || self.parser.features[position].1.is_none())
+                {
+                    self.found[position] = Some(feature);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Vec<Column<'a>> {
+        for (column, (spec, _)) in self.columns.iter_mut().zip(&self.parser.features) {
+            column.shape = match &spec.shape {
+                Some(shape) => [&[self.records], &shape[..]].concat(),
+                None => vec![column.values.len() as u64],
+            };
+        }
+        self.columns
+    }
+}
+
+/// `feature` is empty if it is missing.
+#[inline(always)]
+fn add_feature<'a>(
+    mut feature: &'a [u8],
+    spec: &'a FeatureSpec,
+    len: Option<usize>,
+    column: &mut Column<'a>,
+) -> Result<()> {
+    let (start, before) = (feature, column.values.len());
+    match (feature.first(), len, &spec.default) {
+        (Some(&tag), ..) => {
+            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype)
+            {
+                return Err(mistyped(feature, spec));
+            }
+            column.values.add(take(&mut feature, tag)?, len)?;
+        }
+        (None, Some(len), Some(default)) => column.values.add_default(default, len),
+        (None, Some(_), None) => {
+            return Err(error!(NotFound, "the feature is missing, and has no default"));
+        }
+        (None, None, _) => {}
+    }
+    match (&mut column.row_splits, column.values.len() - before) {
+        (Some(splits), _) => splits.push(column.values.len() as i64),
+        (None, count) if Some(count) == len => {}
+        (None, count) => {
+            let shape = spec.shape.as_deref().unwrap_or_default();
+            return Err(error!(
+                Mismatch,
+                "the feature has {count} values, which is not the shape {shape:?}"
+            )
+            .at(start));
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
+    match walk::dtype_of((feature[0] >> 3).into()).filter(|_| u32::from(feature[0] & 7) == BYTES) {
+        Some(found) => {
+            error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
+        }
+        None => unexpected(feature),
+    }
+}

@@ -1,0 +1,57 @@
+//! TensorFlow's messages, its records, and its writers.
+
+#[cfg(feature = "std")]
+pub(crate) mod checkpoint;
+#[cfg(feature = "std")]
+pub(crate) mod containers;
+mod coo;
+#[cfg(feature = "std")]
+mod example;
+#[cfg(feature = "std")]
+pub(crate) mod foreign;
+#[cfg(feature = "std")]
+mod graph;
+#[cfg(feature = "std")]
+pub(crate) mod info;
+#[cfg(feature = "std")]
+mod list;
+#[cfg(feature = "std")]
+pub(crate) mod locate;
+#[cfg(feature = "std")]
+mod map;
+mod messages;
+#[cfg(feature = "std")]
+pub(crate) mod needs;
+#[cfg(feature = "std")]
+pub(crate) mod nodes;
+#[cfg(feature = "std")]
+pub(crate) mod optimizer;
+mod plain;
+mod predict;
+#[cfg(feature = "std")]
+pub(crate) mod record;
+mod request;
+pub(crate) mod schema;
+pub(crate) mod tensor;
+mod writer;
+
+#[cfg(feature = "std")]
+pub use checkpoint::writer::{CheckpointWriter, ShardWriter};
+#[cfg(feature = "std")]
+pub use example::{Column, Example, ExampleParser, FeatureSpec, FeatureValues};
+#[cfg(feature = "std")]
+pub use info::MetaGraphInfo;
+#[cfg(feature = "std")]
+pub use locate::{checkpoints, checkpoints_in};
+pub use messages::{
+    AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
+    Int64Value, ModelSpec, ResourceHandleProto, SignatureDef, TensorDescription, TensorInfo,
+    TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
+    VersionChoice,
+};
+pub use predict::{decode_input, decode_output};
+#[cfg(feature = "std")]
+pub use record::{Record, RecordKind, RecordReader, RecordWriter, Records};
+pub use request::PredictRequestWriter;
+pub use tensor::{decode_tensor, decode_tensor_with};
+pub use writer::TensorWriter;

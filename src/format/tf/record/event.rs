@@ -1,0 +1,63 @@
+//! TensorBoard's events. Images, audio and histograms in their older forms are no tensors.
+
+use super::kind::{RecordTensor, Visit};
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::format::tf::schema::{event, summary_value};
+use crate::proto::{Fields, Parts, Value};
+
+/// Every writer starts with the time.
+pub(super) fn is_event(mut message: Fields<'_>) -> bool {
+    let has_time = matches!(message.next(), Ok(Some((event::WALL_TIME, Value::Fixed64(_)))));
+    has_time && message.last_bytes(event::SUMMARY).is_ok()
+}
+
+pub(super) fn walk<'a>(
+    mut message: Fields<'a>,
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
+    let (mut step, mut summary) = (0, Parts::default());
+    while let Some(field) = message.next()? {
+        match field {
+            (event::STEP, Value::Varint(number)) => step = number as i64,
+            (event::SUMMARY, Value::Bytes(part)) => summary.push(message.nested(part)?, limits)?,
+            (number, Value::Bytes(_)) if event::WHAT.contains(&number) => {
+                summary = Parts::default()
+            }
+            _ => {}
+        }
+    }
+    let step = step.to_string();
+    summary.for_each(summary_value::IN_SUMMARY, |value| match tagged(value, limits)? {
+        (tag, Some(held)) => visit(&[tag, b"/", step.as_bytes()], held),
+        (_, None) => Ok(()),
+    })
+}
+
+/// Of the forms that a value can have, the last one counts.
+fn tagged<'a>(
+    mut value: Fields<'a>,
+    limits: &Limits,
+) -> Result<(&'a [u8], Option<RecordTensor<'a>>)> {
+    let (mut tag, mut held) = (&[][..], None);
+    while let Some(field) = value.next()? {
+        match (field, &mut held) {
+            ((summary_value::TAG, Value::Bytes(text)), _) => tag = text,
+            ((summary_value::SIMPLE_VALUE, Value::Fixed32(bytes)), _) => {
+                held = Some(RecordTensor::Float(bytes))
+            }
+            ((summary_value::TENSOR, Value::Bytes(part)), Some(RecordTensor::Message(message))) => {
+                message.push(value.nested(part)?, limits)?;
+            }
+            ((summary_value::TENSOR, Value::Bytes(part)), _) => {
+                held = Some(RecordTensor::Message(value.nested(part)?.into()))
+            }
+            ((number, Value::Bytes(_)), _) if summary_value::OLDER_FORMS.contains(&number) => {
+                held = None
+            }
+            _ => {}
+        }
+    }
+    Ok((tag, held))
+}

@@ -1,0 +1,154 @@
+//! What records hold, and the tensors in each kind.
+
+use std::fmt;
+
+use super::{Record, event, log};
+use crate::base::error::Result;
+use crate::base::limits::Limits;
+use crate::format::tf::example::walk::{self, List};
+use crate::format::tf::tensor::{self, Header};
+use crate::proto::{Fields, Parts};
+use crate::tensor::{ByteOrder, DType, Data, Dims, Origin, Tensor};
+
+/// What the records of a TFRecord file are. Nothing in the file says so: [`Record::kind`] guesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum RecordKind {
+    /// A `TensorProto`, called `<record>`.
+    Tensor,
+    /// An [`Example`](crate::tf::Example), with `<record>/<feature>` and `<record>/<list>/<step>`.
+    Example,
+    /// TensorBoard's `Event`, whose tensors and simple values are `<tag>/<step>`.
+    Event,
+    /// TF Serving's `PredictionLog`, as in its warm-up files: `<record>/<input>`,
+    /// `<record>/outputs/<output>`, and `<record>/<example>/<feature>`.
+    PredictionLog,
+    /// Anything else, in which no tensors are looked for.
+    Other,
+}
+
+/// A tensor in a record.
+pub(super) enum RecordTensor<'a> {
+    Message(Parts<'a>),
+    List(List<'a>),
+    Float(&'a [u8; 4]),
+}
+
+/// Takes a tensor, and the pieces of its name.
+pub(super) type Visit<'v, 'a> = dyn FnMut(&[&[u8]], RecordTensor<'a>) -> Result<()> + 'v;
+
+impl RecordKind {
+    /// A short lower-case name, such as `prediction-log`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Tensor => "tensor",
+            Self::Example => "example",
+            Self::Event => "event",
+            Self::PredictionLog => "prediction-log",
+            Self::Other => "other",
+        }
+    }
+
+    pub(super) fn of(record: &[u8], limits: &Limits) -> Self {
+        match Fields::new(record, limits) {
+            message if is_tensor(&message.into(), limits) => Self::Tensor,
+            message if event::is_event(message) => Self::Event,
+            message if log::is_log(message, limits) => Self::PredictionLog,
+            message if walk::is_example(message) => Self::Example,
+            _ => Self::Other,
+        }
+    }
+
+    pub(super) fn walk<'a>(
+        self,
+        record: &Record<'a>,
+        limits: &Limits,
+        visit: &mut Visit<'_, 'a>,
+    ) -> Result<()> {
+        let (message, number) = (Fields::new(record.bytes, limits), record.number.to_string());
+        let number = number.as_bytes();
+        match self {
+            Self::Tensor => visit(&[number], RecordTensor::Message(message.into())),
+            Self::Example => example(&message.into(), number, limits, visit),
+            Self::Event => event::walk(message, limits, visit).map_err(|e| e.in_field("Event")),
+            Self::PredictionLog => {
+                log::walk(message, number, limits, visit).map_err(|e| e.in_field("PredictionLog"))
+            }
+            Self::Other => Ok(()),
+        }
+    }
+}
+
+pub(super) fn is_tensor(message: &Parts<'_>, limits: &Limits) -> bool {
+    let mut header = Header::default();
+    header.scan(message, limits).is_ok() && header.has_dtype()
+}
+
+/// Visits the features of an Example under `prefix`.
+pub(super) fn example<'a>(
+    message: &Parts<'a>,
+    prefix: &[u8],
+    limits: &Limits,
+    visit: &mut Visit<'_, 'a>,
+) -> Result<()> {
+    walk::features(message, limits, |name, list| {
+        visit(&[prefix, b"/", name.as_bytes()], RecordTensor::List(list))
+    })?;
+    walk::feature_lists(message, limits, |name, steps| {
+        steps.into_iter().enumerate().try_for_each(|(step, list)| {
+            visit(
+                &[prefix, b"/", name.as_bytes(), b"/", step.to_string().as_bytes()],
+                RecordTensor::List(list),
+            )
+        })
+    })
+}
+
+impl fmt::Display for RecordKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl<'a> Record<'a> {
+    /// What it seems to be, unless it is empty and could be anything. A file's kind is that of
+    /// the first sound record that has one.
+    pub fn kind(&self) -> Option<RecordKind> {
+        (!self.bytes.is_empty()).then(|| RecordKind::of(self.bytes, &Limits::new()))
+    }
+
+    /// Reads it as `kind`, and calls `visit` with each tensor and the name that a
+    /// [`Model`](crate::Model) gives it.
+    ///
+    /// # Errors
+    ///
+    /// If it is damaged outside a tensor.
+    pub fn for_each_tensor(
+        &self,
+        kind: RecordKind,
+        limits: &Limits,
+        mut visit: impl FnMut(&[u8], Result<Tensor<'_>>),
+    ) -> Result<()> {
+        let walked = kind.walk(self, limits, &mut |name, held| {
+            let name = name.concat();
+            let origin = Origin { start: self.offset, name: &name, ..Origin::bare(self.bytes) };
+            let tensor = match held {
+                RecordTensor::Message(message) => tensor::decode(&message, origin, limits)
+                    .and_then(|found| tensor::check_content(&found, limits).map(|()| found)),
+                RecordTensor::List(list) => list.tensor(origin, limits),
+                RecordTensor::Float(bytes) => Dims::default().into_shape().map(|shape| {
+                    Tensor::new(
+                        DType::F32,
+                        shape,
+                        Data::Raw(bytes, ByteOrder::Little),
+                        origin,
+                        limits,
+                    )
+                }),
+            };
+            visit(&name, tensor.map_err(|error| self.locate(origin.locate(error))));
+            Ok(())
+        });
+        walked.map_err(|error| self.locate(error))
+    }
+}

@@ -1,0 +1,73 @@
+//! Keeps the files that a stranger's model names inside its folder.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::disk::Opened;
+use super::hub;
+use crate::base::error::{Error, Remedy, Result, error};
+
+/// The folders that a model's other files must lie in.
+pub(crate) struct Folder {
+    /// The root file, absolute but with its links unresolved.
+    root: PathBuf,
+    also_allowed: Vec<PathBuf>,
+    /// The folder of the root file and that of its target, resolved.
+    own: OnceLock<Vec<PathBuf>>,
+}
+
+impl Folder {
+    /// All paths are absolute, so that changing the working directory changes nothing.
+    pub(crate) fn of(root: &Path, also_allowed: &[PathBuf]) -> Result<Self> {
+        let absolute = |path: &Path| {
+            std::path::absolute(path).map_err(|e| Error::io("make the path absolute", e))
+        };
+        let also_allowed = also_allowed.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
+        Ok(Self { root: absolute(root)?, also_allowed, own: OnceLock::new() })
+    }
+
+    /// The path of a file that the model names.
+    pub(crate) fn join(&self, name: &Path) -> PathBuf {
+        self.root.with_file_name(name)
+    }
+
+    /// Opens a file that the model names, unless links lead out of the allowed folders.
+    pub(crate) fn open(&self, name: &Path) -> Result<Opened> {
+        let resolved = self.join(name).canonicalize().map_err(|e| Error::io("open the file", e))?;
+        self.check_inside(&resolved)?;
+        let opened = Opened::new(&resolved)?;
+        // A link may have been swapped in since the check. Linux tells where the handle leads.
+        #[cfg(target_os = "linux")]
+        {
+            let handle = std::os::fd::AsRawFd::as_raw_fd(&opened.file);
+            if let Ok(actual) = std::fs::read_link(std::format!("/proc/self/fd/{handle}")) {
+                self.check_inside(&actual)?;
+            }
+        }
+        Ok(opened)
+    }
+
+    /// In a Hugging Face cache, the model and its data are both links into a folder of blobs. So
+    /// the folder that the model's own link leads to is allowed too.
+    fn check_inside(&self, resolved: &Path) -> Result<()> {
+        let own = self.own.get_or_init(|| {
+            let target = self.root.canonicalize().ok();
+            real([self.root.parent(), target.as_deref().and_then(Path::parent)].iter().flatten())
+        });
+        let is_under = |folders: &[PathBuf]| folders.iter().any(|f| resolved.starts_with(f));
+        if is_under(own)
+            || own.iter().any(|folder| hub::shares_blob(folder, resolved))
+            || is_under(&real(&self.also_allowed))
+        {
+            return Ok(());
+        }
+        let target = resolved.display();
+        let error = error!(Forbidden, "a link leads out of the model's folder, to {target}");
+        Err(error.with_remedy(Remedy::AllowFolder))
+    }
+}
+
+/// Those of `folders` that exist, with their links resolved.
+fn real(folders: impl IntoIterator<Item: AsRef<Path>>) -> Vec<PathBuf> {
+    folders.into_iter().filter_map(|folder| folder.as_ref().canonicalize().ok()).collect()
+}

@@ -1,0 +1,72 @@
+//! Writes a model again: aligned, or its object graph into a new checkpoint.
+
+use std::io;
+
+use super::Model;
+use crate::base::error::Result;
+use crate::format::align::{self, Aligned};
+use crate::format::onnx::relocate::{self, Relocation};
+use crate::format::{Format, tf::ShardWriter};
+
+impl Model {
+    /// Writes this ONNX model or GraphDef with each payload of 1 KiB or more on a 64-byte boundary.
+    ///
+    /// When the result is mapped, [`View::as_slice`](crate::View::as_slice) succeeds on those
+    /// tensors. Other readers skip the padding, and aligning it again changes nothing. External
+    /// data is neither copied nor changed: the result names the same files, relative to itself.
+    ///
+    /// `out` needs no buffer, and is not flushed.
+    ///
+    /// ```no_run
+    /// let model = tensorwire::Model::open("model.onnx")?;
+    /// let aligned = model.write_aligned(std::fs::File::create("aligned.onnx")?)?;
+    /// println!("{} weights are plain slices now", aligned.payloads);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the model has another format or is damaged, or if padding would take it past the 2 GiB
+    /// that other readers accept; nothing has been written then. If `out` fails.
+    pub fn write_aligned(&self, out: impl io::Write) -> Result<Aligned> {
+        align::rewrite(&self.catalog, self.format, &Relocation::default(), out)
+    }
+
+    /// As [`write_aligned`](Self::write_aligned), but also moves all external data into `data`,
+    /// which the result expects at `location`, relative to itself.
+    ///
+    /// Each tensor there starts on 64 bytes, or on 4 KiB if it is that large. Bytes that no tensor
+    /// uses are left behind, and so are the checksums that were declared for the old files.
+    ///
+    /// # Errors
+    ///
+    /// Also if `location` leads out of the model's folder, or if external data is missing.
+    pub fn write_aligned_with_data(
+        &self,
+        out: impl io::Write,
+        location: &str,
+        data: impl io::Write,
+    ) -> Result<Aligned> {
+        let relocation = match self.format() {
+            Format::Onnx => {
+                relocate::plan(&self.catalog, location).map_err(|error| self.locate(error))?
+            }
+            _ => Relocation::default(),
+        };
+        let mut aligned = align::rewrite(&self.catalog, self.format, &relocation, out)?;
+        relocation.write_data(self.catalog.files(), data)?;
+        aligned.payloads += relocation.moves.len() as u64;
+        aligned.payload_bytes += relocation.moves.iter().map(|(from, _)| from.len).sum::<u64>();
+        Ok(aligned)
+    }
+}
+
+impl<W: io::Write> ShardWriter<'_, W> {
+    /// Adds the object graph of `model`, if it has one, so that TensorFlow restores by object.
+    ///
+    /// Call it last: the graph loses the values of `model` that have not been added under their
+    /// keys, as if they had never been saved.
+    pub fn add_object_graph(&mut self, model: &Model) -> Result<()> {
+        self.add_object_graph_of(&model.catalog)
+    }
+}

@@ -1,0 +1,32 @@
+//! The protobuf wire format. Knows no message.
+
+mod fields;
+#[cfg(feature = "std")]
+mod file_bytes;
+#[cfg(feature = "std")]
+pub(crate) mod numbers;
+#[cfg(feature = "std")]
+pub(crate) mod outline;
+mod parts;
+#[cfg(feature = "std")]
+pub(crate) mod ranged;
+#[cfg(feature = "std")]
+mod schema;
+pub(crate) mod varint;
+pub(crate) mod writer;
+
+#[cfg(feature = "std")]
+pub(crate) use fields::FIXED32;
+pub(crate) use fields::{BYTES, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
+pub(crate) use parts::Parts;
+#[cfg(feature = "std")]
+pub(crate) use {file_bytes::FileBytes, outline::Outline, schema::Schema};
+
+use crate::base::error::{Result, error};
+
+/// The payload of a `string` field, which proto3 requires to be UTF-8.
+#[inline]
+pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes)
+        .map_err(|e| error!(Malformed, "a string is not UTF-8").at(&bytes[e.valid_up_to()..]))
+}

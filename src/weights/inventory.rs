@@ -1,0 +1,60 @@
+use std::collections::{HashMap, HashSet};
+
+use super::Description;
+use crate::base::error::Result;
+use crate::base::limits::{Limit, Limits};
+
+/// A model's weights while they are being found, within the memory limit.
+pub(crate) struct Inventory {
+    weights: Vec<Description>,
+    limits: Limits,
+    bytes: u64,
+}
+
+impl Inventory {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        Self { weights: Vec::new(), limits: *limits, bytes: 0 }
+    }
+
+    /// Counts memory that the search takes.
+    pub(crate) fn charge(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes as u64;
+        self.limits.check(Limit::Memory, self.bytes, "finding the weights")
+    }
+
+    /// Counts a description that the search holds.
+    pub(crate) fn charge_for(&mut self, weight: &Description) -> Result<()> {
+        let axes = 3 * size_of_val(weight.arrangement.stored());
+        self.charge(size_of::<Description>() + weight.name.len() + axes)
+    }
+
+    pub(crate) fn push(&mut self, weight: Description) -> Result<()> {
+        self.charge_for(&weight)?;
+        self.weights.push(weight);
+        Ok(())
+    }
+
+    /// The weights in the order of their entries. A repeated name becomes `w#2`, `w#3` and so on.
+    pub(crate) fn finish(mut self) -> Vec<Description> {
+        self.weights.sort_by_key(|weight| weight.entry);
+        let taken: HashSet<&str> = self.weights.iter().map(|weight| &*weight.name).collect();
+        let mut counts = HashMap::<&str, u64>::new();
+        let mut renames: Vec<(usize, String)> = Vec::new();
+        for (position, Description { name, .. }) in self.weights.iter().enumerate() {
+            let count = counts.entry(name).or_default();
+            *count += 1;
+            while *count > 1 {
+                let numbered = format!("{name}#{count}");
+                if !taken.contains(&*numbered) {
+                    renames.push((position, numbered));
+                    break;
+                }
+                *count += 1;
+            }
+        }
+        for (position, name) in renames {
+            self.weights[position].name = name;
+        }
+        self.weights
+    }
+}

@@ -1,0 +1,204 @@
+//! The constants that may be weights, each with its quantization undone and its uses followed.
+
+use std::collections::HashSet;
+
+use super::ops::{self, Layer, Slot, op};
+use super::quantized::{self, Finding};
+use crate::base::error::Result;
+use crate::catalog::Entry;
+use crate::catalog::graph::{Graph, Node, Value};
+use crate::weights;
+use crate::weights::{Description, Inventory, LONGEST_NAME, WeightNote};
+
+pub(super) struct Candidate<'g> {
+    pub value: Value<'g>,
+    pub entry: Entry<'g>,
+    /// What the exporter called it, before any quantizer.
+    pub name: &'g str,
+    /// Under that name, and as the exporter laid it out.
+    pub exported: Description,
+    /// The names that `Identity` nodes give it.
+    pub aliases: Vec<&'g str>,
+    pub uses: Vec<Use<'g>>,
+}
+
+/// A node that computes with a constant, past those that only hand it on.
+#[derive(Clone, Copy)]
+pub(super) struct Use<'g> {
+    pub node: Node<'g>,
+    pub index: usize,
+    pub slot: Slot,
+    /// The constant's name, or the last alias on the way.
+    pub name: &'g str,
+    /// Whether the node multiplies by the transpose of [`Candidate::exported`].
+    pub is_transposed: bool,
+}
+
+pub(super) fn find<'g>(
+    graph: &'g Graph<'g>,
+    inventory: &mut Inventory,
+) -> Result<Vec<Candidate<'g>>> {
+    let mut candidates = Vec::new();
+    let (mut seen, mut parts) = (HashSet::new(), HashSet::new());
+    let mut not_understood = Vec::new();
+    for value in graph.values() {
+        let Some(entry) = value.entry().filter(|entry| seen.insert(entry.position())) else {
+            continue;
+        };
+        let (mut name, mut exported) = (entry.name(), Description::of(entry));
+        let mut is_stored_transposed = false;
+        match quantized::examine(value, entry) {
+            Finding::Plain => {}
+            Finding::Quantized(arrangement, scheme) => {
+                parts.extend(scheme.entries());
+                name = quantized::original_name(name);
+                exported = Description { arrangement, scheme: Some(scheme), ..exported };
+            }
+            Finding::Unknown(takers) => not_understood.push((candidates.len(), takers)),
+        }
+        // To turn a `Gemm` into a `MatMul`, onnxruntime stores the transpose under this name.
+        if let Some(original) = name.strip_suffix("_Transposed")
+            && exported.arrangement.shape().len() == 2
+            && entry.dtype().is_real()
+        {
+            exported.arrangement.permute(&[1, 0]);
+            (name, is_stored_transposed) = (original, true);
+        }
+        let exported = exported.renamed(name.into());
+        let (aliases, uses) = (Vec::new(), Vec::new());
+        let mut candidate = Candidate { value, entry, name, exported, aliases, uses };
+        candidate.follow(is_stored_transposed);
+        inventory.charge(size_of::<Candidate<'_>>() + size_of_val(&candidate.uses[..]))?;
+        inventory.charge_for(&candidate.exported)?;
+        candidates.push(candidate);
+    }
+
+    // A zero point is not understood as values either, so those come off the list first.
+    not_understood.retain(|&(position, _)| {
+        let candidate = &candidates[position];
+        !parts.contains(&candidate.entry.position()) && !candidate.is_activation_parameter()
+    });
+    let (mut left_as_stored, mut visited) = (HashSet::new(), HashSet::new());
+    for (position, takers) in not_understood {
+        let Candidate { value, entry, name, .. } = candidates[position];
+        left_as_stored.insert(entry.position());
+        let scales = value.scope().value(&format!("{}_scale", quantized::original_name(name)));
+        left_as_stored.extend(scales.and_then(|scales| Some(scales.entry()?.position())));
+        for node in takers.into_iter().filter(|node| visited.insert(node.position())) {
+            let is_part = |&index: &usize| !matches!(ops::slot(node, index), Slot::Bias(_));
+            let inputs = (0..node.inputs().len()).filter(is_part);
+            left_as_stored.extend(inputs.filter_map(|i| Some(node.input(i)?.entry()?.position())));
+        }
+    }
+    candidates.retain_mut(|candidate| {
+        let position = candidate.entry.position();
+        if candidate.exported.scheme.is_none() && left_as_stored.contains(&position) {
+            let note = Some(WeightNote::UnknownQuantization);
+            candidate.exported = Description { note, ..Description::of(candidate.entry) };
+            return true;
+        }
+        // A scale can also be a parameter elsewhere, if an optimizer merged equal constants.
+        let is_trained = |one: &Use<'_>| matches!(one.slot, Slot::Bias(_) | Slot::Norm);
+        let is_part = parts.contains(&position) && !candidate.uses.iter().any(is_trained);
+        candidate.exported.scheme.is_some() || !is_part && !candidate.is_activation_parameter()
+    });
+    Ok(candidates)
+}
+
+impl<'g> Candidate<'g> {
+    /// Each step takes a node's first input to its output, so no value is met twice.
+    fn follow(&mut self, is_transposed: bool) {
+        let is_matrix = self.rank() == 2;
+        let mut pending = vec![(self.value, self.name, is_transposed)];
+        while let Some((value, name, is_transposed)) = pending.pop() {
+            for (node, index) in value.uses() {
+                let next = ops::output(node).filter(|_| index == 0);
+                match (op(node), next) {
+                    ("Identity", Some(next)) => {
+                        self.aliases.extend(Some(next.name()).filter(|_| !is_transposed));
+                        pending.push((next, next.name(), is_transposed));
+                    }
+                    ("Cast" | "DequantizeLinear", Some(next)) => {
+                        pending.push((next, name, is_transposed));
+                    }
+                    ("QuantizeLinear" | "DynamicQuantizeLinear", Some(next)) => {
+                        self.exported.note = Some(WeightNote::QuantizedAtRunTime);
+                        pending.push((next, name, is_transposed));
+                    }
+                    ("Transpose", Some(next)) if is_matrix && ops::swaps_two_axes(node) => {
+                        pending.push((next, name, !is_transposed));
+                    }
+                    _ => self.uses.push(Use::new(node, index, name, is_transposed)),
+                }
+            }
+        }
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.exported.arrangement.shape().len()
+    }
+
+    pub(super) fn is_single(&self) -> bool {
+        weights::is_single(self.exported.arrangement.shape())
+    }
+
+    /// Whether its name can be interpreted, and its values are understood.
+    pub(super) fn is_open_to_naming(&self) -> bool {
+        self.name.len() <= LONGEST_NAME
+            && self.exported.note != Some(WeightNote::UnknownQuantization)
+    }
+
+    /// Whether it is the weight or the bias of a layer.
+    pub(super) fn is_in_layer(&self) -> bool {
+        self.uses.iter().any(|one| match one.slot {
+            Slot::Weight(_) => self.rank() >= 2,
+            Slot::Bias(_) => self.rank() >= 1,
+            Slot::Norm | Slot::Slope | Slot::Factor | Slot::Addend => false,
+            Slot::Setting | Slot::Other => false,
+        })
+    }
+
+    /// Whether it is the scale or the zero point of values that are computed.
+    fn is_activation_parameter(&self) -> bool {
+        let is_parameter = |one: &Use<'_>| {
+            let is_slot = one.slot == Slot::Setting || one.slot == Slot::Other && self.is_single();
+            is_slot && ops::is_quantized(one.node)
+        };
+        !self.uses.is_empty() && self.uses.iter().all(is_parameter)
+    }
+}
+
+impl<'g> Use<'g> {
+    fn new(node: Node<'g>, index: usize, name: &'g str, mut is_transposed: bool) -> Self {
+        let slot = ops::slot(node, index);
+        if slot == Slot::Weight(Layer::Product) {
+            is_transposed ^= ops::int(node, "transB", 0) != Some(0);
+        }
+        // `ConvInteger` takes no bias, so its quantizer reshapes the bias and adds it.
+        if let ("Reshape", 0) = (op(node), index)
+            && let Some((add, addend @ (0 | 1))) = ops::only_user(node)
+            && op(add) == "Add"
+            && let Some(node) = ops::biased_layer(add, addend)
+            && op(node) == "ConvInteger"
+        {
+            return Self {
+                node,
+                index: 2,
+                slot: Slot::Bias(Layer::Convolution),
+                name,
+                is_transposed,
+            };
+        }
+        Self { node, index, slot, name, is_transposed }
+    }
+
+    /// The product or convolution whose bias the constant is.
+    pub(super) fn biased_layer(&self) -> Option<Node<'g>> {
+        match self.slot {
+            Slot::Bias(_) => Some(self.node),
+            Slot::Addend => ops::biased_layer(self.node, self.index),
+            Slot::Weight(_) | Slot::Norm | Slot::Slope | Slot::Factor => None,
+            Slot::Setting | Slot::Other => None,
+        }
+    }
+}

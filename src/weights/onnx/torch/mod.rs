@@ -1,0 +1,236 @@
+//! Names and layouts as in PyTorch's `state_dict`.
+//!
+//! Both exporters keep the name of a parameter that they store unchanged. One that they transpose,
+//! reshape or fold gets a made-up name, and its own must be read off the node that uses it.
+
+mod dynamo;
+mod metadata;
+mod modules;
+mod script;
+
+use std::collections::{BTreeSet, HashMap};
+
+use self::metadata::{Fold, Metadata};
+use self::modules::Modules;
+use super::Naming;
+use super::candidate::{Candidate, Use};
+use super::ops::{Layer, Slot};
+use crate::base::error::Result;
+use crate::catalog::graph::{Graph, Node};
+use crate::weights;
+use crate::weights::{Description, Inventory, LONGEST_NAME, WeightNote};
+
+pub(super) struct Torch<'g> {
+    metadata: Metadata<'g>,
+    modules: Modules<'g>,
+    /// The names that were kept.
+    kept: BTreeSet<&'g str>,
+    /// The name and the length of each layer's own bias, by the position of the layer's node.
+    biases: HashMap<usize, (&'g str, u64)>,
+    /// Whether the quantizer marked the matrices that it transposed, as older ones did not.
+    marks_transposes: bool,
+}
+
+/// The parameter that a constant stands for.
+#[derive(Clone)]
+struct Parameter {
+    name: String,
+    change: Change,
+    is_computed: bool,
+}
+
+/// What an exporter did to a parameter's layout.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    None,
+    Transposed,
+    /// It has axes of length 1, for broadcasting.
+    Unsqueezed,
+}
+
+impl Parameter {
+    fn new(module: &str, member: &str, change: Change) -> Self {
+        let parts: Vec<_> = [module, member].into_iter().filter(|part| !part.is_empty()).collect();
+        Self { name: parts.join("."), change, is_computed: false }
+    }
+
+    /// What the exporter made in place of a module's parameter.
+    fn computed(module: &str, member: &str) -> Self {
+        Self { is_computed: true, ..Self::new(module, member, Change::None) }
+    }
+
+    /// Undoes the change.
+    fn restore(self, mut weight: Description) -> Option<Naming> {
+        match self.change {
+            Change::None => {}
+            Change::Transposed => weight.arrangement.permute(&[1, 0]),
+            Change::Unsqueezed => weight = weight.into_vector()?,
+        }
+        if self.is_computed {
+            weight.note = Some(WeightNote::Computed);
+        }
+        Some(Naming { weight: weight.renamed(self.name), is_exact: !self.is_computed })
+    }
+}
+
+impl Change {
+    /// How a right matrix differs from the weight of a `Linear`, which multiplies by its transpose.
+    fn of_linear(candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Self> {
+        let change = if one.is_transposed { Self::None } else { Self::Transposed };
+        (candidate.rank() == 2).then_some(change)
+    }
+}
+
+impl<'g> Torch<'g> {
+    pub(super) fn study(
+        graph: &'g Graph<'g>,
+        candidates: &[Candidate<'g>],
+        inventory: &mut Inventory,
+    ) -> Result<Self> {
+        let mut torch = Self {
+            metadata: Metadata::read(graph.catalog(), inventory)?,
+            modules: Modules::read(graph, inventory)?,
+            kept: BTreeSet::new(),
+            biases: HashMap::new(),
+            marks_transposes: candidates.iter().any(|c| c.entry.name().contains("_Transposed")),
+        };
+        for candidate in candidates.iter().filter(|candidate| candidate.is_open_to_naming()) {
+            let mut users = HashMap::<&str, usize>::new();
+            let uses = || candidate.uses.iter().filter(|one| one.name.len() <= LONGEST_NAME);
+            uses().for_each(|one| *users.entry(one.name).or_default() += 1);
+            for one in uses() {
+                if let Slot::Weight(_) | Slot::Slope = one.slot {
+                    torch.modules.note_weight(one.node, candidate.name);
+                }
+                if torch.is_made_up(one.name) {
+                    continue;
+                }
+                torch.kept.insert(one.name);
+                torch.modules.learn(one.node, one.name);
+                // Optimizers merge equal biases, so a shared one says nothing about its layers.
+                if let (Some(layer), &[len], 1) =
+                    (one.biased_layer(), candidate.exported.arrangement.shape(), users[one.name])
+                {
+                    torch.biases.insert(layer.position(), (one.name, len));
+                }
+            }
+        }
+        Ok(torch)
+    }
+
+    /// Whether the exporter or an optimizer chose this name.
+    pub(super) fn is_made_up(&self, name: &str) -> bool {
+        if self.metadata.has_signature() {
+            return self.metadata.is_saved(name).is_none();
+        }
+        let numbered = weights::strip_number(name, "_");
+        name.starts_with("onnx::")
+            || name.starts_with('/')
+            || name.ends_with("_transposed")
+            || weights::is_number(name)
+            || matches!(numbered, Some("val" | "_val" | "_v" | "ortshared"))
+    }
+
+    /// Whether the exporter shows that no parameter went into it.
+    pub(super) fn is_constant(&self, candidate: &Candidate<'_>) -> bool {
+        if let Some(is_saved) = self.metadata.is_saved(candidate.name) {
+            return !is_saved;
+        }
+        let is_literal = match self.metadata.fold(candidate.name) {
+            Some(fold) => fold == Fold::Constants,
+            None if candidate.name.starts_with('/') => {
+                candidate.name.rsplit('/').next().is_some_and(|op| op.starts_with("Constant"))
+            }
+            None => candidate.value.producer().is_some() && self.is_made_up(candidate.name),
+        };
+        is_literal && !candidate.is_in_layer()
+    }
+
+    /// What is known of a constant that keeps a made-up name.
+    pub(super) fn note(&self, candidate: &Candidate<'_>) -> WeightNote {
+        if self.metadata.fold(candidate.name).is_some() {
+            WeightNote::Computed
+        } else {
+            WeightNote::Unnamed
+        }
+    }
+
+    /// Proposes every name that the graph gives the candidate.
+    pub(super) fn name(
+        &self,
+        candidate: &Candidate<'g>,
+        mut propose: impl FnMut(Naming) -> Result<()>,
+    ) -> Result<()> {
+        let folded = self.by_fold(candidate);
+        let is_telling = |one: &&Use<'_>| !matches!(one.slot, Slot::Setting | Slot::Other);
+        let by_use = candidate.uses.iter().filter(is_telling).flat_map(|one| {
+            match self.by_call(candidate, one) {
+                [None, None] if folded.is_none() => [self.by_node(candidate, one), None],
+                found => found,
+            }
+        });
+        let mut is_renamed = false;
+        for parameter in folded.clone().into_iter().chain(by_use.flatten()) {
+            if parameter.name != candidate.name
+                && let Some(naming) = parameter.restore(candidate.exported.clone())
+            {
+                is_renamed = true;
+                propose(naming)?;
+            }
+        }
+        // The TorchScript exporter can give an input's name to the first parameter.
+        let is_misnamed =
+            is_renamed && !candidate.name.contains('.') && !self.metadata.has_signature();
+        if !self.is_made_up(candidate.name) && !is_misnamed {
+            propose(Naming { weight: self.as_kept(candidate), is_exact: true })?;
+        }
+        for &alias in &candidate.aliases {
+            let member = alias.rsplit_once('.').map(|(_, member)| member);
+            if member.is_some_and(|member| !weights::is_number(member)) && self.kept.contains(alias)
+            {
+                let weight = Description { name: alias.into(), ..candidate.exported.clone() };
+                propose(Naming { weight, is_exact: true })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A parameter that kept its name, though perhaps not its values or its layout.
+    fn as_kept(&self, candidate: &Candidate<'_>) -> Description {
+        let mut weight = candidate.exported.clone();
+        let is_in_layer = |one: &&Use<'_>| matches!(one.slot, Slot::Weight(_) | Slot::Bias(_));
+        let Some(one) = candidate.uses.iter().find(is_in_layer) else { return weight };
+        if self.has_folded_norm(candidate, one) {
+            (weight.is_name_inferred, weight.note) = (true, Some(WeightNote::Computed));
+        }
+        let is_matrix = one.slot == Slot::Weight(Layer::Product) && candidate.rank() == 2;
+        if is_matrix && !one.is_transposed && !self.marks_transposes {
+            match self.was_transposed_gemm(candidate.name, one.node) {
+                Some(true) => weight.arrangement.permute(&[1, 0]),
+                Some(false) => {}
+                None => weight.note = Some(WeightNote::UnknownLayout),
+            }
+        }
+        weight
+    }
+
+    /// Whether `node` replaces a `Gemm` that transposed its matrix. An older onnxruntime then
+    /// stored the transpose under the same name, so only the kind of module tells.
+    fn was_transposed_gemm(&self, matrix: &str, node: Node<'_>) -> Option<bool> {
+        let name = node.name().strip_suffix("_quant").unwrap_or(node.name());
+        let gemm = name.strip_suffix("_MatMul").and_then(|name| name.rsplit('/').next());
+        let Some(gemm) = gemm.filter(|op| op.starts_with("Gemm") || op.starts_with("node_")) else {
+            return Some(false);
+        };
+        match self.modules.module(node) {
+            _ if gemm.starts_with("node_linear") || matrix.ends_with(".out_proj.weight") => {
+                Some(true)
+            }
+            _ if gemm.starts_with("node_addmm") => Some(false),
+            Some(module) if module.is_only(Layer::Product) => Some(true),
+            // GPT-2's `Conv1D` reshapes its input, and has the matrix the other way round.
+            Some(module) if module.is_leaf() && module.has_one(Layer::Product) => Some(false),
+            Some(_) | None => None,
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The modules of a model that TorchScript exported, from node names like `/layer.0/dense/MatMul`.
+//!
+//! A scope is a call of `forward`, so it is close to a module's path, but not the same:
+//!
+//! | Node | Module | Why |
+//! | --- | --- | --- |
+//! | `/body/body.0/Conv` | `body.0` | A child of a `Sequential` repeats its parent's name |
+//! | `/fc_1/MatMul` | `fc`, or `fc_1` | A second call is numbered |
+//! | `/q/MatMul` | `heads.q` | A `ModuleDict`, or a module whose method is called, has no scope |
+//!
+//! Parameters that kept their names show the true paths. Where they show that a level is missing,
+//! and not what it is, there is no path.
+
+use std::collections::HashMap;
+
+use crate::base::error::Result;
+use crate::catalog::graph::{Graph, Node};
+use crate::weights;
+use crate::weights::onnx::ops::{self, Layer};
+use crate::weights::{Inventory, LONGEST_NAME};
+
+pub(super) struct Modules<'g> {
+    all: Vec<Module<'g>>,
+    children: HashMap<(usize, &'g str), usize>,
+    /// By the position of the node.
+    of_node: Vec<Option<u32>>,
+    /// The paths of lists, by their owner and their name.
+    lists: HashMap<(usize, &'g str), &'g str>,
+}
+
+#[derive(Default)]
+pub(super) struct Module<'g> {
+    parent: Option<usize>,
+    name: &'g str,
+    /// As the name of a parameter shows it.
+    path: Option<&'g str>,
+    /// Whether a level is missing between it and some child.
+    hides_levels: bool,
+    has_children: bool,
+    /// Whether it has nodes or children that a `Sequential` would not.
+    is_custom: bool,
+    /// Whether it has ops that neither `Linear` nor `Embedding` has.
+    has_other_ops: bool,
+    layers: [u32; 3],
+    pub has_instance_norm: bool,
+    /// The exported name of its layer's weight.
+    weight: Option<&'g str>,
+}
+
+impl Module<'_> {
+    pub(super) fn has_one(&self, layer: Layer) -> bool {
+        self.layers[layer as usize] == 1
+    }
+
+    /// Whether it computes one layer and nothing else.
+    pub(super) fn is_only(&self, layer: Layer) -> bool {
+        self.has_one(layer)
+            && self.layers.iter().sum::<u32>() == 1
+            && self.is_leaf()
+            && !self.has_other_ops
+    }
+
+    pub(super) fn is_leaf(&self) -> bool {
+        !self.has_children
+    }
+}
+
+impl<'g> Modules<'g> {
+    pub(super) fn read(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Result<Self> {
+        // Each subgraph has a root of its own: the branches of an `If` may hold the same modules.
+        let all = graph.scopes().map(|_| Module::default()).collect();
+        let (children, lists) = (HashMap::new(), HashMap::new());
+        let mut modules = Self { all, children, of_node: Vec::new(), lists };
+        for node in graph.nodes() {
+            let before = modules.all.len();
+            let module = modules.add(node);
+            modules.of_node.push(module.map(|id| id as u32));
+            inventory.charge((modules.all.len() - before) * 2 * size_of::<Module<'_>>())?;
+        }
+        Ok(modules)
+    }
+
+    fn add(&mut self, node: Node<'g>) -> Option<usize> {
+        let name = node.name().strip_prefix('/').filter(|name| name.len() <= LONGEST_NAME)?;
+        // onnxruntime's optimizer adds the name of each rule that it applies.
+        let mut names = name.split('/').filter(|name| !name.is_empty());
+        let op = names.rfind(|name| !name.ends_with("Fusion"))?;
+        let mut id = node.scope().position();
+        for name in names {
+            let parent = &mut self.all[id];
+            parent.has_children = true;
+            parent.is_custom |= index_within(name, parent.name).is_none();
+            let parent = Some(id);
+            id = *self.children.entry((id, name)).or_insert(self.all.len());
+            if id == self.all.len() {
+                self.all.push(Module { parent, name, ..Module::default() });
+            }
+        }
+        // A quantizer's nodes are named after the node that they serve.
+        let op = op.split('_').next()?;
+        let module = &mut self.all[id];
+        module.is_custom |= op != "Constant";
+        module.has_other_ops |= !matches!(
+            op,
+            "MatMul"
+                | "Gemm"
+                | "Add"
+                | "Gather"
+                | "Transpose"
+                | "Cast"
+                | "Constant"
+                | "QuantizeLinear"
+                | "DequantizeLinear"
+        );
+        module.has_instance_norm |= op == "InstanceNormalization";
+        if let Some((layer, ..)) = ops::layer(node) {
+            module.layers[layer as usize] += 1;
+        }
+        Some(id)
+    }
+
+    fn id(&self, node: Node<'_>) -> Option<usize> {
+        self.of_node[node.position()].map(|id| id as usize)
+    }
+
+    pub(super) fn module(&self, node: Node<'_>) -> Option<&Module<'g>> {
+        self.id(node).map(|id| &self.all[id])
+    }
+
+    pub(super) fn note_weight(&mut self, node: Node<'_>, name: &'g str) {
+        if let Some(id) = self.id(node) {
+            self.all[id].weight = Some(name);
+        }
+    }
+
+    /// Learns paths from a parameter that `node` uses, if its name runs through all the scopes.
+    pub(super) fn learn(&mut self, node: Node<'_>, parameter: &'g str) -> Option<()> {
+        let mut id = self.id(node).filter(|&id| self.all[id].path.is_none())?;
+        (parameter.len() <= LONGEST_NAME).then_some(())?;
+        let mut path = parameter.rsplit_once('.')?.0;
+        let called = self.all[id].name;
+        let mut name = [Some(called), weights::strip_number(called, "_")]
+            .into_iter()
+            .flatten()
+            .find(|name| before(path, name).is_some())?;
+        let mut lessons = Vec::new();
+        while let Some(parent) = self.all[id].parent {
+            let above = self.all[parent].name;
+            let mut rest = before(path, name)?;
+            if let (None, Some(index)) = (before(rest, above), index_within(name, above)) {
+                rest = before(path, index)?;
+            }
+            let full = rest.len();
+            while self.all[parent].parent.is_some() && before(rest, above).is_none() {
+                rest = rest.rsplit_once('.')?.0;
+            }
+            let is_root = self.all[parent].parent.is_none();
+            lessons.push((
+                id,
+                name,
+                path,
+                parent,
+                if is_root { full > 0 } else { rest.len() < full },
+            ));
+            (id, name, path) = (parent, above, rest);
+        }
+        for (id, name, path, parent, is_level_missing) in lessons {
+            self.all[id].path.get_or_insert(path);
+            self.all[parent].hides_levels |= is_level_missing;
+            if let Some((list, index)) = name.split_once('.') {
+                self.lists.insert((parent, list), before(path, index)?);
+            }
+        }
+        Some(())
+    }
+
+    /// The path of the module of `node`, as in the `state_dict`.
+    ///
+    /// `are_copies_merged` tells that a second call would have the same constant as the first.
+    pub(super) fn path(&self, node: Node<'_>, are_copies_merged: bool) -> Option<String> {
+        let mut id = self.id(node)?;
+        let module = &self.all[id];
+        if module.path.is_none()
+            && let Some(first_name) = weights::strip_number(module.name, "_")
+            && let Some(&first) = self.children.get(&(module.parent?, first_name))
+        {
+            let is_indexed = weights::strip_number(first_name, ".").is_some();
+            if is_indexed || module.weight.is_some() && module.weight == self.all[first].weight {
+                id = first;
+            } else if !are_copies_merged || module.weight.is_none() {
+                return None;
+            }
+        }
+        let mut names = Vec::new();
+        while let Module { parent: Some(parent_id), name, path, .. } = self.all[id] {
+            let parent = &self.all[parent_id];
+            let list = name
+                .split_once('.')
+                .and_then(|(list, index)| Some([index, self.lists.get(&(parent_id, list))?]));
+            match (path, list, index_within(name, parent.name)) {
+                (Some(path), ..) => names.push(path),
+                (None, Some(list), _) => names.extend(list),
+                // Its parent is a `Sequential`, or else has a list with its own name.
+                (None, None, Some(index)) if !parent.is_custom => names.push(index),
+                (None, None, None) if !parent.hides_levels => names.push(name),
+                (None, None, _) => return None,
+            }
+            if path.is_some() || list.is_some() {
+                break;
+            }
+            id = parent_id;
+        }
+        names.reverse();
+        Some(names.join("."))
+    }
+}
+
+/// What comes before the last parts of a dotted `path`, if those are `end`.
+fn before<'a>(path: &'a str, end: &str) -> Option<&'a str> {
+    let rest = path.strip_suffix(end).filter(|_| !end.is_empty())?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_suffix('.') }
+}
+
+/// `2` for `body.2` within `body`.
+fn index_within<'a>(name: &'a str, parent: &str) -> Option<&'a str> {
+    name.strip_prefix(parent)?.strip_prefix('.')
+}
