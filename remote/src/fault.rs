@@ -32,6 +32,10 @@ impl Fault {
         Self::new(ErrorKind::Other, message)
     }
 
+    pub fn missing() -> Self {
+        Self::new(ErrorKind::NotFound, "there is no such object")
+    }
+
     pub fn changed() -> Self {
         Self::other("it has changed since the model was opened")
     }

@@ -18,6 +18,7 @@ mod cache;
 mod client;
 mod fault;
 mod hub;
+mod link;
 mod listing;
 mod location;
 mod object;

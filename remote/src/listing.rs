@@ -9,7 +9,7 @@ use crate::fault::{Fault, Result};
 use crate::object::Version;
 
 /// Keys, each with its version if the store tells it. The key of a folder ends in `/`.
-type Entries = BTreeMap<String, Option<Version>>;
+pub type Entries = BTreeMap<String, Option<Version>>;
 
 pub struct Page {
     pub entries: Entries,
@@ -33,50 +33,55 @@ pub fn garbled() -> Fault {
     Fault::other("the server's listing is garbled or cut short")
 }
 
-/// The entries of all pages of a listing.
+/// All that the listings of a store have shown.
+#[derive(Default)]
 pub struct Listing {
-    /// What the listed keys start with.
-    prefix: String,
     entries: Entries,
+    /// The prefixes of the folders that have been listed.
+    pub folders: BTreeSet<String>,
+    /// A prefix whose keys have all been listed, at any depth.
+    pub surveyed: Option<String>,
 }
 
 impl Listing {
-    pub fn new(prefix: String, mut entries: Entries) -> Self {
+    /// Keeps the version that a key was first listed with.
+    pub fn add(&mut self, entries: Entries) {
+        entries
+            .into_iter()
+            .for_each(|(key, version)| _ = self.entries.entry(key).or_insert(version));
+    }
+
+    pub fn is_surveyed(&self, key: &str) -> bool {
+        self.surveyed.as_ref().is_some_and(|prefix| key.starts_with(prefix))
+    }
+
+    pub fn has_folder(&self, key: &str) -> bool {
+        self.keys_under(&format!("{key}/")).next().is_some()
+    }
+
+    /// The version of a file, if a listing has told it. Fails if one shows that there is no file.
+    pub fn version(&self, key: &str) -> Result<Option<Version>> {
         // Some programs mark a folder with an empty object of its name.
-        let is_marker = |(key, version): &(&String, &Option<Version>)| {
-            version.as_ref().is_some_and(|it| it.size == 0)
-                && keys_under(&entries, &format!("{key}/")).next().is_some()
-        };
-        let markers = Vec::from_iter(entries.iter().filter(is_marker).map(|(key, _)| key.clone()));
-        markers.iter().for_each(|key| _ = entries.remove(key));
-        Self { prefix, entries }
-    }
-
-    pub fn covers(&self, key: &str) -> bool {
-        key.starts_with(&self.prefix)
-    }
-
-    pub fn lacks(&self, key: &str) -> bool {
-        self.covers(key) && !self.entries.contains_key(key)
-    }
-
-    /// The files whose versions are known.
-    pub fn versions(&self) -> impl Iterator<Item = (&String, &Version)> {
-        let files = self.entries.iter().filter(|(key, _)| !key.ends_with('/'));
-        files.filter_map(|(key, version)| Some((key, version.as_ref()?)))
+        let is_marker = |it: &Version| it.size == 0 && self.has_folder(key);
+        match self.entries.get(key) {
+            Some(Some(version)) if is_marker(version) => Err(Fault::missing()),
+            None if self.is_surveyed(key) => Err(Fault::missing()),
+            entry => Ok(entry.cloned().flatten()),
+        }
     }
 
     /// The names directly in the folder whose keys start with `prefix`. Folders end in `/`.
     pub fn names_in(&self, prefix: &str) -> Vec<String> {
-        let names =
-            keys_under(&self.entries, prefix).filter_map(|it| it.split_inclusive('/').next());
+        let names = self.keys_under(prefix).filter_map(|it| it.split_inclusive('/').next());
         // A key such as `a//b` or `a/../b` is valid in a bucket, but no path leads to it.
         let names = names.filter(|name| !matches!(name.trim_end_matches('/'), "" | "." | ".."));
+        let names =
+            names.filter(|it| it.ends_with('/') || self.version(&[prefix, it].concat()).is_ok());
         BTreeSet::from_iter(names).into_iter().map(String::from).collect()
     }
-}
 
-/// The rest of each key that starts with `prefix`.
-fn keys_under<'e>(entries: &'e Entries, prefix: &str) -> impl Iterator<Item = &'e str> {
-    entries.range(prefix.to_owned()..).map_while(move |(key, _)| key.strip_prefix(prefix))
+    /// The rest of each key that starts with `prefix`.
+    fn keys_under(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        self.entries.range(prefix.to_owned()..).map_while(move |(key, _)| key.strip_prefix(prefix))
+    }
 }

@@ -60,17 +60,13 @@ impl Source for Object {
         }
         let mut state = self.remote.state()?;
         let session = state.session.clone();
-        let widest_gap = lock(&session.speed).bytes_per_round_trip();
+        let widest_gap = lock(&session.link).bytes_per_round_trip();
         let (lookup, fetches) = state.cache.find(&self.identity, offset, buffer, widest_gap)?;
         drop(state);
-        for fetch in fetches {
-            let (runtime, session) = (&session.runtime, session.clone());
-            let identity = self.identity.clone();
-            runtime.spawn(async move {
-                let Identity { key, version, .. } = &*identity;
-                let fetched = session.get(key, fetch.range.clone(), Some(version)).await;
-                fetch.finish(fetched.map(|(_, bytes)| bytes));
-            });
+        for (range, slot) in fetches {
+            let (own, identity) = (session.clone(), self.identity.clone());
+            let fetch = async move { own.get(&identity.key, range, Some(&identity.version)).await };
+            session.spawn(fetch, move |got| _ = slot.set(got.map(|(_, bytes)| bytes)));
         }
         let (start, slot) = match lookup {
             Lookup::Copied(len) => return Ok(len),
@@ -82,7 +78,7 @@ impl Source for Object {
             buffer[..len].copy_from_slice(&bytes[..len]);
             len
         });
-        self.remote.state()?.cache.finish_read(&self.identity, start, read.ok());
+        self.remote.state()?.cache.finish_read((self.identity.id, start), read.ok());
         Ok(read.map_err(Fault::clone)?)
     }
 

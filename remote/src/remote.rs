@@ -1,6 +1,6 @@
 //! The store that the library sees: which files there are, and at which version.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fmt, mem, process};
@@ -33,13 +33,10 @@ pub struct Remote {
 pub(crate) struct State {
     pub session: Arc<Session>,
     pub cache: Cache,
-    /// By name, each file that has been opened, listed or pinned.
-    known: HashMap<String, Arc<Identity>>,
-    opened: BTreeSet<String>,
-    /// What [`Session::survey`] gave for the URL's own key, once it has been asked.
-    survey: Option<Option<Arc<Listing>>>,
-    /// By the name of each folder that has been listed, the sorted names in it.
-    folders: HashMap<String, Vec<String>>,
+    /// By name, each file that has been opened or pinned.
+    known: BTreeMap<String, Arc<Identity>>,
+    listing: Listing,
+    has_asked_for_survey: bool,
     /// By folder, the number of files that have been asked for one by one.
     probes: HashMap<String, u32>,
 }
@@ -59,8 +56,8 @@ impl Remote {
         let cache = Cache::new(&settings);
         let config = Arc::new(Config { location, settings });
         let session = Arc::new(Session::new(config.clone())?);
-        let (known, opened, survey, folders, probes) = Default::default();
-        let state = State { session, cache, known, opened, survey, folders, probes };
+        let (known, listing, probes) = Default::default();
+        let state = State { session, cache, known, listing, has_asked_for_survey: false, probes };
         Ok(Self { config, state: Arc::new(Mutex::new(state)) })
     }
 
@@ -78,10 +75,10 @@ impl Remote {
         options.open_in(Arc::new(self.clone()), self.name())
     }
 
-    /// The name and the version of each file that has been opened, for [`pin`](Self::pin).
+    /// The name and the version of each file that has been opened or pinned, for [`pin`](Self::pin).
     pub fn versions(&self) -> Vec<(String, Version)> {
         let state = lock(&self.state);
-        state.opened.iter().map(|name| (name.clone(), state.known[name].version.clone())).collect()
+        state.known.iter().map(|(name, it)| (name.clone(), it.version.clone())).collect()
     }
 
     /// Ties a file that has not been opened yet to the version that another process has seen.
@@ -120,26 +117,25 @@ impl Remote {
         Ok(state.known.entry(name.into()).or_insert(Arc::new(identity)).clone())
     }
 
-    fn remember_all(&self, listing: &Listing) {
-        for (key, version) in listing.versions() {
-            // A key that no name can stand for fails only if it is opened.
-            _ = self.remember(&format!("{}/{key}", self.config.location.origin), version.clone());
-        }
-    }
-
     fn head(&self, name: &str) -> u64 {
         // An index is read whole in any case.
         self.settings().range_size.min(if name.ends_with(".index") { u64::MAX } else { HEAD })
     }
 
-    fn survey(&self) -> Result<Option<Arc<Listing>>> {
-        if let Some(survey) = &self.state()?.survey {
-            return Ok(survey.clone());
+    /// Locks the state, once the store has been asked for all that lies at the URL.
+    fn surveyed_state(&self) -> Result<MutexGuard<'_, State>> {
+        if !self.state()?.has_asked_for_survey {
+            let key = self.config.location.key(self.name())?;
+            let prefix = key.clone();
+            let entries = self.session()?.block_on(|it| async move { it.survey(key).await })?;
+            let mut state = self.state()?;
+            state.has_asked_for_survey = true;
+            if let Some(entries) = entries {
+                state.listing.add(entries);
+                state.listing.surveyed = Some(prefix);
+            }
         }
-        let key = self.config.location.key(self.name())?;
-        let survey = self.session()?.block_on(|it| async move { it.survey(key).await })?;
-        survey.iter().for_each(|listing| self.remember_all(listing));
-        Ok(self.state()?.survey.insert(survey.map(Arc::new)).clone())
+        self.state()
     }
 
     /// Finds the version of a file: from a listing if possible, or else by reading its head.
@@ -148,16 +144,16 @@ impl Remote {
         if key.is_empty() {
             return Err(Fault::new(ErrorKind::NotFound, "the URL names no file"));
         }
-        let is_known = self.state()?.known.contains_key(name);
-        if !is_known && self.survey()?.is_some_and(|survey| survey.lacks(&key)) {
-            return Err(Fault::new(ErrorKind::NotFound, "there is no such object"));
-        }
-        let (folder, mut state) = (name.rsplit_once('/').map_or("", |it| it.0), self.state()?);
-        if let Some(known) = state.known.get(name) {
+        if let Some(known) = self.state()?.known.get(name) {
             return Ok(known.clone());
         }
-        let probes = *state.probes.entry(folder.into()).and_modify(|it| *it += 1).or_insert(1);
-        drop(state);
+        let listed = self.surveyed_state()?.listing.version(&key)?;
+        if let Some(version) = listed {
+            return self.remember(name, version);
+        }
+        let folder = name.rsplit_once('/').map_or("", |it| it.0);
+        let probes =
+            *self.state()?.probes.entry(folder.into()).and_modify(|it| *it += 1).or_insert(1);
         if probes == PROBES_BEFORE_LISTING && self.names_in(folder).is_ok() {
             return self.identify(name);
         }
@@ -172,29 +168,18 @@ impl Remote {
     }
 
     fn names_in(&self, folder: &str) -> Result<Vec<String>> {
-        if let Some(names) = self.state()?.folders.get(folder) {
-            return Ok(names.clone());
-        }
         let key = self.config.location.key(folder)?;
         let prefix = if key.is_empty() { key } else { key + "/" };
-        let names = match self.survey()?.filter(|survey| survey.covers(&prefix)) {
-            Some(survey) => survey.names_in(&prefix),
-            None => {
-                let asked = prefix.clone();
-                let listing = self.session()?.block_on(|it| async move { it.list(asked).await })?;
-                self.remember_all(&listing);
-                listing.names_in(&prefix)
-            }
-        };
-        self.state()?.folders.insert(folder.into(), names.clone());
-        Ok(names)
-    }
-
-    /// Whether the listing of its parent shows `folder`.
-    fn is_listed(&self, folder: &str) -> bool {
-        let (parent, name) = folder.rsplit_once('/').unwrap_or_default();
-        let state = lock(&self.state);
-        state.folders.get(parent).is_some_and(|it| it.binary_search(&format!("{name}/")).is_ok())
+        let mut state = self.surveyed_state()?;
+        if !state.listing.is_surveyed(&prefix) && !state.listing.folders.contains(&prefix) {
+            drop(state);
+            let asked = prefix.clone();
+            let entries = self.session()?.block_on(|it| async move { it.list(asked).await })?;
+            state = self.state()?;
+            state.listing.add(entries);
+            state.listing.folders.insert(prefix.clone());
+        }
+        Ok(state.listing.names_in(&prefix))
     }
 
     /// The URL's own name may be a folder, so it is only missing if a listing says so too.
@@ -214,16 +199,18 @@ impl Remote {
 impl Store for Remote {
     fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
         let identity = self.identify(name).map_err(|fault| self.unless_unlisted(name, fault))?;
-        lock(&self.state).opened.insert(name.into());
         Ok(Arc::new(Object { remote: self.clone(), identity }))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        // The library takes a name that it may not list for no folder. Where the URL or a listing
-        // shows that it is one, that would hide its models.
+        // The library takes a name that it may not list for no folder. If the URL or a listing shows
+        // that it is one, that would hide the models in it, so the fault is made fatal.
         let is_named = self.name().strip_suffix('/') == Some(folder);
+        let key = self.config.location.key(folder)?;
+        let is_inside = folder.starts_with(self.name().trim_end_matches('/'));
+        let is_listed = is_inside && self.state()?.listing.has_folder(&key);
         Ok(self.names_in(folder).map_err(|fault| {
-            let is_folder = is_named && fault.kind != ErrorKind::NotFound || self.is_listed(folder);
+            let is_folder = is_listed || is_named && fault.kind != ErrorKind::NotFound;
             if is_folder { fault.fatal() } else { fault }
         })?)
     }

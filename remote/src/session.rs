@@ -1,6 +1,5 @@
 //! One process's requests to a store: ranges and listings, retried until they are whole.
 
-use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::ops::Range;
@@ -13,11 +12,11 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::bucket::Bucket;
-use crate::cache::Speed;
 use crate::client::Client;
 use crate::fault::{Fault, Result};
 use crate::hub::Hub;
-use crate::listing::{Listing, Page};
+use crate::link::Link;
+use crate::listing::{Entries, Page};
 use crate::location::Scheme;
 use crate::object::Version;
 use crate::range::{read_range, stated_size};
@@ -25,6 +24,10 @@ use crate::runtime::{self, lock};
 use crate::settings::Config;
 
 const MOST_PAGES: usize = 100;
+
+fn lost() -> Fault {
+    Fault::other("the request was lost")
+}
 
 enum Backend {
     Bucket(Bucket),
@@ -34,8 +37,8 @@ enum Backend {
 
 pub struct Session {
     pub process: u32,
-    pub speed: Mutex<Speed>,
-    pub runtime: Handle,
+    pub link: Mutex<Link>,
+    runtime: Handle,
     backend: Backend,
     permits: Semaphore,
     config: Arc<Config>,
@@ -52,9 +55,19 @@ impl Session {
             (None, Scheme::Hub) => Backend::Hub(Hub::new(&config)?),
             (None, _) => Backend::Bucket(Bucket::new(config.clone())?),
         };
-        let (permits, speed) = (Semaphore::new(settings.concurrency), Mutex::default());
+        let (permits, link) = (Semaphore::new(settings.concurrency), Mutex::default());
         let (process, runtime) = (process::id(), runtime::current()?);
-        Ok(Self { process, speed, runtime, backend, permits, config })
+        Ok(Self { process, link, runtime, backend, permits, config })
+    }
+
+    /// Runs `work`, and calls `finish` even if it panics, so that no reader waits for ever.
+    pub fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+        finish: impl FnOnce(Result<T>) + Send + 'static,
+    ) {
+        let task = self.runtime.spawn(work);
+        self.runtime.spawn(async move { finish(task.await.unwrap_or_else(|_| Err(lost()))) });
     }
 
     /// Runs `work` and waits for it on a plain channel, so the caller may be inside a runtime.
@@ -64,7 +77,7 @@ impl Session {
     ) -> Result<T> {
         let ((sender, receiver), work) = (mpsc::channel(), work(self.clone()));
         self.runtime.spawn(async move { _ = sender.send(work.await) });
-        receiver.recv().unwrap_or_else(|_| Err(Fault::other("the request was lost")))
+        receiver.recv().unwrap_or_else(|_| Err(lost()))
     }
 
     /// The bytes of `range`, which may pass the end of an object whose version is not `known` yet.
@@ -92,9 +105,8 @@ impl Session {
         known: Option<&Version>,
     ) -> Result<(Version, Vec<u8>)> {
         let started = Instant::now();
-        let _transfer = Speed::transfer(&self.speed, range.end - range.start);
         let response = self.request(key, range.clone(), known.and_then(Version::if_match)).await?;
-        lock(&self.speed).answered_in(started.elapsed());
+        let running = self.config.settings.concurrency - self.permits.available_permits();
         let response = match (response.status().as_u16(), stated_size(&response)) {
             // Some servers fail `If-Match` with their own tag. The reply's tag shows a real change.
             (412, _) => self.request(key, range.clone(), None).await?,
@@ -104,7 +116,8 @@ impl Session {
             }
             _ => response,
         };
-        read_range(response, range, known).await
+        let got = read_range(response, range, known).await;
+        got.inspect(|(_, bytes)| lock(&self.link).note(bytes.len(), started.elapsed(), running))
     }
 
     async fn request(
@@ -126,12 +139,10 @@ impl Session {
     /// Every key that starts with `prefix`, at any depth. This one request tells whether a URL is a
     /// file, a folder or a checkpoint's prefix, and the size of each shard. It is only a shortcut:
     /// after `None`, files and folders are asked for one by one, and report their own faults.
-    pub async fn survey(&self, prefix: String) -> Result<Option<Listing>> {
+    pub async fn survey(&self, prefix: String) -> Result<Option<Entries>> {
         let Backend::Bucket(bucket) = &self.backend else { return Ok(None) };
         match self.retry(|| bucket.page(&prefix, None, None)).await {
-            Ok(Page { entries, next: None }) if !entries.is_empty() => {
-                Ok(Some(Listing::new(prefix, entries)))
-            }
+            Ok(Page { entries, next: None }) if !entries.is_empty() => Ok(Some(entries)),
             // Any other request would only wait as long.
             Err(fault) if matches!(fault.kind, ErrorKind::TimedOut | ErrorKind::NotConnected) => {
                 Err(fault)
@@ -141,24 +152,18 @@ impl Session {
     }
 
     /// All pages of the folder whose keys start with `prefix`.
-    pub async fn list(&self, prefix: String) -> Result<Listing> {
+    pub async fn list(&self, prefix: String) -> Result<Entries> {
         let Page { mut entries, mut next } = self.retry(|| self.page(&prefix, None)).await?;
-        let mut tokens = HashSet::new();
-        while let Some(token) = next {
-            if !tokens.insert(token.clone()) {
-                return Err(Fault::other("the server's listing repeats its pages"));
-            }
-            // Unsupported, so that a file in a huge folder still opens by its name.
-            if tokens.len() == MOST_PAGES {
-                let why = format!("the listing has more than {MOST_PAGES} pages");
-                return Err(Fault::new(ErrorKind::Unsupported, why));
-            }
+        for _ in 0..MOST_PAGES {
+            let Some(token) = next else { return Ok(entries) };
             let page = self.retry(|| self.page(&prefix, Some(token.clone()))).await;
             let page = page.map_err(Fault::fatal)?;
             entries.extend(page.entries);
             next = page.next;
         }
-        Ok(Listing::new(prefix, entries))
+        // Unsupported, so that a file in a huge folder still opens by its name.
+        let why = format!("the listing has more than {MOST_PAGES} pages");
+        Err(Fault::new(ErrorKind::Unsupported, why))
     }
 
     async fn page(&self, prefix: &str, token: Option<String>) -> Result<Page> {

@@ -1,4 +1,4 @@
-//! Parses one page of a bucket's listing.
+//! Parses one page of a bucket's listing. The aliases are Azure's names for S3's elements.
 
 use serde::Deserialize;
 
@@ -6,55 +6,38 @@ use crate::fault::{Fault, Result};
 use crate::listing::{Page, garbled};
 use crate::object::Version;
 
-/// By its root element, so that an error or a login page is no listing.
+/// Told by its root element, so that an error or a login page is no listing.
 #[derive(Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
 enum Document {
-    /// From S3 or GCS.
-    ListBucketResult {
-        #[serde(default)]
-        contents: Vec<Key>,
-        #[serde(default)]
-        common_prefixes: Vec<Folder>,
-        is_truncated: Option<String>,
-        next_continuation_token: Option<String>,
-    },
-    /// From Azure.
-    EnumerationResults { blobs: Blobs, next_marker: Option<String> },
+    ListBucketResult(Entries),
+    EnumerationResults { blobs: Entries, next_marker: Option<String> },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Entries {
+    #[serde(alias = "Blob")]
+    contents: Vec<Entry>,
+    #[serde(alias = "BlobPrefix")]
+    common_prefixes: Vec<Entry>,
+    is_truncated: String,
+    next_continuation_token: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Key {
+struct Entry {
+    #[serde(alias = "Name", alias = "Prefix")]
     key: String,
     size: Option<u64>,
     e_tag: Option<String>,
+    properties: Option<Properties>,
 }
 
+/// Where Azure has the size and the tag.
 #[derive(Deserialize)]
-struct Folder {
-    #[serde(rename = "Prefix", alias = "Name")]
-    prefix: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Blobs {
-    #[serde(default)]
-    blob: Vec<Blob>,
-    #[serde(default)]
-    blob_prefix: Vec<Folder>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Blob {
-    name: String,
-    properties: BlobProperties,
-}
-
-#[derive(Deserialize)]
-struct BlobProperties {
+struct Properties {
     #[serde(rename = "Content-Length")]
     size: Option<u64>,
     #[serde(rename = "Etag")]
@@ -63,33 +46,22 @@ struct BlobProperties {
 
 pub fn parse(text: &str) -> Result<Page> {
     let given = |text: Option<String>| text.filter(|it| !it.trim().is_empty());
-    let (keys, folders, next) = match quick_xml::de::from_str(text).map_err(|_| garbled())? {
-        Document::ListBucketResult {
-            contents,
-            common_prefixes,
-            is_truncated,
-            next_continuation_token,
-        } => {
-            let next = given(next_continuation_token);
-            if next.is_none() && is_truncated.is_some_and(|it| it.eq_ignore_ascii_case("true")) {
-                return Err(Fault::other("the listing is cut short, and names no next page"));
-            }
-            (contents, common_prefixes, next)
-        }
-        Document::EnumerationResults { blobs, next_marker } => {
-            let key = |Blob { name, properties: BlobProperties { size, e_tag } }| Key {
-                key: name,
-                size,
-                e_tag,
-            };
-            (blobs.blob.into_iter().map(key).collect(), blobs.blob_prefix, given(next_marker))
-        }
+    let (listed, marker) = match quick_xml::de::from_str(text).map_err(|_| garbled())? {
+        Document::ListBucketResult(entries) => (entries, None),
+        Document::EnumerationResults { blobs, next_marker } => (blobs, next_marker),
     };
-    // Without a tag, the first request for the object has to tell its version.
-    let files = keys.into_iter().map(|Key { key, size, e_tag }| match (size, given(e_tag)) {
-        (Some(0), _) => (key, Some(Version::default())),
-        (size, tag) => (key, size.zip(tag).map(|(size, tag)| Version::new(size, &tag))),
-    });
-    let entries = files.chain(folders.into_iter().map(|it| (it.prefix, None))).collect();
-    Ok(Page { entries, next })
+    let next = given(listed.next_continuation_token.or(marker));
+    if next.is_none() && listed.is_truncated.trim().eq_ignore_ascii_case("true") {
+        return Err(Fault::other("the listing is cut short, and names no next page"));
+    }
+    let entry = |it: Entry| match it
+        .properties
+        .map_or((it.size, it.e_tag), |it| (it.size, it.e_tag))
+    {
+        (Some(0), _) => (it.key, Some(Version::default())),
+        // Without a tag, the first request for the object has to tell its version.
+        (size, tag) => (it.key, size.zip(given(tag)).map(|(size, tag)| Version::new(size, &tag))),
+    };
+    let entries = listed.contents.into_iter().chain(listed.common_prefixes);
+    Ok(Page { entries: entries.map(entry).collect(), next })
 }

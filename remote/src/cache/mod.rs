@@ -1,13 +1,11 @@
 //! Decides which ranges to fetch, and holds them until they are read. It makes no request itself.
 //!
 //! The library announces the values that it is about to read, so those are fetched exactly, merged
-//! or split into blocks, and several ahead. Any other read is of a file's structure. If such reads
-//! keep hopping forward over gaps that are quicker to read than to skip, the cache *speculates*: it
-//! fetches all that lies ahead, gaps included.
+//! or split into blocks, and several ahead. Any other read is taken for part of a [`Scan`].
 
 mod plan;
 mod range_map;
-mod speed;
+mod scan;
 mod spill;
 
 use std::collections::HashMap;
@@ -16,44 +14,29 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{io, slice};
 
-use self::plan::{Plan, Step};
+use self::plan::Plan;
 use self::range_map::{Address, RangeMap};
-pub use self::speed::Speed;
+use self::scan::Scan;
 use self::spill::Spill;
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use crate::object::Identity;
 use crate::settings::Settings;
 
 /// The least that a read of structure fetches, and the widest gap between values that is merged.
 const LEAST_FETCH: u64 = 64 << 10;
+/// A second pass over a header may start a few bytes before the first did.
+const LOOK_BACK: u64 = 64;
 /// Structure is read more than once, so a block of up to this size stays after it has been read.
 const LARGEST_REREAD: u64 = 256 << 10;
 const MOST_BLOCKS: usize = 1024;
 /// A block that stays unread for so long no longer counts against the read-ahead budget.
 const STALE: Duration = Duration::from_secs(10);
-const HOPS_BEFORE_SPECULATION: u32 = 3;
 
 /// Where the bytes of a block arrive.
 pub type Slot = Arc<OnceLock<Result<Vec<u8>>>>;
 
 /// A request that the caller must make.
-pub struct Fetch {
-    pub range: Range<u64>,
-    slot: Slot,
-}
-
-impl Fetch {
-    pub fn finish(self, bytes: Result<Vec<u8>>) {
-        _ = self.slot.set(bytes);
-    }
-}
-
-impl Drop for Fetch {
-    /// Wakes the block's readers even if the request's task has died.
-    fn drop(&mut self) {
-        self.slot.get_or_init(|| Err(Fault::other("the request was lost")));
-    }
-}
+pub type Fetch = (Range<u64>, Slot);
 
 pub enum Lookup {
     /// So many bytes have been copied to the buffer.
@@ -65,23 +48,17 @@ pub enum Lookup {
 /// A range that is in memory, or on its way.
 struct Block {
     slot: Slot,
-    step: Option<Step>,
+    /// Its turn in the plan, while it waits for its first read.
+    turn: Option<u64>,
+    /// Whether a scan has fetched it, so that its values are yet to be read.
+    is_scanned: bool,
     last_used: Instant,
-    /// Whether it was fetched ahead, and still waits for its first read.
-    is_ahead: bool,
     bytes_read: u64,
-}
-
-/// A run of reads of an object's structure, each a short gap after the last.
-#[derive(Default)]
-struct Scan {
-    covered: Range<u64>,
-    hops: u32,
 }
 
 pub struct Cache {
     range_size: u64,
-    concurrency: usize,
+    concurrency: u64,
     blocks: RangeMap<Block>,
     plan: Plan,
     spill: Spill,
@@ -91,22 +68,21 @@ pub struct Cache {
 impl Cache {
     pub fn new(&Settings { range_size, concurrency, .. }: &Settings) -> Self {
         let (blocks, plan, spill, scans) = Default::default();
-        Self { range_size, concurrency, blocks, plan, spill, scans }
+        Self { range_size, concurrency: concurrency as u64, blocks, plan, spill, scans }
     }
 
     /// Stores the start of an object, which its first request has read.
     pub fn insert_head(&mut self, object: &Identity, head: Vec<u8>) {
-        let (address, end) = ((object.id, 0), head.len() as u64);
-        if end > 0 && self.covering(address).is_none() && self.next_covered(address) >= end {
-            self.start(address, end, None).finish(Ok(head));
+        let range = 0..head.len() as u64;
+        if self.first_missing(object, range.clone()) == Some(range.clone()) {
+            _ = self.start(object.id, range, None, false).1.set(Ok(head));
         }
     }
 
-    /// Plans the ranges that the library is about to read, in place of any speculation.
+    /// Plans the ranges that the library is about to read, which ends any scan.
     pub fn announce(&mut self, object: &Identity, ranges: &[Range<u64>]) {
-        self.plan.cancel_speculation(object.id);
         self.scans.remove(&object.id);
-        self.plan_batch(object, ranges, false);
+        self.plan(object, ranges);
     }
 
     /// Where the bytes from `offset` on are, and the requests to make for them and ahead of them.
@@ -119,167 +95,141 @@ impl Cache {
         widest_gap: u64,
     ) -> io::Result<(Lookup, Vec<Fetch>)> {
         let (address, mut fetches) = ((object.id, offset), Vec::new());
-        if let Some(len) = self.spill.read(address, buffer)? {
-            return Ok((Lookup::Copied(len), fetches));
+        let (wanted, budget) = (offset..offset.saturating_add(buffer.len() as u64), self.budget());
+        let is_miss = self.covering(address).is_none();
+        if is_miss {
+            let least = offset.saturating_sub(LOOK_BACK)
+                ..wanted.end.max(offset.saturating_add(LEAST_FETCH));
+            let range = if object.version.size <= object.head { 0..object.head } else { least };
+            self.plan(object, slice::from_ref(&range));
         }
-        if self.covering(address).is_none() {
-            self.plan_unannounced(object, offset..offset + buffer.len() as u64, widest_gap);
+        if let Some((range, &turn)) = self.plan.ranges.at(address) {
+            self.plan.remove(turn);
+            fetches.push(self.start(object.id, range, Some(turn), false));
         }
-        if let Some(block) = self.plan.ranges.at(address) {
-            fetches.extend(self.start_planned((object.id, block.start)));
+        let scan = self.scans.entry(object.id).or_default();
+        let ahead = scan.advance(wanted, is_miss, widest_gap.max(LEAST_FETCH)).min(budget);
+        // Rounding keeps each small step of the scan from making a small request.
+        let unit = ahead.next_power_of_two().min(self.range_size);
+        let mut rest = offset..offset.saturating_add(ahead) / unit * unit;
+        let lookup = match self.blocks.at_mut(address) {
+            None => Lookup::Copied(self.spill.read(address, buffer)?),
+            Some((range, block)) => {
+                block.last_used = Instant::now();
+                let (slot, turn) = (block.slot.clone(), block.turn.take());
+                turn.into_iter().for_each(|turn| self.fetch_ahead(object.id, turn, &mut fetches));
+                Lookup::InBlock(range.start, slot)
+            }
+        };
+        while let Some(range) = self.first_missing(object, rest.clone()) {
+            rest.start = range.end;
+            fetches.push(self.start(object.id, range, None, true));
         }
-        let start = self.blocks.at(address).expect("the range has just been started").start;
-        let (_, block) =
-            self.blocks.0.get_mut(&(object.id, start)).expect("it has just been found");
-        let (slot, step) = (block.slot.clone(), block.step.filter(|_| block.is_ahead));
-        (block.last_used, block.is_ahead) = (Instant::now(), false);
-        if let Some(step) = step {
-            self.fetch_ahead(step, &mut fetches);
-        }
-        Ok((Lookup::InBlock(start, slot), fetches))
+        Ok((lookup, fetches))
     }
 
     /// Notes that `len` bytes of a block were read, or with `None` that its request has failed.
     /// Drops a failed block, so that the next read tries again, and a large one that is used up.
-    pub fn finish_read(&mut self, object: &Identity, start: u64, len: Option<usize>) {
-        let Some((end, block)) = self.blocks.0.get_mut(&(object.id, start)) else { return };
+    pub fn finish_read(&mut self, address: Address, len: Option<usize>) {
+        let Some((Range { start, end }, block)) = self.blocks.at_mut(address) else { return };
         block.bytes_read += len.unwrap_or(0) as u64;
-        if len.is_none() || *end - start > LARGEST_REREAD && block.bytes_read >= *end - start {
-            self.blocks.0.remove(&(object.id, start));
+        let is_used_up = end - start > LARGEST_REREAD && block.bytes_read >= end - start;
+        if len.is_none() || is_used_up && !block.is_scanned {
+            self.blocks.0.remove(&(address.0, start));
         }
-    }
-
-    fn plan_unannounced(&mut self, object: &Identity, wanted: Range<u64>, widest_gap: u64) {
-        if object.version.size <= object.head {
-            return self.plan_batch(object, slice::from_ref(&(0..object.head)), false);
-        }
-        let scan = self.scans.entry(object.id).or_default();
-        let gap = wanted.start.checked_sub(scan.covered.end);
-        match gap.is_some_and(|gap| gap <= widest_gap) {
-            true => scan.hops += 1,
-            false => *scan = Scan { covered: wanted.start..wanted.start, hops: 0 },
-        }
-        let ahead = match scan.hops.checked_sub(HOPS_BEFORE_SPECULATION) {
-            None => 0,
-            // The first speculation is small: until it has been timed, the link may be slow.
-            Some(0) => (8 * (wanted.start - scan.covered.start)).min(8 * self.range_size),
-            Some(_) => (wanted.start - scan.covered.start).saturating_mul(8),
-        };
-        scan.covered.end = wanted.end.max(wanted.start.saturating_add(ahead.max(LEAST_FETCH)));
-        let range = wanted.start..scan.covered.end;
-        self.plan_batch(object, &[range], ahead > 0);
     }
 
     /// Plans the parts of `ranges` that are not in memory, spilled or planned already.
-    fn plan_batch(&mut self, object: &Identity, ranges: &[Range<u64>], is_speculative: bool) {
-        /// Bounds the plan, since a server can declare any size. The rest is planned when it is read.
-        const LONGEST_BATCH: u64 = 1 << 18;
-        let mut merged = Vec::<Range<u64>>::new();
-        for range in ranges {
-            match merged.last_mut() {
-                Some(last)
-                    if (last.end..=last.end.saturating_add(LEAST_FETCH)).contains(&range.start) =>
-                {
-                    last.end = range.end
-                }
-                _ => merged.push(range.clone()),
-            }
-        }
-        let mut step = self.plan.new_batch(is_speculative);
-        for Range { mut start, end } in merged {
-            let end = end.min(object.version.size);
-            while start < end && step.position < LONGEST_BATCH {
-                if let Some(covered) = self.covering((object.id, start)) {
-                    start = covered.end;
-                    continue;
-                }
-                let free_until = self.next_covered((object.id, start)).min(end);
-                let stop = free_until.min(start.saturating_add(self.range_size));
-                self.plan.add(object.id, start..stop, step);
-                (start, step.position) = (stop, step.position + 1);
+    fn plan(&mut self, object: &Identity, ranges: &[Range<u64>]) {
+        let is_near = |a: &Range<u64>, b: &Range<u64>| {
+            b.start.checked_sub(a.end).is_some_and(|gap| gap <= LEAST_FETCH)
+        };
+        // A server can declare any size. What is left out is planned when it is read.
+        let mut room = 1 << 18;
+        self.plan.forget_if_huge();
+        for run in ranges.chunk_by(is_near) {
+            let mut rest = run[0].start..run[run.len() - 1].end;
+            while let Some(range) = self.first_missing(object, rest.clone()).filter(|_| room > 0) {
+                (rest.start, room) = (range.end, room - 1);
+                self.plan.push(object.id, range);
             }
         }
     }
 
     /// The range around `address` that is in memory, planned or spilled.
     fn covering(&self, address: Address) -> Option<Range<u64>> {
-        let planned = || self.plan.ranges.at(address);
-        self.blocks.at(address).or_else(planned).or_else(|| self.spill.ranges.at(address))
+        let other = || self.plan.ranges.at(address).or_else(|| self.spill.ranges.at(address));
+        self.blocks.at(address).map(|it| it.0).or_else(|| Some(other()?.0))
     }
 
-    /// Where the next such range starts.
-    fn next_covered(&self, address: Address) -> u64 {
-        let planned = self.plan.ranges.next_start(address);
-        self.blocks.next_start(address).min(planned).min(self.spill.ranges.next_start(address))
-    }
-
-    /// Starts the ranges after `step` in its batch, until the unread blocks fill the budget.
-    fn fetch_ahead(&mut self, step: Step, fetches: &mut Vec<Fetch>) {
-        let (mut count, mut bytes) = (0, 0);
-        for (&(_, start), (end, block)) in self.blocks.0.iter_mut().filter(|(_, it)| it.1.is_ahead)
-        {
-            // A scan has hopped over this block, and will not come back.
-            let is_passed =
-                step.is_speculative && block.step.is_some_and(|it| it.is_speculative && it < step);
-            block.is_ahead =
-                !is_passed && (block.slot.get().is_none() || block.last_used.elapsed() < STALE);
-            if block.is_ahead {
-                (count, bytes) = (count + 1, bytes + (*end - start));
-            }
+    /// The first part of `range` that nothing covers, up to the size of one request.
+    fn first_missing(&self, object: &Identity, range: Range<u64>) -> Option<Range<u64>> {
+        let (mut address, end) = ((object.id, range.start), range.end.min(object.version.size));
+        while let Some(covered) = self.covering(address).filter(|_| address.1 < end) {
+            address.1 = covered.end;
         }
-        while let Some(next) = self.plan.after(step)
-            && count < 4 * self.concurrency
-            && bytes < self.budget()
-            && let Some(fetch) = self.start_planned(next)
+        let end = end.min(address.1.saturating_add(self.range_size));
+        let end =
+            end.min(self.blocks.next_start(address)).min(self.spill.ranges.next_start(address));
+        Some(address.1..end.min(self.plan.ranges.next_start(address))).filter(|it| !it.is_empty())
+    }
+
+    /// Starts the object's ranges that are planned after `turn`, until unread blocks fill the budget.
+    fn fetch_ahead(&mut self, id: usize, turn: u64, fetches: &mut Vec<Fetch>) {
+        // A small block counts as a quarter of a full one, which bounds their number.
+        let least = self.range_size.div_ceil(4);
+        let mut bytes = 0;
+        for (&(_, start), (end, block)) in &mut self.blocks.0 {
+            block.turn.take_if(|_| block.slot.get().is_some() && block.last_used.elapsed() > STALE);
+            bytes += block.turn.map_or(0, |_| least.max(*end - start));
+        }
+        while let Some((turn, range)) = self.plan.after(turn, id).filter(|_| bytes < self.budget())
         {
-            (count, bytes) = (count + 1, bytes + (fetch.range.end - fetch.range.start));
-            fetches.push(fetch);
+            bytes += least.max(range.end - range.start);
+            self.plan.remove(turn);
+            fetches.push(self.start(id, range, Some(turn), false));
         }
     }
 
     /// The bytes that may be fetched ahead. As many again may be kept after they were read.
     fn budget(&self) -> u64 {
-        self.range_size * self.concurrency as u64
+        self.range_size * self.concurrency
     }
 
-    fn start_planned(&mut self, address: Address) -> Option<Fetch> {
-        let (end, step) = self.plan.take(address)?;
-        Some(self.start(address, end, Some(step)))
-    }
-
-    fn start(&mut self, address: Address, end: u64, step: Option<Step>) -> Fetch {
+    fn start(
+        &mut self,
+        id: usize,
+        range: Range<u64>,
+        turn: Option<u64>,
+        is_scanned: bool,
+    ) -> Fetch {
         self.evict();
-        let is_ahead = step.is_some();
-        let block = Block {
-            slot: Slot::default(),
-            step,
-            last_used: Instant::now(),
-            is_ahead,
-            bytes_read: 0,
-        };
-        let fetch = Fetch { range: address.1..end, slot: block.slot.clone() };
-        self.blocks.0.insert(address, (end, block));
-        fetch
+        let (slot, last_used) = (Slot::default(), Instant::now());
+        let block = Block { slot: slot.clone(), turn, is_scanned, last_used, bytes_read: 0 };
+        self.blocks.0.insert((id, range.start), (range.end, block));
+        (range, slot)
     }
 
-    /// Drops blocks that have been read, least recently used first, until they fit in the budget.
+    /// Drops the blocks that no read waits for, least recently used first, until they fit the budget.
     fn evict(&mut self) {
-        loop {
-            let behind =
-                self.blocks.0.iter().filter(|(_, (_, it))| !it.is_ahead && it.slot.get().is_some());
-            let bytes: u64 = behind.clone().map(|(&(_, start), (end, _))| end - start).sum();
-            let is_full = bytes > self.budget() || self.blocks.0.len() > MOST_BLOCKS;
-            let Some((&oldest, _)) =
-                behind.min_by_key(|(_, (_, it))| it.last_used).filter(|_| is_full)
-            else {
+        let idle = self
+            .blocks
+            .0
+            .iter()
+            .filter(|(_, (_, it))| it.turn.is_none() && it.slot.get().is_some());
+        let mut idle = Vec::from_iter(idle.map(|(&at, (end, it))| (it.last_used, at, end - at.1)));
+        idle.sort_unstable();
+        let mut bytes: u64 = idle.iter().map(|(.., len)| len).sum();
+        for (_, address, len) in idle {
+            if bytes <= self.budget() && self.blocks.0.len() <= MOST_BLOCKS {
                 return;
-            };
-            let (_, block) = self.blocks.0.remove(&oldest).expect("it has just been found");
-            if let Some(Ok(bytes)) =
-                block.slot.get().filter(|_| block.step.is_some_and(|it| it.is_speculative))
+            }
+            bytes -= len;
+            if let Some((_, block)) = self.blocks.0.remove(&address)
+                && let Some(Ok(values)) = block.slot.get().filter(|_| block.is_scanned)
             {
-                // If the disk is full, the block is fetched again when it is needed.
-                _ = self.spill.add(oldest, bytes);
+                // If that fails, the block is fetched again when it is needed.
+                _ = self.spill.add(address, values);
             }
         }
     }

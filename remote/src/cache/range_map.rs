@@ -16,10 +16,15 @@ impl<T> Default for RangeMap<T> {
 }
 
 impl<T> RangeMap<T> {
-    /// The range that holds `address`.
-    pub fn at(&self, address: Address) -> Option<Range<u64>> {
-        let (&(_, start), &(end, _)) = self.0.range((address.0, 0)..=address).next_back()?;
-        (address.1 < end).then_some(start..end)
+    /// The range that holds `address`, and its value.
+    pub fn at(&self, address: Address) -> Option<(Range<u64>, &T)> {
+        let (&(_, start), (end, value)) = self.0.range((address.0, 0)..=address).next_back()?;
+        (address.1 < *end).then_some((start..*end, value))
+    }
+
+    pub fn at_mut(&mut self, address: Address) -> Option<(Range<u64>, &mut T)> {
+        let (range, _) = self.at(address)?;
+        self.0.get_mut(&(address.0, range.start)).map(|(_, value)| (range, value))
     }
 
     /// Where the object's next range starts, or else `u64::MAX`.

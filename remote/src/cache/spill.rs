@@ -1,9 +1,12 @@
-//! A temporary file for speculative blocks that were evicted, so that they are not fetched twice.
+//! A temporary file for the evicted blocks of a scan, so that they are not fetched twice.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use super::range_map::{Address, RangeMap};
+
+/// No protobuf message is longer, and only those have values between their headers.
+const LARGEST_FILE: u64 = 2 << 30;
 
 #[derive(Default)]
 pub struct Spill {
@@ -17,19 +20,20 @@ impl Spill {
         let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
         let file = self.file.insert(file);
         let position = file.seek(SeekFrom::End(0))?;
+        if position >= LARGEST_FILE {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         file.write_all(bytes)?;
         self.ranges.0.insert(address, (address.1 + bytes.len() as u64, position));
         Ok(())
     }
 
-    /// Reads into the front of `buffer`, if `address` is in the file.
-    pub fn read(&mut self, address: Address, buffer: &mut [u8]) -> io::Result<Option<usize>> {
-        let Some((block, file)) = self.ranges.at(address).zip(self.file.as_mut()) else {
-            return Ok(None);
-        };
-        let position = self.ranges.0[&(address.0, block.start)].1 + (address.1 - block.start);
-        let len = buffer.len().min((block.end - address.1) as usize);
-        file.seek(SeekFrom::Start(position))?;
-        file.read_exact(&mut buffer[..len]).map(|()| Some(len))
+    /// Reads from the range that holds `address` into the front of `buffer`.
+    pub fn read(&self, address: Address, buffer: &mut [u8]) -> io::Result<usize> {
+        let found = self.ranges.at(address).zip(self.file.as_ref());
+        let ((range, position), mut file) = found.ok_or(io::ErrorKind::UnexpectedEof)?;
+        let len = (range.end - address.1).min(buffer.len() as u64) as usize;
+        file.seek(SeekFrom::Start(position + (address.1 - range.start)))?;
+        file.read_exact(&mut buffer[..len]).map(|()| len)
     }
 }

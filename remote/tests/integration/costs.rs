@@ -112,3 +112,24 @@ fn headers_between_huge_weights_are_stepped_over() {
     assert_eq!(server.open("b/m.onnx").unwrap().len(), 8);
     assert!(server.take().1 < 2 * MIB);
 }
+
+#[test]
+fn a_header_that_is_stepped_to_costs_one_request() {
+    let folder = folder(8, 1 << 10);
+    let server = Server::of(folder.path());
+    server.open("b/m.onnx").unwrap();
+    let (requests, _) = server.take();
+    assert!(requests.len() <= 8 + 2, "{requests:#?}");
+}
+
+#[test]
+fn many_small_weights_are_fetched_once() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("b")).unwrap();
+    Large { tensors: 256, rows: 32 }.write_onnx(&folder.path().join("b/m.onnx")).unwrap();
+    let server = Server::of(folder.path());
+    let remote = server.s3("b/m.onnx", &[("range_size", "1048576"), ("concurrency", "4")]);
+    load_all(&remote.open_model(&Options::new()).unwrap());
+    let (_, bytes) = server.take();
+    assert!(bytes < 34 * MIB, "{bytes}");
+}
