@@ -173,8 +173,9 @@ fn list(bucket: &Path, request: &Request) -> Reply {
             (None, false) => format!("<CommonPrefixes><Prefix>{key}/</Prefix></CommonPrefixes>"),
             (None, true) => format!("<BlobPrefix><Name>{key}/</Name></BlobPrefix>"),
             (Some(tag), false) => format!(
-                "<Contents><Key>{key}</Key><Size>{size}</Size><ETag>{tag}</ETag>\
-                 <LastModified>2026-01-01T00:00:00Z</LastModified></Contents>"
+                "<Contents><Key>{key}</Key><Size>{size}</Size><ETag>{}</ETag>\
+                 <LastModified>2026-01-01T00:00:00Z</LastModified></Contents>",
+                tag.replace('"', "&quot;")
             ),
             (Some(tag), true) => format!(
                 "<Blob><Name>{key}</Name><Properties><Last-Modified>{TIME}</Last-Modified>\
@@ -187,16 +188,19 @@ fn list(bucket: &Path, request: &Request) -> Reply {
     let folder = &prefix[..prefix.rfind('/').map_or(0, |at| at + 1)];
     let keys = keys(bucket, folder, !request.query.contains_key("delimiter"));
     let items = Vec::from_iter(keys.into_iter().filter(|key| key.starts_with(prefix)).map(item));
-    Reply::new(
-        200,
-        match is_azure {
-            true => format!(
-                "<EnumerationResults><Blobs>{}</Blobs></EnumerationResults>",
-                items.concat()
-            ),
-            false => format!("<ListBucketResult>{}</ListBucketResult>", items.concat()),
-        },
-    )
+    let items = items.concat();
+    let root = match is_azure {
+        true => format!(
+            "<EnumerationResults ContainerName=\"b\"><Prefix>{prefix}</Prefix>\
+             <Blobs>{items}</Blobs></EnumerationResults>"
+        ),
+        false => format!(
+            "<ListBucketResult xmlns=\"urn:s3\">\n <Name>b</Name>\n <Prefix>{prefix}</Prefix>\n \
+             {items}\n</ListBucketResult>"
+        ),
+    };
+    // Azure starts with a byte order mark.
+    Reply::new(200, format!("\u{feff}<?xml version=\"1.0\" encoding=\"utf-8\"?>\n{root}"))
 }
 
 fn keys(bucket: &Path, folder: &str, descends: bool) -> Vec<String> {
