@@ -6,6 +6,7 @@ Usage: check.py TENSORWIRE FOLDER PART..., where FOLDER keeps models between run
   candle     the candle example against onnxruntime's embeddings
   torch      what export_torch.py wrote to FOLDER
   quantized  those models in each of onnxruntime's schemes
+  optimized  those models after onnxruntime's optimizer
   keras      what export_keras.py wrote to FOLDER
 
 Needs onnx, onnxruntime, onnx-ir, safetensors and huggingface_hub; torch for one scheme.
@@ -21,6 +22,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import quantize
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
@@ -40,6 +42,7 @@ RECOVERED = {
     "t5": (29, 26),
     "vit": (40, 39),
     "layers": (43, 44),
+    "lora": (2, 4),
     "untrained": (37, 36),
 }
 # The same for Keras and TF1. A frozen Keras 2 graph has `block/inner` for the layer `inner`.
@@ -71,13 +74,13 @@ def is_same(a: Any, b: Any) -> bool:
 
 
 def round_trip(path: Path, trained: Tensors, least: int, renamed: str = "") -> None:
-    """Every weight is as trained, or else says why not."""
+    """Every weight is as trained, or else has no trained name and says why."""
     found, why = weights(path), notes(path)
     exact = {name for name in found if name in trained and is_same(found[name], trained[name])}
-    wrong = [name for name in found if name not in exact and not why[name]]
+    wrong = [name for name in found if name not in exact and (name in trained or not why[name])]
     assert all(renamed and name.startswith(renamed) for name in wrong), (path, wrong)
     share = sum(trained[name].size for name in exact) / sum(x.size for x in trained.values())
-    computed = len((set(found) & set(trained)) - exact)
+    computed = sum(name.endswith("#computed") for name in found)
     print(
         f"{path.name}: {len(exact)} of {len(trained)} exact, {share:.1%} of the elements;", end=""
     )
@@ -164,6 +167,18 @@ def check_quantized() -> None:
                 # A quantizer drops the metadata that gives a tied weight its other names.
                 lost = {"gpt2": 1, "tied": 2}.get(model, 0) if exporter == "dynamo" else 0
                 compare_quantized(quantized_copy(source, scheme), unquantized, lost)
+
+
+def check_optimized() -> None:
+    (FOLDER / "optimized").mkdir(exist_ok=True)
+    for model in "resnet", "unfolded", "tied", "vit", "lora":
+        trained = floats(load_file(FOLDER / f"{model}.safetensors"))
+        for exporter in "script", "dynamo":
+            options, name = onnxruntime.SessionOptions(), f"{model}-{exporter}.onnx"
+            options.optimized_model_filepath = str(FOLDER / "optimized" / name)
+            options.log_severity_level = 3
+            onnxruntime.InferenceSession(onnx.load(FOLDER / name).SerializeToString(), options)
+            round_trip(FOLDER / "optimized" / name, trained, 2)
 
 
 def check_keras() -> None:

@@ -87,6 +87,19 @@ class Keyed(Module):  # type: ignore[misc]
         return self.table["bare"](self.table["biased"](x))
 
 
+class Adapted(Module):  # type: ignore[misc]
+    """A layer with a LoRA adapter, as PEFT lays it out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.base_layer = nn.Linear(32, 32)
+        self.lora_A = nn.ModuleDict({"default": nn.Linear(32, 2, bias=False)})
+        self.lora_B = nn.ModuleDict({"default": nn.Linear(2, 32, bias=False)})
+
+    def forward(self, x: Any) -> Any:
+        return self.base_layer(x) + self.lora_B["default"](self.lora_A["default"](x)) * 2
+
+
 class Layers(Module):  # type: ignore[misc]
     """The layers and containers whose names or layouts an exporter changes."""
 
@@ -157,6 +170,7 @@ MODELS: dict[str, Callable[[], Case]] = {
         pixel_values=IMAGE,
     ),
     "layers": lambda: (Layers(), {"x": torch.ones(2, 4, 32)}),
+    "lora": lambda: (nn.Sequential(Adapted()), {"x": torch.ones(2, 4, 32)}),
     # Untrained norms are equal, so exporters store one of them for all.
     "untrained": lambda: first_output(hf.BertModel(hf.BertConfig(**SIZES, **TEXT)), input_ids=IDS),
 }

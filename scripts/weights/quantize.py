@@ -48,6 +48,13 @@ def blocks(source: Path, out: Path, hqq: bool = False, **options: Any) -> None:
     quantizer.model.save_model_to_file(str(out))
 
 
+def rounded(source: Path, out: Path) -> None:
+    config = nbits.RTNWeightOnlyQuantConfig()
+    quantizer = nbits.MatMulNBitsQuantizer(onnx.load(source), block_size=32, algo_config=config)
+    quantizer.process()
+    onnx.save(quantizer.model.model, out)
+
+
 QDQ, OPERATORS = q.QuantFormat.QDQ, q.QuantFormat.QOperator
 WITH_GATHER = ("MatMul", "Gather")
 SCHEMES: dict[str, Callable[[Path, Path], None]] = {
@@ -65,6 +72,7 @@ SCHEMES: dict[str, Callable[[Path, Path], None]] = {
     "nbits8": partial(blocks, block_size=16, bits=8),
     "nbits2": partial(blocks, block_size=16, bits=2),
     "nbits4-hqq": partial(blocks, hqq=True, block_size=16),
+    "nbits4-rtn": rounded,
     "blocked4": partial(blocks, block_size=16, quant_format=QDQ),
     "blocked4-symmetric": partial(blocks, block_size=32, is_symmetric=True, quant_format=QDQ),
 }

@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use super::Description;
+use super::{Description, WeightNote};
 use crate::base::error::Result;
 use crate::base::limits::{Limit, Limits};
 
@@ -34,9 +34,25 @@ impl Inventory {
         Ok(())
     }
 
-    /// The weights in the order of their entries. A repeated name becomes `w#2`, `w#3` and so on.
+    /// The weights in the order of their entries, with distinct names. A computed one's ends in
+    /// `#computed`, so that no loader takes it for the trained parameter.
     pub(crate) fn finish(mut self) -> Vec<Description> {
         self.weights.sort_by_key(|weight| weight.entry);
+        self.number_repeats();
+        let mut is_any_computed = false;
+        for weight in self.weights.iter_mut().filter(|w| w.note == Some(WeightNote::Computed)) {
+            weight.name += "#computed";
+            (weight.is_name_inferred, is_any_computed) = (true, true);
+        }
+        if is_any_computed {
+            // The file may have such a name already.
+            self.number_repeats();
+        }
+        self.weights
+    }
+
+    /// A repeated name becomes `w#2`, `w#3` and so on.
+    fn number_repeats(&mut self) {
         let taken: HashSet<&str> = self.weights.iter().map(|weight| &*weight.name).collect();
         let mut counts = HashMap::<&str, u64>::new();
         let mut renames: Vec<(usize, String)> = Vec::new();
@@ -55,6 +71,5 @@ impl Inventory {
         for (position, name) in renames {
             self.weights[position].name = name;
         }
-        self.weights
     }
 }

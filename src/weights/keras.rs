@@ -176,6 +176,14 @@ pub(crate) fn is_read(name: &str) -> bool {
     name.rsplit('/').next().is_some_and(|last| last.starts_with("ReadVariableOp"))
 }
 
+/// Whether a constant of this name holds the result of arithmetic that an optimizer did in advance.
+pub(crate) fn is_folded(name: &str) -> bool {
+    let last = name.rsplit('/').next().unwrap_or(name);
+    let last = strip_number(last, "_").unwrap_or(last);
+    matches!(last, "mul" | "sub" | "add" | "truediv" | "Rsqrt" | "merged_input" | "Conv2D_weights")
+        || last.ends_with("_bn_offset")
+}
+
 /// Whether TensorFlow gives this name to a value that a program wrote out, as in `x * 0.5`.
 pub(crate) fn is_literal(name: &str) -> bool {
     let last = name.rsplit('/').next().unwrap_or(name);

@@ -91,6 +91,7 @@ impl Description {
 #[non_exhaustive]
 pub enum WeightNote {
     /// The exporter computed it from parameters, as when it folds a batch norm into a convolution.
+    /// Its name ends in `#computed`.
     Computed,
     /// The exporter made up its name, and the graph tells no better one.
     Unnamed,

@@ -184,6 +184,7 @@ impl<'g> Usage<'g> {
         };
         let note = match () {
             () if self.is_quantized => Some(WeightNote::UnknownQuantization),
+            () if !is_variable && keras::is_folded(name) => Some(WeightNote::Computed),
             () if is_named_after_op => Some(WeightNote::Unnamed),
             () => None,
         };

@@ -103,7 +103,7 @@ def script(e: Export) -> None:
     # Equal parameters are stored once.
     e.weights["copy.bias"] = e.weights["old.bias"]
     e.node("Add", "/copy/Add", "x", e.node("Identity", "Identity_2", "old.bias", out="copy.bias"))
-    folded = [e.trained("conv.weight", 2, 1, 3, 3), e.trained("conv.bias", 2)]
+    folded = [e.trained("conv.weight#computed", 2, 1, 3, 3), e.trained("conv.bias#computed", 2)]
     e.node("Conv", "/conv/Conv", "x", *map(e.store, ["onnx::Conv_7", "onnx::Conv_8"], folded))
     slope = e.trained("act.weight", 3).reshape(3, 1, 1)
     e.node("PRelu", "/act/PRelu", "x", e.store("onnx::PRelu_9", slope))
@@ -137,12 +137,24 @@ def dynamo(e: Export) -> None:
     inner = e.store("val_1", e.trained("attn.in_proj_weight", 6, 2).T)
     call("MatMul", "linear", "attn", "Attention", "%x, %p_attn_in_proj_weight", "x", inner)
     e.node("MatMul", "bare", "x", folded("val_2", e.trained("fc.weight", 3, 2).T, "fc.weight"))
-    e.node("MatMul", "computed", "x", folded("exp", e.trained("exp", 2, 2), "log_gain"))
+    e.node("MatMul", "computed", "x", folded("exp", e.trained("exp#computed", 2, 2), "log_gain"))
     e.node("Add", "mask", "x", folded("where", e.floats(2, 2), "arange"))
     e.node("Mul", "cache", "x", e.store("inv_freq", e.floats(2)))
-    bias = e.store("conv.weight_bias", e.trained("conv.bias", 2))
-    e.node("Conv", "fused", "x", e.kept("conv.weight", 2, 1, 1, 1), bias)
-    names = [name for name in e.weights if name not in ("exp", "conv.bias")] + ["log_gain"]
+    bias = e.store("conv.weight_bias", e.trained("conv.bias#computed", 2))
+    kernel = e.store("conv.weight", e.trained("conv.weight#computed", 2, 1, 1, 1))
+    e.node("Conv", "fused", "x", kernel, bias)
+    # `linear` is given a product, once with a record of the fold and once without.
+    scaled = e.trained("scaled.weight#computed", 3, 2).T
+    scaled = folded("val_3", scaled, "mul", "scaled.weight", "val_9")
+    old = e.store("val_4", e.trained("old.weight#computed", 3, 2).T)
+    for module, matrix in ("scaled", scaled), ("old", old):
+        call("MatMul", "linear", module, "Scaled", f"%x, %mul, %p_{module}_bias", "x", matrix)
+        e.node("Add", f"{module}_add", e.graph.node[-1].output[0], e.kept(f"{module}.bias", 3))
+    # A cast and two transpositions leave a parameter as it was.
+    twice = folded("val_5", e.trained("twice", 2, 3), "_to_copy", "t_1", "twice")
+    call("MatMul", "linear", "", "Net", "%x, %t_1", "x", twice)
+    names = [name for name in e.weights if "#" not in name]
+    names += ["conv.weight", "scaled.weight", "old.weight", "log_gain"]
     lines = [f"p_{name.replace('.', '_')}: PARAMETER target='{name}'" for name in names]
     lines += ["b_inv_freq: BUFFER target='inv_freq' persistent=False"]
     key = "pkg.torch.export.ExportedProgram.graph_signature"
@@ -166,6 +178,10 @@ def tf2onnx(e: Export) -> None:
     e.node("Add", "net/line/BiasAdd", "x", bias)
     e.node("MatMul", "net/dense/MatMul", "x", read("dense/MatMul", "dense/kernel", 2, 3))
     conv("tf1/Conv2D", "tf1/filter/read:0", e.trained("tf1/filter", 1, 2, 3, 2))
+    # A batch norm's scale went into the kernel, which kept its name.
+    offset = e.store("net/bn/batchnorm/sub:0", e.trained("net/bn/batchnorm/sub:0#computed", 2))
+    kernel = e.trained("normed/kernel#computed", 1, 2, 3, 2)
+    conv("Conv__4", "net/normed/Conv2D/ReadVariableOp:0", kernel, offset)
     e.node("Mul", "net/own/mul", "x", e.kept("net/own/mul/ReadVariableOp:0", 2))
     e.node("Sub", "net/sub", "x", e.store("net/sub/y:0", e.floats(3)))
 

@@ -41,7 +41,7 @@ fn exports_give_back_the_weights_that_went_in() {
 fn a_weight_tells_how_it_was_found() {
     let model = open("weights/script.onnx");
     let noted = |note| names(&model, |weight| weight.note() == Some(note));
-    assert_eq!(noted(WeightNote::Computed), ["conv.bias", "conv.weight"]);
+    assert_eq!(noted(WeightNote::Computed), ["conv.bias#computed", "conv.weight#computed"]);
     assert_eq!(
         noted(WeightNote::Unnamed),
         names(&model, |weight| weight.name().starts_with("onnx::"))
@@ -63,7 +63,7 @@ fn a_weight_tells_how_it_was_found() {
 
     let model = open("weights/dynamo.onnx");
     let computed = names(&model, |weight| weight.note() == Some(WeightNote::Computed));
-    assert_eq!(computed, ["conv.bias", "conv.weight", "exp"]);
+    assert_eq!(computed, names(&model, |weight| weight.name().ends_with("#computed")));
 
     for weight in open("weights/not_understood.onnx").weights().unwrap() {
         assert_eq!(weight.note(), Some(WeightNote::UnknownQuantization), "{weight:?}");
@@ -214,7 +214,169 @@ fn a_name_with_two_claims_goes_to_neither() {
         node("Conv", "/a/b/Conv", &["y", "onnx::Conv_2"], "z"),
     ];
     let model = Model::from_bytes(graph(stored, nodes)).unwrap();
-    assert_eq!(names(&model, |_| true), ["onnx::Conv_1", "onnx::Conv_2"]);
+    assert_eq!(names(&model, |_| true), ["onnx::Conv_1#computed", "onnx::Conv_2#computed"]);
+}
+
+/// A graph with a node for each line `OP NAME INPUT… > OUTPUT`. An input `w=2x3` is an initializer.
+fn sketch(lines: &str) -> Model {
+    let (mut stored, mut nodes) = (BTreeMap::new(), Vec::new());
+    for line in lines.lines() {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let [op, name, inputs @ .., ">", output] = &words[..] else { panic!("{line}") };
+        for (name, shape) in inputs.iter().filter_map(|input| input.split_once('=')) {
+            let dims: Vec<usize> = shape.split('x').map(|dim| dim.parse().unwrap()).collect();
+            stored.insert(name, floats(name, &dims, &vec![0.5; dims.iter().product()]));
+        }
+        let inputs: Vec<_> = inputs.iter().filter_map(|input| input.split('=').next()).collect();
+        let (domain, op) = op.rsplit_once('.').unwrap_or(("", op));
+        nodes.push(node(op, name, &inputs, output).bytes(7, domain));
+    }
+    Model::from_bytes(graph(stored.into_values().collect(), nodes)).unwrap()
+}
+
+fn assert_names(cases: &[(&str, &str)]) {
+    for (lines, expected) in cases {
+        let model = sketch(lines);
+        assert_eq!(names(&model, |_| true).join(" "), *expected, "{lines}");
+        for weight in model.weights().unwrap() {
+            let is_computed = weight.note() == Some(WeightNote::Computed);
+            assert_eq!(is_computed, weight.name().ends_with("#computed"), "{weight:?}");
+        }
+    }
+}
+
+#[test]
+fn what_an_optimizer_computed_has_no_trained_name() {
+    assert_names(&[
+        // onnxruntime's fusions.
+        (
+            "Conv /c/Conv x ConvBnFusion_W_c.weight=2x2x1 ConvBnFusion_BN_B_n.bias=2 > y",
+            "c.bias#computed c.weight#computed",
+        ),
+        ("Conv /c/Conv x c.weight=2x2x1 ConvAddFusion_B_c.bias=2 > y", "c.bias#computed c.weight"),
+        ("Conv c x ConvMulFusion_W_c.weight=2x2x1 > y", "ConvMulFusion_W_c.weight#computed"),
+        ("Gemm g x MatMulBnFusion_GemmB_w=2x2 > y", "MatMulBnFusion_GemmB_w#computed"),
+        (
+            "Conv n/c/Conv2D x ConvBnFusion_W_n/c/Conv2D/ReadVariableOp:0=2x2x1x1 > y",
+            "c/kernel#computed",
+        ),
+        (
+            "com.microsoft.nchwc.Conv c x reorder_token_2=8x2x1x1 c.bias=8 > y",
+            "c.bias reorder_token_2#computed",
+        ),
+        (
+            "com.microsoft.Attention a x Attention_0_qkv_weight=2x6 > y",
+            "Attention_0_qkv_weight#computed",
+        ),
+        // onnxscript folds a batch norm in place, and later tools drop its metadata.
+        (
+            "Conv node_Conv_1 x c.weight=2x2x1 c.bias=2 > getitem_3
+             Add node_add getitem_3 position=2x1 > add",
+            "c.bias#computed c.weight#computed position",
+        ),
+        (
+            "Gemm node_Gemm_1 x fc.weight=2x2 fc.bias=2 > /n/BatchNormalization_output_0",
+            "fc.bias#computed fc.weight#computed",
+        ),
+        (
+            "Conv node_Conv_1 x c.weight=2x2x1 c.weight_bias=2 > relu",
+            "c.bias#computed c.weight#computed",
+        ),
+        // A folded constant has the name of the op that made it.
+        (
+            "MatMul node_matmul x mul_3=2x2 > matmul
+             Add node_add matmul fc.bias=2 > add",
+            "fc.bias fc.weight#computed",
+        ),
+        ("MatMul /fc/MatMul x /fc/Mul_output_0=2x2 > y", "fc.weight#computed"),
+        ("MatMul /fc/MatMul x /fc/Transpose_output_0=2x2 > y", "fc.weight"),
+        ("Mul n/bn/batchnorm/mul_1 x n/bn/batchnorm/mul:0=2 > y", "n/bn/batchnorm/mul:0#computed"),
+        ("Mul scaling x mul=2 > y", "mul"),
+        // These ops take a parameter as it is, so that it would have kept its name.
+        (
+            "LayerNormalization /n/LayerNormalization x onnx::LayerNormalization_4=2 n.bias=2 > y",
+            "n.bias onnx::LayerNormalization_4#computed",
+        ),
+        ("LSTM /r/LSTM x onnx::LSTM_5=1x8x2 > y", "onnx::LSTM_5#computed"),
+        ("Conv Conv_0 x 497=2x2x1 c.bias=2 > y", "497#computed c.bias"),
+        ("Conv Conv_0 x 1=2x2x1 2=2 > y", "1 2"),
+    ]);
+}
+
+#[test]
+fn a_stored_name_may_end_like_a_computed_one() {
+    let model = sketch("Conv /c/Conv x onnx::Conv_1=2x2x1 c.weight#computed=2 > y");
+    assert_eq!(names(&model, |_| true), ["c.weight#computed", "c.weight#computed#2"]);
+}
+
+#[test]
+fn a_key_of_a_module_dict_is_not_taken_for_a_module() {
+    assert_names(&[
+        (
+            "MatMul /q/base_layer/MatMul x onnx::MatMul_1=2x2 > a
+             MatMul /q/french/MatMul x onnx::MatMul_2=2x2 > b",
+            "onnx::MatMul_2 q.base_layer.weight",
+        ),
+        ("MatMul /head/default/MatMul x onnx::MatMul_1=2x2 > a", "onnx::MatMul_1"),
+        (
+            "MatMul /q/en/MatMul x onnx::MatMul_1=2x2 > a
+             MatMul /q/en_1/MatMul a onnx::MatMul_2=2x2 > b",
+            "onnx::MatMul_1 onnx::MatMul_2",
+        ),
+        (
+            "MatMul /q/en/MatMul x onnx::MatMul_1=2x2 > a
+             MatMul /q/en_1/MatMul a onnx::MatMul_1=2x2 > b",
+            "q.en.weight",
+        ),
+    ]);
+}
+
+#[test]
+fn merged_decoders_have_the_names_of_one() {
+    assert_names(&[(
+        "MatMul /fc/MatMul x onnx::MatMul_1_merged_0=2x2 > a
+         Add /fc/Add fc.bias_merged_0=2 a > b
+         MatMul /out/MatMul b onnx::MatMul_1_merged_1=2x2 > c",
+        "fc.bias fc.weight out.weight",
+    )]);
+}
+
+#[test]
+fn a_quantizer_changes_neither_name_nor_shape() {
+    for (stored, dims, is_turned_back) in [
+        ("fc.weight_Q4G32", [2, 3], false),
+        ("fc.weight_DQ_Q4_T", [2, 3], false),
+        ("fc.weight_merged_0_quantized", [2, 3], false),
+        ("fc.weight_Transposed_1_quantized", [3, 2], false),
+        ("fc.weight_DQ_Q4", [3, 2], true),
+    ] {
+        let values = onnx::tensor(stored, onnx::UINT8, &dims).bytes(onnx::RAW_DATA, [1; 6]);
+        let mut nodes = vec![node("DequantizeLinear", "", &[stored, "s"], "w")];
+        if is_turned_back {
+            nodes.push(node("Transpose", "", &["w"], &format!("{stored}_output_transposed")));
+        }
+        let model = Model::from_bytes(graph(vec![values, floats("s", &[], &[2.0])], nodes));
+        assert_eq!(model.unwrap().weight("fc.weight").unwrap().shape(), [2, 3], "{stored}");
+    }
+}
+
+/// Work that is quadratic in the inputs of a node would take minutes here.
+#[test]
+fn a_node_may_take_any_number_of_quantized_weights() {
+    let bytes = |name: &str, dims: &[i64], data: &[u8]| {
+        onnx::tensor(name, onnx::UINT8, dims).bytes(onnx::RAW_DATA, data)
+    };
+    let weights: Vec<_> = (0..50_000).map(|i| format!("w{i}")).collect();
+    let mut stored = vec![floats("s", &[], &[0.5]), bytes("z", &[], &[1])];
+    stored.extend(weights.iter().map(|name| bytes(name, &[2], &[3, 5])));
+    let mut inputs = vec!["s", "z"];
+    inputs.extend(weights.iter().flat_map(|name| [name, "s", "z"]));
+    let concat = node("QLinearConcat", "", &inputs, "y").bytes(7, "com.microsoft");
+    let model = Model::from_bytes(graph(stored, vec![concat])).unwrap();
+    assert_eq!(model.weights().unwrap().len(), weights.len());
+    let mut last = [0f32; 2];
+    model.weight("w49999").unwrap().copy_to(&mut last).unwrap();
+    assert_eq!(last, [1.0, 2.0]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn ls_shows_how_each_weight_is_stored() {
 
     let table = squeezed(&run(0, &["ls", "--weights", "weights/script.onnx"]).stdout);
     assert_has(&table, "head.weight float32 [17, 35] 2.32 KiB no: transposed onnx::MatMul_0\n");
-    assert_has(&table, "conv.bias float32 [2] 8 B yes onnx::Conv_8 computed by the exporter\n");
+    assert_has(&table, "conv.bias#computed float32 [2] 8 B yes onnx::Conv_8 computed by the");
 }
 
 #[test]
@@ -59,9 +59,12 @@ fn show_and_convert_take_weights_by_their_names() {
     let out = folder.path().join("out.safetensors");
     let args =
         ["convert", "--weights", "weights/script.onnx", out.to_str().unwrap(), "-i", "conv.*"];
-    assert_has(&run(0, &args).stderr, "conv.weight: computed by the exporter");
-    let written = std::fs::read(&out).unwrap();
-    assert_has(&String::from_utf8_lossy(&written), r#""conv.weight":{"#);
+    assert_has(&run(0, &args).stderr, "conv.weight#computed: computed by the exporter");
+    let written = || String::from_utf8_lossy(&std::fs::read(&out).unwrap()).into_owned();
+    assert_has(&written(), r#""conv.weight#computed":{"#);
+    std::fs::remove_file(&out).unwrap();
+    run(0, &[&args[..], &["--rename", "*#computed=*"]].concat());
+    assert_has(&written(), r#""conv.weight":{"#);
 }
 
 #[test]

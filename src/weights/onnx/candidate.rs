@@ -1,6 +1,7 @@
 //! The constants that may be weights, each with its quantization undone and its uses followed.
 
 use std::collections::HashSet;
+use std::iter::successors;
 
 use super::ops::{self, Layer, Slot, op};
 use super::quantized::{self, Finding};
@@ -46,7 +47,6 @@ pub(super) fn find<'g>(
             continue;
         };
         let (mut name, mut exported) = (entry.name(), Description::of(entry));
-        let mut is_stored_transposed = false;
         match quantized::examine(value, entry) {
             Finding::Plain => {}
             Finding::Quantized(arrangement, scheme) => {
@@ -56,18 +56,27 @@ pub(super) fn find<'g>(
             }
             Finding::Unknown(takers) => not_understood.push((candidates.len(), takers)),
         }
-        // To turn a `Gemm` into a `MatMul`, onnxruntime stores the transpose under this name.
-        if let Some(original) = name.strip_suffix("_Transposed")
-            && exported.arrangement.shape().len() == 2
+        // To turn a `Gemm` into a `MatMul`, onnxruntime stores the transpose under a new name.
+        // It also transposes a matrix that it quantizes by channel, and names the way back.
+        let original =
+            weights::strip_number(name, "_Transposed_").or(name.strip_suffix("_Transposed"));
+        let way_back = || value.scope().value(&format!("{}_output_transposed", entry.name()));
+        let is_stored_transposed = exported.arrangement.shape().len() == 2
             && entry.dtype().is_real()
-        {
+            && (original.is_some() || exported.scheme.is_some() && way_back().is_some());
+        if is_stored_transposed {
             exported.arrangement.permute(&[1, 0]);
-            (name, is_stored_transposed) = (original, true);
+            name = original.unwrap_or(name);
         }
+        // Optimum adds this to every initializer when it merges two decoders.
+        let name = name.strip_suffix("_merged_0").unwrap_or(name);
         let exported = exported.renamed(name.into());
         let (aliases, uses) = (Vec::new(), Vec::new());
         let mut candidate = Candidate { value, entry, name, exported, aliases, uses };
         candidate.follow(is_stored_transposed);
+        if is_fusion(name) || candidate.is_repacked() {
+            candidate.exported.note = Some(WeightNote::Computed);
+        }
         inventory.charge(size_of::<Candidate<'_>>() + size_of_val(&candidate.uses[..]))?;
         inventory.charge_for(&candidate.exported)?;
         candidates.push(candidate);
@@ -105,7 +114,23 @@ pub(super) fn find<'g>(
     Ok(candidates)
 }
 
+/// Whether onnxruntime or tf2onnx gives this name to parameters that it has fused.
+pub(super) fn is_fusion(name: &str) -> bool {
+    let rules = ["ConvBnFusion_", "ConvAddFusion_", "ConvMulFusion_", "MatMulBnFusion_"];
+    rules.iter().any(|rule| name.starts_with(rule)) || name.ends_with("_fused_bn")
+}
+
 impl<'g> Candidate<'g> {
+    /// Whether onnxruntime joined or reordered parameters to make it, for an op of its own.
+    fn is_repacked(&self) -> bool {
+        let name = weights::strip_number(self.name, "_token_").unwrap_or(self.name);
+        let is_new = matches!(name, "reorder" | "bn_scale" | "bn_B")
+            || name.contains("qkv_") && !name.contains('.');
+        is_new && self.uses.iter().any(|one| one.node.short_op().0.starts_with("com.microsoft"))
+    }
+
+    /// Finds its uses and aliases.
+    ///
     /// Each step takes a node's first input to its output, so no value is met twice.
     fn follow(&mut self, is_transposed: bool) {
         let is_matrix = self.rank() == 2;
@@ -180,6 +205,9 @@ impl<'g> Use<'g> {
             && op(add) == "Add"
             && let Some(node) = ops::biased_layer(add, addend)
             && op(node) == "ConvInteger"
+            && successors(Some(node), |&node| Some(ops::only_user(node)?.0))
+                .take(4)
+                .any(|n| n == add)
         {
             return Self {
                 node,

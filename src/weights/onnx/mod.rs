@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashSet};
 use self::candidate::Candidate;
 use self::ops::{Layer, Slot};
 use self::torch::Torch;
-use super::{Description, Inventory};
+use super::{Description, Inventory, WeightNote};
 use crate::base::error::Result;
 use crate::catalog::graph::Graph;
 use crate::tensor::DType;
@@ -23,7 +23,7 @@ use crate::weights;
 /// A name and a layout for a candidate.
 struct Naming {
     weight: Description,
-    /// Whether the candidate is that very parameter. Then another with the same claim is a copy.
+    /// Whether the candidate has the parameter's values, so that an exact rival is only a copy.
     is_exact: bool,
 }
 
@@ -69,7 +69,8 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
     Ok(())
 }
 
-/// Decides who gets one name, and marks the candidates that it accounts for.
+/// Gives one name to the best of the candidates that claim it, and marks its copies as named too.
+/// If claims conflict, only a candidate that is stored under the name gets it.
 fn settle(
     mut rivals: Vec<(usize, Naming)>,
     candidates: &[Candidate<'_>],
@@ -124,7 +125,7 @@ fn is_lone_number(candidate: &Candidate<'_>) -> bool {
         && !candidate.uses.iter().any(is_parameter)
 }
 
-/// A candidate that won no name, under the one that it has, unless it is a mere constant.
+/// Describes a candidate that won no name under its stored one. Mere constants are left out.
 fn unnamed(candidate: Candidate<'_>, torch: &Torch<'_>) -> Option<Description> {
     // One that cannot be read stays, so that reading the weights reports it.
     if !candidate.is_open_to_naming() || candidate.entry.dtype() == DType::Unknown {
@@ -137,6 +138,9 @@ fn unnamed(candidate: Candidate<'_>, torch: &Torch<'_>) -> Option<Description> {
     if !is_trainable(&candidate) || is_number || is_literal || torch.is_constant(&candidate) {
         return None;
     }
-    let note = candidate.exported.note.or(Some(torch.note(&candidate)));
-    Some(Description { note, ..candidate.exported })
+    let note = match torch.is_computed(&candidate) || tf2onnx::is_folded(&candidate) {
+        true => WeightNote::Computed,
+        false => candidate.exported.note.unwrap_or(WeightNote::Unnamed),
+    };
+    Some(Description { note: Some(note), ..candidate.exported })
 }

@@ -38,7 +38,7 @@ pub(super) fn op<'g>(node: Node<'g>) -> &'g str {
 /// The kind of layer, and the positions of its weight and its bias among the inputs.
 pub(super) fn layer(node: Node<'_>) -> Option<(Layer, usize, Option<usize>)> {
     Some(match op(node) {
-        "MatMul" | "MatMulInteger" | "MatMulBnb4" => (Layer::Product, 1, None),
+        "MatMul" | "FusedMatMul" | "MatMulInteger" | "MatMulBnb4" => (Layer::Product, 1, None),
         "Gemm" | "FusedGemm" => (Layer::Product, 1, Some(2)),
         "DynamicQuantizeMatMul" => (Layer::Product, 1, Some(4)),
         "MatMulNBits" => (Layer::Product, 1, Some(5)),

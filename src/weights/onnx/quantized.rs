@@ -10,14 +10,19 @@ use crate::weights::{Arrangement, BitFields, Granularity, Scheme, ZeroPoints};
 pub(super) enum Finding<'g> {
     Plain,
     Quantized(Arrangement, Scheme),
-    /// With the nodes that take it.
+    /// Quantized in a way that is not understood, and taken by these nodes.
     Unknown(Vec<Node<'g>>),
 }
 
 /// The name before onnxruntime's quantizers added to it.
 pub(super) fn original_name(name: &str) -> &str {
-    let by_width = || weights::strip_number(name, "_DQ_Q").or(weights::strip_number(name, "_Q"));
-    name.strip_suffix("_quantized").or_else(by_width).unwrap_or(name)
+    let strip = |name, separator| weights::strip_number(name, separator);
+    // `_Q4`, `_DQ_Q4` or `_Q4G32`: the bits, and the size of a group. The optimizer may add `_T`.
+    let rest = name.strip_suffix("_T").unwrap_or(name);
+    let rest = strip(rest, "G").unwrap_or(rest);
+    let marks = ["_quantized", "_QuantizeLinear_Output"];
+    let by_mark = marks.iter().find_map(|mark| rest.strip_suffix(mark));
+    by_mark.or(strip(rest, "_DQ_Q")).or(strip(rest, "_Q")).unwrap_or(name)
 }
 
 pub(super) fn examine<'g>(constant: Value<'g>, entry: Entry<'g>) -> Finding<'g> {
@@ -117,7 +122,9 @@ fn read(node: Node<'_>, index: usize, values: Entry<'_>) -> Option<(Arrangement,
         ("QLinearMatMul" | "QGemm", 0)
         | ("QLinearAdd" | "QLinearMul", 0 | 3)
         | ("QLinearWhere", 1 | 4) => linear(index + 1, index + 2, None)?,
-        ("QLinearConcat", 2..) if index % 3 == 2 => linear(index + 1, index + 2, None)?,
+        ("QLinearConcat", 2..) if index % 3 == 2 => {
+            per_axis(values, constant(node, index + 1)?, Some(constant(node, index + 2)?), None)?
+        }
         _ => return None,
     };
     Some((Arrangement::new(shape.into()), scheme))
@@ -135,6 +142,7 @@ fn optional<'g>(node: Node<'g>, index: usize) -> Option<Option<Entry<'g>>> {
     if is_given(node, index) { constant(node, index).map(Some) } else { Some(None) }
 }
 
+/// Takes time in proportion to `index`, so it is not for ops with any number of inputs.
 fn is_given(node: Node<'_>, index: usize) -> bool {
     node.inputs().nth(index).is_some_and(|edge| !edge.name().is_empty())
 }

@@ -35,7 +35,7 @@ pub(super) fn restore(candidates: &[&Candidate<'_>]) -> Vec<Option<Description>>
             }
             None => return None,
         }
-        if candidate.name.ends_with("_fused_bn") {
+        if is_folded(candidate) {
             weight.note = Some(WeightNote::Computed);
         }
         match candidate.uses.first() {
@@ -45,6 +45,23 @@ pub(super) fn restore(candidates: &[&Candidate<'_>]) -> Vec<Option<Description>>
         }
     };
     candidates.iter().zip(names).map(restore).collect()
+}
+
+/// Whether arithmetic went into it. tf2onnx multiplies a batch norm's scale into a kernel without
+/// renaming that, and only the bias, which is then the norm's offset, shows it.
+pub(super) fn is_folded(candidate: &Candidate<'_>) -> bool {
+    let has_norms_offset = |one: &Use<'_>| {
+        one.slot == Slot::Weight(Layer::Convolution)
+            && bias_of(one.node).is_some_and(|bias| bias.contains("/batchnorm/sub"))
+    };
+    node_name(candidate.name).is_some_and(keras::is_folded)
+        || candidate.uses.iter().any(has_norms_offset)
+}
+
+/// The name of a convolution's bias, if that is a constant.
+fn bias_of<'g>(convolution: Node<'g>) -> Option<&'g str> {
+    let bias = convolution.input(ops::layer(convolution)?.2?)?.entry()?;
+    Some(bias.name()).filter(|name| name.len() <= weights::LONGEST_NAME)
 }
 
 /// The name of the TensorFlow node that gave the constant.
@@ -112,7 +129,7 @@ fn read<'g>(candidate: &Candidate<'g>) -> Option<Read<'g>> {
 fn layer_of<'g>(convolution: Node<'g>) -> Option<Read<'g>> {
     let name = Some(convolution.name()).filter(|name| !name.contains(';'));
     name.and_then(Read::by_op).or_else(|| {
-        let bias = node_name(convolution.input(ops::layer(convolution)?.2?)?.name())?;
+        let bias = node_name(bias_of(convolution)?)?;
         Read::parse(bias).or_else(|| squeezed_bias(bias))
     })
 }

@@ -1,35 +1,66 @@
 //! Finds parameters by what the dynamo exporter left in metadata.
 
 use super::metadata::{Fold, TracedCall};
+use super::step::Step;
 use super::{Change, Parameter, Torch};
+use crate::catalog::graph::Node;
 use crate::weights;
 use crate::weights::onnx::candidate::{Candidate, Use};
-use crate::weights::onnx::ops::{Layer, Slot};
+use crate::weights::onnx::ops::{self, Layer, Slot};
 
 impl Torch<'_> {
-    /// A constant that the optimizer made of one parameter.
+    /// The parameter that onnxscript's optimizer merely transposed or cast to make this constant.
     pub(super) fn by_fold(&self, candidate: &Candidate<'_>) -> Option<Parameter> {
-        if let Some(kernel) = candidate.name.strip_suffix("_bias")
-            && self.metadata.is_saved(candidate.name).is_none()
-            && self.metadata.is_saved(kernel).is_some()
-        {
-            return Some(Parameter::computed(kernel.strip_suffix(".weight")?, "bias"));
-        }
-        let Fold::Parameter(source) = self.metadata.fold(candidate.name)? else { return None };
-        // A constant is named after its op, or numbered if it is a step within one: in `linear`.
-        let op = weights::strip_number(candidate.name, "_").unwrap_or(candidate.name);
-        let is_right_matrix = |one: &Use<'_>| one.slot == Slot::Weight(Layer::Product);
-        let is_transpose = matches!(op, "t" | "numpy_t" | "transpose" | "permute")
-            || op == "val" && candidate.uses.iter().any(is_right_matrix);
-        (is_transpose && candidate.rank() == 2)
-            .then(|| Parameter::new("", source, Change::Transposed))
+        let Fold::Parameter { name, is_transposed } = self.metadata.fold(candidate.name)? else {
+            return None;
+        };
+        // Steps within one call are numbered. The only one in `linear` is a transposition.
+        let is_in_linear = weights::strip_number(candidate.name, "_") == Some("val")
+            && candidate.uses.iter().any(|one| one.slot == Slot::Weight(Layer::Product));
+        let is_last_transposed = match Step::of(candidate.name) {
+            Step::Copy => false,
+            Step::Transpose => true,
+            Step::Unknown if is_in_linear => true,
+            Step::Reshape | Step::Arithmetic | Step::Unknown => return None,
+        };
+        let change =
+            if is_transposed == is_last_transposed { Change::None } else { Change::Transposed };
+        (candidate.rank() == 2 || !is_transposed && !is_last_transposed)
+            .then(|| Parameter::new("", name, change))
     }
 
-    /// The optimizer folds a batch norm into a layer in place, and names a new bias after the kernel.
-    pub(super) fn has_folded_norm(&self, candidate: &Candidate<'_>, one: &Use<'_>) -> bool {
-        let new_bias = || candidate.value.scope().value(&format!("{}_bias", candidate.name));
-        self.metadata.call(one.node).is_some_and(|call| call.function.contains("batch_norm"))
-            || self.metadata.has_signature() && new_bias().is_some()
+    /// The bias that onnxscript's optimizer gave a layer when it folded a batch norm into it.
+    pub(super) fn new_bias(&self, name: &str) -> Option<Parameter> {
+        let kernel = name.strip_suffix("_bias").filter(|name| self.rebiased.contains(name))?;
+        Some(Parameter::computed(kernel.strip_suffix("weight")?.trim_end_matches('.'), "bias"))
+    }
+
+    /// Whether a batch norm was folded into the layer, whose parameters then keep their names.
+    /// The layer takes over the norm's call and the name of its result.
+    pub(super) fn has_folded_norm(&self, one: &Use<'_>) -> bool {
+        let is_norms_result = |name: &str| {
+            name.contains("/BatchNormalization") || self.is_dynamo && name.starts_with("getitem")
+        };
+        let is_in_layer = match one.slot {
+            Slot::Weight(layer) => layer != Layer::Lookup,
+            _ => one.biased_layer().is_some(),
+        };
+        is_in_layer
+            && (ops::output(one.node).is_some_and(|result| is_norms_result(result.name()))
+                || self
+                    .metadata
+                    .call(one.node)
+                    .is_some_and(|call| call.function.contains("batch_norm")))
+    }
+
+    /// Whether the node is a call of `linear` whose matrix is the result of another call.
+    pub(super) fn has_computed_matrix(&self, node: Node<'_>) -> bool {
+        self.metadata.call(node).is_some_and(|call| {
+            call.function == "linear"
+                && self.metadata.has_signature()
+                && self.metadata.argument(call, 1).is_none()
+                && Step::of(call.arguments[1]) != Step::Copy
+        })
     }
 
     /// The argument of the call that the node came from, and the weight of the calling module. The

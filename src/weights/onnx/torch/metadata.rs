@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::step::Step;
 use crate::base::error::Result;
 use crate::catalog::Catalog;
 use crate::catalog::graph::Node;
@@ -25,14 +26,19 @@ pub(super) struct Metadata<'m> {
     calls: HashMap<&'m str, TracedCall<'m>>,
 }
 
-/// What a constant was computed from.
+/// What went into a folded constant, before the last step, which its own name tells.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Fold<'m> {
     Constants,
-    /// This parameter, in one step.
-    Parameter(&'m str),
-    /// Parameters and whatever else.
-    Several,
+    /// One parameter, through casts and transpositions at most.
+    Parameter {
+        name: &'m str,
+        is_transposed: bool,
+    },
+    /// One parameter, reshaped.
+    Reshaped,
+    /// Several parameters, or arithmetic on one.
+    Computed,
 }
 
 /// The call that a node came from.
@@ -41,7 +47,7 @@ pub(super) struct TracedCall<'m> {
     /// Such as `linear`.
     pub function: &'m str,
     /// The first few tensors that it was given.
-    arguments: [&'m str; 5],
+    pub arguments: [&'m str; 5],
     /// The path and the class of the module that made the call.
     pub module: &'m str,
     pub class: &'m str,
@@ -61,11 +67,7 @@ impl<'m> Metadata<'m> {
         }
         main.for_each(graph::VALUE_INFO, |info| {
             if let Some(sources) = lookup(info, value_info::METADATA_PROPS, FOLDED_FROM)? {
-                let fold = match items(sources).find(|name| metadata.is_saved(name) == Some(true)) {
-                    None => Fold::Constants,
-                    Some(only) if items(sources).count() == 1 => Fold::Parameter(only),
-                    Some(_) => Fold::Several,
-                };
+                let fold = metadata.read_fold(sources);
                 metadata.folds.insert(text(info.last_bytes(value_info::NAME)?), fold);
                 charge()?;
             }
@@ -97,6 +99,30 @@ impl<'m> Metadata<'m> {
         self.is_saved.insert(target, is_saved);
         self.targets.extend(is_saved.then_some((placeholder, target)));
         Some(())
+    }
+
+    /// Reads the list of every value that went into a constant, intermediate ones included.
+    fn read_fold(&self, sources: &'m str) -> Fold<'m> {
+        let is_parameter = |name: &&str| match self.has_signature() {
+            true => self.is_saved(name) == Some(true),
+            false => name.contains('.') && !name.contains('/'),
+        };
+        let mut parameters = items(sources).filter(is_parameter);
+        let Some(name) = parameters.next() else { return Fold::Constants };
+        let (mut is_transposed, mut is_reshaped) = (false, false);
+        for step in items(sources).filter(|&source| source != name).map(Step::of) {
+            match step {
+                Step::Copy => {}
+                Step::Transpose => is_transposed = !is_transposed,
+                Step::Reshape => is_reshaped = true,
+                Step::Arithmetic | Step::Unknown => return Fold::Computed,
+            }
+        }
+        match parameters.next() {
+            Some(_) => Fold::Computed,
+            None if is_reshaped => Fold::Reshaped,
+            None => Fold::Parameter { name, is_transposed },
+        }
     }
 
     pub(super) fn has_signature(&self) -> bool {

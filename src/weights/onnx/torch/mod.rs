@@ -7,14 +7,16 @@ mod dynamo;
 mod metadata;
 mod modules;
 mod script;
+mod step;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::metadata::{Fold, Metadata};
 use self::modules::Modules;
+use self::step::Step;
 use super::Naming;
-use super::candidate::{Candidate, Use};
-use super::ops::{Layer, Slot};
+use super::candidate::{self, Candidate, Use};
+use super::ops::{self, Layer, Slot};
 use crate::base::error::Result;
 use crate::catalog::graph::{Graph, Node};
 use crate::weights;
@@ -23,10 +25,14 @@ use crate::weights::{Description, Inventory, LONGEST_NAME, WeightNote};
 pub(super) struct Torch<'g> {
     metadata: Metadata<'g>,
     modules: Modules<'g>,
-    /// The names that were kept.
+    /// The names of parameters that the exporter stored unchanged.
     kept: BTreeSet<&'g str>,
     /// The name and the length of each layer's own bias, by the position of the layer's node.
     biases: HashMap<usize, (&'g str, u64)>,
+    /// Each kernel `w` that has a bias `w_bias`, as onnxscript calls one that a batch norm left.
+    rebiased: HashSet<&'g str>,
+    /// Whether the nodes have dynamo's names, which outlive its metadata.
+    is_dynamo: bool,
     /// Whether the quantizer marked the matrices that it transposed, as older ones did not.
     marks_transposes: bool,
 }
@@ -92,12 +98,26 @@ impl<'g> Torch<'g> {
             modules: Modules::read(graph, inventory)?,
             kept: BTreeSet::new(),
             biases: HashMap::new(),
+            rebiased: HashSet::new(),
+            is_dynamo: graph
+                .nodes()
+                .any(|node| node.name().trim_start_matches("fused ").starts_with("node_")),
             marks_transposes: candidates.iter().any(|c| c.entry.name().contains("_Transposed")),
         };
+        for Candidate { name, uses, .. } in candidates {
+            if name.ends_with("weight_bias")
+                && torch.metadata.is_saved(name).is_none()
+                && uses.iter().any(|one| one.biased_layer().is_some())
+            {
+                torch.rebiased.extend(name.strip_suffix("_bias"));
+            }
+        }
         for candidate in candidates.iter().filter(|candidate| candidate.is_open_to_naming()) {
-            let mut users = HashMap::<&str, usize>::new();
+            let mut users = HashMap::<_, usize>::new();
+            // The branches of an `If` may hold the same layers, so each counts its own users.
+            let key = |one: &Use<'g>| (one.name, one.node.scope().position());
             let uses = || candidate.uses.iter().filter(|one| one.name.len() <= LONGEST_NAME);
-            uses().for_each(|one| *users.entry(one.name).or_default() += 1);
+            uses().for_each(|one| *users.entry(key(one)).or_default() += 1);
             for one in uses() {
                 if let Slot::Weight(_) | Slot::Slope = one.slot {
                     torch.modules.note_weight(one.node, candidate.name);
@@ -109,12 +129,13 @@ impl<'g> Torch<'g> {
                 torch.modules.learn(one.node, one.name);
                 // Optimizers merge equal biases, so a shared one says nothing about its layers.
                 if let (Some(layer), &[len], 1) =
-                    (one.biased_layer(), candidate.exported.arrangement.shape(), users[one.name])
+                    (one.biased_layer(), candidate.exported.arrangement.shape(), users[&key(one)])
                 {
                     torch.biases.insert(layer.position(), (one.name, len));
                 }
             }
         }
+        torch.modules.mark_namesakes();
         Ok(torch)
     }
 
@@ -127,8 +148,14 @@ impl<'g> Torch<'g> {
         name.starts_with("onnx::")
             || name.starts_with('/')
             || name.ends_with("_transposed")
+            || name.ends_with("_out0")
             || weights::is_number(name)
-            || matches!(numbered, Some("val" | "_val" | "_v" | "ortshared"))
+            || matches!(numbered, Some("val" | "_val" | "_v"))
+            || numbered.is_some_and(|name| name.ends_with("_merged"))
+            || ["ortshared_", "fused_DQ_"].iter().any(|prefix| name.starts_with(prefix))
+            || candidate::is_fusion(name)
+            || self.new_bias(name).is_some()
+            || self.is_dynamo && Step::of(name) != Step::Unknown
     }
 
     /// Whether the exporter shows that no parameter went into it.
@@ -146,12 +173,38 @@ impl<'g> Torch<'g> {
         is_literal && !candidate.is_in_layer()
     }
 
-    /// What is known of a constant that keeps a made-up name.
-    pub(super) fn note(&self, candidate: &Candidate<'_>) -> WeightNote {
-        if self.metadata.fold(candidate.name).is_some() {
-            WeightNote::Computed
-        } else {
-            WeightNote::Unnamed
+    /// Whether the file shows that its values are not those of any one parameter.
+    pub(super) fn is_computed(&self, candidate: &Candidate<'_>) -> bool {
+        let Candidate { name, uses, .. } = candidate;
+        if candidate.exported.note == Some(WeightNote::Computed)
+            || self.rebiased.contains(name)
+            || uses.iter().any(|one| self.has_folded_norm(one))
+        {
+            return true;
+        }
+        // Some old exporters number every parameter, so that a number means nothing.
+        if !self.is_made_up(name) || weights::is_number(name) && self.kept.is_empty() {
+            return false;
+        }
+        // An op that takes a parameter as it is gives an exporter no other reason to rename it.
+        let takes_it_as_it_is = |one: &Use<'_>| match one.slot {
+            Slot::Weight(Layer::Product) => {
+                one.is_transposed && name.starts_with("onnx::Gemm")
+                    || self.has_computed_matrix(one.node)
+            }
+            Slot::Weight(Layer::Convolution) | Slot::Bias(_) | Slot::Norm => true,
+            Slot::Factor | Slot::Addend => candidate.rank() == 1,
+            Slot::Other => {
+                matches!(ops::op(one.node), "LSTM" | "DynamicQuantizeLSTM" | "GRU" | "RNN")
+            }
+            Slot::Weight(Layer::Lookup) | Slot::Slope | Slot::Setting => false,
+        };
+        match (self.metadata.fold(name), Step::of(name)) {
+            (Some(Fold::Parameter { .. } | Fold::Reshaped), Step::Reshape) => false,
+            (Some(_), _) => self.by_fold(candidate).is_none(),
+            (None, Step::Copy) => false,
+            (None, Step::Arithmetic) => true,
+            (None, _) => uses.iter().any(takes_it_as_it_is),
         }
     }
 
@@ -161,11 +214,18 @@ impl<'g> Torch<'g> {
         candidate: &Candidate<'g>,
         mut propose: impl FnMut(Naming) -> Result<()>,
     ) -> Result<()> {
-        let folded = self.by_fold(candidate);
+        let is_computed = self.is_computed(candidate);
+        let guessed =
+            |found: Parameter| Parameter { is_computed: is_computed || found.is_computed, ..found };
+        let folded = self.new_bias(candidate.name).or_else(|| self.by_fold(candidate).map(guessed));
         let is_telling = |one: &&Use<'_>| !matches!(one.slot, Slot::Setting | Slot::Other);
         let by_use = candidate.uses.iter().filter(is_telling).flat_map(|one| {
             match self.by_call(candidate, one) {
-                [None, None] if folded.is_none() => [self.by_node(candidate, one), None],
+                [None, None] if folded.is_none() => {
+                    [self.by_node(candidate, one).map(guessed), None]
+                }
+                [None, weight] => [None, weight.map(guessed)],
+                // The call was given the parameter itself, whatever steps it took on it.
                 found => found,
             }
         });
@@ -182,7 +242,11 @@ impl<'g> Torch<'g> {
         let is_misnamed =
             is_renamed && !candidate.name.contains('.') && !self.metadata.has_signature();
         if !self.is_made_up(candidate.name) && !is_misnamed {
-            propose(Naming { weight: self.as_kept(candidate), is_exact: true })?;
+            let mut weight = self.as_kept(candidate);
+            if is_computed {
+                weight.note = Some(WeightNote::Computed);
+            }
+            propose(Naming { weight, is_exact: true })?;
         }
         for &alias in &candidate.aliases {
             let member = alias.rsplit_once('.').map(|(_, member)| member);
@@ -195,14 +259,11 @@ impl<'g> Torch<'g> {
         Ok(())
     }
 
-    /// A parameter that kept its name, though perhaps not its values or its layout.
+    /// A parameter that kept its name, though perhaps not its layout.
     fn as_kept(&self, candidate: &Candidate<'_>) -> Description {
         let mut weight = candidate.exported.clone();
         let is_in_layer = |one: &&Use<'_>| matches!(one.slot, Slot::Weight(_) | Slot::Bias(_));
         let Some(one) = candidate.uses.iter().find(is_in_layer) else { return weight };
-        if self.has_folded_norm(candidate, one) {
-            (weight.is_name_inferred, weight.note) = (true, Some(WeightNote::Computed));
-        }
         let is_matrix = one.slot == Slot::Weight(Layer::Product) && candidate.rank() == 2;
         if is_matrix && !one.is_transposed && !self.marks_transposes {
             match self.was_transposed_gemm(candidate.name, one.node) {

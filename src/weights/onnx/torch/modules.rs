@@ -6,6 +6,7 @@
 //! | --- | --- | --- |
 //! | `/body/body.0/Conv` | `body.0` | A child of a `Sequential` repeats its parent's name |
 //! | `/fc_1/MatMul` | `fc`, or `fc_1` | A second call is numbered |
+//! | `/q_1/MatMul` | `other.q` | Two modules of one name are numbered like two calls |
 //! | `/q/MatMul` | `heads.q` | A `ModuleDict`, or a module whose method is called, has no scope |
 //!
 //! Parameters that kept their names show the true paths. Where they show that a level is missing,
@@ -36,6 +37,8 @@ pub(super) struct Module<'g> {
     path: Option<&'g str>,
     /// Whether a level is missing between it and some child.
     hides_levels: bool,
+    /// Whether a sibling with another weight has the same name, but for a number.
+    has_namesake: bool,
     has_children: bool,
     /// Whether it has nodes or children that a `Sequential` would not.
     is_custom: bool,
@@ -133,6 +136,34 @@ impl<'g> Modules<'g> {
         }
     }
 
+    /// The sibling `fc` of the module `fc_1`.
+    fn first_call(&self, module: &Module<'g>) -> Option<usize> {
+        self.children.get(&(module.parent?, weights::strip_number(module.name, "_")?)).copied()
+    }
+
+    /// Marks each `en` and `en_1` that have different weights: they may be one key of two
+    /// `ModuleDict`s. The usual words for a layer are taken for attributes that were numbered by hand.
+    pub(super) fn mark_namesakes(&mut self) {
+        for id in 0..self.all.len() {
+            let Some(first) = self.first_call(&self.all[id]) else { continue };
+            let pair = [&self.all[first], &self.all[id]];
+            if pair.iter().all(|module| module.path.is_none() && module.weight.is_some())
+                && pair[0].weight != pair[1].weight
+                && weights::strip_number(pair[0].name, ".").is_none()
+                && !matches!(pair[0].name, "fc" | "linear" | "dense" | "conv" | "proj" | "layer")
+            {
+                (self.all[first].has_namesake, self.all[id].has_namesake) = (true, true);
+            }
+        }
+    }
+
+    /// Whether PEFT keeps the module in a `ModuleDict`, under the name of an adapter.
+    fn is_adapter(&self, parent: usize, name: &str) -> bool {
+        let name = weights::strip_number(name, "_").unwrap_or(name);
+        name == "default"
+            || name != "base_layer" && self.children.contains_key(&(parent, "base_layer"))
+    }
+
     /// Learns paths from a parameter that `node` uses, if its name runs through all the scopes.
     pub(super) fn learn(&mut self, node: Node<'_>, parameter: &'g str) -> Option<()> {
         let mut id = self.id(node).filter(|&id| self.all[id].path.is_none())?;
@@ -181,15 +212,17 @@ impl<'g> Modules<'g> {
         let mut id = self.id(node)?;
         let module = &self.all[id];
         if module.path.is_none()
-            && let Some(first_name) = weights::strip_number(module.name, "_")
-            && let Some(&first) = self.children.get(&(module.parent?, first_name))
+            && let Some(first) = self.first_call(module)
         {
-            let is_indexed = weights::strip_number(first_name, ".").is_some();
+            let is_indexed = weights::strip_number(self.all[first].name, ".").is_some();
             if is_indexed || module.weight.is_some() && module.weight == self.all[first].weight {
                 id = first;
             } else if !are_copies_merged || module.weight.is_none() {
                 return None;
             }
+        }
+        if are_copies_merged && self.all[id].has_namesake {
+            return None;
         }
         let mut names = Vec::new();
         while let Module { parent: Some(parent_id), name, path, .. } = self.all[id] {
@@ -202,7 +235,9 @@ impl<'g> Modules<'g> {
                 (None, Some(list), _) => names.extend(list),
                 // Its parent is a `Sequential`, or else has a list with its own name.
                 (None, None, Some(index)) if !parent.is_custom => names.push(index),
-                (None, None, None) if !parent.hides_levels => names.push(name),
+                (None, None, None) if !parent.hides_levels && !self.is_adapter(parent_id, name) => {
+                    names.push(name)
+                }
                 (None, None, _) => return None,
             }
             if path.is_some() || list.is_some() {

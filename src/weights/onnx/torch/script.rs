@@ -67,9 +67,7 @@ fn changed_member(
                 && !one.is_transposed
                 && !candidate.name.starts_with("onnx::MatMul");
             let change = Change::of_linear(candidate, one)?;
-            // A `Gemm` that transposes takes the parameter as it is, so this is no parameter.
-            let is_computed = one.is_transposed && candidate.name.starts_with("onnx::Gemm");
-            let weight = Parameter { is_computed, ..Parameter::new("", "weight", change) };
+            let weight = Parameter::new("", "weight", change);
             (module.is_only(Layer::Product) && !is_addmm).then_some(weight)
         }
         Slot::Weight(Layer::Convolution) => {
