@@ -50,7 +50,7 @@ def blocks(source: Path, out: Path, hqq: bool = False, **options: Any) -> None:
 
 def rounded(source: Path, out: Path) -> None:
     config = nbits.RTNWeightOnlyQuantConfig()
-    quantizer = nbits.MatMulNBitsQuantizer(onnx.load(source), block_size=32, algo_config=config)
+    quantizer = nbits.MatMulNBitsQuantizer(onnx.load(source), block_size=16, algo_config=config)
     quantizer.process()
     onnx.save(quantizer.model.model, out)
 

@@ -282,6 +282,10 @@ fn what_an_optimizer_computed_has_no_trained_name() {
             "Conv node_Conv_1 x c.weight=2x2x1 c.weight_bias=2 > relu",
             "c.bias#computed c.weight#computed",
         ),
+        (
+            "com.microsoft.nchwc.Conv c x reorder=8x2x1x1 c.weight_bias=8 > relu",
+            "c.bias#computed reorder#computed",
+        ),
         // A folded constant has the name of the op that made it.
         (
             "MatMul node_matmul x mul_3=2x2 > matmul
@@ -358,6 +362,14 @@ fn a_quantizer_changes_neither_name_nor_shape() {
         let model = Model::from_bytes(graph(vec![values, floats("s", &[], &[2.0])], nodes));
         assert_eq!(model.unwrap().weight("fc.weight").unwrap().shape(), [2, 3], "{stored}");
     }
+}
+
+#[test]
+fn floats_that_a_quantizer_left_behind_are_no_weight() {
+    let values = onnx::tensor("val_0_Q4G32", onnx::UINT8, &[2]).bytes(onnx::RAW_DATA, [1, 2]);
+    let stored = vec![floats("val_0", &[2], &[2.0, 4.0]), values, floats("s", &[], &[2.0])];
+    let nodes = vec![node("DequantizeLinear", "", &["val_0_Q4G32", "s"], "w")];
+    assert_eq!(names(&Model::from_bytes(graph(stored, nodes)).unwrap(), |_| true), ["val_0"]);
 }
 
 /// Work that is quadratic in the inputs of a node would take minutes here.

@@ -61,9 +61,15 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
             inventory.push(weight)?;
         }
     }
-    for (candidate, _) in candidates.into_iter().zip(is_named).filter(|(_, is_named)| !is_named) {
-        if let Some(weight) = unnamed(candidate, &torch) {
-            inventory.push(weight)?;
+    // A quantizer can leave behind the floats that it replaced.
+    let is_quantized = |candidate: &&Candidate<'_>| candidate.exported.scheme.is_some();
+    let replaced: HashSet<_> = candidates.iter().filter(is_quantized).map(|c| c.name).collect();
+    for (candidate, is_named) in candidates.into_iter().zip(is_named) {
+        let is_left_over = !is_quantized(&&candidate)
+            && candidate.value.uses().next().is_none()
+            && replaced.contains(candidate.name);
+        if !is_named && !is_left_over {
+            unnamed(candidate, &torch).map_or(Ok(()), |weight| inventory.push(weight))?;
         }
     }
     Ok(())

@@ -107,7 +107,7 @@ impl<'g> Torch<'g> {
         for Candidate { name, uses, .. } in candidates {
             if name.ends_with("weight_bias")
                 && torch.metadata.is_saved(name).is_none()
-                && uses.iter().any(|one| one.biased_layer().is_some())
+                && uses.iter().any(|one| one.index == 2 || one.biased_layer().is_some())
             {
                 torch.rebiased.extend(name.strip_suffix("_bias"));
             }
