@@ -18,7 +18,7 @@ fn file(name: &str) -> io::Result<&'static [u8]> {
 }
 
 fn main() -> Result<()> {
-    let model = Options::new().checksums(true).resolve("net.index", file)?;
+    let model = Options::new().resolve("net.index", file)?;
     for entry in model.entries() {
         if let Some(name) = entry.human_name() {
             println!("{name}: {} {:?}", entry.dtype(), entry.shape());

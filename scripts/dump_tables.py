@@ -14,7 +14,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2
 from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
 
-OUTPUT = Path(__file__).parent.parent / "tools/src/protobuf/tables.rs"
+OUTPUT = Path(__file__).parent.parent / "src/jobs/protobuf/tables.rs"
 
 # The library has these messages too, and prints them alike: with no schema for OPAQUE.
 IN_LIBRARY = [

@@ -5,7 +5,7 @@
 
 An op that a table lacks is added as `unclassified` and printed with its definition, and the exit
 status is 1 until every op has a class. The audit treats such an op as unknown. No row is ever
-removed, since old models outlive their ops. tools/src/audit/ops/mod.rs describes the columns.
+removed, since old models outlive their ops. src/jobs/audit/ops/mod.rs describes the columns.
 """
 
 import sys
@@ -19,7 +19,7 @@ from onnxruntime.capi import _pybind_state
 from tensorflow.core.framework.op_def_pb2 import OpList
 from tensorflow.python.client import pywrap_tf_session
 
-TABLES = Path(__file__).parent.parent / "tools/src/audit/ops"
+TABLES = Path(__file__).parent.parent / "src/jobs/audit/ops"
 UNCLASSIFIED = "unclassified"
 
 

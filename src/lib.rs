@@ -20,8 +20,9 @@
 //! | To | Use |
 //! | --- | --- |
 //! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
-//! | read into your own buffers, cast or slice | [`Entry::copy_to`], [`Entry::convert_to`], [`Entry::narrow`], [`Load`] |
-//! | read from somewhere other than a file | [`Source`] with [`Options::open_with`], or [`Store`] |
+//! | copy, cast or slice an entry or a weight | [`Selection`]; for many at once, [`Load`] or [`Loader`] |
+//! | read from somewhere other than a file | [`Input`], with bytes, a [`Source`] or a [`Store`] |
+//! | verify, audit, compare or convert whole models | the module `jobs` |
 //! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
 //! | get the weights under the names and in the layouts of training | [`Model::weights`] |
@@ -52,7 +53,8 @@
 //! `std` (default) adds files, mappings, [`Model`] and run-time CPU detection. Without it, tensors
 //! and messages still decode from `&[u8]`, with `alloc`.
 //!
-//! `safetensors` adds that format, and `numpy` adds npz and npy.
+//! `safetensors` adds that format, and `numpy` adds npz and npy. `archives` adds tar, zip, gzip and
+//! zlib. `jobs` adds all of these, and what the `tensorwire` command does.
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 
@@ -65,6 +67,8 @@ mod catalog;
 mod format;
 #[cfg(feature = "std")]
 mod io;
+#[cfg(feature = "jobs")]
+pub mod jobs;
 mod kernel;
 #[cfg(feature = "std")]
 mod model;
@@ -93,12 +97,14 @@ pub use crate::tensor::{
 };
 #[cfg(feature = "std")]
 pub use crate::{
-    base::similar::similar_names,
-    catalog::{Entries, Entry, Layout, Missing, MissingKind, StoredRange, graph},
+    base::names::{distinct_names, similar_names},
+    base::{progress::Progress, text},
+    catalog::{Entries, Entry, Layout, Missing, MissingKind, PartialSum, StoredRange, graph},
     format::{Format, align::Aligned},
+    io::input::{Input, is_url, without_secrets},
     io::{Source, Store},
-    model::{DeclaredChecksums, Load, Model, Options, Pass, Quantization, Selection},
-    model::{SharedTensor, Stream, Weight, Weights},
+    model::{AlignedBytes, Array, DeclaredChecksums, Load, Loader, Model, Options, Pass},
+    model::{Quantization, Selection, SharedTensor, Stream, Tensors, Values, Weight, Weights},
     weights::WeightNote,
 };
 

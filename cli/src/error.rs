@@ -1,6 +1,7 @@
 //! Why a command could not answer, and which flag would help.
 
-use std::{fmt, io, path::Path};
+use std::path::Path;
+use std::{fmt, io};
 
 use tensorwire::{ErrorKind, Limit, Remedy};
 
@@ -11,7 +12,6 @@ pub enum Error {
     Library(tensorwire::Error),
     /// A failed write. An error in reading goes through [`Error::file`], to name its file.
     Write(io::Error),
-    Tools(tensorwire_tools::Error),
     Message(String),
 }
 
@@ -45,12 +45,6 @@ impl From<tensorwire::Error> for Error {
     }
 }
 
-impl From<tensorwire_tools::Error> for Error {
-    fn from(error: tensorwire_tools::Error) -> Self {
-        Self::Tools(error)
-    }
-}
-
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::Write(error)
@@ -62,17 +56,6 @@ impl fmt::Display for Error {
         match self {
             Self::Library(error) => Advised(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
-            Self::Tools(error) => {
-                use tensorwire_tools::Remedy::{LeaveOut, RewriteData};
-                error.fmt(f)?;
-                match error.remedy() {
-                    Some(LeaveOut) => {
-                        f.write_str("; leave it out with --drop-optimizer or --exclude")
-                    }
-                    Some(RewriteData) => f.write_str(", or give --rewrite-data"),
-                    None => advise(f, error.limit(), error.library().and_then(|it| it.remedy())),
-                }
-            }
             Self::Message(message) => f.write_str(message),
         }
     }
@@ -84,18 +67,18 @@ pub struct Advised<'a>(pub &'a tensorwire::Error);
 impl fmt::Display for Advised<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(error) = self;
-        let limit = if let ErrorKind::Limit(limit) = error.kind() { Some(limit) } else { None };
         error.fmt(f)?;
-        advise(f, limit, error.remedy())
-    }
-}
-
-fn advise(f: &mut fmt::Formatter<'_>, limit: Option<Limit>, remedy: Option<Remedy>) -> fmt::Result {
-    match (limit, remedy) {
-        (Some(limit), _) => write!(f, "; {}", Raise(limit)),
-        (_, Some(Remedy::NameFormat)) => f.write_str(" with --format"),
-        (_, Some(Remedy::AllowFolder)) => f.write_str("; --allow-folder permits that"),
-        _ => Ok(()),
+        if let ErrorKind::Limit(limit) = error.kind() {
+            return write!(f, "; {}", Raise(limit));
+        }
+        f.write_str(match error.remedy() {
+            Some(Remedy::NameFormat) => " with --format",
+            Some(Remedy::AllowFolder) => "; --allow-folder permits that",
+            Some(Remedy::AllowLoss) => "; --allow-loss accepts that",
+            Some(Remedy::LeaveOut) => "; leave it out with --drop-optimizer or --exclude",
+            Some(Remedy::RewriteData) => ", or give --rewrite-data",
+            _ => "",
+        })
     }
 }
 

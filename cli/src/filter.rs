@@ -1,6 +1,6 @@
 //! The flags that choose the tensors that a command works on.
 
-use tensorwire_tools::Filter;
+use tensorwire::jobs::Filter;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

@@ -1,4 +1,4 @@
-//! The `tensorwire` command: arguments and presentation. `tensorwire-tools` does the work.
+//! The `tensorwire` command: arguments and presentation. `tensorwire::jobs` does the work.
 
 mod commands;
 mod error;
@@ -56,7 +56,12 @@ enum Answer {
 /// Runs a command line, which starts with the program's name, and returns the exit status.
 ///
 /// It takes over the process: it handles signals, and exits on a bad command line.
-pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// # Safety
+///
+/// If the arguments include `--mmap`, as [`tensorwire::Model::map`] for the files that they name.
+#[expect(unsafe_code)]
+pub unsafe fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let result = match Command::parse_from(arguments) {
         Command::Ls(args) => ls::run(&args),
         Command::Show(args) => show::run(&args),

@@ -3,5 +3,7 @@
 use std::{env, process::ExitCode};
 
 fn main() -> ExitCode {
-    tensorwire_cli::run(env::args_os()).into()
+    // SAFETY: a user who gives `--mmap` promises that the files do not change.
+    #[expect(unsafe_code)]
+    unsafe { tensorwire_cli::run(env::args_os()) }.into()
 }

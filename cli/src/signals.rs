@@ -17,7 +17,7 @@ const CANCELLING: &[c_int] = &[SIGINT, SIGTERM];
 
 /// Runs `write`. If a signal stops it, the process dies of that signal once it has cleaned up.
 /// One that comes too late to stop it is dropped, since the command has then succeeded.
-pub fn cancelling<T>(write: impl FnOnce(&Bar) -> tensorwire_tools::Result<T>) -> Result<T> {
+pub fn cancelling<T>(write: impl FnOnce(&Bar) -> tensorwire::Result<T>) -> Result<T> {
     let signal = Arc::new(AtomicUsize::new(0));
     for &number in CANCELLING.iter().filter(|&&number| !is_ignored(number)) {
         flag::register_usize(number, signal.clone(), number as usize)?;

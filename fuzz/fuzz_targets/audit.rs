@@ -2,8 +2,8 @@
 
 #![no_main]
 
+use tensorwire::jobs::audit::{Kind, audit, unused_bytes};
 use tensorwire::{Format, Options};
-use tensorwire_tools::audit::{Kind, audit, unused_bytes};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for format in [Format::Onnx, Format::TfGraph, Format::TfSavedModel, Format::TfCheckpoint] {

@@ -50,6 +50,12 @@ pub enum Remedy {
     NameFormat,
     /// Allow the folder that a link leads to, with `Options::allow_folder`.
     AllowFolder,
+    /// Accept that tensors or values are lost, with the call's `allow_loss`.
+    AllowLoss,
+    /// Leave out the tensor, with a filter.
+    LeaveOut,
+    /// Rewrite an aligned model's external data too.
+    RewriteData,
 }
 
 /// Why something could not be read or written, and where.
@@ -62,6 +68,8 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     remedy: Option<Remedy>,
+    /// Whether a file that the model needs is gone.
+    is_lost_file: bool,
     message: String,
     position: Position,
     field: Option<&'static str>,
@@ -105,6 +113,12 @@ impl Error {
         self.0.remedy
     }
 
+    /// Whether it shows that the input is damaged: malformed, with a wrong checksum, or without a
+    /// file that it needs. After any other error the input may still be sound.
+    pub fn is_damage(&self) -> bool {
+        self.0.is_lost_file || matches!(self.kind(), ErrorKind::Malformed | ErrorKind::Checksum)
+    }
+
     /// The position of the fault, in bytes from the start of the file or slice.
     pub fn offset(&self) -> Option<u64> {
         match self.0.position {
@@ -140,6 +154,7 @@ impl Error {
         Self(Box::new(Details {
             kind,
             remedy: None,
+            is_lost_file: false,
             message: alloc::fmt::format(message),
             position: Position::Unknown,
             field: None,
@@ -153,15 +168,26 @@ impl Error {
     }
 
     /// An I/O failure. `action` is a verb phrase: "open the file".
+    ///
+    /// An error of this crate that a reader or a store has passed on comes out as it went in.
     #[cfg(feature = "std")]
     #[cold]
     pub(crate) fn io(action: &str, source: io::Error) -> Self {
-        let mut error = error!(Io, "cannot {action}: {source}");
-        error.0.source = Some(Arc::new(source));
-        error
+        source.downcast().unwrap_or_else(|source| {
+            let mut error = error!(Io, "cannot {action}: {source}");
+            error.0.source = Some(Arc::new(source));
+            error
+        })
     }
 
+    /// Marks the absence of a file as damage, since the model needs that file.
     #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn of_needed_file(mut self) -> Self {
+        self.0.is_lost_file = self.is_not_found();
+        self
+    }
+
     #[cold]
     pub(crate) fn with_remedy(mut self, remedy: Remedy) -> Self {
         self.0.remedy = Some(remedy);
@@ -182,6 +208,14 @@ impl Error {
     #[cfg(feature = "std")]
     pub(crate) fn is_not_found(&self) -> bool {
         self.io_kind() == Some(io::ErrorKind::NotFound)
+    }
+
+    /// Whether a store has failed, and not just answered that a file is not to be had. Where it
+    /// may not be listed, S3 refuses access to what is not there.
+    #[cfg(feature = "std")]
+    pub(crate) fn is_store_failure(&self) -> bool {
+        use io::ErrorKind::{NotFound, PermissionDenied, Unsupported};
+        !matches!(self.io_kind(), Some(NotFound | PermissionDenied | Unsupported))
     }
 
     #[cfg(feature = "std")]

@@ -1,4 +1,4 @@
-//! What every layer needs: errors, limits, the memory budget and safe text.
+//! What every layer needs: errors, limits, the memory budget, progress and safe text.
 
 #[cfg(feature = "std")]
 pub(crate) mod budget;
@@ -6,4 +6,8 @@ pub(crate) mod error;
 pub mod escape;
 pub(crate) mod limits;
 #[cfg(feature = "std")]
-pub(crate) mod similar;
+pub(crate) mod names;
+#[cfg(feature = "std")]
+pub(crate) mod progress;
+#[cfg(feature = "std")]
+pub mod text;

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use super::index::{Index, Numbered};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
-use crate::io::{Access, Extent, FileId, Files, Source};
+use crate::io::{Extent, FileId, Files, Source};
 use crate::proto::{FileBytes, Outline};
 
 pub(crate) struct Backing {
@@ -29,7 +29,7 @@ pub(crate) enum Purpose {
 
 impl Backing {
     pub(crate) fn root(&self) -> &dyn Source {
-        self.files.root()
+        &**self.files.root()
     }
 
     /// The root file or its outline. Empty if it is neither in memory nor one message.
@@ -45,18 +45,16 @@ impl Backing {
         if extent.len == 0 {
             return Ok(Some(&[]));
         }
-        if extent.file == FileId::ROOT {
-            return Ok(self.structure().get(extent.range()));
+        if extent.file == FileId::ROOT
+            && let Some(bytes) = self.structure().get(extent.range())
+        {
+            return Ok(Some(bytes));
         }
-        let file = match (purpose, self.files.access()) {
-            (Purpose::Borrow, Access::Map(_) | Access::Whole) => {
-                &**self.files.whole(extent.file)?
-            }
-            (Purpose::Borrow, Access::Ranges) | (Purpose::Copy, _) => {
-                self.files.source(extent.file)?
-            }
+        let file = match purpose {
+            Purpose::Borrow => self.files.lend(extent.file)?,
+            Purpose::Copy => self.files.source(extent.file)?.in_memory(),
         };
-        Ok(file.in_memory().and_then(|bytes| crate::io::slice(bytes, extent.range())))
+        Ok(file.and_then(|bytes| crate::io::slice(bytes, extent.range())))
     }
 
     pub(crate) fn passed(&self, tensor: Numbered<'_>) -> &AtomicBool {

@@ -2,12 +2,12 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use super::index::{Numbered, Plan, Record};
+use super::index::{Numbered, Plan, Row};
+use super::read::buffers;
 use super::{Assembler, Backing, Buffers, Checks, Purpose};
 use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
-use crate::io::Access;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, element_count};
 
 /// One tensor of a [`Model`], not yet read.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl<'m> Entry<'m> {
     }
 
     #[inline]
-    fn record(&self) -> &'m Record {
+    fn record(&self) -> &'m Row {
         self.numbered().record
     }
 
@@ -70,6 +70,18 @@ impl<'m> Entry<'m> {
         self.backing().index.shape(self.record())
     }
 
+    /// The number of elements. A few bytes can declare any number, so call
+    /// [`Model::check_work`] before you allocate for a stranger's.
+    #[inline]
+    pub fn len(&self) -> u64 {
+        element_count(self.shape())
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     /// The innermost subgraph, function or meta graph that holds the tensor. Empty at the top level.
     pub fn scope(&self) -> &'m str {
         self.backing().index.scope(self.record())
@@ -98,7 +110,7 @@ impl<'m> Entry<'m> {
 
     /// Whether a table lists this entry, rather than a message of a graph.
     pub(crate) fn is_in_checkpoint(&self) -> bool {
-        self.record().message == Record::NO_MESSAGE
+        self.record().message == Row::NO_MESSAGE
     }
 
     /// The tensor, whose values stay in the model's files.
@@ -110,34 +122,33 @@ impl<'m> Entry<'m> {
     /// # Errors
     ///
     /// If the entry is damaged, or its shard or external file is missing, too short or outside the
-    /// allowed folders. With [`Options::checksums`](crate::Options::checksums), also if its
-    /// checksum is wrong.
+    /// allowed folders, or its [checksum](crate::Options::checksums) is wrong.
     #[inline(always)]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
         // Most tensors are one run, and it is put together in the caller's registers.
-        match (&self.record().plan, self.backing().files.access()) {
-            (Plan::Run(run), Access::Map(_) | Access::Whole) => {
-                let assembler = self.assembler(Buffers::NOTHING, Purpose::Borrow);
-                assembler.run(self.numbered(), run).map_err(|e| self.locate(e))
-            }
-            _ => Tensor::out_of_line(|| self.any_tensor()),
+        if let Plan::Run(run) = &self.record().plan
+            && run.extent().len > 0
+            && let Ok(Some(found)) =
+                self.assembler(Buffers::NOTHING, Purpose::Borrow).in_memory(run.extent())
+        {
+            let assembler = self.assembler(Buffers::NOTHING, Purpose::Borrow);
+            return assembler.run(self.numbered(), run, found).map_err(|e| self.locate(e));
         }
+        Tensor::out_of_line(|| self.any_tensor().map_err(|e| self.locate(e)))
     }
 
     fn any_tensor(&self) -> Result<Tensor<'m>> {
-        let is_packed = matches!(self.record().plan, Plan::Packed(_));
-        match self.backing().files.access() {
-            Access::Map(_) | Access::Whole if !is_packed => {
-                self.assembler(Buffers::NOTHING, Purpose::Borrow).tensor(self.numbered())
-            }
-            Access::Map(_) | Access::Whole | Access::Ranges => {
-                self.catalog.lent.of(self).and_then(|buffers| {
-                    let checked = self.assembler(buffers, Purpose::Borrow);
-                    Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
-                })
-            }
+        if self.is_in_memory()? {
+            return self.assembler(Buffers::NOTHING, Purpose::Borrow).tensor(self.numbered());
         }
-        .map_err(|e| self.locate(e))
+        let checked = self.assembler(self.catalog.lent.of(self)?, Purpose::Borrow);
+        Assembler { checks: Checks::Sizes, ..checked }.tensor(self.numbered())
+    }
+
+    /// Whether the tensor can be lent without reading or unpacking its bytes.
+    pub(crate) fn is_in_memory(&self) -> Result<bool> {
+        let missing = buffers::missing(self.backing(), self.numbered(), None, Purpose::Borrow)?;
+        Ok(missing.is_empty() && !matches!(self.record().plan, Plan::Packed(_)))
     }
 
     /// Calls `read` with the tensor once its checksum has passed, whatever the options say.

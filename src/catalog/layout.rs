@@ -6,7 +6,7 @@ use super::index::{Checksum, Numbered, Packed, Plan};
 use super::{Assembler, Buffers, Checks, Entry, Purpose, named};
 use crate::base::error::Result;
 use crate::io::{Extent, FileId};
-use crate::tensor::{ByteOrder, Packing, Region, Storage, covered};
+use crate::tensor::{ByteOrder, Packing, Region, Storage, covered, element_count};
 
 /// How and where the values of an [`Entry`] are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,7 +97,7 @@ impl<'m> Entry<'m> {
     pub(crate) fn footprint(&self, tensor: Numbered<'m>) -> Result<Footprint> {
         let (backing, record) = (self.backing(), tensor.record);
         let (index, shape) = (&backing.index, backing.index.shape(record));
-        let len = shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size));
+        let len = element_count(shape);
         let size = record.dtype.size().map_or(PER_STRING, |size| size as u64);
         match record.plan {
             Plan::Run(run) => {
@@ -168,12 +168,13 @@ impl<'m> Entry<'m> {
                 } else if regions.is_empty() && record.dtype.size().is_some() {
                     sum.storage = Storage::Contiguous;
                 }
-                Ok(Footprint { coverage, ..sum })
+                let gaps = coverage.map_or(0, |stored| (len - stored).saturating_mul(size));
+                Ok(Footprint { coverage, expansion: sum.expansion.saturating_add(gaps), ..sum })
             }
             Plan::Sparse { parts } => {
                 let [values, indices] = index.sparse_parts(parts);
                 let [stored, numbers] =
-                    [values, indices].map(|part| Region::whole(index.shape(part.record)).len());
+                    [values, indices].map(|part| element_count(index.shape(part.record)));
                 let sum = self.footprint(values)?.and(self.footprint(indices)?);
                 Ok(Footprint {
                     storage: Storage::Sparse,

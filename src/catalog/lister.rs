@@ -78,13 +78,13 @@ impl<'a> Lister<'a> {
     pub(crate) fn file(&mut self, name: PathBuf) -> Result<FileId> {
         match self.files.id(&name) {
             Some(id) => Ok(id),
-            None => self.charge_for(&name).map(|()| self.files.add(name)),
+            None => self.charge_for(&name).map(|()| self.files.add(name, None)),
         }
     }
 
     /// As [`Self::file`], for one that the format has opened to see whether it is there.
     pub(crate) fn opened_file(&mut self, name: &Path, source: Arc<dyn Source>) -> Result<FileId> {
-        self.charge_for(name).map(|()| self.files.add_opened(name.into(), source))
+        self.charge_for(name).map(|()| self.files.add(name.into(), Some(source)))
     }
 
     /// Notes what the model says that a whole file hashes to.

@@ -33,6 +33,10 @@ pub enum MissingKind {
 }
 
 impl MissingKind {
+    /// What a model can lack and still give all the values that it claims to hold.
+    pub(crate) const HARMLESS: &[Self] =
+        &[Self::LostAsset, Self::SeparateVariables, Self::LostNames];
+
     /// A name in snake case, such as `lost_variables`.
     pub const fn name(self) -> &'static str {
         match self {

@@ -25,8 +25,9 @@ pub use self::missing::{Missing, MissingKind};
 pub(crate) use self::names::HumanNames;
 pub(crate) use self::probe::{Claim, Probe, RootFields, Unread};
 pub use self::ranges::StoredRange;
+pub use self::read::PartialSum;
 use self::read::lent::LentBuffers;
-pub(crate) use self::read::{Assembler, Buffers, Checks};
+pub(crate) use self::read::{Assembler, Buffers, Checks, PartialSums};
 use crate::base::error::Error;
 use crate::base::limits::Limits;
 use crate::io::{FileId, Files, Source};
@@ -94,7 +95,7 @@ impl Catalog {
     }
 
     pub(crate) fn root(&self) -> &dyn Source {
-        self.files().root()
+        self.backing.root()
     }
 
     /// The root file, unless the model is just bytes.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::Entry;
 use crate::base::error::{Error, Excerpt, Result, error};
-use crate::base::similar;
+use crate::base::names;
 use crate::catalog::Catalog;
 
 /// By the position of the entry.
@@ -111,7 +111,7 @@ impl Catalog {
     fn not_found(&self, name: &str) -> Error {
         let names = self.entries().flat_map(|entry| [Some(entry.short_name()), entry.human_name()]);
         let wanted = self.container.short_name(name).unwrap_or(name);
-        similar::not_found(names.flatten(), wanted)
+        names::not_found(names.flatten(), wanted)
     }
 
     fn about<T>(&self, name: &str, result: Result<T>) -> Result<T> {

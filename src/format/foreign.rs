@@ -2,7 +2,8 @@
 
 use super::{onnx, tf};
 use crate::base::error::{Error, Result, error};
-use crate::io::{LFS_POINTER, LFS_POINTER_IS, Source, read_range};
+use crate::io::siblings::{LFS_POINTER, LFS_POINTER_IS};
+use crate::io::{Source, read_range};
 
 /// How much of each end of a file tells what it is.
 pub(crate) const END_LEN: usize = 1024;
@@ -10,6 +11,16 @@ pub(crate) const END_LEN: usize = 1024;
 /// Where a signature is, the signature, and what a file that has it is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, LFS_POINTER, LFS_POINTER_IS),
+    #[cfg(not(feature = "archives"))]
+    (
+        0,
+        b"PK\x03\x04",
+        "a zip archive (or a .keras or PyTorch file); archives need the feature `archives`",
+    ),
+    #[cfg(not(feature = "archives"))]
+    (0, b"\x1f\x8b", "compressed with gzip, which needs the feature `archives`"),
+    #[cfg(not(feature = "archives"))]
+    (257, b"ustar", "a tar archive, which needs the feature `archives`"),
     (0, b"PK\x03\x04", "a zip archive (or a .keras or PyTorch file); unpack it if it has a model"),
     (0, b"PK\x05\x06", "an empty zip archive"),
     (0, b"\x1f\x8b", "compressed with gzip; decompress it first"),
@@ -39,7 +50,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
 /// Refuses a file that is recognisably something else than a model.
 pub(crate) fn refuse(source: &dyn Source) -> Result<()> {
     let (len, ends) = (source.size(), source.size().min(END_LEN as u64));
-    let (head, tail) = (read_range(source, 0..ends)?, read_range(source, len - ends..len)?);
+    let (head, tail) = (crate::io::head(source, ends)?, read_range(source, len - ends..len)?);
     identify(&head, &tail, len).map_or(Ok(()), Err)
 }
 

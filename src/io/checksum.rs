@@ -17,11 +17,6 @@ impl Crc {
         self.0 = crc32c::crc32c_append(self.0, bytes);
     }
 
-    /// The sum of these bytes followed by `len` others, whose own sum is `next`.
-    pub(crate) fn then(self, next: Self, len: usize) -> Self {
-        Self(crc32c::crc32c_combine(self.0, next.0, len))
-    }
-
     /// The value as it is stored. Masking keeps the CRC of data that holds CRCs meaningful.
     pub(crate) fn masked(self) -> u32 {
         self.0.rotate_right(15).wrapping_add(0xa282_ead8)
@@ -52,6 +47,26 @@ impl StoredSum {
         SumCheck { stored: self, so_far: 0 }
     }
 
+    /// Begins the sum of one piece of the bytes, in which all others count as zeros.
+    pub(crate) fn begin_piece(self) -> SumCheck {
+        SumCheck { stored: self, so_far: !0 }
+    }
+
+    /// The product of two polynomials, modulo this CRC's own. The highest bit is x^0.
+    fn multiply(self, a: u32, mut b: u32) -> u32 {
+        let polynomial = match self {
+            Self::Masked(_) => 0x82f6_3b78,
+            #[cfg(feature = "numpy")]
+            Self::Zip(_) => 0xedb8_8320,
+        };
+        let mut product = 0;
+        for bit in (0..32).rev() {
+            product ^= b * (a >> bit & 1);
+            b = (b >> 1) ^ (polynomial * (b & 1));
+        }
+        product
+    }
+
     pub(crate) fn check(self, bytes: &[u8]) -> Result<()> {
         let mut check = self.begin();
         check.update(bytes);
@@ -70,6 +85,27 @@ impl SumCheck {
                 crc.finalize()
             }
         };
+    }
+
+    /// Sums `len` zeros, in logarithmic time: each multiplies the CRC's register by x^8.
+    pub(crate) fn skip(&mut self, mut len: u64) {
+        let mut power = 1 << (31 - 8);
+        while len > 0 && self.piece() != 0 {
+            if len & 1 == 1 {
+                self.so_far = !self.stored.multiply(self.piece(), power);
+            }
+            (power, len) = (self.stored.multiply(power, power), len >> 1);
+        }
+    }
+
+    /// The sum of [a piece](StoredSum::begin_piece). A CRC is linear, so pieces join by XOR.
+    pub(crate) fn piece(&self) -> u32 {
+        !self.so_far
+    }
+
+    /// Adds pieces whose bytes have been [skipped](Self::skip).
+    pub(crate) fn join(&mut self, pieces: u32) {
+        self.so_far ^= pieces;
     }
 
     pub(crate) fn finish(self) -> Result<()> {

@@ -3,17 +3,30 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::{MayMap, Memory, Source, read_range};
 use crate::base::error::{Error, Result, error};
 
+/// Whether files on disk are brought into memory whole, and how.
+#[derive(Clone, Copy)]
+pub(crate) enum Access {
+    /// Never: only the ranges that are asked for are read.
+    Ranges,
+    /// By reading them.
+    Read,
+    Map(MayMap),
+    /// By mapping them, but for views alone. Copies are read by range, and so never raise a signal.
+    MapViews(MayMap),
+}
+
 /// An open, regular file.
 pub(crate) struct Opened {
     pub file: File,
-    pub metadata: Metadata,
+    metadata: Metadata,
     path: PathBuf,
 }
 
@@ -35,11 +48,21 @@ impl Opened {
         Ok(Self { file, metadata, path: std::path::absolute(path).map_err(failed)? })
     }
 
-    /// The contents: mapped if that is promised to be sound, else read into memory.
-    pub(crate) fn contents(&self, may_map: Option<MayMap>) -> Result<Arc<dyn Source>> {
-        Ok(match may_map {
+    fn confirm_unchanged(&self) -> io::Result<()> {
+        // `cp` overwrites a file in place, which a handle does not guard against.
+        let now = self.file.metadata()?;
+        let is_same =
+            (now.len(), now.modified().ok()) == (self.size(), self.metadata.modified().ok());
+        if is_same { Ok(()) } else { Err(changed()) }
+    }
+
+    /// The whole file in memory.
+    pub(crate) fn contents(&self, access: Access) -> Result<Arc<dyn Source>> {
+        Ok(match access {
             // An empty file cannot be mapped.
-            Some(may_map) if self.size() > 0 => Arc::new(Memory(may_map.map(&self.file)?)),
+            Access::Map(may_map) | Access::MapViews(may_map) if self.size() > 0 => {
+                Arc::new(Memory(may_map.map(&self.file, self.size())?))
+            }
             _ => Arc::new(read_range(self, 0..self.size())?.into_owned()),
         })
     }
@@ -57,12 +80,7 @@ impl Source for Opened {
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let len = read_at(&self.file, buffer, offset)?;
-        // `cp` overwrites a file in place, which a handle does not guard against.
-        let now = self.file.metadata()?;
-        if (now.len(), now.modified().ok()) != (self.size(), self.metadata.modified().ok()) {
-            return Err(changed());
-        }
-        Ok(len)
+        self.confirm_unchanged().map(|()| len)
     }
 }
 
@@ -99,11 +117,11 @@ pub(super) struct Stamp {
     len: u64,
     modified: Option<SystemTime>,
     /// The device, the inode, and when the inode last changed, which no program can set.
-    inode: Option<(u64, u64, i64, i64)>,
+    pub inode: Option<(u64, u64, i64, i64)>,
 }
 
 impl Stamp {
-    pub(super) fn of(file: &Metadata) -> Self {
+    pub(super) fn of(Opened { metadata: file, .. }: &Opened) -> Self {
         #[cfg(unix)]
         let inode = {
             use std::os::unix::fs::MetadataExt;
@@ -113,14 +131,6 @@ impl Stamp {
         let inode = None;
         Self { len: file.len(), modified: file.modified().ok(), inode }
     }
-
-    /// Refuses any other file than the one that was stamped.
-    pub(super) fn confirm(self, opened: &Opened) -> Result<()> {
-        if self != Self::of(&opened.metadata) {
-            return Err(Error::io("open the file", changed()));
-        }
-        Ok(())
-    }
 }
 
 fn changed() -> io::Error {
@@ -128,58 +138,72 @@ fn changed() -> io::Error {
 }
 
 /// The files that all models together hold open. macOS allows a process 256 by default.
-const MOST_HELD: usize = 128;
-static HELD: AtomicUsize = AtomicUsize::new(0);
+const MOST_HANDLES: usize = 128;
+static HANDLES: AtomicUsize = AtomicUsize::new(0);
 
 /// One particular file, whatever becomes of its name.
 ///
-/// It is held open while few others are. Otherwise each read opens it again, and fails unless it
-/// finds the same file.
-pub(crate) struct Pinned {
+/// Without a handle, each read opens it again, and fails unless it finds the same file.
+pub(crate) struct PinnedFile {
     path: PathBuf,
     stamp: Stamp,
-    held: Option<Opened>,
+    handle: Option<Opened>,
+    access: Access,
+    whole: OnceLock<Result<Arc<dyn Source>>>,
 }
 
-impl Pinned {
-    pub(crate) fn new(opened: Opened) -> Self {
-        let add_one = |held| (held < MOST_HELD).then_some(held + 1);
-        let has_room = HELD.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add_one).is_ok();
-        let mut pinned = Self::closed(&opened);
-        pinned.held = has_room.then_some(opened);
-        pinned
+impl PinnedFile {
+    /// With `keep_open` it keeps the handle, unless too many files are open already.
+    pub(crate) fn new(opened: Opened, access: Access, keep_open: bool) -> Self {
+        let add_one = |count| (count < MOST_HANDLES).then_some(count + 1);
+        let keeps = keep_open && HANDLES.fetch_update(Relaxed, Relaxed, add_one).is_ok();
+        let (path, stamp) = (opened.path.clone(), Stamp::of(&opened));
+        Self { path, stamp, handle: keeps.then_some(opened), access, whole: OnceLock::new() }
     }
 
-    pub(super) fn closed(opened: &Opened) -> Self {
-        Self { path: opened.path.clone(), stamp: Stamp::of(&opened.metadata), held: None }
-    }
-
-    /// What is equal for two names of one file, where the system tells.
-    pub(super) fn identity(&self) -> Option<Stamp> {
-        self.stamp.inode.map(|_| self.stamp)
-    }
-
-    pub(super) fn with_file<R>(&self, work: impl FnOnce(&Opened) -> R) -> Result<R> {
-        if let Some(opened) = &self.held {
-            return Ok(work(opened));
+    fn with_file<R>(&self, work: impl FnOnce(&Opened) -> io::Result<R>) -> io::Result<R> {
+        if let Some(opened) = &self.handle {
+            return work(opened);
         }
-        let opened = Opened::new(&self.path)?;
-        self.stamp.confirm(&opened).map(|()| work(&opened))
+        // An error with no kind cannot be taken for a file that was missing all along.
+        let opened =
+            Opened::new(&self.path).map_err(|error| io::Error::other(error.to_string()))?;
+        if Stamp::of(&opened) == self.stamp { work(&opened) } else { Err(changed()) }
     }
 }
 
-impl Drop for Pinned {
+impl Drop for PinnedFile {
     fn drop(&mut self) {
-        HELD.fetch_sub(self.held.is_some().into(), Ordering::Relaxed);
+        HANDLES.fetch_sub(self.handle.is_some().into(), Relaxed);
     }
 }
 
-impl Source for Pinned {
+impl Source for PinnedFile {
     fn size(&self) -> u64 {
         self.stamp.len
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.with_file(|opened| opened.read_at(buffer, offset)).map_err(io::Error::other)?
+        self.with_file(|opened| opened.read_at(buffer, offset))
+    }
+
+    fn in_memory(&self) -> Option<&[u8]> {
+        let whole = self.whole.get().filter(|_| !matches!(self.access, Access::MapViews(_)));
+        whole?.as_ref().ok()?.in_memory()
+    }
+
+    fn lend(&self) -> io::Result<Option<&[u8]>> {
+        if let Access::Ranges = self.access {
+            return Ok(None);
+        }
+        let whole = self.whole.get_or_init(|| {
+            let contents =
+                self.with_file(|it| it.confirm_unchanged().map(|()| it.contents(self.access)));
+            contents.map_err(|cause| Error::io("read the file", cause))?
+        });
+        whole
+            .as_ref()
+            .map(|whole| whole.in_memory())
+            .map_err(|error| io::Error::other(error.clone()))
     }
 }

@@ -1,10 +1,11 @@
 //! Keeps the files that a stranger's model names inside its folder.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use super::disk::Opened;
-use super::hub;
+use super::disk::{Access, Opened, PinnedFile, Stamp};
+use super::{Source, hub};
 use crate::base::error::{Error, Remedy, Result, error};
 
 /// The folders that a model's other files must lie in.
@@ -14,16 +15,20 @@ pub(crate) struct Folder {
     also_allowed: Vec<PathBuf>,
     /// The folder of the root file and that of its target, resolved.
     own: OnceLock<Vec<PathBuf>>,
+    access: Access,
+    /// Links give one file many names, which must not multiply its memory.
+    opened: Mutex<HashMap<Stamp, Weak<dyn Source>>>,
 }
 
 impl Folder {
     /// All paths are absolute, so that changing the working directory changes nothing.
-    pub(crate) fn of(root: &Path, also_allowed: &[PathBuf]) -> Result<Self> {
+    pub(crate) fn of(root: &Path, also_allowed: &[PathBuf], access: Access) -> Result<Self> {
         let absolute = |path: &Path| {
             std::path::absolute(path).map_err(|e| Error::io("make the path absolute", e))
         };
         let also_allowed = also_allowed.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
-        Ok(Self { root: absolute(root)?, also_allowed, own: OnceLock::new() })
+        let (own, opened) = Default::default();
+        Ok(Self { root: absolute(root)?, also_allowed, own, access, opened })
     }
 
     /// The path of a file that the model names.
@@ -32,7 +37,23 @@ impl Folder {
     }
 
     /// Opens a file that the model names, unless links lead out of the allowed folders.
-    pub(crate) fn open(&self, name: &Path) -> Result<Opened> {
+    pub(super) fn open(&self, name: &Path, keep_open: bool) -> Result<Arc<dyn Source>> {
+        let file = self.open_inside(name)?;
+        let (stamp, mut opened) =
+            (Stamp::of(&file), self.opened.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(known) = stamp.inode.and_then(|_| opened.get(&stamp)?.upgrade()) {
+            return Ok(known);
+        }
+        // A mapping pins a file without using up a handle.
+        let is_mapped = keep_open && matches!(self.access, Access::Map(_));
+        let mapping = is_mapped.then(|| file.contents(self.access).ok()).flatten();
+        let source =
+            mapping.unwrap_or_else(|| Arc::new(PinnedFile::new(file, self.access, keep_open)));
+        opened.insert(stamp, Arc::downgrade(&source));
+        Ok(source)
+    }
+
+    fn open_inside(&self, name: &Path) -> Result<Opened> {
         let resolved = self.join(name).canonicalize().map_err(|e| Error::io("open the file", e))?;
         self.check_inside(&resolved)?;
         let opened = Opened::new(&resolved)?;
@@ -40,7 +61,7 @@ impl Folder {
         #[cfg(target_os = "linux")]
         {
             let handle = std::os::fd::AsRawFd::as_raw_fd(&opened.file);
-            if let Ok(actual) = std::fs::read_link(std::format!("/proc/self/fd/{handle}")) {
+            if let Ok(actual) = std::fs::read_link(format!("/proc/self/fd/{handle}")) {
                 self.check_inside(&actual)?;
             }
         }

@@ -2,35 +2,28 @@
 
 use std::fs::File;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
+use super::no_memory;
 use crate::base::error::{Error, Result};
 
 /// A promise that files do not change while they are mapped.
 #[derive(Clone, Copy)]
-pub(crate) struct MayMap {
-    #[cfg_attr(not(unix), expect(dead_code))]
-    read_ahead: bool,
-}
+pub(crate) struct MayMap(());
 
 impl MayMap {
     /// # Safety
     ///
     /// No file that is mapped with this may be written or truncated while the mapping lives.
     #[expect(unsafe_code)]
-    pub(crate) unsafe fn promise(read_ahead: bool) -> Self {
-        Self { read_ahead }
+    pub(crate) unsafe fn promise() -> Self {
+        Self(())
     }
 
-    pub(super) fn map(self, file: &File) -> Result<Mmap> {
+    pub(super) fn map(self, file: &File, len: u64) -> Result<Mmap> {
+        let len = len.try_into().map_err(|_| no_memory(len))?;
         // SAFETY: whoever made `self` has promised that the file does not change.
         #[expect(unsafe_code)]
-        let mapping = unsafe { Mmap::map(file) }.map_err(|e| Error::io("map the file", e))?;
-        #[cfg(unix)]
-        if self.read_ahead {
-            // Advice that is not taken only costs time.
-            _ = mapping.advise(memmap2::Advice::Sequential);
-        }
-        Ok(mapping)
+        unsafe { MmapOptions::new().len(len).map(file) }.map_err(|e| Error::io("map the file", e))
     }
 }

@@ -1,13 +1,26 @@
 //! Bytes by range: from a mapping, a file, memory, or wherever a user has them. Knows no format.
 
+#[cfg(feature = "archives")]
+pub(crate) mod archive;
 mod checksum;
+#[cfg(feature = "archives")]
+pub(crate) mod compression;
 pub(crate) mod disk;
+mod extent;
 mod files;
+#[cfg(feature = "archives")]
+mod flush;
 pub(crate) mod folder;
 mod hub;
+pub(crate) mod input;
 pub(crate) mod listing;
 mod mapping;
+#[cfg(feature = "archives")]
+pub(crate) mod reader;
 pub(crate) mod relative;
+pub(crate) mod siblings;
+#[cfg(feature = "archives")]
+pub(crate) mod spill;
 pub(crate) mod tree;
 mod window;
 
@@ -18,15 +31,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use self::checksum::{Crc, StoredSum, SumCheck};
-pub(crate) use self::files::{
-    Access, Extent, FileId, Files, LFS_POINTER, LFS_POINTER_IS, Siblings,
-};
+pub(crate) use self::extent::{Extent, FileId};
+pub(crate) use self::files::Files;
 pub(crate) use self::mapping::MayMap;
 pub use self::tree::Store;
 pub(crate) use self::window::Window;
 use crate::base::error::{Error, Result, error};
 
-/// One file of a model, wherever it is kept. See [`Options::open_with`](crate::Options::open_with).
+/// One file of a model, wherever it is kept. See [`Input`](crate::Input).
 ///
 /// Its bytes must not change while a model uses it. If they may have, `read_at` should fail.
 ///
@@ -69,6 +81,18 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// The whole file for views to borrow from, if it is in memory or can be brought there, as by
+    /// mapping it. Once it has been lent, it must be lent on every later call.
+    fn lend(&self) -> io::Result<Option<&[u8]>> {
+        Ok(self.in_memory())
+    }
+
+    /// Checks a checksum of the whole file, such as that of a zip archive's member. It is called
+    /// before the first value is read that has no checksum of its own.
+    fn verify(&self) -> io::Result<()> {
+        Ok(())
+    }
+
     /// The size of a read that makes its fixed cost negligible. Small reads that follow each other
     /// grow to this size, and small tensors that lie together are loaded in one.
     fn range_size(&self) -> usize {
@@ -103,8 +127,8 @@ impl Source for Vec<u8> {
 }
 
 macro_rules! forward_source {
-    ($($pointer:ident),*) => {$(
-        impl<S: Source + ?Sized> Source for $pointer<S> {
+    ($($pointer:ty),*) => {$(
+        impl<S: Source + ?Sized> Source for $pointer {
             fn size(&self) -> u64 {
                 S::size(self)
             }
@@ -115,6 +139,14 @@ macro_rules! forward_source {
 
             fn in_memory(&self) -> Option<&[u8]> {
                 S::in_memory(self)
+            }
+
+            fn lend(&self) -> io::Result<Option<&[u8]>> {
+                S::lend(self)
+            }
+
+            fn verify(&self) -> io::Result<()> {
+                S::verify(self)
             }
 
             fn range_size(&self) -> usize {
@@ -131,7 +163,7 @@ macro_rules! forward_source {
         }
     )*};
 }
-forward_source!(Arc, Box);
+forward_source!(Arc<S>, Box<S>, &S);
 
 /// Bytes in memory: a mapping, or whatever a user has.
 pub(crate) struct Memory<B>(pub B);
@@ -178,8 +210,13 @@ pub(crate) fn read_range(source: &dyn Source, range: Range<u64>) -> Result<Cow<'
     read_exact(source, &mut bytes, range.start).map(|()| Cow::Owned(bytes))
 }
 
+/// Up to `len` bytes from the start of `source`.
+pub(crate) fn head(source: &dyn Source, len: u64) -> Result<Cow<'_, [u8]>> {
+    read_range(source, 0..len.min(source.size()))
+}
+
 /// A buffer to read into.
-pub(crate) fn zeroed(len: u64) -> Result<std::vec::Vec<u8>> {
+pub(crate) fn zeroed(len: u64) -> Result<Vec<u8>> {
     let zeroed = usize::try_from(len).ok().map(bytemuck::allocation::try_zeroed_vec);
     zeroed.and_then(Result::ok).ok_or_else(|| no_memory(len))
 }

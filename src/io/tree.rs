@@ -12,7 +12,7 @@ use super::{Source, listing};
 use crate::base::error::{Error, Result};
 
 /// Files in folders that are not on disk: a bucket, say, or an archive.
-/// See [`Options::open_in`](crate::Options::open_in).
+/// See [`Input::store`](crate::Input::store).
 ///
 /// A name is the path that was opened, or is made from it with `/` between its parts. A file may be
 /// asked for more than once, and must be the same each time.
@@ -105,13 +105,11 @@ impl<'s> Tree<'s> {
         })
     }
 
-    /// Asks the store, unless it has failed already. Where it may not be listed, S3 refuses access
-    /// to what is not there.
+    /// Asks the store, unless it has failed already.
     fn note<T>(&self, path: &Path, ask: impl FnOnce() -> Result<T>) -> Result<T> {
-        use io::ErrorKind::{NotFound, PermissionDenied, Unsupported};
         let answer = self.unless_failed(Ok(())).and_then(|()| ask());
         if let Err(error) = &answer
-            && !matches!(error.io_kind(), Some(NotFound | PermissionDenied | Unsupported))
+            && error.is_store_failure()
         {
             self.failure.set(Some(error.clone().in_file(path)));
         }

@@ -1,7 +1,5 @@
 //! A buffer that moves forward over a source, and reads further ahead the less is skipped.
 
-use std::panic::AssertUnwindSafe;
-
 use super::{Source, no_memory, read_exact};
 use crate::base::error::Result;
 
@@ -9,8 +7,7 @@ use crate::base::error::Result;
 const FIRST_READ: usize = 1 << 10;
 
 pub(crate) struct Window<'a> {
-    // A source is only read, so a panic cannot leave it half changed.
-    source: AssertUnwindSafe<&'a dyn Source>,
+    source: &'a dyn Source,
     memory: Option<&'a [u8]>,
     /// Nothing is read from here on.
     end: u64,
@@ -25,7 +22,7 @@ impl<'a> Window<'a> {
     /// A window over the first `end` bytes of `source`, which has that many.
     pub(crate) fn new(source: &'a dyn Source, end: u64) -> Self {
         Self {
-            source: AssertUnwindSafe(source),
+            source,
             memory: source.in_memory().and_then(|all| super::slice(all, 0..end)),
             end,
             buffer: Vec::new(),
@@ -69,7 +66,7 @@ impl<'a> Window<'a> {
         head.copy_from_slice(&at_hand[..head.len()]);
         let offset = offset + head.len() as u64;
         if rest.len() >= self.longest_read || offset + rest.len() as u64 == self.end {
-            return read_exact(*self.source, rest, offset);
+            return read_exact(self.source, rest, offset);
         }
         rest.copy_from_slice(&self.at(offset, rest.len())?[..rest.len()]);
         Ok(())
@@ -109,7 +106,7 @@ impl<'a> Window<'a> {
         self.buffer.try_reserve(len.saturating_sub(old_len)).map_err(|_| no_memory(len as u64))?;
         self.buffer.resize(len, 0);
         self.start = offset;
-        read_exact(*self.source, &mut self.buffer[kept..], offset + kept as u64)
+        read_exact(self.source, &mut self.buffer[kept..], offset + kept as u64)
             .inspect_err(|_| self.buffer.clear())
     }
 }

@@ -2,9 +2,12 @@
 
 use super::Model;
 use crate::base::error::Result;
-use crate::catalog::{Missing, graph::Graph};
-use crate::format::tf::{self, MetaGraphInfo, ModelSpec, schema::predict};
-use crate::format::{Format, onnx::ModelInfo};
+use crate::catalog::graph::Graph;
+use crate::catalog::{Missing, MissingKind};
+use crate::format::Format;
+use crate::format::onnx::ModelInfo;
+use crate::format::tf::schema::predict;
+use crate::format::tf::{self, MetaGraphInfo, ModelSpec};
 
 impl Model {
     /// The nodes of an ONNX model, a GraphDef, a MetaGraphDef or a SavedModel; `None` for a format
@@ -38,6 +41,15 @@ impl Model {
     /// If the graph is damaged or past a limit.
     pub fn missing(&self) -> Result<Vec<Missing>> {
         self.catalog.container.missing(&self.catalog).map_err(|error| self.locate(error))
+    }
+
+    /// As [`missing`](Self::missing), but it is an error unless all is of a `tolerated` kind.
+    pub(crate) fn missing_only(&self, tolerated: &[MissingKind]) -> Result<Vec<Missing>> {
+        let missing = self.missing()?;
+        match missing.iter().find(|missing| !tolerated.contains(&missing.kind())) {
+            Some(refused) => Err(refused.error().clone()),
+            None => Ok(missing),
+        }
     }
 
     /// The producer, opsets, inputs and outputs of an ONNX model; `None` for any other format.

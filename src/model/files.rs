@@ -1,13 +1,13 @@
 //! A model's files as bytes, for tools that look at more than its tensors.
 
 use std::ops::Range;
-use std::path::{Component, Path};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Model;
-use crate::base::error::{Excerpt, Result, error};
+use crate::base::error::Result;
 use crate::catalog::named;
-use crate::io::{Extent, Source, Window};
+use crate::io::{Extent, FileId, Source, Window, relative};
 
 /// The coarsest alignment that writers pad to, which is that of a mapping on Windows.
 const COARSEST_ALIGNMENT: u64 = 64 << 10;
@@ -15,7 +15,7 @@ const COARSEST_ALIGNMENT: u64 = 64 << 10;
 impl Model {
     /// The root file, to be read by range.
     pub fn root_file(&self) -> Arc<dyn Source> {
-        self.catalog.files().shared_root()
+        self.catalog.files().root().clone()
     }
 
     /// Opens a file that lies beside the root file, such as `assets/words.txt`, as a shard would be.
@@ -24,15 +24,31 @@ impl Model {
     ///
     /// If it is missing, is no regular file, or leads out of the allowed folders.
     pub fn open_file(&self, name: &str) -> Result<Arc<dyn Source>> {
-        let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-        if !Path::new(name).components().all(is_plain) {
-            return Err(error!(
-                Forbidden,
-                "\"{}\" is not inside the model's folder",
-                Excerpt(name)
-            ));
-        }
-        self.catalog.files().open(name.as_ref())
+        self.catalog.files().open(relative::contained(name, "the name")?.as_ref())
+    }
+
+    /// Checks each checksum that covers a whole file of the model, as in a zip archive.
+    ///
+    /// # Errors
+    ///
+    /// If one is wrong. A file that is missing or refused is passed over: its entries tell why.
+    pub fn verify_files(&self) -> Result<()> {
+        let files = self.catalog.files();
+        files.ids().try_for_each(|id| match files.source(id) {
+            Err(error) if !error.is_damage() || error.is_not_found() => Ok(()),
+            _ => files.verify(id),
+        })
+    }
+
+    /// Checks any checksum of the root file, before its bytes are handed on.
+    pub(crate) fn check_root(&self) -> Result<()> {
+        if self.catalog.checksums { self.catalog.files().verify(FileId::ROOT) } else { Ok(()) }
+    }
+
+    /// The model's files, and the compressed file that it came out of.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn input_files(&self) -> impl Iterator<Item = &Path> {
+        self.files().chain(named(&self.catalog.files().label))
     }
 
     /// Calls `visit` with each range of the model's files that holds neither a tensor nor the

@@ -1,5 +1,7 @@
 //! Models: a file or a set of files, and the tensors in them.
 
+mod aligned_bytes;
+mod arrays;
 mod describe;
 mod file_checksum;
 mod files;
@@ -7,12 +9,18 @@ mod load;
 mod open;
 mod options;
 mod restore;
+mod root;
 mod selection;
 mod shared;
+mod shorthands;
 mod stream;
+mod tensors;
+#[cfg(feature = "archives")]
+mod unpack;
 mod verify;
 mod weight;
 mod weights;
+mod work;
 mod write;
 
 use std::borrow::Cow;
@@ -20,19 +28,25 @@ use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use self::aligned_bytes::AlignedBytes;
+pub use self::arrays::{Array, Loader, Values};
 pub use self::file_checksum::DeclaredChecksums;
 pub use self::load::Load;
 pub use self::options::Options;
 pub use self::selection::Selection;
 pub use self::shared::SharedTensor;
 pub use self::stream::Stream;
-pub use self::verify::Pass;
+pub use self::tensors::Tensors;
 pub use self::weight::{Quantization, Weight};
 pub use self::weights::Weights;
+pub use self::work::Pass;
+#[cfg(feature = "jobs")]
+pub(crate) use self::{arrays::check_float, root::RootFile};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::catalog::{Catalog, Entries, Entry, named};
 use crate::format::Format;
+use crate::io::input::Input;
 use crate::io::read_range;
 use crate::tensor::Tensor;
 
@@ -51,15 +65,15 @@ use crate::tensor::Tensor;
 /// ```
 pub struct Model {
     format: Format,
-    catalog: Catalog,
+    pub(crate) catalog: Catalog,
+    is_unclosed: bool,
     weights: OnceLock<Result<weights::WeightTable>>,
 }
 
 impl Model {
     /// Opens a model to be read by range: it maps nothing, and reads only what is asked for.
     ///
-    /// `path` is whatever the user has: a file, a checkpoint's prefix, `.index` or shard, or a
-    /// folder with a SavedModel, a `checkpoint` file, or just one model. [`Options`] has more.
+    /// `input` is whatever path the user has, or any other [`Input`]. [`Options`] has the settings.
     ///
     /// A graph is held in memory, without the values of its tensors. If a file is replaced,
     /// deleted or shortened later, reading gives the old values or an error.
@@ -67,8 +81,8 @@ impl Model {
     /// # Errors
     ///
     /// If the file cannot be opened, is no model, is damaged outside a tensor, or is past a limit.
-    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Options::new().open(path)
+    pub fn open(input: impl Into<Input>) -> Result<Self> {
+        Options::new().open(input)
     }
 
     /// As [`Model::open`], but maps the files, so that tensors can be viewed without a copy.
@@ -84,9 +98,9 @@ impl Model {
     ///
     /// As [`Model::open`].
     #[expect(unsafe_code)]
-    pub unsafe fn map(path: impl AsRef<Path>) -> Result<Self> {
+    pub unsafe fn map(input: impl Into<Input>) -> Result<Self> {
         // SAFETY: the caller makes the same promise.
-        unsafe { Options::new().map(path) }
+        unsafe { Options::new().map(input) }
     }
 
     /// Like [`Model::map`], but reads each file into memory, whole, when a tensor first needs it.
@@ -94,8 +108,8 @@ impl Model {
     /// # Errors
     ///
     /// As [`Model::open`].
-    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Options::new().read(path)
+    pub fn read(input: impl Into<Input>) -> Result<Self> {
+        Options::new().read(input)
     }
 
     /// Opens one file that is already in memory, such as a `Vec<u8>` or `include_bytes!`.
@@ -106,7 +120,7 @@ impl Model {
     ///
     /// If the bytes are no model, are damaged outside a tensor, or are past a limit.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
-        Options::new().load(bytes)
+        Self::open(Input::bytes(bytes))
     }
 
     /// The format that was detected or given.
@@ -182,8 +196,9 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If it cannot be read, or has changed.
+    /// If it cannot be read, has changed, or is a zip member with a wrong checksum.
     pub fn read_root(&self) -> Result<Cow<'_, [u8]>> {
+        self.check_root()?;
         read_range(self.catalog.root(), 0..self.catalog.root().size())
             .map_err(|error| self.locate(error))
     }
@@ -196,6 +211,11 @@ impl Model {
     /// The root file and every other that the model names, whether or not it exists.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.catalog.files().paths().filter_map(named)
+    }
+
+    /// Whether it is a compressed TFRecord file whose writer has flushed it but not closed it.
+    pub fn is_unclosed(&self) -> bool {
+        self.is_unclosed
     }
 
     /// The limits that it was opened with.

@@ -1,32 +1,22 @@
 //! Builds the index of a model, with the reader of its format.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::OnceLock;
 
+use super::root::RootFile;
 use super::{Model, Options};
-use crate::base::error::{ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::index::{Builder, Index};
 use crate::catalog::{Backing, Catalog, Lister};
 use crate::format::{Format, detect};
 use crate::io::disk::Opened;
-use crate::io::{Access, Files, Siblings, Source, Window};
+use crate::io::{Files, Source, Window};
 use crate::proto::{FileBytes, Outline};
 
-/// The file that describes a model, and where the others are.
-pub(super) struct Root<'a> {
-    pub source: Arc<dyn Source>,
-    pub path: PathBuf,
-    /// The file that `source` is a mapping of, if it is one.
-    pub mapped: Option<&'a Opened>,
-    pub access: Access,
-    pub siblings: Siblings,
-}
-
-pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
-    let Root { source, path, mapped, access, siblings } = root;
-    let mut files = Files::new(source.clone(), path.clone(), access, siblings);
-    files.label.clone_from(&options.label);
-    let (name, limits) = (Path::new(path.file_name().unwrap_or_default()), options.limits);
+pub(super) fn open(root: RootFile, options: &Options) -> Result<Model> {
+    let (name, limits) = (&root.name().to_owned(), options.limits);
+    let RootFile { source, path, label, siblings, mapped, is_unclosed } = root;
+    let (mut files, mapped) = (Files::new(source.clone(), path.clone(), siblings), mapped.as_ref());
     let mut build = || {
         let format = options.format.map_or_else(|| detect::detect(&*source, name, &limits), Ok)?;
         let listed = list(format, &*source, name, mapped, &mut files, options);
@@ -41,11 +31,11 @@ pub(super) fn open(root: Root<'_>, options: &Options) -> Result<Model> {
         }
         Ok((format, index, outline))
     };
-    let (format, index, outline) =
-        build().map_err(|e: crate::base::error::Error| e.in_file(&path).in_file(&options.label))?;
+    let (format, index, outline) = build().map_err(|e: Error| e.in_file(&path).in_file(&label))?;
+    files.label = label;
     let backing = Backing { files, index, outline, limits, passed: OnceLock::new() };
     let catalog = Catalog::new(backing, format.container(), options.checksums);
-    Ok(Model { format, catalog, weights: OnceLock::new() })
+    Ok(Model { format, catalog, is_unclosed, weights: OnceLock::new() })
 }
 
 fn list(

@@ -1,11 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Selection, Weight};
-use crate::base::error::Result;
-use crate::catalog::{Assembler, Backing, Buffers, Checks, Entry, Purpose};
+use super::{AlignedBytes, Selection, Values};
+use crate::base::error::{Result, error};
+use crate::catalog::{Assembler, Backing, Buffers, Checks, Purpose};
 use crate::io::FileId;
-use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Tensor, prefer_huge_pages};
+use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Storage, Tensor};
 
 /// A tensor that outlives its [`Model`](crate::Model), and is cheap to clone and to send.
 ///
@@ -25,55 +25,53 @@ pub struct SharedTensor {
 enum SharedValues {
     /// The entry's own, with those of its bytes that no file has in memory.
     Stored(Buffers),
-    /// The canonical bytes of a weight that was computed from the entry.
-    Restored(DType, Shape, Vec<u8>),
+    /// The canonical bytes of a part, or of a weight that was computed from the entry.
+    Loaded(DType, Shape, AlignedBytes),
 }
 
-impl Entry<'_> {
+impl Selection<'_> {
     /// The tensor, with no lifetime. It shares the model's index and the files that are mapped or
     /// in memory, so nothing is copied from those; from any other, its own bytes are read now.
+    /// A part, or a weight that is transposed or quantized, is [loaded](Self::load).
     ///
     /// # Errors
     ///
-    /// As [`tensor`](Self::tensor).
+    /// As [`Entry::tensor`](crate::Entry::tensor), or if it is a part of a tensor of strings.
     pub fn shared(&self) -> Result<SharedTensor> {
-        let buffers = Buffers::gather(self.backing(), self.numbered(), None, Purpose::Borrow);
-        let buffers =
-            buffers.and_then(|buffers| self.check(buffers)).map_err(|e| self.locate(e))?;
-        let backing = self.catalog.backing.clone();
-        Ok(SharedTensor {
-            backing,
-            position: self.position(),
-            values: Arc::new(SharedValues::Stored(buffers)),
-        })
-    }
-}
-
-impl Weight<'_> {
-    /// As [`Entry::shared`]. A weight that is transposed or quantized is computed now, and kept.
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::tensor`], for any of its entries.
-    pub fn shared(&self) -> Result<SharedTensor> {
-        let (entry, dtype, selection) = (self.entry(), self.dtype(), Selection::from(*self));
-        if selection.weight.is_none() {
-            return entry.shared();
-        }
-        // The cursor comes first: it refuses a shape that the stored bytes do not justify.
-        let stream = selection.stream()?;
-        let mut cursor = stream.cursor()?;
-        let len = self.len().saturating_mul(dtype.size().unwrap_or(0) as u64);
-        let shape = Dims::from(self.shape()).into_shape().map_err(|e| entry.locate(e))?;
-        let mut bytes = crate::io::zeroed(len).map_err(|e| entry.locate(e))?;
-        prefer_huge_pages(&mut bytes);
-        cursor.read_bytes(&mut bytes)?;
-        let values = Arc::new(SharedValues::Restored(dtype, shape, bytes));
+        let (entry, dtype) = (self.entry, self.dtype());
+        let values = if self.is_whole() && self.computed().is_none() {
+            let buffers = Buffers::gather(entry.backing(), entry.numbered(), None, Purpose::Borrow);
+            buffers.and_then(|buffers| entry.check(buffers)).map(SharedValues::Stored)
+        } else if let Values::Numbers(bytes) = self.load()?.values {
+            Dims::from(self.shape())
+                .into_shape()
+                .map(|shape| SharedValues::Loaded(dtype, shape, bytes))
+        } else {
+            Err(error!(Mismatch, "only all of a tensor of {dtype} can be shared"))
+        };
+        let values = Arc::new(values.map_err(|e| entry.locate(e))?);
         Ok(SharedTensor {
             backing: entry.catalog.backing.clone(),
             position: entry.position(),
             values,
         })
+    }
+
+    /// As [`shared`](Self::shared), whose errors it has, if that gives the stored bytes and they
+    /// are [plain](Tensor::plain_bytes).
+    pub fn shared_if_plain(&self) -> Result<Option<SharedTensor>> {
+        let is_plain =
+            self.layout()?.storage() == Storage::Contiguous && self.dtype().bits() >= Some(8);
+        let shared =
+            (is_plain && self.is_whole() && self.is_as_stored()).then(|| self.entry.shared());
+        Ok(shared.transpose()?.filter(|shared| shared.tensor().plain_bytes().is_some()))
+    }
+
+    /// As [`shared_if_plain`](Self::shared_if_plain), but only if that copies nothing.
+    pub fn view(&self) -> Result<Option<SharedTensor>> {
+        let may_be_view = self.is_whole() && self.is_as_stored();
+        let is_view = may_be_view && self.entry.is_in_memory().map_err(|e| self.entry.locate(e))?;
+        if is_view { self.shared_if_plain() } else { Ok(None) }
     }
 }
 
@@ -93,7 +91,7 @@ impl SharedTensor {
             SharedValues::Stored(buffers) => {
                 assembler(buffers).tensor(tensor).expect("these bytes have made a tensor before")
             }
-            SharedValues::Restored(dtype, shape, bytes) => {
+            SharedValues::Loaded(dtype, shape, bytes) => {
                 let (data, origin) = (
                     Data::Raw(bytes, ByteOrder::Little),
                     assembler(Buffers::NOTHING).origin(FileId::ROOT),

@@ -7,14 +7,11 @@ use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
 use crate::io::FileId;
 use crate::tensor::{Cursor, DType, Strings, wrong_type};
 
-/// The values of an entry or a [`Selection`], ready to be read from front to back, as often as you
-/// like.
+/// The values of a [`Selection`], ready to be read from front to back, as often as you like.
 ///
 /// Numbers come from the file as they are read, in constant memory. Only strings, sparse tensors,
 /// numbers that are scattered over their message, and [unpacked](crate::Storage::Compressed) ones
 /// are held, for as long as the stream lives.
-///
-/// A checksum is checked on the way: its error comes with the last element, read or skipped.
 ///
 /// ```
 /// let model = tensorwire::Model::open("testdata/mlp.onnx")?;
@@ -28,30 +25,56 @@ use crate::tensor::{Cursor, DType, Strings, wrong_type};
 /// ```
 pub struct Stream<'m> {
     selection: Selection<'m>,
-    buffers: Buffers,
+    pub(super) buffers: Buffers,
     checksums: bool,
 }
 
-impl<'m> Entry<'m> {
+impl<'m> Selection<'m> {
     /// Prepares to read the values in pieces. The model keeps none of them.
+    ///
+    /// A checksum that has not passed yet is checked now, in a pass of its own, so that no damaged
+    /// piece is handed out. [`copy_to`](Self::copy_to) reads only once.
     ///
     /// # Errors
     ///
-    /// If what the stream has to hold cannot be read. Other errors of [`tensor`](Self::tensor)
-    /// come from its cursor.
+    /// If a checksum is wrong, or what the stream has to hold cannot be read. Other errors of
+    /// [`Entry::tensor`] come from its cursor.
     pub fn stream(&self) -> Result<Stream<'m>> {
-        Stream::new((*self).into(), self.catalog.checksums)
+        let is_due = |entry: &Entry<'m>| {
+            let assembler = entry.assembler(Buffers::NOTHING, Purpose::Copy);
+            entry.backing().index.leaves(entry.numbered()).any(|it| assembler.due_sum(it).is_some())
+        };
+        for entry in self.entries().filter(is_due) {
+            let summed = if self.computed().is_some() { entry.into() } else { self.clone() };
+            Stream::checking_on_the_way(&summed)?.cursor()?.skip(summed.len())?;
+        }
+        Stream::checking_on_the_way(self)
     }
 }
 
 impl<'m> Stream<'m> {
-    pub(super) fn new(selection: Selection<'m>, checksums: bool) -> Result<Self> {
-        let Selection { entry, weight: None, region } = &selection else {
-            return Ok(Self { buffers: Buffers::default(), selection, checksums });
+    /// The error of a checksum comes with the last element, read or skipped. So the caller must
+    /// hand on nothing before that.
+    pub(crate) fn checking_on_the_way(selection: &Selection<'m>) -> Result<Self> {
+        let (entry, region) = (selection.entry, selection.region());
+        let buffers = match selection.computed() {
+            Some(_) => Buffers::default(),
+            None => {
+                Buffers::gather(entry.backing(), entry.numbered(), Some(&region), Purpose::Copy)
+                    .map_err(|e| entry.locate(e))?
+            }
         };
-        let buffers =
-            Buffers::gather(entry.backing(), entry.numbered(), Some(region), Purpose::Copy);
-        Ok(Self { buffers: buffers.map_err(|e| entry.locate(e))?, selection, checksums })
+        Ok(Self { selection: selection.clone(), buffers, checksums: entry.catalog.checksums })
+    }
+
+    /// Checks checksums on the way even if the model's options say not to, as a job must that
+    /// puts new ones on the values.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn always_checking(selection: &Selection<'m>) -> Result<Self> {
+        if selection.computed().is_some() && !selection.entry.catalog.checksums {
+            selection.entries().try_for_each(|entry| entry.verify().map(drop))?;
+        }
+        Ok(Self { checksums: true, ..Self::checking_on_the_way(selection)? })
     }
 
     /// As [`Tensor::cursor`](crate::Tensor::cursor).
@@ -69,7 +92,7 @@ impl<'m> Stream<'m> {
     ///
     /// If the elements are numbers; otherwise as [`Entry::tensor`].
     pub fn strings(&self) -> Result<Strings<'_>> {
-        let Selection { entry, region, .. } = &self.selection;
+        let (entry, region) = (self.selection.entry, &self.selection.region());
         match entry.dtype().size() {
             None => self.assembler().strings(entry.numbered(), region).map_err(|e| entry.locate(e)),
             Some(_) => Err(self.selection.explain(wrong_type(entry.dtype(), DType::String))),
@@ -83,9 +106,9 @@ impl<'m> Stream<'m> {
     ///
     /// As [`Entry::tensor`].
     pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
-        let Selection { entry, weight: None, region } = &self.selection else { return Ok(None) };
+        let Self { selection: selection @ Selection { entry, .. }, .. } = self;
         let is_sparse = matches!(entry.numbered().record.plan, Plan::Sparse { .. });
-        if !is_sparse || region.shape() != entry.shape() {
+        if !is_sparse || !selection.is_whole() || selection.computed().is_some() {
             return Ok(None);
         }
         let tensor = self.assembler().tensor(entry.numbered()).map_err(|e| entry.locate(e))?;
@@ -101,7 +124,7 @@ impl<'m> Stream<'m> {
 
 impl<'a> Selection<'a> {
     pub(super) fn cursor(&self, assembler: Assembler<'a>) -> Result<Cursor<'a>> {
-        let Self { entry, weight, region } = self;
+        let (entry, weight, region) = (self.entry, self.computed(), &*self.region());
         let (tensor, origin) = (entry.numbered(), assembler.origin(FileId::ROOT));
         if let Some(weight) = weight {
             return weight.reader(region.clone()).map(|all| Cursor::of_numbers(all, origin));

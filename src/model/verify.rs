@@ -1,72 +1,15 @@
-//! Passes over all values of an entry, and the bound on what such passes may cost.
+//! Passes over all values of a tensor, which check it and sum it up.
 
-use super::{Model, Weight};
+use super::{Selection, Stream};
 use crate::base::error::Result;
-use crate::base::limits::Limit;
 use crate::catalog::index::{Numbered, Plan};
 use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
 use crate::tensor::{NonFinite, Region, Statistics, Summary};
 
-/// What a pass over a model does with fills and sparse tensors. See [`Model::check_work`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Pass {
-    /// Reads only what is stored, as [`Entry::verify`] and [`Entry::statistics`] do.
-    Stored,
-    /// Reads every element, as a digest or a conversion does.
-    Expanded,
-}
-
-impl Model {
-    /// Refuses a pass over these entries if it would pass [`Limit::Work`]. Reads no values.
-    ///
-    /// A small file can declare huge fills, or a million entries that share one range. Call this
-    /// before streaming a stranger's tensors. Damaged entries count as nothing.
-    ///
-    /// ```
-    /// use tensorwire::{Model, Pass};
-    ///
-    /// let model = Model::read("testdata/mlp")?;
-    /// model.check_work(model.entries(), Pass::Stored)?;
-    /// for entry in model.entries() {
-    ///     assert_eq!(entry.verify()?.nan(), 0);
-    /// }
-    /// # Ok::<(), tensorwire::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the work is past the limit.
-    pub fn check_work<'m>(
-        &'m self,
-        entries: impl IntoIterator<Item = Entry<'m>>,
-        pass: Pass,
-    ) -> Result<()> {
-        let (mut stored, mut overhead, mut expansion) = (0u64, 0u64, 0u64);
-        for found in entries.into_iter().flat_map(|entry| entry.footprint(entry.numbered())) {
-            stored = stored.saturating_add(found.stored.len);
-            overhead = overhead.saturating_add(found.overhead);
-            expansion = expansion.saturating_add(found.inflation);
-            if pass == Pass::Expanded {
-                expansion = expansion.saturating_add(found.expansion);
-            }
-        }
-        // Bytes that are read once may be as slow to read as they like: that is still linear.
-        let size = self.catalog.files().size_so_far();
-        let (shared, unread) = (stored.saturating_sub(size), size.saturating_sub(stored));
-        let overhead =
-            (u128::from(overhead) * u128::from(shared) / u128::from(stored.max(1))) as u64;
-        let beyond =
-            shared.saturating_add(overhead).saturating_add(expansion).saturating_sub(unread);
-        let what = "reading what the files declare but do not store (fills, shared ranges)";
-        self.limits().check(Limit::Work, beyond, what).map_err(|e| self.locate(e))
-    }
-}
-
-impl Entry<'_> {
-    /// Checks every checksum and range and decodes every stored value, in one pass and constant
-    /// memory, but for what a [`Stream`](crate::Stream) holds. Returns how many values are NaN or
-    /// infinite.
+impl Selection<'_> {
+    /// Checks every checksum of a whole tensor, even with checksums turned off, and every range,
+    /// and decodes every stored value. That takes one pass and constant memory, but for what a
+    /// [`Stream`] holds. Returns how many values are NaN or infinite.
     ///
     /// # Errors
     ///
@@ -84,6 +27,19 @@ impl Entry<'_> {
         self.summarize()
     }
 
+    fn summarize<S: Summary>(&self) -> Result<S> {
+        let (entry, mut summary) = (self.entry, S::default());
+        let is_quantized = self.weight().is_some_and(|weight| weight.quantization().is_some());
+        // The order of the elements makes no difference, so a whole weight is not transposed.
+        if !is_quantized && (self.is_whole() || self.dtype().size().is_none()) {
+            return entry.summarize();
+        }
+        let stream = Stream::checking_on_the_way(self)?;
+        stream.cursor()?.into_numbers()?.summarize(&mut summary).map(|()| summary)
+    }
+}
+
+impl Entry<'_> {
     fn summarize<S: Summary>(&self) -> Result<S> {
         let mut summary = S::default();
         let mut add = |part| self.summarize_part(part, &mut summary);
@@ -111,34 +67,5 @@ impl Entry<'_> {
             return assembler.numbers(part, &whole)?.summarize(summary);
         }
         assembler.tensor(part)?.summarize(summary)
-    }
-}
-
-impl Weight<'_> {
-    /// As [`Entry::verify`].
-    ///
-    /// # Errors
-    ///
-    /// If any of its entries is damaged.
-    pub fn verify(&self) -> Result<NonFinite> {
-        self.summarize()
-    }
-
-    /// As [`Entry::statistics`], of the dequantized values.
-    ///
-    /// # Errors
-    ///
-    /// If any of its entries is damaged.
-    pub fn statistics(&self) -> Result<Statistics> {
-        self.summarize()
-    }
-
-    fn summarize<S: Summary>(&self) -> Result<S> {
-        // The order of the elements makes no difference.
-        if self.quantization().is_none() {
-            return self.entry().summarize();
-        }
-        let mut summary = S::default();
-        self.reader(Region::whole(self.shape()))?.summarize(&mut summary).map(|()| summary)
     }
 }

@@ -1,10 +1,8 @@
 use std::fmt;
-use std::ops::Range;
 
-use super::{Model, Selection, Stream};
-use crate::base::error::Result;
+use super::Model;
 use crate::catalog::{Catalog, Entry};
-use crate::tensor::{DType, Element, Float};
+use crate::tensor::{DType, element_count};
 use crate::weights::{Description, Granularity, Scheme, WeightNote};
 
 /// One parameter of a [`Model`] as training had it, not yet read. See [`Model::weights`].
@@ -62,9 +60,9 @@ impl<'m> Weight<'m> {
         self.description.arrangement.shape()
     }
 
-    /// The number of elements. A few bytes can declare any number, so bound it before allocating.
+    /// As [`Entry::len`].
     pub fn len(&self) -> u64 {
-        self.shape().iter().fold(1, |product, &dim| product.saturating_mul(dim))
+        element_count(self.shape())
     }
 
     /// Whether there are no elements.
@@ -110,42 +108,6 @@ impl<'m> Weight<'m> {
     /// Whether it has just the elements of its [`entry`](Self::entry), in their order.
     pub fn is_as_stored(&self) -> bool {
         self.description.scheme.is_none() && self.permutation().is_none()
-    }
-
-    /// As [`Entry::copy_to`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::copy_to`], for any of its entries.
-    pub fn copy_to<T: Element>(&self, out: &mut [T]) -> Result<()> {
-        Selection::from(*self).copy_to(out)
-    }
-
-    /// As [`Entry::convert_to`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::convert_to`], for any of its entries.
-    pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
-        Selection::from(*self).convert_to(out)
-    }
-
-    /// As [`Entry::narrow`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::narrow`].
-    pub fn narrow(&self, axis: usize, range: Range<u64>) -> Result<Selection<'m>> {
-        Selection::from(*self).narrow(axis, range)
-    }
-
-    /// As [`Entry::stream`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::stream`], for any of its entries.
-    pub fn stream(&self) -> Result<Stream<'m>> {
-        Selection::from(*self).stream()
     }
 }
 

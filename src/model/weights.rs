@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Model, Weight};
 use crate::base::error::Result;
 use crate::base::limits::Limit;
-use crate::base::similar;
+use crate::base::names;
 use crate::weights::Description;
 
 pub(super) struct WeightTable {
@@ -51,7 +51,7 @@ impl Model {
             Ok(found) => Ok(Weight::new(self, descriptions, by_name[found])),
             Err(_) => {
                 let names = descriptions.iter().map(|weight| &*weight.name);
-                Err(self.locate(similar::not_found(names, name).in_tensor(name)))
+                Err(self.locate(names::not_found(names, name).in_tensor(name)))
             }
         }
     }

@@ -29,6 +29,7 @@ impl Model {
     /// If the model has another format or is damaged, or if padding would take it past the 2 GiB
     /// that other readers accept; nothing has been written then. If `out` fails.
     pub fn write_aligned(&self, out: impl io::Write) -> Result<Aligned> {
+        self.check_root()?;
         align::rewrite(&self.catalog, self.format, &Relocation::default(), out)
     }
 
@@ -47,6 +48,7 @@ impl Model {
         location: &str,
         data: impl io::Write,
     ) -> Result<Aligned> {
+        self.catalog.checksums.then(|| self.verify_files()).transpose()?;
         let relocation = match self.format() {
             Format::Onnx => {
                 relocate::plan(&self.catalog, location).map_err(|error| self.locate(error))?

@@ -27,6 +27,7 @@ pub struct Cursor<'a> {
     dtype: DType,
     origin: Origin<'a>,
     buffer: Vec<u8>,
+    allows_loss: bool,
 }
 
 enum State<'a> {
@@ -42,17 +43,41 @@ impl<'a> Cursor<'a> {
             Some(_) => State::Numbers(Reader::new(tensor)?),
             None => State::Strings(Strings::new(tensor)?, None),
         };
-        Ok(Self { state, dtype: tensor.dtype, origin: tensor.origin, buffer: Vec::new() })
+        Ok(Self {
+            state,
+            dtype: tensor.dtype,
+            origin: tensor.origin,
+            buffer: Vec::new(),
+            allows_loss: false,
+        })
     }
 
     #[cfg(feature = "std")]
     pub(crate) fn of_numbers(reader: Reader<'a>, origin: Origin<'a>) -> Self {
-        Self { dtype: reader.dtype(), state: State::Numbers(reader), origin, buffer: Vec::new() }
+        Self {
+            dtype: reader.dtype(),
+            state: State::Numbers(reader),
+            origin,
+            buffer: Vec::new(),
+            allows_loss: false,
+        }
     }
 
     #[cfg(feature = "std")]
     pub(crate) fn of_strings(strings: Strings<'a>, dtype: DType, origin: Origin<'a>) -> Self {
-        Self { state: State::Strings(strings, None), dtype, origin, buffer: Vec::new() }
+        Self {
+            state: State::Strings(strings, None),
+            dtype,
+            origin,
+            buffer: Vec::new(),
+            allows_loss: false,
+        }
+    }
+
+    /// Whether [`convert`](Self::convert) may turn a finite value into infinity.
+    #[must_use]
+    pub fn allow_loss(self, allows_loss: bool) -> Self {
+        Self { allows_loss, ..self }
     }
 
     /// The number of elements not yet read or skipped.
@@ -101,9 +126,9 @@ impl<'a> Cursor<'a> {
     ///
     /// # Errors
     ///
-    /// If the dtype is not [real](DType::is_real), or the values are damaged.
+    /// If the dtype is not [real](DType::is_real), a value [overflows](Float), or the values are damaged.
     pub fn convert<F: Float>(&mut self, out: &mut [F]) -> Result<usize> {
-        let dtype = self.dtype;
+        let Self { dtype, allows_loss, .. } = *self;
         if dtype == F::DTYPE {
             return self.read(out);
         }
@@ -115,16 +140,21 @@ impl<'a> Cursor<'a> {
             let count = reader.up_to(out.len());
             let out = &mut out[..count];
             let mut scratch = [MaybeUninit::uninit(); 16 << 10];
+            // Damage can look like an overflow, and its checksum is the better reason.
+            let explain = |overflow, reader: &mut Reader<'_>| {
+                reader.skip(reader.remaining()).err().unwrap_or(overflow)
+            };
             // A chunk that has just been summed is still in the cache.
             for out in out.chunks_mut(BORROWED_CHUNK / dtype.word_size()) {
                 if let Some(bytes) = reader.borrow(out.len())? {
-                    convert(dtype, bytes, out);
+                    convert(dtype, bytes, out, allows_loss).map_err(|e| explain(e, reader))?;
                     continue;
                 }
                 for out in out.chunks_mut(scratch.len() / dtype.word_size()) {
                     let mut sink = Sink::uninit::<u8>(&mut scratch);
                     reader.read(&mut sink, out.len())?;
-                    convert(dtype, sink.filled(), out);
+                    convert(dtype, sink.filled(), out, allows_loss)
+                        .map_err(|e| explain(e, reader))?;
                 }
             }
             Ok(count)
@@ -168,6 +198,14 @@ impl<'a> Cursor<'a> {
         let buffer = &mut self.buffer;
         let chunk = self.state.with_numbers(self.dtype, |reader| reader.next_chunk(buffer))?;
         Ok(Some(chunk).filter(|chunk| !chunk.is_empty()))
+    }
+
+    #[cfg(feature = "std")]
+    pub(crate) fn into_numbers(self) -> Result<Reader<'a>> {
+        match self.state {
+            State::Numbers(reader) => Ok(reader),
+            State::Strings(..) | State::Failed(_) => Err(no_numbers(self.dtype)),
+        }
     }
 
     fn with_numbers<R>(&mut self, work: impl FnOnce(&mut Reader<'a>) -> Result<R>) -> Result<R> {

@@ -41,7 +41,7 @@ pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
 #[cfg(feature = "std")]
-pub(crate) use self::region::Region;
+pub(crate) use self::region::{Region, element_count};
 pub(crate) use self::shape::{Dims, Shape};
 #[cfg(feature = "std")]
 pub(crate) use self::statistics::Summary;
@@ -223,6 +223,14 @@ impl<'a> Tensor<'a> {
     pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
         self.check_len(out.len())?;
         self.cursor()?.convert(out).map(drop)
+    }
+
+    /// The stored bytes, if they are just the [canonical](Cursor::next_bytes) ones, and so can be
+    /// handed to any array library.
+    pub fn plain_bytes(&self) -> Option<&'a [u8]> {
+        let bytes = self.raw().filter(|_| self.dtype.bits() >= Some(8))?.bytes();
+        (self.dtype != DType::Bool || bytes.iter().fold(0, |all, byte| all | byte) <= 1)
+            .then_some(bytes)
     }
 
     /// A cursor at the first element, for reading ranges or chunks.

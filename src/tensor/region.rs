@@ -5,6 +5,12 @@ use core::ops::Range;
 
 use super::Dims;
 
+/// The number of elements in a shape. It stops at `u64::MAX`.
+#[inline]
+pub(crate) fn element_count(shape: &[u64]) -> u64 {
+    shape.iter().fold(1, |product, &size| product.saturating_mul(size))
+}
+
 /// A range along each axis of a whole, inside which it lies.
 #[derive(Clone)]
 pub(crate) struct Region {
@@ -40,8 +46,7 @@ impl Region {
 
     /// The number of elements.
     pub(crate) fn len(&self) -> u64 {
-        // Only the sizes after a 0 can have a product that overflows.
-        self.shape().iter().fold(1, |product, &size| product.saturating_mul(size))
+        element_count(self.shape())
     }
 
     /// The part that `range` covers along `axis`, counted from this region's own start.

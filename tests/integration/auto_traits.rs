@@ -13,7 +13,7 @@ const _: () = {
     crosses_threads::<(Model, Options, Limits, Entries<'_>, Entry<'_>, Error)>();
     crosses_threads::<(tensorwire::Selection<'_>, tensorwire::Stream<'_>, tensorwire::SharedTensor)>(
     );
-    survives_a_panic::<(Tensor<'_>, View<'_, f32>, Strings<'_>, Options)>();
+    survives_a_panic::<(Tensor<'_>, View<'_, f32>, Options)>();
     crosses_threads::<(Tensor<'_>, View<'_, f32>, Cursor<'_>, Strings<'_>)>();
     crosses_threads::<(tf::TensorProto<'_>, tf::SignatureDef<'_>, onnx::ValueInfoProto<'_>)>();
 };

@@ -21,7 +21,7 @@ fn many_keys_in_any_order_read_back_as_plain_slices() {
     }
     checkpoint.write_index(File::create(folder.path().join("many.index")).unwrap()).unwrap();
 
-    let model = map(&Options::new().checksums(true), &prefix).unwrap();
+    let model = map(&Options::new(), &prefix).unwrap();
     assert!(model.len() == 2500 && model.read_root().unwrap().len() > 2 * (256 << 10));
     for i in 0..2500 {
         let view = model.tensor(&key(i)).unwrap().view::<f64>().unwrap();
@@ -55,7 +55,7 @@ fn a_refused_tensor_is_left_out_and_the_others_are_whole() {
     checkpoint.write_index(&mut index).unwrap();
 
     let files = move |name: &str| Ok(if name == "x.index" { index.clone() } else { data.clone() });
-    let model: Model = Options::new().checksums(true).resolve("x.index", files).unwrap();
+    let model: Model = Options::new().resolve("x.index", files).unwrap();
     assert_eq!((model.len(), &*model.tensor("a").unwrap().values::<i32>().unwrap()), (2, &[1][..]));
     assert!(model.tensor("z").unwrap().strings().unwrap().eq([&b"x"[..], b""]));
 }

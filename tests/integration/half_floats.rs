@@ -7,7 +7,13 @@ fn convert<T: Element, F: Float>(values: &[T]) -> Vec<F> {
     let (shape, mut message) = ([values.len() as u64], Vec::new());
     tf::TensorWriter::new(values, &shape).unwrap().encode(&mut message);
     let mut out = vec![F::default(); values.len()];
-    tf::decode_tensor(&message).unwrap().convert_to(&mut out).unwrap();
+    tf::decode_tensor(&message)
+        .unwrap()
+        .cursor()
+        .unwrap()
+        .allow_loss(true)
+        .convert(&mut out)
+        .unwrap();
     out
 }
 
@@ -46,7 +52,13 @@ fn check_floats<T: Element + Into<f64>>(values: &[T], dtype: DType) {
         } else {
             let expected =
                 nearest(&ties, value.is_sign_negative(), |tie| tie.total_cmp(&value.abs()));
-            assert_eq!(bits, expected, "{value:e} to {dtype}");
+            let largest = [f64::MAX, f32::MAX.into(), bf16::MAX.into()];
+            let is_mask = [DType::F64, DType::F32, DType::BF16]
+                .into_iter()
+                .zip(largest)
+                .any(|it| it == (T::DTYPE, value.abs()));
+            let overflows = expected & 0x7fff == infinity;
+            assert_eq!(bits, expected - u16::from(is_mask && overflows), "{value:e} to {dtype}");
         }
     }
 }

@@ -167,8 +167,9 @@ fn files() {
 #[test]
 fn slices() {
     let index = partitioned(3, &[(0, 1), (1, 1), (2, 1)]);
-    let open =
-        |allowed| checkpoint::files(index.clone(), "abc").open(&with(Limit::Slices, allowed));
+    let open = |allowed| {
+        checkpoint::files(index.clone(), "abc").open(&with(Limit::Slices, allowed).checksums(false))
+    };
     assert_eq!(*open(3).unwrap().tensor("w").unwrap().values::<u8>().unwrap(), *b"abc");
     let entry = index.windows(3).position(|bytes| bytes == b"w\x08\x04").unwrap() + 1;
     past(Limit::Slices).of("w").at(entry).check(verify(open(2)));

@@ -1,11 +1,15 @@
 //! The library, through its public API.
 
+mod audit;
 mod auto_traits;
 mod checkpoint_writer;
 #[cfg(unix)]
 mod containment;
+mod defaults;
+mod diff;
 mod graph;
 mod half_floats;
+mod layers;
 mod limits;
 mod listing;
 mod loading;

@@ -85,7 +85,7 @@ fn checkpoint_entries() {
             // The first entry of a shard always goes the long way.
             let index = index([row(0, "a", &entry), row(0, "b", &second)]);
             let files = checkpoint::files(index, [&vec![0; offset][..], &values].concat());
-            outcomes(files.open(&Options::new().checksums(true)))
+            outcomes(files.open(&Options::new()))
         });
         assert_eq!(short, long);
     });
@@ -130,7 +130,7 @@ fn onnx_initializers_after_a_large_one() {
     let expected = cases.iter().flat_map(|case| [case; 2]).map(|&(name_len, len)| {
         ("w".repeat(name_len), Ok((DType::F32, vec![len as u64], Some(floats(&[len])))))
     });
-    assert_eq!(outcomes(map(&Options::new().read_ahead(true), path)), Vec::from_iter(expected));
+    assert_eq!(outcomes(map(&Options::new(), path)), Vec::from_iter(expected));
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn every_format_has_a_case() {
 
 #[test]
 fn mapped_files_match_the_references() {
-    cases().for_each(|case| case.check(map(&case.options().checksums(true), path(case.name))));
+    cases().for_each(|case| case.check(map(&case.options(), path(case.name))));
 }
 
 #[test]

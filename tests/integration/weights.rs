@@ -419,7 +419,7 @@ fn limits_hold() {
 
     let (values, indices) =
         (floats("onnx::MatMul_1", &[1], &[1.0]), onnx::integers("", &[1], &[0]));
-    let sparse = onnx::sparse(&values, &indices, &[1 << 20, 1 << 20]);
+    let sparse = onnx::sparse(&values, &indices, &[1 << 10, 1 << 10]);
     let body = message().bytes(onnx::SPARSE_INITIALIZER, sparse).bytes(onnx::NODE, product(0));
     refusal(&onnx::header().bytes(onnx::GRAPH, body).0, Limit::Expansion, 1 << 20);
 }

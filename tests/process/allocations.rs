@@ -64,7 +64,7 @@ fn write_with_holes(path: &Path, heads: impl IntoIterator<Item = Wire>, len: i64
 
 fn check_views(path: &Path, tensors: i64, len: i64) {
     let heap = measure(|| {
-        let model = map(&Options::new(), path).unwrap();
+        let model = map(&Options::new().checksums(false), path).unwrap();
         assert_eq!(model.len() as i64, tensors);
         for entry in model.entries() {
             let view = entry.tensor().unwrap().view::<f32>().unwrap();

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod damage;
+mod dump;
 
 use std::env::set_current_dir;
 

@@ -1,11 +1,9 @@
 use std::ffi::{CString, c_char, c_void};
 use std::mem::MaybeUninit;
-use std::path::PathBuf;
+use std::slice;
 use std::sync::Arc;
-use std::{io, slice};
 
-use tensorwire::{Options, Source};
-use tensorwire_tools::{Input, Opener, Tensors};
+use tensorwire::{Input, Options, Tensors};
 
 use crate::boundary::{Result, boxed, hand_over, present, slice_start, text_of};
 use crate::status::{Failure, c_text, tw_status};
@@ -16,13 +14,24 @@ use crate::{tw_options, tw_tensor};
 pub const TW_OPEN_MAP: u32 = 1;
 /// Lists the weights as they were trained, in place of the entries that are stored.
 pub const TW_OPEN_WEIGHTS: u32 = 2;
-/// Checks the checksum of each tensor that is read.
+/// Checks the checksum of each tensor before its values are handed out, as is the default.
 pub const TW_OPEN_CHECKSUMS: u32 = 4;
+/// Does not check them: to rescue a damaged file, or because it has been verified already.
+pub const TW_OPEN_NO_CHECKSUMS: u32 = 8;
+/// Lets `tw_tensor_convert` turn a finite value into infinity, which is otherwise an error.
+pub const TW_OPEN_ALLOW_LOSS: u32 = 16;
 
 /// An open model.
 pub struct tw_model {
     tensors: Arc<Tensors>,
     format: CString,
+    allows_loss: bool,
+}
+
+impl tw_model {
+    fn tensor(&self, position: usize) -> Result<*mut tw_tensor> {
+        tw_tensor::new(&self.tensors, position, self.allows_loss).map(boxed)
+    }
 }
 
 /// Opens a file, a checkpoint's prefix, a folder or an archive. `flags` joins any `TW_OPEN_*`.
@@ -42,7 +51,7 @@ pub unsafe extern "C" fn tw_open(
         #[cfg(not(unix))]
         // SAFETY: the header's rule for text.
         let path = unsafe { text_of(path, "path") }?;
-        open(&Input::Path(path.into()), flags, options)
+        open(path.into(), flags, options)
     })
 }
 
@@ -58,46 +67,30 @@ pub unsafe extern "C" fn tw_open_memory(
 ) -> tw_status {
     hand_over(out, || {
         // SAFETY: the caller promises so many bytes, for as long as anything can use them.
-        let bytes = unsafe {
+        let bytes: &'static [u8] = unsafe {
             slice::from_raw_parts(slice_start(data.cast_mut().cast(), len, "data")?, len)
         };
-        open(&Input::Source(PathBuf::from("memory"), Arc::new(Lent(bytes))), flags, options)
+        open(Input::bytes(bytes), flags, options)
     })
 }
 
-fn open(input: &Input, flags: u32, options: Option<&tw_options>) -> Result<*mut tw_model> {
-    if flags & !(TW_OPEN_MAP | TW_OPEN_WEIGHTS | TW_OPEN_CHECKSUMS) != 0 {
-        return Err(Failure::argument(format!("the flags {flags:#x} are not all known")));
+fn open(mut input: Input, flags: u32, options: Option<&tw_options>) -> Result<*mut tw_model> {
+    let has = |flag| flags & flag != 0;
+    if flags >= 2 * TW_OPEN_ALLOW_LOSS || has(TW_OPEN_CHECKSUMS) && has(TW_OPEN_NO_CHECKSUMS) {
+        return Err(Failure::argument(format!(
+            "the flags {flags:#x} are not all known, or contradict each other"
+        )));
+    }
+    if has(TW_OPEN_MAP) {
+        // SAFETY: with this flag, the caller makes the promise.
+        input = unsafe { input.mapped() };
     }
     let (format, limits) = options.map(|it| (it.format, it.limits)).unwrap_or_default();
-    let checksums = flags & TW_OPEN_CHECKSUMS != 0;
-    let mut opener =
-        Opener::new(Options::new().checksums(checksums), format, limits).checks_members(checksums);
-    if flags & TW_OPEN_MAP != 0 {
-        // SAFETY: with this flag, the caller makes the promise.
-        opener = unsafe { opener.mapping() };
-    }
-    let tensors = Tensors::new(opener.open(input)?.model, flags & TW_OPEN_WEIGHTS != 0)?;
-    Ok(boxed(tw_model {
-        format: c_text(tensors.model().format().name()),
-        tensors: Arc::new(tensors),
-    }))
-}
-
-struct Lent(&'static [u8]);
-
-impl Source for Lent {
-    fn size(&self) -> u64 {
-        self.0.len() as u64
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        io::Read::read(&mut &self.0[offset as usize..], buffer)
-    }
-
-    fn in_memory(&self) -> Option<&[u8]> {
-        Some(self.0)
-    }
+    let options =
+        Options::new().format(format).limits(limits).checksums(!has(TW_OPEN_NO_CHECKSUMS));
+    let tensors = Arc::new(Tensors::new(options.open(input)?, has(TW_OPEN_WEIGHTS))?);
+    let format = c_text(tensors.model().format().name());
+    Ok(boxed(tw_model { tensors, format, allows_loss: has(TW_OPEN_ALLOW_LOSS) }))
 }
 
 /// The name of its format, which lasts as long as the model; "" for null.
@@ -119,7 +112,7 @@ pub extern "C" fn tw_model_get(
     position: usize,
     out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
-    hand_over(out, || tw_tensor::new(&present(model, "model")?.tensors, position).map(boxed))
+    hand_over(out, || present(model, "model")?.tensor(position))
 }
 
 /// The tensor with this name, or else with this human name. The error suggests near ones.
@@ -131,9 +124,8 @@ pub unsafe extern "C" fn tw_model_find(
 ) -> tw_status {
     hand_over(out, || {
         // SAFETY: the header's rule for text.
-        let (tensors, name) =
-            (&present(model, "model")?.tensors, unsafe { text_of(name, "name") }?);
-        tw_tensor::new(tensors, tensors.find(name)?).map(boxed)
+        let (model, name) = (present(model, "model")?, unsafe { text_of(name, "name") }?);
+        model.tensor(model.tensors.find(name)?)
     })
 }
 
@@ -149,10 +141,6 @@ pub extern "C" fn tw_model_free(model: Option<Box<tw_model>>) {
 pub extern "C" fn tw_model_check_work(model: Option<&tw_model>) -> tw_status {
     crate::boundary::guarded(|| {
         let tensors = &present(model, "model")?.tensors;
-        Ok(tensorwire_tools::check_work(
-            tensors.model(),
-            tensors.items(),
-            tensorwire::Pass::Expanded,
-        )?)
+        Ok(tensors.model().check_work(tensors.items(), tensorwire::Pass::Expanded)?)
     })
 }

@@ -66,12 +66,6 @@ pub(crate) fn c_text(text: &str) -> CString {
 
 impl From<tensorwire::Error> for Failure {
     fn from(error: tensorwire::Error) -> Self {
-        tensorwire_tools::Error::from(error).into()
-    }
-}
-
-impl From<tensorwire_tools::Error> for Failure {
-    fn from(error: tensorwire_tools::Error) -> Self {
         let status = match error.kind() {
             ErrorKind::Malformed => tw_status::TW_ERROR_MALFORMED,
             ErrorKind::Checksum => tw_status::TW_ERROR_CHECKSUM,

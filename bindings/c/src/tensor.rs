@@ -3,8 +3,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use tensorwire::{Selection, SharedTensor};
-use tensorwire_tools::{Item, Tensors};
+use tensorwire::{Selection, SharedTensor, Tensors};
 
 use crate::boundary::{Result, boxed, hand_over, present};
 use crate::dtype::{TW_UNKNOWN, number_of, tw_dtype};
@@ -15,7 +14,8 @@ pub struct tw_tensor {
     pub(crate) tensors: Arc<Tensors>,
     position: usize,
     name: CString,
-    pub(crate) ranges: Vec<Range<u64>>,
+    pub(crate) allows_loss: bool,
+    ranges: Vec<Range<u64>>,
     pub(crate) shape: Vec<u64>,
     /// What has been lent out.
     pub(crate) shared: OnceLock<SharedTensor>,
@@ -23,7 +23,7 @@ pub struct tw_tensor {
 }
 
 impl tw_tensor {
-    pub(crate) fn new(tensors: &Arc<Tensors>, position: usize) -> Result<Self> {
+    pub(crate) fn new(tensors: &Arc<Tensors>, position: usize, allows_loss: bool) -> Result<Self> {
         let absent = || {
             Failure(tw_status::TW_ERROR_NOT_FOUND, format!("the model has no tensor at {position}"))
         };
@@ -35,6 +35,7 @@ impl tw_tensor {
             tensors: tensors.clone(),
             position,
             name: c_text(item.name()),
+            allows_loss,
             ranges,
             shape,
             shared,
@@ -42,12 +43,12 @@ impl tw_tensor {
         })
     }
 
-    pub(crate) fn item(&self) -> Item<'_> {
+    pub(crate) fn item(&self) -> Selection<'_> {
         self.tensors.get(self.position).expect("it was there when this was made")
     }
 
     pub(crate) fn selection(&self) -> Result<Selection<'_>> {
-        Ok(self.item().narrow(self.ranges.iter().cloned())?)
+        Ok(self.item().slice(self.ranges.iter().cloned())?)
     }
 }
 
@@ -97,7 +98,11 @@ pub extern "C" fn tw_tensor_narrow(
         let (shape, mut ranges) =
             (whole.selection()?.narrow(axis, start..end)?.shape().into(), whole.ranges.clone());
         ranges[axis] = ranges[axis].start + start..ranges[axis].start + end;
-        Ok(boxed(tw_tensor { ranges, shape, ..tw_tensor::new(&whole.tensors, whole.position)? }))
+        Ok(boxed(tw_tensor {
+            ranges,
+            shape,
+            ..tw_tensor::new(&whole.tensors, whole.position, whole.allows_loss)?
+        }))
     })
 }
 

@@ -3,9 +3,8 @@ use std::mem::MaybeUninit;
 use std::slice;
 
 use tensorwire::half::{bf16, f16};
-use tensorwire::{Float, Load, SharedTensor};
+use tensorwire::{Float, Load, SharedTensor, Values};
 use tensorwire_dlpack::{DLManagedTensorVersioned, Export};
-use tensorwire_tools::load::{Loader, Values};
 
 use crate::boundary::{Result, guarded, hand_over, present, slice_start};
 use crate::dtype::{TW_BFLOAT16, TW_FLOAT16, TW_FLOAT32, TW_FLOAT64, tw_dtype};
@@ -23,9 +22,7 @@ impl tw_tensor {
         let shared = match self.shared.get() {
             Some(shared) => shared,
             None => {
-                let shared =
-                    (self.shape == self.item().shape()).then(|| self.item().plain()).transpose()?;
-                let shared = shared.flatten().ok_or_else(refusal)?;
+                let shared = self.selection()?.shared_if_plain()?.ok_or_else(refusal)?;
                 self.shared.get_or_init(|| shared)
             }
         };
@@ -33,12 +30,11 @@ impl tw_tensor {
     }
 
     fn load(&self) -> Result<Values> {
-        let part = (self.item(), self.ranges.clone());
-        Ok(Loader::default().threads(1).load(self.tensors.model(), [part], &())?.remove(0).values)
+        Ok(self.selection()?.load()?.values)
     }
 
     fn lacks(&self, what: &str) -> Failure {
-        let (name, dtype) = (self.item().identity(), self.item().dtype());
+        let (name, dtype) = (self.item(), self.item().dtype());
         Failure(tw_status::TW_ERROR_MISMATCH, format!("{name}: {dtype} has no {what}"))
     }
 }
@@ -96,7 +92,7 @@ pub unsafe extern "C" fn tw_tensor_convert(
         let buffer = unsafe {
             slice::from_raw_parts_mut(slice_start(buffer.cast::<F>(), count, "buffer")?, count)
         };
-        let mut load = Load::new().threads(1);
+        let mut load = Load::new().threads(1).allow_loss(tensor.allows_loss);
         load.convert(tensor.selection()?, buffer)?;
         Ok(load.run()?)
     }

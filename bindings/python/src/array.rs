@@ -5,8 +5,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyList, PyTuple};
-use tensorwire::DType;
-use tensorwire_tools::load::{Array, Values};
+use tensorwire::{Array, DType, Values};
 
 use crate::buffer::{Buffer, Lent};
 use crate::error::{self, parse};

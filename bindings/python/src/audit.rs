@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pyo3::prelude::*;
 use serde::Serialize;
-use tensorwire_tools::audit::{self as tool, Finding, Kind, Note};
+use tensorwire::jobs::audit::{self as tool, Finding, Kind, Note};
 
 use crate::error::{Result, message, parse};
 use crate::interrupt::{hand_over, run};
@@ -26,7 +26,7 @@ struct Audit {
 pub fn audit(py: Python<'_>, target: Target, allow: Vec<String>) -> Result<Py<PyAny>> {
     let allow: Vec<Kind> = allow.iter().map(|kind| parse(kind)).collect::<PyResult<_>>()?;
     run(py, None, move |_| {
-        let model = target.open(false)?;
+        let model = target.open()?;
         let (report, format) = (tool::audit(&model), model.format().name());
         let (ok, errors) = (report.is_ok(&allow), report.errors.iter().map(message).collect());
         let tool::Report { findings, counts, notes, ops, .. } = report;

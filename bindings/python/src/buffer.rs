@@ -12,8 +12,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyMemoryView};
 use pyo3::{ffi, intern};
-use tensorwire::{SharedTensor, Source};
-use tensorwire_tools::load::Aligned;
+use tensorwire::{AlignedBytes, SharedTensor, Source};
 
 /// Bytes of Rust's that an array stands on, and keeps alive.
 #[pyclass(frozen, module = "tensorwire._native")]
@@ -30,7 +29,7 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    pub fn of_aligned(mut values: Aligned) -> Self {
+    pub fn of_aligned(mut values: AlignedBytes) -> Self {
         Self { bytes: NonNull::from(&mut *values), is_writable: true, _owner: Box::new(values) }
     }
 
@@ -39,7 +38,7 @@ impl Buffer {
         Self { bytes, is_writable: true, _owner: Box::new(values) }
     }
 
-    /// For what [`Item::plain`](tensorwire_tools::Item::plain) gives.
+    /// For what [`tensorwire::Selection::view`] gives.
     pub fn of_shared(shared: SharedTensor) -> Option<Self> {
         let shared = Box::new(shared);
         let bytes = NonNull::from(shared.tensor().raw()?.bytes());

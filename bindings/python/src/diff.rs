@@ -3,8 +3,8 @@
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use serde::Serialize;
-use tensorwire_tools::Progress;
-use tensorwire_tools::diff::{Diff, Finding, Graphs, Options, Verdict};
+use tensorwire::Progress;
+use tensorwire::jobs::diff::{Diff, Finding, Graphs, Options, Verdict};
 
 use crate::error::Result;
 use crate::interrupt::{hand_over, run};
@@ -37,7 +37,7 @@ pub fn diff(
     progress: Option<Bound<'_, PyAny>>,
 ) -> Result<Py<PyAny>> {
     run(py, progress.as_ref(), move |meter| {
-        let (a, b, mut tensors) = (targets.0.open(true)?, targets.1.open(true)?, Vec::new());
+        let (a, b, mut tensors) = (targets.0.open()?, targets.1.open()?, Vec::new());
         let options = Options::new().filter(chosen.filter()).tolerance(tolerance.0, tolerance.1);
         let summary = Diff::new(&a, &b, options.limits(targets.0.limits).graph(graph))?.run(
             meter,

@@ -5,27 +5,20 @@ use std::io;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
-use tensorwire::{ErrorKind, Remedy};
-use tensorwire_tools::Error;
-use tensorwire_tools::text::Safe;
+use tensorwire::escape::Safe;
+use tensorwire::{Error, ErrorKind, Remedy};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// What can be made with no GIL, and raised later.
 pub enum Failure {
-    Tools(Error),
+    Library(Error),
     Python(PyErr),
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Tools(error)
-    }
-}
-
-impl From<tensorwire::Error> for Failure {
-    fn from(error: tensorwire::Error) -> Self {
-        Self::Tools(error.into())
+        Self::Library(error)
     }
 }
 
@@ -45,7 +38,7 @@ impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::Python(error) => error,
-            Failure::Tools(error) => {
+            Failure::Library(error) => {
                 Python::attach(|py| raised(py, &error).unwrap_or_else(|it| it))
             }
         }
@@ -59,19 +52,18 @@ pub fn parse<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> PyResu
 
 /// The error in words, with the option that would help.
 pub fn message(error: &Error) -> String {
-    let advice = match (error.limit(), error.library().and_then(tensorwire::Error::remedy)) {
-        (Some(limit), _) => format!("; raise it with limits={{\"{limit}\": ...}}"),
+    let advice = match (error.kind(), error.remedy()) {
+        (ErrorKind::Limit(limit), _) => format!("; raise it with limits={{\"{limit}\": ...}}"),
         (_, Some(Remedy::NameFormat)) => " with format=".into(),
         (_, Some(Remedy::AllowFolder)) => "; allow_folders= permits that".into(),
+        (_, Some(Remedy::AllowLoss)) => "; allow_loss=True accepts that".into(),
         _ => String::new(),
     };
     format!("{}{advice}", Safe(&error.to_string()))
 }
 
 fn raised(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
-    let library = error.library();
-    let cause = library.map_or(error.source(), |it| it.source());
-    let cause = cause.and_then(|it| it.downcast_ref::<io::Error>());
+    let cause = error.source().and_then(|it| it.downcast_ref::<io::Error>());
     let class = match (error.kind(), cause.map(io::Error::kind)) {
         (ErrorKind::Cancelled, _) => return Ok(PyKeyboardInterrupt::new_err(())),
         (ErrorKind::Io, Some(io::ErrorKind::NotFound)) => "MissingFileError",
@@ -90,10 +82,10 @@ fn raised(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
     let raised = of_class(py, class, message(error))?;
     let value = raised.value(py);
     value.setattr("file", error.file().map(|file| file.as_os_str()))?;
-    value.setattr("tensor", library.and_then(|it| it.tensor()))?;
-    value.setattr("offset", library.and_then(|it| it.offset()))?;
-    value.setattr("record", library.and_then(|it| it.record()))?;
-    if let Some(limit) = error.limit() {
+    value.setattr("tensor", error.tensor())?;
+    value.setattr("offset", error.offset())?;
+    value.setattr("record", error.record())?;
+    if let ErrorKind::Limit(limit) = error.kind() {
         value.setattr("limit", limit.to_string())?;
     }
     if let Some(number) = cause.and_then(io::Error::raw_os_error) {

@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use tensorwire::DType;
-use tensorwire::tf::{Column, ExampleParser, FeatureSpec, FeatureValues};
-use tensorwire_tools::{Input, RecordBatches};
+use tensorwire::tf::{Column, ExampleParser, FeatureSpec, FeatureValues, RecordStream};
 
 use crate::array::{self, Elements, Given, dtype_of};
 use crate::buffer::Buffer;
@@ -50,7 +49,7 @@ impl Feature {
 
 #[pyclass(frozen, module = "tensorwire._native")]
 pub struct ExampleReader {
-    batches: Arc<Mutex<RecordBatches>>,
+    batches: Arc<Mutex<RecordStream>>,
     is_local: bool,
 }
 
@@ -61,9 +60,10 @@ type Parsed<'py> = (Bound<'py, PyAny>, Option<Bound<'py, PyAny>>);
 impl ExampleReader {
     #[new]
     fn new(py: Python<'_>, target: Target) -> Result<Self> {
-        let is_local = matches!(target.input, Input::Path(_));
-        let open =
-            move |_: &_| Ok(RecordBatches::open(&target.input, &target.limits, target.checksums)?);
+        let is_local = target.input.is_on_disk();
+        let open = move |_: &_| {
+            Ok(RecordStream::open(target.input, &target.limits)?.checksums(target.checksums))
+        };
         Ok(Self { batches: Arc::new(Mutex::new(run_unless(py, is_local, open)?)), is_local })
     }
 

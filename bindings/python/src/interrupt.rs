@@ -1,14 +1,15 @@
 //! Runs long work on a thread of its own, so that the caller's can see Ctrl-C and tell progress.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{panic, thread};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use tensorwire_tools::Progress;
+use tensorwire::Progress;
 
 use crate::error::Result;
 

@@ -42,6 +42,8 @@ mod _native {
     /// Runs the command, and returns its exit status.
     #[pyfunction]
     fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
-        py.detach(|| tensorwire_cli::run(arguments))
+        // SAFETY: a user who gives `--mmap` promises that the files do not change.
+        #[expect(unsafe_code)]
+        py.detach(|| unsafe { tensorwire_cli::run(arguments) })
     }
 }

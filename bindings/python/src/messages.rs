@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use pyo3::intern;
 use pyo3::marker::Ungil;
+use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use pyo3::{intern, prelude::*};
-use tensorwire::{Limits, Tensor, onnx, tf};
-use tensorwire_tools::load;
+use tensorwire::{Array, Limits, Tensor, onnx, tf};
 
 use crate::array::{self, Elements, Given};
 use crate::buffer::{Buffer, Frozen};
@@ -51,7 +51,7 @@ fn decode<'py>(
     };
     let bytes = frozen.as_ref();
     let (plain, tensor) = detach_if_large(py, bytes.len() as u64, || {
-        decode(bytes, &limits).map(|tensor| (load::plain_bytes(&tensor), tensor))
+        decode(bytes, &limits).map(|tensor| (tensor.plain_bytes(), tensor))
     })?;
     let dtype = tensor.dtype();
     match plain.filter(|it| !it.is_empty() && array::can_share(dtype, it.as_ptr())) {
@@ -63,7 +63,7 @@ fn decode<'py>(
             Ok(array::of_buffer(py, Buffer::of_frozen(frozen, range), dtype, &shape)?)
         }
         None => {
-            let array = detach_if_large(py, tensor.len(), || load::decode(&tensor, &limits))?;
+            let array = detach_if_large(py, tensor.len(), || Array::decode(&tensor, &limits))?;
             Ok(array::of_loaded(py, array, false)?)
         }
     }

@@ -1,16 +1,14 @@
 //! An open model, whose tensors go by their positions.
 
-use std::borrow::Cow;
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::{PyBufferError, PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict, PyTuple};
-use tensorwire::{DType, Store};
+use tensorwire::jobs::describe;
+use tensorwire::{Array, DType, Loader, Selection, Store, Tensors, Values};
 use tensorwire_remote::Remote;
-use tensorwire_tools::load::{Array, Loader, Values};
-use tensorwire_tools::{Input, Item, Tensors, convert, describe};
 
 use crate::buffer::Buffer;
 use crate::dlpack::{self, Form};
@@ -39,15 +37,14 @@ struct Open {
 }
 
 impl Open {
-    fn item(&self, position: usize) -> PyResult<Item<'_>> {
+    fn item(&self, position: usize) -> PyResult<Selection<'_>> {
         self.tensors.get(position).ok_or_else(|| PyIndexError::new_err("no such position"))
     }
 
     /// The stored bytes, if they are in memory already and are what an array would hold.
     fn view(&self, position: usize) -> Result<Option<Buffer>> {
-        let (item, is_in_memory) =
-            (self.item(position)?, self.tensors.model().root_file().in_memory().is_some());
-        let buffer = if is_in_memory { item.plain()?.and_then(Buffer::of_shared) } else { None };
+        let item = self.item(position)?;
+        let buffer = item.view()?.and_then(Buffer::of_shared);
         Ok(buffer.filter(|buffer| array::can_share(item.dtype(), buffer.start())))
     }
 
@@ -55,16 +52,13 @@ impl Open {
         &self,
         loader: Loader,
         parts: Vec<Part>,
-        meter: &dyn tensorwire_tools::Progress,
+        meter: &dyn tensorwire::Progress,
     ) -> Result<Vec<Array>> {
         let part = |(position, ranges): Part| {
-            Ok((
-                self.item(position)?,
-                ranges.into_iter().map(|(start, stop)| start..stop).collect(),
-            ))
+            Ok(self.item(position)?.slice(ranges.into_iter().map(|(start, stop)| start..stop))?)
         };
         let parts = parts.into_iter().map(part).collect::<Result<Vec<_>>>()?;
-        Ok(loader.load(self.tensors.model(), parts, meter)?)
+        Ok(loader.load(parts, meter)?)
     }
 }
 
@@ -88,8 +82,8 @@ impl Model {
     #[new]
     fn new(py: Python<'_>, target: Target, weights: bool) -> Result<Self> {
         let open = run(py, None, move |_| {
-            let tensors = Tensors::new(target.open(false)?, weights)?;
-            let may_wait = !matches!(target.input, Input::Path(_));
+            let tensors = Tensors::new(target.open()?, weights)?;
+            let may_wait = !target.input.is_on_disk();
             Ok(Open { name: target.input.name().into(), tensors, remote: target.remote, may_wait })
         })?;
         Ok(Self { open: Mutex::new(Some(Arc::new(open))) })
@@ -129,7 +123,7 @@ impl Model {
     /// A name of its own for each tensor.
     fn keys(&self) -> PyResult<Vec<String>> {
         let open = self.get()?;
-        Ok(convert::distinct(&Vec::from_iter(open.tensors.items().map(|it| Cow::from(it.name())))))
+        Ok(tensorwire::distinct_names(&Vec::from_iter(open.tensors.items().map(|it| it.name()))))
     }
 
     fn find(&self, py: Python<'_>, name: &str) -> Result<usize> {
@@ -149,7 +143,7 @@ impl Model {
         let (open, details) = (self.get()?, PyDict::new(py));
         let item = open.item(position)?;
         let (human_name, is_optimizer_state) =
-            py.detach(|| (item.human_name(), item.is_optimizer_state()));
+            py.detach(|| (item.human_name(), item.entry().is_optimizer_state()));
         details.set_item("human_name", human_name)?;
         details.set_item("is_optimizer_state", is_optimizer_state)?;
         details.set_item("scope", item.entry().scope())?;
@@ -189,7 +183,7 @@ impl Model {
     /// All of a tensor as a new array of one axis.
     fn read_flat<'py>(&self, py: Python<'py>, position: usize) -> Result<Bound<'py, PyAny>> {
         let mut array = self.load_one(py, (position, Vec::new()))?;
-        array.shape = vec![self.get()?.item(position)?.elements()];
+        array.shape = vec![self.get()?.item(position)?.len()];
         Ok(array::of_loaded(py, array, true)?)
     }
 
@@ -244,7 +238,7 @@ impl Model {
         let open = self.get()?;
         run(py, None, move |meter| {
             let items = open.tensors.share(number, count);
-            verify::of_model(open.tensors.model(), items.iter().copied(), finite, meter)
+            verify::of_model(open.tensors.model(), items.into_iter(), finite, meter)
         })
     }
 }

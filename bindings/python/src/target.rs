@@ -7,9 +7,9 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use tensorwire::{Format, Limits, Model, Options};
+use tensorwire::jobs::Filter;
+use tensorwire::{Format, Input, Limits, Model, Options, is_url, without_secrets};
 use tensorwire_remote::{Remote, Version};
-use tensorwire_tools::{Filter, Input, Opener, is_url, without_secrets};
 
 use crate::buffer::Frozen;
 use crate::error::{Result, parse};
@@ -32,9 +32,7 @@ pub struct Target {
     pub remote: Option<Remote>,
     pub limits: Limits,
     pub checksums: bool,
-    options: Options,
-    format: Option<Format>,
-    may_map: bool,
+    pub options: Options,
 }
 
 impl FromPyObject<'_, '_> for Target {
@@ -43,16 +41,15 @@ impl FromPyObject<'_, '_> for Target {
     fn extract(target: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let fields: Fields<'_> = target.extract()?;
         let (input, remote) = fields.input()?;
-        let options = Options::new().checksums(fields.checksums);
-        Ok(Self {
-            input,
-            remote,
-            limits: limits(fields.limits)?,
-            checksums: fields.checksums,
-            options: fields.allow_folders.iter().fold(options, Options::allow_folder),
-            format: fields.format.as_deref().map(parse).transpose()?,
-            may_map: fields.mmap,
-        })
+        let (checksums, limits) = (fields.checksums, limits(fields.limits)?);
+        let format = fields.format.as_deref().map(parse::<Format>).transpose()?;
+        let options = Options::new().checksums(checksums).limits(limits).format(format);
+        let options = fields.allow_folders.iter().fold(options, Options::allow_folder);
+        // SAFETY: no program can stop another from changing a file. Only a view can meet that, as
+        // the manual says, and `mmap=False` makes none.
+        #[expect(unsafe_code)]
+        let input = if fields.mmap { unsafe { input.mapped_for_views() } } else { input };
+        Ok(Self { input, remote, limits, checksums, options })
     }
 }
 
@@ -61,13 +58,13 @@ impl Fields<'_> {
         let source = &self.source;
         if source.is_instance_of::<PyString>() {
             let path: PathBuf = source.extract()?;
-            return if is_url(&path) { self.remote(&path) } else { Ok((Input::Path(path), None)) };
+            return if is_url(&path) { self.remote(&path) } else { Ok((path.into(), None)) };
         }
         let input = match Frozen::new(source) {
-            Ok(bytes) => Input::Source("the buffer".into(), Arc::new(bytes)),
+            Ok(bytes) => Input::source(bytes).named("the buffer"),
             Err(error) if !error.is_instance_of::<PyTypeError>(source.py()) => return Err(error),
             Err(_) if source.hasattr("seek")? => {
-                Input::Source("the file object".into(), Arc::new(FileObject::new(source)?))
+                Input::source(FileObject::new(source)?).named("the file object")
             }
             Err(_) => {
                 let wanted = "expected a path, a URL, a buffer or a seekable binary file";
@@ -87,23 +84,13 @@ impl Fields<'_> {
         for (name, size, tag) in &self.versions {
             remote.pin(name, Version { size: *size, tag: tag.clone() }).map_err(invalid)?;
         }
-        Ok((Input::Store(remote.name().into(), Arc::new(remote.clone())), Some(remote)))
+        Ok((Input::store(Arc::new(remote.clone()), remote.name()), Some(remote)))
     }
 }
 
 impl Target {
-    /// A job that `reads_through` the files asks the system to read ahead, and checks an archive.
-    pub fn opener(&self, reads_through: bool) -> Opener {
-        let options = self.options.clone().read_ahead(reads_through);
-        let opener = Opener::new(options, self.format, self.limits).checks_members(self.checksums);
-        // SAFETY: no program can stop another from changing a file. The manual says so, and
-        // offers `mmap=False`.
-        #[expect(unsafe_code)]
-        if self.may_map { unsafe { opener.mapping() } } else { opener }
-    }
-
-    pub fn open(&self, reads_through: bool) -> Result<Model> {
-        Ok(self.opener(reads_through).open(&self.input)?.model)
+    pub fn open(&self) -> Result<Model> {
+        Ok(self.options.open(self.input.clone())?)
     }
 }
 

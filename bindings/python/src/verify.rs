@@ -4,9 +4,9 @@ use std::path::Path;
 
 use pyo3::prelude::*;
 use serde::Serialize;
-use tensorwire::{Format, Model, NonFinite};
-use tensorwire_tools::verify::{self as tool, Status, Summary, Verdict};
-use tensorwire_tools::{Contents, Error, Filter, Item, RecordStream};
+use tensorwire::jobs::verify::{self as tool, Status, Summary, Verdict};
+use tensorwire::jobs::{Contents, Filter, RecordPass};
+use tensorwire::{Error, Format, Model, NonFinite, Selection};
 
 use crate::error::{Failure, Result, message};
 use crate::interrupt::{Meter, hand_over, run};
@@ -63,19 +63,15 @@ pub fn verify(
     progress: Option<Bound<'_, PyAny>>,
 ) -> Result<Py<PyAny>> {
     run(py, progress.as_ref(), move |meter| {
-        let check =
-            || match target.opener(true).open_or_stream(&target.input, tool::RECORD_INDEX)? {
-                Contents::Model(it) => {
-                    of_model(&it.model, chosen.filter().select(&it.model)?, finite, meter)
-                }
-                Contents::Records(stream) => of_records(stream, &chosen.filter(), finite, meter),
-            };
+        let check = || match Contents::open(&target.input, &target.options, tool::RECORD_INDEX)? {
+            Contents::Model(it) => of_model(&it, chosen.filter().select(&it)?, finite, meter),
+            Contents::Records(stream) => of_records(*stream, &chosen.filter(), finite, meter),
+        };
         // Damage that keeps a model from opening answers the question too.
         check().or_else(|failure| match failure {
-            Failure::Tools(error) if error.is_damage() => {
+            Failure::Library(error) if error.is_damage() => {
                 let problem = Problem::new(Status::Damaged, error.file(), Some(message(&error)));
-                let problem =
-                    Problem { offset: error.library().and_then(|it| it.offset()), ..problem };
+                let problem = Problem { offset: error.offset(), ..problem };
                 conclude(Verdict::Failed, None, &Summary::default(), vec![problem])
             }
             other => Err(other),
@@ -85,7 +81,7 @@ pub fn verify(
 
 pub fn of_model<'m>(
     model: &'m Model,
-    items: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Selection<'m>> + Clone,
     finite: bool,
     meter: &Meter,
 ) -> Result<Py<PyAny>> {
@@ -110,7 +106,7 @@ pub fn of_model<'m>(
 }
 
 fn of_records(
-    stream: RecordStream,
+    stream: RecordPass,
     filter: &Filter,
     finite: bool,
     meter: &Meter,
@@ -131,7 +127,7 @@ fn of_records(
 }
 
 fn words(error: tensorwire::Error) -> String {
-    message(&error.into())
+    message(&error)
 }
 
 fn conclude(

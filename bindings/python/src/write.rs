@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde::Serialize;
+use tensorwire::jobs::convert::{self as tool, ArrayValues, Change, Converter, NamedArray};
 use tensorwire::tf::CheckpointWriter;
-use tensorwire_tools::convert::{self as tool, ArrayValues, Change, Converter, NamedArray};
 
 use crate::array::{Elements, Given};
 use crate::error::{Result, parse};
@@ -43,8 +43,7 @@ pub fn convert(
     let mut converter = Converter::new(out)?
         .human_names(changes.human_names)
         .keep_dtypes(changes.keep_dtypes)
-        .object_graph(!chosen.filter().excludes(CheckpointWriter::OBJECT_GRAPH))
-        .protect(target.input.name());
+        .object_graph(!chosen.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
     for rule in &changes.rename {
         converter = converter.rename(parse(rule)?);
     }
@@ -53,7 +52,7 @@ pub fn convert(
     let converter =
         changes.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
     run(py, progress.as_ref(), move |meter| {
-        let model = target.open(true)?;
+        let model = target.open()?;
         let report = converter.write(&model, chosen.filter().select(&model)?, meter)?;
         let skipped = report.notes.iter().filter(|note| matches!(note.change, Change::Skipped(_)));
         let missing = report.missing.iter().map(ToString::to_string);

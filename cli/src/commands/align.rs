@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use tensorwire_tools::align::{self, ExternalData};
+use tensorwire::jobs::align::{self, ExternalData};
 
 use crate::error::Result;
-use crate::input::{ModelFlags, Reads};
+use crate::input::ModelFlags;
 use crate::ui::terminal;
 use crate::ui::text::{Plural, Size};
 use crate::{Answer, signals};
@@ -30,11 +30,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path, Reads::Through)?;
+    let model = args.input.open(&args.path)?;
     let external = if args.rewrite_data { ExternalData::Rewrite } else { ExternalData::Leave };
-    let report = signals::cancelling(|bar| {
-        align::write(&model, Some(&args.path), &args.out, external, bar)
-    })?;
+    let report = signals::cancelling(|bar| align::write(&model, &args.out, external, bar))?;
     let (tensors, size) = (Plural(report.tensors, "tensor"), Size(report.bytes));
     let data = report.data.map_or(String::new(), |data| format!(" and {}", data.display()));
     terminal::note(format_args!("aligned {tensors} ({size}) in {}{data}", args.out.display()));

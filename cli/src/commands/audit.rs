@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{StyledObject, style};
-use tensorwire::Format;
-use tensorwire_tools::audit::{self, Finding, Kind, Note, NoteKind, Report};
-use tensorwire_tools::without_secrets;
+use tensorwire::jobs::audit::{self, Finding, Kind, Note, NoteKind, Report};
+use tensorwire::{Format, without_secrets};
 
 use crate::Answer;
 use crate::error::{Error, Result};
-use crate::input::{self, ModelFlags, PATH_HELP, Reads};
+use crate::input::{self, ModelFlags, PATH_HELP};
 use crate::ui::json;
 use crate::ui::terminal::{self, IgnoreClosedPipe};
 use crate::ui::text::{self, Count, Name, Plural, Safe};
@@ -112,7 +111,7 @@ struct Audit<'a> {
 impl<'a> Audit<'a> {
     /// Tells standard error of the parts that cannot be read.
     fn of(path: &Path, args: &'a Args) -> Result<Self> {
-        let model = args.input.open(path, Reads::Structure)?;
+        let model = args.input.open(path)?;
         let mut report = audit::audit(&model);
         let answer = match (report.errors.is_empty(), report.is_ok(&args.allow)) {
             (false, _) => Answer::Unknown,

@@ -4,16 +4,15 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::DType;
+use tensorwire::jobs::convert::{Change, Converter, Note, Reason, Rename};
 use tensorwire::tf::CheckpointWriter;
-use tensorwire_tools::convert::{Change, Converter, FLOATS, Note, Reason, Rename};
 
 use crate::error::Result;
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads, size};
-use crate::ui::caveats;
+use crate::input::{ModelFlags, PATH_HELP, size};
 use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Plural, Size};
-use crate::ui::weight;
+use crate::ui::{caveats, weight};
 use crate::{Answer, signals};
 
 /// Write the tensors as safetensors, npz or a TensorFlow checkpoint
@@ -53,20 +52,20 @@ pub struct Args {
 }
 
 fn float_parser() -> impl TypedValueParser<Value = DType> {
-    PossibleValuesParser::new(FLOATS.map(DType::name)).try_map(|name| name.parse::<DType>())
+    PossibleValuesParser::new([DType::F16, DType::BF16, DType::F32, DType::F64].map(DType::name))
+        .try_map(|name| name.parse::<DType>())
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
     let converter = Converter::new(&args.out)?
         .human_names(args.human_names)
         .keep_dtypes(args.keep_dtypes)
-        .object_graph(!args.filter.filter().excludes(CheckpointWriter::OBJECT_GRAPH))
-        .protect(&args.path);
+        .object_graph(!args.filter.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
     let converter = args.rename.iter().cloned().fold(converter, Converter::rename);
     let converter =
         args.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
     let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
-    let model = args.input.open(&args.path, Reads::Through)?;
+    let model = args.input.open(&args.path)?;
     let items = args.filter.filter().select(&model)?;
     let report = signals::cancelling(|bar| converter.write(&model, items.clone(), bar))?;
 

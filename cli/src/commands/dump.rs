@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tensorwire_tools::dump::{self, Dumper, Framing, MessageType};
+use tensorwire::jobs::dump::{self, Dumper, Framing, MessageType};
 
 use crate::Answer;
 use crate::error::{Error, Raise, Result};

@@ -6,18 +6,19 @@ use std::path::{Path, PathBuf};
 
 use console::style;
 use serde::Serialize;
-use tensorwire::{Format, Layout, Pass};
-use tensorwire_tools::measure::{self, Number, Stats};
-use tensorwire_tools::{Identity, Item, Totals, check_work, describe, pass};
+use tensorwire::jobs::measure::{self, Number, Stats};
+use tensorwire::jobs::{Totals, describe, pass};
+use tensorwire::{Format, Layout, Pass, Selection};
 
 use crate::Answer;
 use crate::error::{Advised, Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads};
+use crate::input::{ModelFlags, PATH_HELP};
+use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
-use crate::ui::{caveats, terminal, unreadable::Unreadable, weight};
-use crate::ui::{json, progress::Bar};
+use crate::ui::unreadable::Unreadable;
+use crate::ui::{caveats, json, terminal, weight};
 
 /// List every tensor
 #[derive(clap::Args)]
@@ -46,12 +47,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let reads = if args.digest || args.stats { Reads::Through } else { Reads::Structure };
-    let model = args.input.open(&args.path, reads)?;
+    let model = args.input.open(&args.path)?;
     caveats::completeness(&model);
     let items = args.filter.filter().select(&model)?;
-    if reads == Reads::Through {
-        check_work(&model, items.clone(), if args.digest { Pass::Expanded } else { Pass::Stored })?;
+    if args.digest || args.stats {
+        pass::begin(
+            &model,
+            items.clone(),
+            if args.digest { Pass::Expanded } else { Pass::Stored },
+        )?;
     }
     let print = if args.json { print_json } else { print_table };
     let mut errors = Unreadable::new();
@@ -69,7 +73,7 @@ struct Measured<'m> {
     stats: Option<Stats>,
 }
 
-fn measure<'m>(args: &Args, item: Item<'m>) -> tensorwire::Result<Measured<'m>> {
+fn measure<'m>(args: &Args, item: &Selection<'m>) -> tensorwire::Result<Measured<'m>> {
     let layout = item.layout()?;
     let stats = args.stats.then(|| measure::stats(item)).transpose()?;
     let sha256 = if args.digest { measure::sha256(item)? } else { None };
@@ -79,24 +83,27 @@ fn measure<'m>(args: &Args, item: Item<'m>) -> tensorwire::Result<Measured<'m>> 
 /// Measures each item and hands it to `emit`, in order.
 fn list<'m>(
     args: &Args,
-    mut items: impl Iterator<Item = Item<'m>> + Clone,
+    mut items: impl Iterator<Item = Selection<'m>> + Clone,
     errors: &mut Unreadable,
-    mut emit: impl FnMut(Item<'m>, Result<&Measured<'m>, &tensorwire::Error>) -> std::io::Result<()>,
+    mut emit: impl FnMut(
+        &Selection<'m>,
+        Result<&Measured<'m>, &tensorwire::Error>,
+    ) -> std::io::Result<()>,
 ) -> Result<()> {
-    let work = |item| measure(args, item);
+    let work = |item: &Selection<'m>| measure(args, item);
     let mut emit = |item, measured: tensorwire::Result<Measured<'m>>| {
-        Ok(emit(item, measured.as_ref().inspect_err(|error| errors.push(error)))?)
+        Ok(emit(&item, measured.as_ref().inspect_err(|error| errors.push(error)))?)
     };
     match args.digest || args.stats {
-        true => pass::run(&Bar::default(), "reading", items, Item::bytes, work, emit),
-        false => items.try_for_each(|item| emit(item, work(item))),
+        true => pass::run(&Bar::default(), "reading", items, Selection::bytes, work, emit),
+        false => items.try_for_each(|item| emit(item.clone(), work(&item))),
     }
 }
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct TensorJson<'a> {
     #[serde(flatten)]
-    identity: Identity<'a>,
+    tensor: &'a Selection<'a>,
     human_name: Option<&'a str>,
     bytes: u64,
     storage: Option<&'static str>,
@@ -118,7 +125,7 @@ struct Record<'a> {
 fn print_json<'m>(
     args: &Args,
     format: Format,
-    items: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Selection<'m>> + Clone,
     errors: &mut Unreadable,
 ) -> Result<()> {
     let mut object = json::Object::new(terminal::stdout());
@@ -127,8 +134,8 @@ fn print_json<'m>(
     list(args, items, errors, |item, result| {
         let measured = result.ok();
         let layout = measured.map(|measured| &measured.layout);
-        object.item(Record {
-            identity: item.identity(),
+        object.item(TensorJson {
+            tensor: item,
             human_name: item.human_name(),
             bytes: item.bytes(),
             storage: layout.map(|layout| layout.storage().name()),
@@ -152,12 +159,12 @@ const STATS_TITLES: [&str; 7] = ["min", "max", "mean", "std dev", "zeros", "NaN"
 fn print_table<'m>(
     args: &Args,
     format: Format,
-    items: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Selection<'m>> + Clone,
     errors: &mut Unreadable,
 ) -> Result<()> {
     let has_human_names = items.clone().any(|item| item.human_name().is_some());
     let has_scopes = items.clone().any(|item| !item.scope().is_empty());
-    let weights = items.clone().filter_map(Item::weight);
+    let weights = items.clone().filter_map(|item| item.weight());
     let has_schemes = weights.clone().any(|weight| weight.quantization().is_some());
     let has_inferred_names = weights.clone().any(|weight| weight.is_name_inferred());
     let has_notes = weights.clone().any(|weight| weight.note().is_some());
@@ -193,7 +200,7 @@ fn print_table<'m>(
                 Some(None) => style("yes").green().to_string(),
                 Some(Some(why)) => {
                     let stored = measured.and_then(|measured| measured.layout.coverage());
-                    let share = stored.map(|stored| text::share(stored, item.elements()));
+                    let share = stored.map(|stored| text::share(stored, item.len()));
                     let gaps = share.map_or(String::new(), |share| format!(", {share} stored"));
                     style(format_args!("no: {why}{gaps}")).yellow().to_string()
                 }

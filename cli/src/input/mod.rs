@@ -7,9 +7,9 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tensorwire::{Format, Limits, Model, Options};
-use tensorwire_tools::dump::MessageFile;
-use tensorwire_tools::{Contents, Input, Opener, Peeked, RecordStream, is_url, without_secrets};
+use tensorwire::jobs::Contents;
+use tensorwire::jobs::dump::MessageFile;
+use tensorwire::{Format, Input, Limits, Model, Options, is_url, without_secrets};
 
 use self::limits::LimitFlags;
 pub use self::limits::size;
@@ -38,22 +38,17 @@ pub struct ModelFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct FileFlags {
-    /// Read files instead of mapping them: for network file systems, and files that may change meanwhile
-    #[arg(long)]
+    /// Map files instead of reading them; the command can die of a signal if one shrinks meanwhile
+    #[arg(long, overrides_with = "no_mmap")]
+    mmap: bool,
+    /// Read files by range, as is the default
+    #[arg(long, hide_short_help = true)]
     no_mmap: bool,
     /// Set an option of the store that a URL names, such as region=eu-west-1
     #[arg(long, value_name = "KEY=VALUE", hide_short_help = true)]
     storage_option: Vec<String>,
     #[command(flatten)]
     limits: LimitFlags,
-}
-
-/// How much of a model's files a command is going to read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reads {
-    Structure,
-    Little,
-    Through,
 }
 
 const STDIN: &str = "standard input";
@@ -68,45 +63,29 @@ impl ModelFlags {
         self.file.limits()
     }
 
-    /// Opens a model whose tensors check their checksums when they are read.
-    pub fn open(&self, path: &Path, reads: Reads) -> Result<Model> {
-        self.open_as(path, self.format, reads)
+    pub fn open(&self, path: &Path) -> Result<Model> {
+        self.open_as(path, self.format)
     }
 
-    pub fn open_as(&self, path: &Path, format: Option<Format>, reads: Reads) -> Result<Model> {
-        let opened = self.opener(format, reads).open(&self.file.input(path)?)?;
-        note_unclosed(path, opened.is_unclosed);
-        Ok(opened.model)
+    pub fn open_as(&self, path: &Path, format: Option<Format>) -> Result<Model> {
+        let model = self.options().format(format).open(self.file.input(path)?)?;
+        note_unclosed(path, model.is_unclosed());
+        Ok(model)
     }
 
-    /// As [`Opener::open_or_stream`]. With a bound on `memory`, standard input is never held.
-    pub fn open_or_stream(
-        &self,
-        path: &Path,
-        reads: Reads,
-        memory: Option<u64>,
-    ) -> Result<Contents> {
-        let is_piped = is_stdin(path) && self.format.is_none_or(|it| it == Format::TfRecord);
-        let input = match is_piped {
-            false => self.file.input(path)?,
-            true => match RecordStream::peek(STDIN.as_ref(), stdin()?, &self.limits())? {
-                Peeked::Records(stream) if memory.is_none() && stream.may_hold_tensors() => {
-                    stream.into_input()?
-                }
-                Peeked::Records(stream) => return Ok(Contents::Records(stream)),
-                Peeked::Other(input) => input,
-            },
+    /// As [`Contents::open`].
+    pub fn open_or_stream(&self, path: &Path, memory: u64) -> Result<Contents> {
+        let contents = match is_stdin(path) {
+            true => Contents::read(STDIN.as_ref(), stdin()?, &self.options(), memory)?,
+            false => Contents::open(&self.file.input(path)?, &self.options(), memory)?,
         };
-        let contents =
-            self.opener(self.format, reads).open_or_stream(&input, memory.unwrap_or(u64::MAX))?;
-        note_unclosed(path, matches!(&contents, Contents::Model(opened) if opened.is_unclosed));
+        note_unclosed(path, matches!(&contents, Contents::Model(model) if model.is_unclosed()));
         Ok(contents)
     }
 
-    fn opener(&self, format: Option<Format>, reads: Reads) -> Opener {
-        let options = Options::new().checksums(true).read_ahead(reads == Reads::Through);
-        let options = self.allow_folder.iter().fold(options, Options::allow_folder);
-        self.file.opener(options, format).checks_members(reads != Reads::Structure)
+    fn options(&self) -> Options {
+        let options = Options::new().format(self.format).limits(self.limits());
+        self.allow_folder.iter().fold(options, Options::allow_folder)
     }
 }
 
@@ -119,25 +98,15 @@ impl FileFlags {
         match path {
             _ if is_stdin(path) => Ok(Input::read(STDIN.as_ref(), stdin()?)?),
             _ if is_url(path) => url::input(path, &self.storage_option),
-            _ => Ok(Input::Path(path.into())),
+            // SAFETY: with this flag, the user makes the promise that `run` asks for.
+            #[expect(unsafe_code)]
+            _ if self.mmap => Ok(unsafe { Input::from(path).mapped() }),
+            _ => Ok(path.into()),
         }
     }
 
     pub fn messages(&self, path: &Path) -> Result<MessageFile> {
-        Ok(MessageFile::open(&self.opener(Options::new(), None), &self.input(path)?)?)
-    }
-
-    fn opener(&self, options: Options, format: Option<Format>) -> Opener {
-        let opener = Opener::new(options, format, self.limits());
-        if self.no_mmap {
-            return opener;
-        }
-        // SAFETY: no program can stop another from changing a file. The manual says so, and
-        // offers `--no-mmap`.
-        #[expect(unsafe_code)]
-        unsafe {
-            opener.mapping()
-        }
+        Ok(MessageFile::open(self.input(path)?, &Options::new().limits(self.limits()))?)
     }
 }
 

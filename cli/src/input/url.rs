@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tensorwire_tools::{Input, without_secrets};
+use tensorwire::{Input, without_secrets};
 
 use crate::error::{Error, Result};
 
@@ -13,7 +13,7 @@ pub fn input(url: &Path, options: &[String]) -> Result<Input> {
     let options = options.ok_or_else(|| fail(&"a --storage-option must be KEY=VALUE"))?;
     let remote = tensorwire_remote::Remote::new(&url.to_string_lossy(), options);
     let remote = remote.map_err(|cause| fail(&cause))?;
-    Ok(Input::Store(remote.name().into(), std::sync::Arc::new(remote)))
+    Ok(Input::store(std::sync::Arc::new(remote.clone()), remote.name()))
 }
 
 #[cfg(not(feature = "remote"))]

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use tensorwire_tools::Item;
+use tensorwire::Selection;
+use tensorwire::jobs::values;
 
 use super::text::{self, Count};
 use crate::error::{Result, bail};
 
 /// Refuses a box that is not all stored, and says which are.
-pub fn check_stored(item: Item<'_>, wanted: &[Range<u64>]) -> Result<()> {
+pub fn check_stored(item: &Selection<'_>, wanted: &[Range<u64>]) -> Result<()> {
     const SHOWN: usize = 3;
-    let (parts, stored) = (item.stored_parts()?, item.layout()?.coverage().unwrap_or(0));
+    let (parts, stored) = (values::stored_parts(item)?, item.layout()?.coverage().unwrap_or(0));
     let shared = |part: &[Range<u64>]| -> u64 {
         let len = |(a, b): (&Range<u64>, &Range<u64>)| {
             a.end.min(b.end).saturating_sub(a.start.max(b.start))
@@ -31,11 +32,11 @@ pub fn check_stored(item: Item<'_>, wanted: &[Range<u64>]) -> Result<()> {
     let flags: Vec<_> = parts.iter().take(SHOWN).map(as_flag).collect();
     let advice =
         if flags.is_empty() { String::new() } else { format!("; try {}", flags.join(" or ")) };
-    bail!("{}: {}{advice}", item.identity(), describe(item, stored))
+    bail!("{}: {}{advice}", item, describe(item, stored))
 }
 
 /// `only 20 of its 40 elements (50.0%) are stored`.
-pub fn describe(item: Item<'_>, stored: u64) -> String {
-    let (all, share) = (Count(item.elements()), text::share(stored, item.elements()));
+pub fn describe(item: &Selection<'_>, stored: u64) -> String {
+    let (all, share) = (Count(item.len()), text::share(stored, item.len()));
     format!("only {} of its {all} elements ({share}) are stored", Count(stored))
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tensorwire_tools::Progress;
+use tensorwire::Progress;
 
 /// A bar on standard error. It shows only on a terminal, and only for long work.
 #[derive(Default)]

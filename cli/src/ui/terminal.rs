@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
 use std::path::Path;
 
 use console::{StyledObject, style};
-use tensorwire_tools::without_secrets;
+use tensorwire::without_secrets;
 
 use crate::ui::text::{self, Count, Safe};
 

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Write};
 use std::io;
-
-pub use tensorwire_tools::text::{Count, LONGEST, Name, Plural, Safe, is_unsafe, prefix};
+pub use tensorwire::escape::{Safe, is_unsafe};
+pub use tensorwire::text::{Count, LONGEST, Name, Plural, prefix};
 
 /// `message` as a string of bounded length.
 pub fn message(message: impl Display) -> String {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use tensorwire_tools::UnreadableFiles;
+use tensorwire::jobs::UnreadableFiles;
 
 use super::terminal::{self, Repeated};
 use super::text::Plural;

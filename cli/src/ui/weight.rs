@@ -1,7 +1,6 @@
 //! Says how a weight is stored, and why it may not be what training had.
 
-use tensorwire::{Quantization, Weight};
-use tensorwire_tools::Item;
+use tensorwire::{Quantization, Selection, Weight};
 
 use super::terminal::{self, Repeated};
 use super::text::Name;
@@ -28,9 +27,9 @@ pub fn inferred_from(weight: Weight<'_>) -> Option<&str> {
 }
 
 /// Prints the first notes, for a command that has no column for them.
-pub fn print_notes<'m>(items: impl IntoIterator<Item = Item<'m>>) {
+pub fn print_notes<'m>(items: impl IntoIterator<Item = Selection<'m>>) {
     let mut notes = Repeated::new(terminal::note, "weights have notes; `ls --weights` shows all");
-    for weight in items.into_iter().filter_map(Item::weight) {
+    for weight in items.into_iter().filter_map(|item| item.weight()) {
         weight
             .note()
             .iter()

@@ -1,4 +1,4 @@
-use super::{Checksum, Codec, Index, Packed, Plan, Record, Scope, Span};
+use super::{Checksum, Codec, Index, Packed, Plan, Row, Scope, Span};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -13,7 +13,7 @@ pub(crate) struct Listing<'l> {
     pub scope: Scope,
     pub dtype: DType,
     pub shape: &'l [u64],
-    /// As [`Record::message`].
+    /// As [`Row::message`].
     pub message: u64,
 }
 
@@ -28,7 +28,7 @@ impl<'l> Listing<'l> {
     /// A top-level tensor of which only the name is known.
     #[inline]
     pub(crate) fn unknown(name: &'l [&'l [u8]]) -> Self {
-        let (scope, message) = (Scope::default(), Record::NO_MESSAGE);
+        let (scope, message) = (Scope::default(), Row::NO_MESSAGE);
         Self { name, scope, dtype: DType::Unknown, shape: &[], message }
     }
 
@@ -71,7 +71,7 @@ impl Builder {
         let Listing { name, scope, dtype, shape, message } = listing;
         let name = self.index.text.push(name, &mut self.budget)?;
         let shape = self.dims(shape)?;
-        let record = Record { name, shape, scope, dtype, message, plan };
+        let record = Row { name, shape, scope, dtype, message, plan };
         self.budget.push(&mut self.index.records, record)
     }
 
@@ -92,8 +92,8 @@ impl Builder {
     ) -> Result<()> {
         let shape = self.dims(shape)?;
         self.dims(start)?;
-        let (name, scope, message) = (Span::default(), Scope::default(), Record::NO_MESSAGE);
-        self.budget.push(&mut self.index.parts, Record { name, shape, scope, dtype, message, plan })
+        let (name, scope, message) = (Span::default(), Scope::default(), Row::NO_MESSAGE);
+        self.budget.push(&mut self.index.parts, Row { name, shape, scope, dtype, message, plan })
     }
 
     /// Where the next part will be. See [`Self::parts_since`].

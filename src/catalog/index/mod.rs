@@ -19,9 +19,9 @@ use crate::tensor::{DType, Region};
 
 #[derive(Default)]
 pub(crate) struct Index {
-    records: Vec<Record>,
+    records: Vec<Row>,
     /// The nameless tensors that sliced and sparse ones are put together from.
-    parts: Vec<Record>,
+    parts: Vec<Row>,
     text: Text,
     /// The name of each scope but the top level, and the scope around it.
     scopes: Vec<(Span, Scope)>,
@@ -34,17 +34,17 @@ pub(crate) struct Index {
 
 /// One tensor.
 #[derive(Clone, Copy)]
-pub(crate) struct Record {
+pub(crate) struct Row {
     name: Span,
     shape: Span,
     scope: Scope,
     pub dtype: DType,
-    /// An offset in the root file of the message that declares it, or [`Record::NO_MESSAGE`].
+    /// An offset in the root file of the message that declares it, or [`Row::NO_MESSAGE`].
     pub message: u64,
     pub plan: Plan,
 }
 
-impl Record {
+impl Row {
     /// The place of a tensor that no message of a graph declares, such as a variable.
     pub(crate) const NO_MESSAGE: u64 = u64::MAX;
 }
@@ -77,12 +77,12 @@ impl Span {
 #[derive(Clone, Copy)]
 pub(crate) struct Numbered<'i> {
     pub number: usize,
-    pub record: &'i Record,
+    pub record: &'i Row,
 }
 
 impl Index {
     #[inline]
-    pub(crate) fn records(&self) -> &[Record] {
+    pub(crate) fn records(&self) -> &[Row] {
         &self.records
     }
 
@@ -100,6 +100,25 @@ impl Index {
         parts.range().map(|i| Numbered { number: self.records.len() + i, record: &self.parts[i] })
     }
 
+    /// The record or part with this number.
+    pub(crate) fn by_number(&self, number: usize) -> Option<Numbered<'_>> {
+        let record =
+            self.records.get(number).or_else(|| self.parts.get(number - self.records.len()));
+        record.map(|record| Numbered { number, record })
+    }
+
+    /// The parts of a sliced or sparse tensor, or else the tensor itself.
+    pub(crate) fn leaves<'i>(
+        &'i self,
+        tensor: Numbered<'i>,
+    ) -> impl Iterator<Item = Numbered<'i>> + Clone {
+        let (whole, parts) = match tensor.record.plan {
+            Plan::Sliced { parts, .. } | Plan::Sparse { parts } => (None, parts),
+            _ => (Some(tensor), Span::default()),
+        };
+        whole.into_iter().chain(self.parts(parts))
+    }
+
     /// The values and the indices of a sparse tensor.
     pub(crate) fn sparse_parts(&self, parts: Span) -> [Numbered<'_>; 2] {
         let mut parts = self.parts(parts);
@@ -107,23 +126,20 @@ impl Index {
     }
 
     #[inline]
-    pub(crate) fn name(&self, record: &Record) -> &str {
+    pub(crate) fn name(&self, record: &Row) -> &str {
         self.text.get(record.name)
     }
 
-    pub(crate) fn name_bytes(&self, record: &Record) -> &[u8] {
+    pub(crate) fn name_bytes(&self, record: &Row) -> &[u8] {
         self.text.stored(record.name)
     }
 
-    pub(crate) fn scope(&self, record: &Record) -> &str {
+    pub(crate) fn scope(&self, record: &Row) -> &str {
         self.scope_at(record.scope).map_or("", |(name, _)| self.text.get(name))
     }
 
     /// The stored name of the record's scope, and of each around it.
-    pub(crate) fn scope_path(
-        &self,
-        record: &Record,
-    ) -> impl Iterator<Item = &[u8]> + Clone + use<'_> {
+    pub(crate) fn scope_path(&self, record: &Row) -> impl Iterator<Item = &[u8]> + Clone + use<'_> {
         let outward = |&(_, outer): &(Span, Scope)| self.scope_at(outer);
         std::iter::successors(self.scope_at(record.scope), outward)
             .map(|(name, _)| self.text.stored(name))
@@ -134,12 +150,12 @@ impl Index {
     }
 
     #[inline]
-    pub(crate) fn shape(&self, record: &Record) -> &[u64] {
+    pub(crate) fn shape(&self, record: &Row) -> &[u64] {
         &self.dims[record.shape.range()]
     }
 
     /// Where a slice lies in its variable. Its start follows its shape in the table.
-    pub(crate) fn region(&self, slice: &Record) -> Region {
+    pub(crate) fn region(&self, slice: &Row) -> Region {
         let shape = self.shape(slice);
         Region::new(&self.dims[slice.shape.end as usize..][..shape.len()], shape)
     }

@@ -1,12 +1,12 @@
 //! From a plan to a [`Tensor`], whose bytes are in memory.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
+use super::PartialSums;
 use crate::base::error::{Error, Result, error};
-use crate::catalog::index::{Checksum, Codec, Coded, Numbered, Plan, Run, Span};
+use crate::catalog::index::{Checksum, Codec, Coded, Numbered, Packed, Plan, Run, Span};
 use crate::catalog::{Backing, Buffers, Purpose};
-use crate::io::{Crc, Extent, FileId};
+use crate::io::{Extent, FileId, StoredSum};
 use crate::proto::{Fields, Parts};
 use crate::tensor::{ByteOrder, Data, Framing, Origin, Region, Shape, Tensor, covered};
 
@@ -20,8 +20,9 @@ pub(crate) enum Checks<'a> {
     /// Those, and each checksum that has not passed yet.
     NewSums,
     AllSums,
-    /// The structure; and the sum of just what is read, which is one run, goes here.
-    PartialSum(&'a OnceLock<Crc>),
+    /// As `NewSums`, but of plain numbers only the part that is read is summed. Its sum goes here,
+    /// under the position of the array in its load and that of the entry.
+    PartialSums(&'a PartialSums, [usize; 2]),
 }
 
 #[derive(Clone, Copy)]
@@ -43,11 +44,11 @@ impl<'a> Assembler<'a> {
     pub(crate) fn tensor(&self, tensor: Numbered<'a>) -> Result<Tensor<'a>> {
         let (record, index) = (tensor.record, &self.backing.index);
         match &record.plan {
-            Plan::Run(run) => self.run(tensor, run),
+            Plan::Run(run) => self.run(tensor, run, self.bytes(run.extent())?),
             Plan::Coded { codec, extents, checksum } => {
                 self.coded(tensor, codec, *extents, *checksum)
             }
-            &Plan::Packed(position) => self.unpacked(tensor, index.packed(position).extent),
+            &Plan::Packed(position) => self.unpacked(tensor, index.packed(position)),
             &Plan::Sliced { parts, may_have_gaps } => {
                 let whole = Region::whole(index.shape(record));
                 let (regions, slices) = self.slices_in(&whole, parts, may_have_gaps)?;
@@ -113,11 +114,16 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn run(&self, tensor: Numbered<'a>, run: &Run) -> Result<Tensor<'a>> {
-        if self.backing.index.sum_of(run).is_some() && self.is_sum_due(tensor) {
+    pub(crate) fn run(
+        &self,
+        tensor: Numbered<'a>,
+        run: &Run,
+        (bytes, origin): (&'a [u8], Origin<'a>),
+    ) -> Result<Tensor<'a>> {
+        self.check_file(run.extent().file, run.checksum)?;
+        if self.due_sum(tensor).is_some() {
             self.check_run(tensor, run)?;
         }
-        let (bytes, origin) = self.bytes(run.extent())?;
         let (dtype, limits) = (tensor.record.dtype, &self.backing.limits);
         Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
     }
@@ -131,7 +137,14 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    fn unpacked(&self, tensor: Numbered<'a>, stored: Extent) -> Result<Tensor<'a>> {
+    fn unpacked(
+        &self,
+        tensor: Numbered<'a>,
+        &Packed { extent: stored, sum, .. }: &Packed,
+    ) -> Result<Tensor<'a>> {
+        if sum.is_none() {
+            self.check_file(stored.file, Checksum::None)?;
+        }
         let (dtype, bytes) = (tensor.record.dtype, self.buffers.unpacked());
         let data = match dtype.size() {
             Some(_) => Data::Raw(bytes, ByteOrder::Little),
@@ -150,6 +163,7 @@ impl<'a> Assembler<'a> {
     ) -> Result<Tensor<'a>> {
         let (index, limits) = (&self.backing.index, &self.backing.limits);
         let all = index.covering(extents);
+        self.check_file(all.file, checksum)?;
         let ((bytes, origin), mut message) = (self.bytes(all)?, Parts::default());
         for extent in index.extents(extents) {
             let part = &bytes[(extent.offset - all.offset) as usize..][..extent.len as usize];
@@ -170,12 +184,30 @@ impl<'a> Assembler<'a> {
         Ok(decoded)
     }
 
-    /// Whether this tensor's checksum, if it has one, is to be checked now.
+    /// Values with no checksum of their own are checked by that of their whole file, if it has one.
     #[inline]
-    pub(crate) fn is_sum_due(&self, tensor: Numbered<'_>) -> bool {
+    pub(super) fn check_file(&self, file: FileId, own: Checksum) -> Result<()> {
+        match (own, self.checks) {
+            (_, Checks::Sizes | Checks::Structure) => Ok(()),
+            (Checksum::None, _) => self.backing.files.verify(file),
+            _ => Ok(()),
+        }
+    }
+
+    /// The checksum of a run, and the bytes that it covers, if it is to be checked now.
+    #[inline]
+    pub(crate) fn due_sum(&self, tensor: Numbered<'_>) -> Option<(Extent, StoredSum)> {
+        let Plan::Run(run) = &tensor.record.plan else { return None };
+        self.backing.index.sum_of(run).filter(|_| self.is_sum_due(tensor))
+    }
+
+    #[inline]
+    fn is_sum_due(&self, tensor: Numbered<'_>) -> bool {
         match self.checks {
-            Checks::Sizes | Checks::Structure | Checks::PartialSum(_) => false,
-            Checks::NewSums => !self.backing.passed(tensor).load(Ordering::Relaxed),
+            Checks::Sizes | Checks::Structure => false,
+            Checks::NewSums | Checks::PartialSums(..) => {
+                !self.backing.passed(tensor).load(Ordering::Relaxed)
+            }
             Checks::AllSums => true,
         }
     }
@@ -195,7 +227,7 @@ impl<'a> Assembler<'a> {
     pub(crate) fn in_memory(&self, extent: Extent) -> Result<Option<(&'a [u8], Origin<'a>)>> {
         let bytes = match self.buffers.get(extent) {
             None => self.backing.at_hand(extent, self.purpose)?,
-            buffers => buffers,
+            found => found,
         };
         let origin = self.origin(extent.file);
         Ok(bytes.map(|bytes| match self.backing.files.compressed(extent.file) {

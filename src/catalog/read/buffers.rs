@@ -72,11 +72,10 @@ impl Buffers {
     #[inline]
     pub(crate) fn get(&self, wanted: Extent) -> Option<&[u8]> {
         let start = (wanted.file, wanted.offset);
-        let earlier =
-            self.ranges.partition_point(|(buffers, _)| (buffers.file, buffers.offset) <= start);
-        let (buffers, bytes) =
-            self.ranges[..earlier].last().filter(|(buffers, _)| buffers.file == wanted.file)?;
-        crate::io::slice(bytes, wanted.offset - buffers.offset..wanted.end() - buffers.offset)
+        let earlier = self.ranges.partition_point(|(read, _)| (read.file, read.offset) <= start);
+        let (read, bytes) =
+            self.ranges[..earlier].last().filter(|(read, _)| read.file == wanted.file)?;
+        crate::io::slice(bytes, wanted.offset - read.offset..wanted.end() - read.offset)
     }
 }
 

@@ -3,10 +3,10 @@
 use crate::base::error::Result;
 use crate::catalog::index::{Numbered, Plan, Run};
 use crate::catalog::{Assembler, Checks};
-use crate::io::{Crc, Extent, FileId};
+use crate::io::{Extent, FileId};
 use crate::tensor::{
     Assembly, ByteOrder, Data, Dims, Packing, PartReader, RangedBytes, Reader, Region, Strings,
-    Tensor, Verdict,
+    Tensor, Verdict, element_count,
 };
 
 /// The buffers of all slices of one variable together.
@@ -88,24 +88,24 @@ impl<'a> Assembler<'a> {
     ) -> Result<Reader<'a>> {
         let (backing, dtype, whole) = (self.backing, tensor.record.dtype, run.extent());
         let shape = backing.index.shape(tensor.record);
-        let due = backing.index.sum_of(run).filter(|_| self.is_sum_due(tensor));
+        self.check_file(whole.file, run.checksum)?;
+        let due = self.due_sum(tensor);
         backing.files.check(due.map_or(whole, |(summed, _)| summed))?;
         if self.buffers.get(due.map_or(whole, |(summed, _)| summed)).is_some() {
             return self.tensor_reader(tensor, region);
         }
         let adjacent = adjacent_bytes(run, region, shape, dtype.size().unwrap_or(0) as u64);
         let (extent, len) =
-            adjacent.map_or((whole, Region::whole(shape).len()), |part| (part, region.len()));
-        let sum = match (due, self.checks) {
-            (Some((summed, stored)), _) => Some((
-                summed.range(),
-                Verdict::Compare { check: stored.begin(), passed: backing.passed(tensor) },
-            )),
-            (None, Checks::PartialSum(slot)) => {
-                Some((extent.range(), Verdict::Report(Crc::default(), slot)))
+            adjacent.map_or((whole, element_count(shape)), |part| (part, region.len()));
+        let sum = due.map(|(summed, stored)| match self.checks {
+            Checks::PartialSums(sums, [array, entry])
+                if is_plain(run) && region.shape() != shape =>
+            {
+                let report = move |sum, len| sums.add([array, entry, tensor.number], sum, len);
+                (whole.range(), stored, Verdict::Report(Box::new(report)))
             }
-            (None, Checks::Sizes | Checks::Structure | Checks::NewSums | Checks::AllSums) => None,
-        };
+            _ => (summed.range(), stored, Verdict::Compare(backing.passed(tensor))),
+        });
         let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {
             Some((bytes, origin)) => {
                 let flat = Dims::from(&[len][..]).into_shape()?;
@@ -120,9 +120,11 @@ impl<'a> Assembler<'a> {
             None => {
                 let source = backing.files.source(extent.file)?;
                 match &sum {
-                    Some((summed, _)) => source.will_read(std::slice::from_ref(summed)),
-                    None if len == region.len() => source.will_read(&[extent.range()]),
-                    None => {}
+                    Some((summed, _, Verdict::Compare(_))) => {
+                        source.will_read(std::slice::from_ref(summed))
+                    }
+                    _ if len == region.len() => source.will_read(&[extent.range()]),
+                    _ => {}
                 }
                 let bytes = RangedBytes::new(source, extent.range(), sum, buffer_len);
                 Reader::ranged(bytes, run.packing, dtype, len, self.origin(extent.file))?
@@ -132,10 +134,14 @@ impl<'a> Assembler<'a> {
     }
 }
 
+/// Whether each element has bytes of its own, at a place that is known.
+fn is_plain(run: &Run) -> bool {
+    matches!(run.packing, Packing::Elements(ByteOrder::Little | ByteOrder::Big))
+}
+
 /// The bytes of a region of a run, if they lie together and are its elements of `size` bytes.
 fn adjacent_bytes(run: &Run, region: &Region, whole: &[u64], size: u64) -> Option<Extent> {
-    let is_plain = matches!(run.packing, Packing::Elements(ByteOrder::Little | ByteOrder::Big));
-    (is_plain && region.run_len(whole) == region.len()).then(|| {
+    (is_plain(run) && region.run_len(whole) == region.len()).then(|| {
         let offset = run.extent().offset + region.position(0, whole) * size;
         Extent { offset, len: region.len() * size, ..run.extent() }
     })

@@ -137,7 +137,7 @@ macro_rules! oneof {
 
         const _: () = {
             use $crate::format::message::{Decoder, Field, Item, Label, Visitor};
-            use $crate::{Result, proto::Value};
+            use $crate::{base::error::Result, proto::Value};
 
             impl<'a> Field<'a> for Option<$name<'a>> {
                 type Detached = Option<$name<'static>>;
@@ -211,7 +211,7 @@ macro_rules! enumeration {
 
         const _: () = {
             use $crate::format::message::{Decoder, Item, Label, Visitor};
-            use $crate::{Result, proto::Value};
+            use $crate::{base::error::Result, proto::Value};
 
             impl<'a> Item<'a> for $name {
                 type Detached = Self;

@@ -7,10 +7,9 @@ use super::zip;
 use crate::base::error::{Result, error};
 use crate::catalog::index::Packed;
 use crate::io::Source;
-use crate::kernel;
-use crate::kernel::Plane;
+use crate::kernel::{self, Plane};
 use crate::proto::writer::Output;
-use crate::tensor::{DType, Storage, swap_words};
+use crate::tensor::{DType, Storage, element_count, swap_words};
 
 /// Whether row-major and column-major order differ for this shape.
 pub(super) fn has_two_orders(shape: &[u64]) -> bool {
@@ -36,8 +35,7 @@ pub(super) fn array(
     let mut seen = |bytes: &[u8]| sum.iter_mut().for_each(|sum| sum.update(bytes));
 
     let header = NpyHeader::read(&mut input, &mut seen)?;
-    let (item, len) =
-        (header.item?, shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size)));
+    let (item, len) = (header.item?, element_count(shape));
     if (item.dtype, &header.shape[..], most_bytes(item, len)) != (dtype, shape, packed.unpacked_len)
     {
         return Err(error!(Io, "the source has changed its contents"));

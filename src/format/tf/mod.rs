@@ -50,6 +50,8 @@ pub use messages::{
     VersionChoice,
 };
 pub use predict::{decode_input, decode_output};
+#[cfg(feature = "archives")]
+pub use record::stream::RecordStream;
 #[cfg(feature = "std")]
 pub use record::{Record, RecordKind, RecordReader, RecordWriter, Records};
 pub use request::PredictRequestWriter;

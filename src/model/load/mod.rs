@@ -8,11 +8,11 @@ use std::fmt;
 use std::num::NonZero;
 use std::ops::ControlFlow;
 
-use self::pieces::{SplitSum, TensorPiece};
+use self::pieces::TensorPiece;
 use super::Selection;
 use super::selection::Fill;
 use crate::base::error::{Result, error};
-use crate::catalog::{Buffers, Purpose};
+use crate::catalog::{Catalog, PartialSum, PartialSums};
 use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages};
 
 /// Tensors to load into buffers of yours, all in one call.
@@ -26,8 +26,8 @@ use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages}
 /// let model = Model::open("testdata/mlp")?;
 /// let floats: Vec<_> = model.entries().filter(|entry| entry.dtype() == DType::F32).collect();
 /// // A file can declare any shape, so bound it before you allocate for a stranger's.
-/// let len = |shape: &[u64]| shape.iter().product::<u64>() as usize;
-/// let mut buffers: Vec<_> = floats.iter().map(|entry| vec![0f32; len(entry.shape())]).collect();
+/// model.check_work(model.entries(), tensorwire::Pass::Expanded)?;
+/// let mut buffers: Vec<_> = floats.iter().map(|entry| vec![0f32; entry.len() as usize]).collect();
 ///
 /// let mut load = Load::new();
 /// for (&entry, buffer) in floats.iter().zip(&mut buffers) {
@@ -40,7 +40,11 @@ use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages}
 #[must_use = "nothing is read before `run`"]
 pub struct Load<'a> {
     pieces: Vec<TensorPiece<'a>>,
-    sums: Vec<SplitSum<'a>>,
+    /// The model of each tensor that has been added.
+    catalogs: Vec<&'a Catalog>,
+    /// Whether the caller checks the sums, so that a part of a tensor takes only its own bytes.
+    pub(super) leaves_sums: bool,
+    allows_loss: bool,
     threads: Option<NonZero<usize>>,
     huge_pages: bool,
     progress: Option<Box<OnProgress<'a>>>,
@@ -66,6 +70,11 @@ impl<'a> Load<'a> {
     /// after the load, so it is for buffers that have just been allocated.
     pub fn huge_pages(self, huge_pages: bool) -> Self {
         Self { huge_pages, ..self }
+    }
+
+    /// Whether each cast that is added from now on may turn a finite value into infinity.
+    pub fn allow_loss(self, allows_loss: bool) -> Self {
+        Self { allows_loss, ..self }
     }
 
     /// Calls `report` every few megabytes, from any thread, with the bytes of the buffers that are
@@ -135,8 +144,14 @@ impl<'a> Load<'a> {
     /// The first error that any tensor gives, or a cancellation. Any buffer may then be left
     /// unfilled, or hold values whose checksum was not checked.
     pub fn run(self) -> Result<()> {
-        workers::run(self.pieces, &self.sums, self.threads, self.progress)?;
-        self.sums.iter().try_for_each(SplitSum::check)
+        let catalogs = self.catalogs.clone();
+        self.fill()?.into_iter().try_for_each(|sum| catalogs[sum.array()].check_sums([sum]))
+    }
+
+    /// Fills every buffer, and returns the sums of the tensors that were read in parts.
+    pub(super) fn fill(self) -> Result<Vec<PartialSum>> {
+        let sums = PartialSums::default();
+        workers::run(self.pieces, &sums, self.threads, self.progress).map(|()| sums.into_vec())
     }
 
     /// An element takes `width` items of `out`.
@@ -147,15 +162,18 @@ impl<'a> Load<'a> {
         width: usize,
         fill: Fill<T>,
     ) -> Result<()> {
-        check_len(from.region.len(), out.len() / width).map_err(|e| from.explain(e))?;
+        check_len(from.len(), out.len() / width).map_err(|e| from.explain(e))?;
         if self.huge_pages {
             prefer_huge_pages(out);
         }
-        let checks = from.entry.assembler(Buffers::NOTHING, Purpose::Copy).checks;
-        pieces::split(from, checks, self, |len| {
+        let (checksums, allows_loss) = (from.entry.catalog.checksums, self.allows_loss);
+        pieces::split(from, checksums, self, |len| {
             let out = out.split_off_mut(..len as usize * width).unwrap_or_default();
             let bytes = size_of_val(out) as u64;
-            (Box::new(move |mut cursor| fill(&mut cursor, out).map(drop)), bytes)
+            (
+                Box::new(move |cursor| fill(&mut cursor.allow_loss(allows_loss), out).map(drop)),
+                bytes,
+            )
         });
         Ok(())
     }

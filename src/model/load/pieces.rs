@@ -1,17 +1,15 @@
-//! Cuts large tensors into pieces for threads, and puts their checksums together again.
+//! Cuts large tensors into pieces for threads.
 
 use std::num::NonZero;
-use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
 use super::Load;
 use super::workers::threads_for;
 use crate::base::error::Result;
-use crate::catalog::index::{Checksum, Numbered, Plan};
-use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
-use crate::io::{Crc, Extent, FileId, Source};
-use crate::model::Selection;
-use crate::tensor::{Cursor, Packing, Storage};
+use crate::catalog::index::{Checksum, Numbered, Plan, Run};
+use crate::catalog::{Buffers, Checks, Entry, PartialSums, Purpose};
+use crate::io::{Extent, FileId, Source};
+use crate::model::{Selection, Stream};
+use crate::tensor::{ByteOrder, Cursor, Packing, Storage};
 
 /// About the stored bytes of a piece, unless its source prefers more.
 const PIECE: u64 = 8 << 20;
@@ -26,23 +24,14 @@ pub(super) struct TensorPiece<'a> {
     read: Box<ReadPiece<'a>>,
     /// The size of its buffer.
     pub bytes: u64,
-    /// Which split sum it counts towards, and as which piece of it.
-    sum: Option<(usize, usize)>,
-}
-
-/// The checksum of a tensor that several threads read.
-pub(super) struct SplitSum<'a> {
-    entry: Entry<'a>,
-    extent: Extent,
-    stored: u32,
-    /// The length and the sum of each piece.
-    pieces: Vec<(usize, OnceLock<Crc>)>,
+    /// The position of its tensor in the load, if it sums only its own part of that.
+    array: Option<usize>,
 }
 
 /// How a tensor can be shared among threads.
-enum Cut<'a> {
-    /// Each piece reads only its own bytes. They may have a sum to share.
-    Anywhere(Option<SplitSum<'a>>),
+enum Cut {
+    /// Each piece reads only its own bytes.
+    Anywhere,
     /// Each piece steps over the varints before it, in about an eighth of their decoding's time.
     OnceForEachThread,
 }
@@ -51,42 +40,39 @@ enum Cut<'a> {
 /// what to do with them and how many bytes that counts for.
 pub(super) fn split<'a>(
     from: Selection<'a>,
-    checks: Checks<'a>,
+    checksums: bool,
     load: &mut Load<'a>,
     mut work: impl FnMut(u64) -> (Box<ReadPiece<'a>>, u64),
 ) {
-    let mut add = |from: Selection<'a>, sum| {
-        let (read, bytes) = work(from.region.len());
-        load.pieces.push(TensorPiece { from, read, bytes, sum });
-    };
     let (entry, size) = (from.entry, from.dtype().size().unwrap_or(0) as u64);
-    let stored_bytes = from.region.len().saturating_mul(size);
+    // Sums of parts can be joined only if the parts make up the whole.
+    let joins_sums = from.is_whole() || load.leaves_sums;
+    let array = (checksums && joins_sums).then_some(load.catalogs.len());
+    load.catalogs.push(entry.catalog);
+    let mut add = |from: Selection<'a>| {
+        let (read, bytes) = work(from.len());
+        load.pieces.push(TensorPiece { from, read, bytes, array });
+    };
+    let stored_bytes = from.len().saturating_mul(size);
     let outermost = from.shape().iter().position(|&size| size > 1).filter(|_| stored_bytes > PIECE);
-    let Some((axis, cut)) = outermost.and_then(|axis| Some((axis, how_to_cut(&from, checks)?)))
+    let Some((axis, cut)) = outermost.and_then(|axis| Some((axis, how_to_cut(&from, joins_sums)?)))
     else {
-        return add(from, None);
+        return add(from);
     };
     let (rows, row_bytes) = (from.shape()[axis], stored_bytes / from.shape()[axis]);
-    let (mut starts, mut sum): (Vec<u64>, _) = match cut {
-        Cut::Anywhere(sum) => {
+    let mut starts: Vec<u64> = match cut {
+        Cut::Anywhere => {
             let preferred = source_of(entry).map_or(0, |source| source.range_size() as u64);
-            ((0..rows).step_by((PIECE.max(preferred) / row_bytes).max(1) as usize).collect(), sum)
+            (0..rows).step_by((PIECE.max(preferred) / row_bytes).max(1) as usize).collect()
         }
         Cut::OnceForEachThread => {
             let threads = load.threads.map_or_else(|| threads_for(stored_bytes), NonZero::get);
-            (varint_starts(rows, threads.min(MOST_VARINT_PIECES) as i32), None)
+            varint_starts(rows, threads.min(MOST_VARINT_PIECES) as i32)
         }
     };
     starts.push(rows);
     starts.dedup();
-    for (&start, &end) in starts.iter().zip(&starts[1..]) {
-        let slot = sum.as_mut().map(|sum| {
-            sum.pieces.push((((end - start) * row_bytes) as usize, OnceLock::new()));
-            (load.sums.len(), sum.pieces.len() - 1)
-        });
-        add(Selection { region: from.region.narrow(axis, start..end), ..from }, slot);
-    }
-    load.sums.extend(sum);
+    starts.windows(2).for_each(|rows| add(from.narrow_unchecked(axis, rows[0]..rows[1])));
 }
 
 /// Each piece is an eighth shorter than the one before, which makes up for stepping over that.
@@ -95,35 +81,29 @@ fn varint_starts(rows: u64, pieces: i32) -> Vec<u64> {
     (0..pieces).map(|it| (rows as f64 * share_before(it) / share_before(pieces)) as u64).collect()
 }
 
-/// `None` if each piece would decode what lies before it too.
-fn how_to_cut<'a>(from: &Selection<'a>, checks: Checks<'a>) -> Option<Cut<'a>> {
-    if let Some(weight) = from.weight {
-        return weight.entries().all(|entry| entry.is_indexable()).then_some(Cut::Anywhere(None));
+/// `None` if each piece would decode what lies before it too, or sum all of the tensor.
+fn how_to_cut(from: &Selection<'_>, joins_sums: bool) -> Option<Cut> {
+    if from.computed().is_some() {
+        return from.entries().all(|entry| entry.is_indexable()).then_some(Cut::Anywhere);
     }
-    let (entry, index) = (from.entry, &from.entry.backing().index);
-    let assembler = Assembler { checks, ..entry.assembler(Buffers::NOTHING, Purpose::Copy) };
-    let due_sum = |part, run| index.sum_of(run).filter(|_| assembler.is_sum_due(part));
-    match &entry.numbered().record.plan {
-        &Plan::Sliced { parts, .. } => {
-            let is_indexable = |slice: Numbered<'a>| {
-                matches!(&slice.record.plan, Plan::Run(run)
-                    if matches!(run.packing, Packing::Elements(_)) && due_sum(slice, run).is_none())
+    let (entry, tensor) = (from.entry, from.entry.numbered());
+    let has_sum = |part: Numbered<'_>| {
+        entry.assembler(Buffers::NOTHING, Purpose::Copy).due_sum(part).is_some()
+    };
+    match tensor.record.plan {
+        // A source that waits for a network would send the same bytes to each thread.
+        Plan::Run(Run { packing: Packing::Varints(_), .. }) => (!has_sum(tensor)
+            && source_of(entry)?.concurrency().is_none())
+        .then_some(Cut::OnceForEachThread),
+        Plan::Run(_) | Plan::Sliced { .. } => {
+            let is_indexable = |part: Numbered<'_>| match part.record.plan {
+                Plan::Run(Run { packing: Packing::Elements(order), .. }) => {
+                    joins_sums && order != ByteOrder::Bits || !has_sum(part)
+                }
+                _ => false,
             };
-            index.parts(parts).all(is_indexable).then_some(Cut::Anywhere(None))
+            entry.backing().index.leaves(tensor).all(is_indexable).then_some(Cut::Anywhere)
         }
-        Plan::Run(run) => match (run.packing, due_sum(entry.numbered(), run)) {
-            (Packing::Elements(_), None) => Some(Cut::Anywhere(None)),
-            (Packing::Elements(_), Some((extent, _))) => {
-                let Checksum::Own(stored) = run.checksum else { return None };
-                let sum = SplitSum { entry, extent, stored, pieces: Vec::new() };
-                (from.shape() == entry.shape()).then_some(Cut::Anywhere(Some(sum)))
-            }
-            // A source that waits for a network would send the same bytes to each thread.
-            (Packing::Varints(_), None) => {
-                source_of(entry)?.concurrency().is_none().then_some(Cut::OnceForEachThread)
-            }
-            (Packing::Varints(_), Some(_)) => None,
-        },
         Plan::Coded { checksum: Checksum::None | Checksum::AtOpen, .. } => {
             source_of(entry)?.in_memory()?;
             (entry.layout().ok()?.storage() == Storage::Varints).then_some(Cut::OnceForEachThread)
@@ -134,11 +114,8 @@ fn how_to_cut<'a>(from: &Selection<'a>, checks: Checks<'a>) -> Option<Cut<'a>> {
 
 /// Where an entry's stored bytes begin.
 fn first_extent(entry: Entry<'_>) -> Extent {
-    let (index, mut record) = (&entry.backing().index, entry.numbered().record);
-    if let Plan::Sliced { parts, .. } | Plan::Sparse { parts } = record.plan {
-        record = index.parts(parts).next().map_or(record, |first| first.record);
-    }
-    match record.plan {
+    let (index, tensor) = (&entry.backing().index, entry.numbered());
+    match index.leaves(tensor).next().unwrap_or(tensor).record.plan {
         Plan::Run(run) => run.extent(),
         Plan::Coded { extents, .. } => index.covering(extents),
         Plan::Packed(position) => index.packed(position).extent,
@@ -172,37 +149,18 @@ impl<'a> TensorPiece<'a> {
         let Plan::Run(run) = entry.numbered().record.plan else { return None };
         let extent = backing.index.sum_of(&run).map_or(run.extent(), |(summed, _)| summed);
         let is_distant = matches!(backing.at_hand(extent, Purpose::Copy), Ok(None));
-        (is_distant && self.from.weight.is_none() && self.from.shape() == entry.shape())
-            .then_some(extent)
+        (is_distant && self.from.computed().is_none() && self.from.is_whole()).then_some(extent)
     }
 
     /// Fills the buffer, from `prefetched` if that has the piece's [whole run](Self::whole_run).
-    pub(super) fn read(self, prefetched: Option<&Buffers>, sums: &[SplitSum<'_>]) -> Result<()> {
-        let Self { from, read, sum, .. } = self;
-        if prefetched.is_none() && sum.is_none() {
-            return read(from.stream()?.cursor()?);
-        }
-        let mut assembler: Assembler<'_> =
-            from.entry.assembler(prefetched.unwrap_or(Buffers::NOTHING), Purpose::Copy);
-        if let Some((sum, piece)) = sum {
-            assembler.checks = Checks::PartialSum(&sums[sum].pieces[piece].1);
+    pub(super) fn read(self, prefetched: Option<&Buffers>, sums: &PartialSums) -> Result<()> {
+        let Self { from, read, array, .. } = self;
+        let stream = Stream::checking_on_the_way(&from)?;
+        let mut assembler =
+            from.entry.assembler(prefetched.unwrap_or(&stream.buffers), Purpose::Copy);
+        if let Some(array) = array {
+            assembler.checks = Checks::PartialSums(sums, [array, from.entry.position()]);
         }
         read(from.cursor(assembler)?)
-    }
-}
-
-impl SplitSum<'_> {
-    /// Call this once every piece has been read.
-    pub(super) fn check(&self) -> Result<()> {
-        let join = |all: Crc, (len, sum): &(usize, OnceLock<Crc>)| {
-            all.then(*sum.get().expect("each piece reports its sum"), *len)
-        };
-        let (entry, Extent { file, offset, .. }) = (self.entry, self.extent);
-        let checked =
-            self.pieces.iter().fold(Crc::default(), join).check(self.stored, "the values");
-        entry.backing().passed(entry.numbered()).store(checked.is_ok(), Ordering::Relaxed);
-        checked.map_err(|e| {
-            entry.locate(e.at_offset(offset).in_file(entry.backing().files.path(file)))
-        })
     }
 }

@@ -1,11 +1,12 @@
 //! Verifies one large tensor on several threads.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use super::{Load, pieces};
 use crate::base::error::Result;
+use crate::catalog::Entry;
 use crate::catalog::index::{Checksum, Plan, Run};
-use crate::catalog::{Checks, Entry};
 use crate::tensor::{ByteOrder, NonFinite, Packing, Summary};
 
 impl Entry<'_> {
@@ -26,8 +27,9 @@ impl Entry<'_> {
         };
         // The shape is only declared, until it has been held against the file.
         self.layout()?;
+        self.backing().passed(self.numbered()).store(false, Relaxed);
         let (all, mut load) = (&Mutex::new(NonFinite::default()), Load::new().threads(threads));
-        pieces::split((*self).into(), Checks::AllSums, &mut load, |len| {
+        pieces::split((*self).into(), true, &mut load, |len| {
             let count = move |mut cursor: crate::tensor::Cursor<'_>| {
                 let mut counts = NonFinite::default();
                 while let Some(chunk) = cursor.next_bytes()? {

@@ -5,9 +5,10 @@ use std::sync::{Mutex, PoisonError};
 use std::{thread, vec};
 
 use super::OnProgress;
-use super::pieces::{SplitSum, TensorPiece};
-use crate::base::error::{Error, Result, error};
-use crate::catalog::Buffers;
+use super::pieces::TensorPiece;
+use crate::base::error::{Error, Result};
+use crate::base::progress;
+use crate::catalog::{Buffers, PartialSums};
 use crate::io::Extent;
 
 /// Less than this is copied before a thread would have started.
@@ -28,7 +29,7 @@ struct Queue<'a> {
 
 pub(super) fn run<'a>(
     pieces: Vec<TensorPiece<'a>>,
-    sums: &[SplitSum<'a>],
+    sums: &PartialSums,
     threads: Option<NonZero<usize>>,
     progress: Option<Box<OnProgress<'a>>>,
 ) -> Result<()> {
@@ -91,7 +92,7 @@ fn tasks(mut pieces: Vec<TensorPiece<'_>>) -> Vec<Task<'_>> {
 }
 
 impl Task<'_> {
-    fn run(self, sums: &[SplitSum<'_>]) -> Result<()> {
+    fn run(self, sums: &PartialSums) -> Result<()> {
         let first = self.pieces[0].entry();
         let read = |span| Buffers::read(first.backing(), vec![span]).map_err(|e| first.locate(e));
         let buffers = self.span.filter(|_| self.pieces.len() > 1).map(read).transpose()?;
@@ -113,7 +114,7 @@ impl<'a> Queue<'a> {
         let is_cancelled = |report: &mut Box<OnProgress<'_>>| report(done, total).is_break();
         self.failure = outcome.err().or_else(|| {
             let cancelled = self.progress.as_mut().is_some_and(is_cancelled);
-            cancelled.then(|| error!(Cancelled, "the load was cancelled"))
+            cancelled.then(progress::cancelled)
         });
     }
 }

@@ -6,8 +6,10 @@ use crate::catalog::index::Plan;
 use crate::catalog::{Buffers, Entry, Purpose};
 use crate::io::FileId;
 use crate::kernel;
+use crate::model::Stream;
 use crate::tensor::{
     Assembly, ByteOrder, Cursor, Data, Dims, Packing, PartReader, Reader, Region, Tensor,
+    element_count,
 };
 use crate::weights::BitFields;
 
@@ -31,14 +33,14 @@ impl<'m> Operand<'m> {
         if entry.is_indexable() {
             return Ok(Self { entry, decoded: None });
         }
-        let len = Region::whole(entry.shape()).len();
+        let len = element_count(entry.shape());
         let len = len.saturating_mul(entry.dtype().size().unwrap_or(0) as u64);
         let limits = entry.catalog.limits();
         let allowed =
             limits.check(Limit::Expansion, len.saturating_sub(stored), "expanding the values");
         let mut decoded =
             allowed.and_then(|()| crate::io::zeroed(len)).map_err(|e| entry.locate(e))?;
-        entry.stream()?.cursor()?.read_bytes(&mut decoded)?;
+        Stream::checking_on_the_way(&entry.into())?.cursor()?.read_bytes(&mut decoded)?;
         Ok(Self { entry, decoded: Some(decoded) })
     }
 
@@ -79,7 +81,7 @@ impl<'m> Operand<'m> {
     /// Reads a region as floats. An entry with one element stands for any number of equal ones.
     pub(super) fn floats(&self, whole: &[u64], region: Region, out: &mut Vec<f32>) -> Result<()> {
         out.resize(region.len() as usize, 0.0);
-        if Region::whole(self.entry.shape()).len() == 1 {
+        if element_count(self.entry.shape()) == 1 {
             self.cursor(&[], Region::whole(&[]))?.convert(&mut out[..1])?;
             let only = out[0];
             out.fill(only);

@@ -1,7 +1,6 @@
 //! Reads from front to back a tensor that can only be computed a region at a time.
 
 use alloc::{boxed::Box, vec::Vec};
-use core::panic::AssertUnwindSafe;
 
 use crate::base::error::Result;
 use crate::tensor::{Region, Sink};
@@ -17,8 +16,7 @@ pub(crate) trait RegionSource: Send + Sync {
 
 /// Cuts a region into bands: smaller regions whose elements follow each other.
 pub(crate) struct Bands<'a> {
-    // It only reads its model, so a panic cannot leave that half changed.
-    tensor: AssertUnwindSafe<Box<dyn RegionSource + 'a>>,
+    tensor: Box<dyn RegionSource + 'a>,
     region: Region,
     /// The bytes of one element.
     size: usize,
@@ -31,7 +29,7 @@ pub(crate) struct Bands<'a> {
 
 impl<'a> Bands<'a> {
     pub(crate) fn new(tensor: Box<dyn RegionSource + 'a>, region: Region, size: usize) -> Self {
-        Self { tensor: AssertUnwindSafe(tensor), region, size, next: 0, band: Vec::new(), used: 0 }
+        Self { tensor, region, size, next: 0, band: Vec::new(), used: 0 }
     }
 
     /// The bytes of an element, and the number of elements.

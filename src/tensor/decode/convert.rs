@@ -4,13 +4,15 @@ use half::{bf16, f16};
 
 use super::minifloat;
 use super::odd::RoundToOdd;
+use crate::base::error::{Remedy, Result, error};
 use crate::kernel;
 use crate::tensor::{DType, Element, View};
 
 /// [`f16`](struct@f16), [`bf16`], `f32` or `f64`: what any real dtype converts to. Sealed.
 ///
-/// A value is rounded once, to nearest with ties to even. One that is too large becomes infinite,
-/// and a NaN stays a NaN.
+/// A value is rounded once, to nearest with ties to even. A NaN stays a NaN. The largest value of
+/// a float dtype, with which models mask attention, becomes the largest of the new one. Any other
+/// finite value that would become infinite is an error, [unless](crate::Cursor::allow_loss) that is allowed.
 ///
 /// ```
 /// use tensorwire::half::f16;
@@ -33,6 +35,7 @@ pub trait Cast: Sized {
     fn from_u64(value: u64) -> Self;
     fn from_f32(value: f32) -> Self;
     fn from_f64(value: f64) -> Self;
+    fn is_infinity(&self) -> bool;
 
     /// Casts little-endian `f32` values.
     fn cast_stored_f32(input: &[[u8; 4]], out: &mut [Self]) {
@@ -56,6 +59,12 @@ pub trait Cast: Sized {
 type Widen = fn(&[[u8; 2]], &mut [f32]);
 
 macro_rules! casts {
+    ($float:ident) => {
+        #[inline(always)]
+        fn is_infinity(&self) -> bool {
+            self.to_bits() << 1 == $float::INFINITY.to_bits() << 1
+        }
+    };
     (|$value:ident| $cast:expr) => {
         casts!(|$value| $cast, from_i32: i32, from_i64: i64, from_u64: u64);
         casts!(|$value| $cast, from_f32: f32, from_f64: f64);
@@ -71,6 +80,7 @@ macro_rules! casts {
 impl Float for f16 {}
 
 impl Cast for f16 {
+    casts!(f16);
     casts!(|value| kernel::nearest_f16(value.round_to_odd()));
 
     fn cast_stored_f32(input: &[[u8; 4]], out: &mut [f16]) {
@@ -81,6 +91,7 @@ impl Cast for f16 {
 impl Float for bf16 {}
 
 impl Cast for bf16 {
+    casts!(bf16);
     casts!(|value| kernel::nearest_bf16(value.round_to_odd()));
 
     fn cast_stored_f32(input: &[[u8; 4]], out: &mut [bf16]) {
@@ -91,6 +102,7 @@ impl Cast for bf16 {
 impl Float for f32 {}
 
 impl Cast for f32 {
+    casts!(f32);
     casts!(|value| value as Self);
 
     fn widen(kernel: Widen, input: &[[u8; 2]], out: &mut [f32]) {
@@ -101,11 +113,70 @@ impl Cast for f32 {
 impl Float for f64 {}
 
 impl Cast for f64 {
+    casts!(f64);
     casts!(|value| value as Self);
 }
 
 /// Converts the elements in `bytes`, which are as many as `out` has. `dtype` is real.
-pub(crate) fn convert<F: Float>(dtype: DType, bytes: &[u8], out: &mut [F]) {
+pub(crate) fn convert<F: Float>(
+    dtype: DType,
+    bytes: &[u8],
+    out: &mut [F],
+    allows_loss: bool,
+) -> Result<()> {
+    /// So many results are still in the first-level cache when they are searched for infinities.
+    const STEP: usize = 4096;
+    if largest(F::DTYPE) >= largest(dtype) {
+        round(dtype, bytes, out);
+        return Ok(());
+    }
+    for (bytes, out) in bytes.chunks(STEP * dtype.word_size()).zip(out.chunks_mut(STEP)) {
+        round(dtype, bytes, out);
+        let has_infinity = kernel::vectorized(
+            #[inline(always)]
+            || out.iter().fold(false, |any, value| any | value.is_infinity()),
+        );
+        if has_infinity {
+            mend_overflows(dtype, bytes, out, allows_loss)?;
+        }
+    }
+    Ok(())
+}
+
+/// The largest finite value of the four usual floats, and a bound on that of any other dtype.
+fn largest(dtype: DType) -> f64 {
+    match dtype {
+        DType::F16 => f16::MAX.into(),
+        DType::BF16 => bf16::MAX.into(),
+        DType::F32 => f32::MAX.into(),
+        DType::F64 => f64::MAX,
+        DType::F8E8M0FNU => 3e38,
+        _ => (1_u128 << (8 * dtype.word_size())) as f64,
+    }
+}
+
+#[cold]
+fn mend_overflows<F: Float>(
+    dtype: DType,
+    bytes: &[u8],
+    out: &mut [F],
+    allows_loss: bool,
+) -> Result<()> {
+    let mut originals = alloc::vec![0.0_f64; out.len()];
+    round(dtype, bytes, &mut originals);
+    for (out, original) in out.iter_mut().zip(originals) {
+        if dtype.is_float() && dtype.word_size() > 1 && original.abs() == largest(dtype) {
+            *out = F::from_f64(largest(F::DTYPE).copysign(original));
+        } else if out.is_infinity() && original.is_finite() && !allows_loss {
+            let error = error!(Mismatch, "{original:e} overflows {} to infinity", F::DTYPE);
+            return Err(error.with_remedy(Remedy::AllowLoss));
+        }
+    }
+    Ok(())
+}
+
+/// As [`convert`], where nothing can overflow.
+pub(crate) fn round<F: Float>(dtype: DType, bytes: &[u8], out: &mut [F]) {
     let integer = |value: i32| F::from_i32(value);
     match dtype.unquantized() {
         DType::F16 => F::widen(kernel::widen_f16, bytes.as_chunks().0, out),

@@ -2,19 +2,18 @@
 
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, Ordering};
-use std::sync::OnceLock;
 
 use super::reader::BORROWED_CHUNK;
 use crate::base::error::Result;
-use crate::io::{Crc, Source, SumCheck, Window};
+use crate::io::{Source, StoredSum, SumCheck, Window};
 use crate::tensor::Sink;
 
-/// The sum of some bytes so far, and what becomes of it once all have been read.
+/// What becomes of a sum once all has been read.
 pub(crate) enum Verdict<'a> {
-    /// It must be the stored one. `passed` is set if it is.
-    Compare { check: SumCheck, passed: &'a AtomicBool },
-    /// It is of one piece of a tensor, and is compared by whoever has all pieces.
-    Report(Crc, &'a OnceLock<Crc>),
+    /// It must be the stored one, and the flag is set if it is. Skipped bytes are read for it.
+    Compare(&'a AtomicBool),
+    /// It is of one piece: the bytes that were not skipped. It is reported with their number.
+    Report(Box<dyn Fn(u32, u64) + Send + Sync + 'a>),
 }
 
 pub(crate) struct RangedBytes<'a> {
@@ -28,18 +27,24 @@ struct RunningSum<'a> {
     /// What the sum covers, and how far it has got.
     covered: Range<u64>,
     reached: u64,
+    /// How many bytes have been summed.
+    len: u64,
+    check: SumCheck,
     verdict: Verdict<'a>,
 }
 
 impl RunningSum<'_> {
-    /// Takes in what is new of the `bytes` at `offset`, which leave no gap to those before.
+    /// Takes in what is new of the `bytes` at `offset`. Only a piece can have left a gap.
     fn add(&mut self, offset: u64, bytes: &[u8]) {
-        let known = (self.reached - offset).min(bytes.len() as u64) as usize;
-        match &mut self.verdict {
-            Verdict::Compare { check, .. } => check.update(&bytes[known..]),
-            Verdict::Report(crc, _) => crc.update(&bytes[known..]),
-        }
-        self.reached += (bytes.len() - known) as u64;
+        self.check.skip(offset.saturating_sub(self.reached));
+        let known = self.reached.saturating_sub(offset).min(bytes.len() as u64) as usize;
+        self.check.update(&bytes[known..]);
+        self.len += (bytes.len() - known) as u64;
+        self.reached = self.reached.max(offset + bytes.len() as u64);
+    }
+
+    fn is_piece(&self) -> bool {
+        matches!(self.verdict, Verdict::Report(_))
     }
 }
 
@@ -48,12 +53,18 @@ impl<'a> RangedBytes<'a> {
     pub(crate) fn new(
         source: &'a dyn Source,
         range: Range<u64>,
-        sum: Option<(Range<u64>, Verdict<'a>)>,
+        sum: Option<(Range<u64>, StoredSum, Verdict<'a>)>,
         longest_read: usize,
     ) -> Self {
-        let end = sum.as_ref().map_or(range.end, |(covered, _)| covered.end);
-        let sum =
-            sum.map(|(covered, verdict)| RunningSum { reached: covered.start, covered, verdict });
+        let sum = sum.map(|(covered, stored, verdict)| {
+            let check = match verdict {
+                Verdict::Compare(_) => stored.begin(),
+                Verdict::Report(_) => stored.begin_piece(),
+            };
+            RunningSum { reached: covered.start, covered, len: 0, check, verdict }
+        });
+        let end =
+            sum.as_ref().filter(|sum| !sum.is_piece()).map_or(range.end, |sum| sum.covered.end);
         Self { window: Window::new(source, end).at_most(longest_read), rest: range, sum }
     }
 
@@ -78,9 +89,10 @@ impl<'a> RangedBytes<'a> {
         let most = (end - offset) as usize;
         self.sum_up_to(offset)?;
         let bytes = self.window.at(offset, least.min(most))?;
-        let bytes = &bytes[..bytes.len().min(most)];
-        self.sum.iter_mut().for_each(|sum| sum.add(offset, bytes));
-        Ok(bytes)
+        // What is at hand may belong to another piece.
+        let own = if self.sum.as_ref().is_some_and(RunningSum::is_piece) { least } else { most };
+        self.sum.iter_mut().for_each(|sum| sum.add(offset, &bytes[..own.min(bytes.len())]));
+        Ok(&bytes[..own.min(bytes.len())])
     }
 
     /// The next `len` bytes, which must be left, if the source is in memory.
@@ -88,9 +100,11 @@ impl<'a> RangedBytes<'a> {
         let (Some(memory), offset) = (self.window.memory(), self.rest.start) else {
             return Ok(None);
         };
+        let bytes = &memory[offset as usize..][..len];
+        self.sum_up_to(offset)?;
+        self.sum.iter_mut().for_each(|sum| sum.add(offset, bytes));
         self.skip(len as u64);
-        self.sum_up_to(self.rest.start)?;
-        Ok(Some(&memory[offset as usize..][..len]))
+        Ok(Some(bytes))
     }
 
     /// Appends the next `len` bytes, which must be left.
@@ -101,7 +115,9 @@ impl<'a> RangedBytes<'a> {
             let offset = self.rest.start;
             let is_short = len < SHORT && len as u64 != self.left();
             let step = if is_short || self.window.memory().is_some() || sink.holds_bools() {
-                let bytes = self.peek(len.min(SHORT))?;
+                let is_in_memory = self.window.memory().is_some();
+                let bytes =
+                    self.peek(len.min(if is_in_memory { BORROWED_CHUNK / 2 } else { SHORT }))?;
                 let bytes = &bytes[..bytes.len().min(len)];
                 sink.extend(bytes);
                 bytes.len()
@@ -124,20 +140,23 @@ impl<'a> RangedBytes<'a> {
     /// Reads what the sum still lacks, and gives the verdict.
     pub(super) fn finish(&mut self) -> Result<()> {
         self.sum_up_to(self.sum.as_ref().map_or(0, |sum| sum.covered.end))?;
-        let Some(RunningSum { covered, verdict, .. }) = self.sum.take() else { return Ok(()) };
-        match verdict {
-            Verdict::Compare { check, passed } => {
-                check.finish().map_err(|e| e.at_offset(covered.start))?;
+        let Some(mut sum) = self.sum.take() else { return Ok(()) };
+        sum.add(sum.covered.end, &[]);
+        match sum.verdict {
+            Verdict::Compare(passed) => {
+                sum.check.finish().map_err(|e| e.at_offset(sum.covered.start))?;
                 passed.store(true, Ordering::Relaxed);
             }
-            Verdict::Report(crc, slot) => _ = slot.set(crc),
+            Verdict::Report(report) => report(sum.check.piece(), sum.len),
         }
         Ok(())
     }
 
     #[inline]
     fn sum_up_to(&mut self, end: u64) -> Result<()> {
-        let Some(sum) = self.sum.as_mut().filter(|sum| sum.reached < end) else { return Ok(()) };
+        let Some(sum) = self.sum.as_mut().filter(|sum| sum.reached < end && !sum.is_piece()) else {
+            return Ok(());
+        };
         self.window.for_each_chunk(sum.reached, end, |chunk| sum.add(sum.reached, chunk))
     }
 }

@@ -9,7 +9,7 @@ use num_complex::{Complex32, Complex64};
 
 use self::moments::Moments;
 pub use self::non_finite::NonFinite;
-use super::decode::convert::convert;
+use super::decode::convert::round;
 use super::decode::reader::Reader;
 use super::{DType, Data, Element, Sink, Strings, Tensor, View};
 use crate::base::error::Result;
@@ -161,7 +161,7 @@ impl Statistics {
         let (mut block, size) = ([0.0; BLOCK], dtype.word_size());
         for bytes in chunk.chunks(BLOCK * size) {
             let mut len = bytes.len() / size;
-            convert(dtype, bytes, &mut block[..len]);
+            round(dtype, bytes, &mut block[..len]);
             if !all_finite {
                 let mut kept = 0;
                 for i in 0..len {

@@ -97,7 +97,10 @@ fn a_model_read_by_range_can_read_its_root_file() {
 fn entries_that_share_one_range_cannot_multiply_its_memory() {
     let rows = (0..100).map(|i| row(0, format!("w{i:02}"), &entry(DT_UINT8, &[10_000], i, 10_000)));
     let files = checkpoint::files(index(rows), vec![0; 10_100]);
-    let (_, model) = serve(&files, &Options::new().limits(Limits::new().with(Limit::Expansion, 0)));
+    let (_, model) = serve(
+        &files,
+        &Options::new().limits(Limits::new().with(Limit::Expansion, 0)).checksums(false),
+    );
     let kept = model.entries().take_while(|entry| entry.tensor().is_ok()).count();
     assert_eq!(kept, 2);
     refused(model.tensor("w99"), ErrorKind::Limit(Limit::Expansion), "share their bytes");

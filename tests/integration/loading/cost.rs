@@ -48,7 +48,8 @@ fn inline_weights_are_stepped_over() {
         (Format::TfPredictRequest, joined(&input)),
     ];
     for (format, bytes) in models {
-        let (server, model) = serve(&Files::single(bytes.0), &Options::new().format(format));
+        let (server, model) =
+            serve(&Files::single(bytes.0), &Options::new().format(format).checksums(false));
         model
             .entries()
             .for_each(|entry| assert_eq!(entry.layout().unwrap().stored_bytes(), 4 * LEN as u64));
@@ -76,7 +77,7 @@ fn packed_varints_are_stepped_over_and_read_only_as_far_as_needed() {
 fn a_checksum_is_checked_on_the_way_and_once() {
     let mut files = checkpoint_of(&[[ROWS, COLUMNS]; 2]);
     *files.0[1].1.last_mut().unwrap() ^= 1;
-    let (server, model) = serve(&files, &Options::new().checksums(true));
+    let (server, model) = serve(&files, &Options::new());
     let (_, first) = server.cost(|| _ = ten_rows(&model, "w00").unwrap());
     let (_, again) = server.cost(|| _ = ten_rows(&model, "w00").unwrap());
     assert_eq!((first, again), (4 * LEN as u64, TEN_ROWS));
@@ -84,10 +85,10 @@ fn a_checksum_is_checked_on_the_way_and_once() {
         assert_eq!(ten_rows(&model, "w01").unwrap_err().kind(), ErrorKind::Checksum);
     }
 
-    let (server, model) = serve(&files, &Options::new().checksums(true));
+    let (server, model) = serve(&files, &Options::new());
     let copy = || model.find("w00").unwrap().copy_to(&mut vec![0f32; LEN]).unwrap();
     assert_eq!(server.cost(copy).1, 4 * LEN as u64);
-    assert!(ten_rows(&serve(&files, &Options::new()).1, "w01").is_ok());
+    assert!(ten_rows(&serve(&files, &Options::new().checksums(false)).1, "w01").is_ok());
 }
 
 #[test]
@@ -101,7 +102,8 @@ fn a_tensor_is_read_once_and_alone_but_a_copy_every_time() {
 
 #[test]
 fn narrow_columns_take_few_reads_and_wide_gaps_are_skipped() {
-    let (server, model) = serve(&checkpoint_of(&[[10_000, 8], [8, 50_000]]), &Options::new());
+    let (server, model) =
+        serve(&checkpoint_of(&[[10_000, 8], [8, 50_000]]), &Options::new().checksums(false));
     let column = |name, rows| {
         let part = model.find(name).unwrap().narrow(1, 2..3).unwrap();
         server.cost(|| part.copy_to(&mut vec![0f32; rows]).unwrap())

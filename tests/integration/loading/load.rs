@@ -18,7 +18,7 @@ static FILES: LazyLock<Files> = LazyLock::new(|| checkpoint_of(&[LARGE, [1, 5]])
 
 #[test]
 fn a_large_tensor_is_split_and_its_checksum_joined() {
-    let (server, model) = serve(&FILES, &Options::new().checksums(true));
+    let (server, model) = serve(&FILES, &Options::new());
     let (mut values, mut reports) = (vec![-1f32; LEN], Vec::new());
     let mut load = Load::new().threads(3).huge_pages(true).progress(|done, total| {
         reports.push((done, total));
@@ -37,7 +37,7 @@ fn damage_in_any_piece_fails_the_load() {
     for at in [0, 4 * LEN - 1] {
         let mut files = FILES.clone();
         files.0[1].1[at] ^= 1;
-        let options = Options::new().checksums(true);
+        let options = Options::new();
         for model in [serve(&files, &options).1, files.open(&options).unwrap()] {
             let mut values = vec![0f32; LEN];
             let mut load = Load::new().threads(2);
@@ -64,7 +64,7 @@ fn parts_and_casts_load_beside_each_other() {
 
 #[test]
 fn small_neighbours_take_one_read_in_any_order() {
-    let (server, model) = serve(&checkpoint_of(&[[10, 10]; 50]), &Options::new().checksums(true));
+    let (server, model) = serve(&checkpoint_of(&[[10, 10]; 50]), &Options::new());
     let mut buffers = [[0f32; 100]; 50];
     let mut load = Load::new();
     model.entries().zip(&mut buffers).rev().for_each(|(entry, out)| load.copy(entry, out).unwrap());

@@ -43,7 +43,7 @@ fn serve(files: &Files, options: &Options) -> (Arc<Server>, Model) {
 
 #[test]
 fn files_opened_by_range_match_the_references() {
-    cases().for_each(|case| case.check(case.options().checksums(true).open(path(case.name))));
+    cases().for_each(|case| case.check(case.options().open(path(case.name))));
 }
 
 #[test]

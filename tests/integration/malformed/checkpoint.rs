@@ -55,7 +55,7 @@ refusals! { check_index:
 /// The entry `w`, which starts at byte 9 of the index, is refused. The next one still reads.
 fn check_entry(entry: Wire, fault: Fault) {
     let index = index([row(0, "w", &entry), sound(0, "x")]);
-    let model = files(index, DATA).open(&Options::new().checksums(true)).unwrap();
+    let model = files(index, DATA).open(&Options::new()).unwrap();
     fault.of("w").check(model.tensor("w"));
     fault.of("w").check(model.entry("w").unwrap().verify());
     assert_eq!(model.tensor("x").unwrap().view::<f32>().unwrap().as_bytes(), DATA);
@@ -79,16 +79,16 @@ refusals! { check_entry:
 }
 
 #[test]
-fn checksums_of_values_are_left_alone_unless_asked_for() {
+fn checksums_of_values_are_left_alone_on_request() {
     let index = index([row(0, "w", &entry(DT_UINT8, &[8], 0, 8))]);
-    let model = files(index, DATA).open(&Options::new()).unwrap();
+    let model = files(index, DATA).open(&Options::new().checksums(false)).unwrap();
     assert_eq!(*model.tensor("w").unwrap().values::<u8>().unwrap(), DATA);
 }
 
 #[test]
 fn any_byte_but_zero_is_true_and_never_becomes_a_bool_in_place() {
     let index = index([row(0, "w", &entry(tf::DT_BOOL, &[3], 0, 3))]);
-    let model = files(index, [0, 1, 2]).open(&Options::new()).unwrap();
+    let model = files(index, [0, 1, 2]).open(&Options::new().checksums(false)).unwrap();
     let tensor = model.tensor("w").unwrap();
     assert_eq!(tensor.view::<bool>().unwrap().as_slice(), None);
     let values = tensor.values::<bool>().unwrap();

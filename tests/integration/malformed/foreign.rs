@@ -21,8 +21,6 @@ refusals! { check:
     html: "\n<!DOCTYPE html>\n<html><body>Not found</body></html>\n" => "HTML";
     json: r#"{"error": "unauthorized"}"# => "JSON";
     text_format: "node {\n  name: \"x\"\n  op: \"Placeholder\"\n}\n" => "text format";
-    zip: b"PK\x03\x04\x14\0\0\0\0\0" => "zip";
-    gzip: fs::read(path("tf/tensors.tfrecord.gz")).unwrap() => "gzip";
     hdf5: b"\x89HDF\r\n\x1a\n\0\0\0\0" => "HDF5";
     index_of_pickles: r#"{"weight_map": {"w": "pytorch_model.bin"}}"# => "PyTorch";
     memmapped_graph: memmapped(&[0; 2048]) => ".pbmm";

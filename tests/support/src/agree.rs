@@ -179,24 +179,45 @@ fn little_endian<T: Element>(values: &[T]) -> Vec<u8> {
 fn converted(tensor: &Tensor<'_>) -> Vec<f64> {
     let len = tensor.len() as usize;
     let (mut narrow, mut wide) = (vec![0f32; len], vec![0f64; len]);
-    tensor.convert_to(&mut narrow).and(tensor.convert_to(&mut wide)).unwrap();
+    tensor.convert_to(&mut wide).unwrap();
+    convert_with_loss(tensor, &mut narrow, &wide);
     // Going through `f64` would round a 64-bit integer twice.
     if !matches!(tensor.dtype(), DType::I64 | DType::U64) {
         for (&narrow, &wide) in narrow.iter().zip(&wide) {
-            assert!(narrow == wide as f32 || narrow.is_nan() && wide.is_nan(), "{narrow} {wide}");
+            assert!(
+                narrow == wide as f32 || wide.abs() == f64::MAX || narrow.is_nan() && wide.is_nan(),
+                "{narrow} {wide}"
+            );
         }
     }
-    check_rounded(tensor, &narrow, f16::from_f32_const);
-    check_rounded(tensor, &narrow, bf16::from_f32_const);
+    check_rounded(tensor, &narrow, &wide, f16::from_f32_const);
+    check_rounded(tensor, &narrow, &wide, bf16::from_f32_const);
     wide
 }
 
+/// Converts, and checks that the default refuses exactly if a finite value becomes infinite.
+fn convert_with_loss<F: Float + Into<f32>>(tensor: &Tensor<'_>, out: &mut [F], exact: &[f64]) {
+    let is_refused = tensor.convert_to(out).is_err();
+    tensor.cursor().unwrap().allow_loss(true).convert(out).unwrap();
+    let overflows = |(&out, exact): (&F, &f64)| out.into().is_infinite() && exact.is_finite();
+    assert_eq!(is_refused, out.iter().zip(exact).any(overflows));
+}
+
 /// Holds the conversion to `H` to that of `singles`, the values as `f32`.
-fn check_rounded<H: Float + Into<f32>>(tensor: &Tensor<'_>, singles: &[f32], round: fn(f32) -> H) {
+fn check_rounded<H: Float + Into<f32>>(
+    tensor: &Tensor<'_>,
+    singles: &[f32],
+    exact: &[f64],
+    round: fn(f32) -> H,
+) {
     let mut halves = vec![H::default(); singles.len()];
-    tensor.convert_to(&mut halves).unwrap();
+    convert_with_loss(tensor, &mut halves, exact);
     let is_exact = tensor.dtype().size() < Some(4) || tensor.dtype() == DType::F32;
     for (&single, half) in singles.iter().zip(halves) {
+        // A mask is held to its own rule in the tests of half floats.
+        if [f32::MAX, bf16::MAX.into()].contains(&single.abs()) {
+            continue;
+        }
         // Otherwise the value lies between the neighbours of `single`.
         let bounds = if is_exact { [single; 2] } else { [single.next_down(), single.next_up()] };
         let ([least, most], half) = (bounds.map(|bound| round(bound).into()), half.into());

@@ -121,8 +121,12 @@ fn check_entry(entry: Entry<'_>, expected: &Expected<'_>, rng: &mut Rng, may_fai
     if entry.dtype().is_real() {
         let (mut all, mut some) =
             (vec![bf16::ZERO; tensor.len() as usize], vec![bf16::ONE; picks.len()]);
-        tensor.convert_to(&mut all).unwrap();
-        let found = part.convert_to(&mut some).map(|()| bytemuck::cast_slice(&some).to_vec());
+        tensor.cursor().unwrap().allow_loss(true).convert(&mut all).unwrap();
+        let mut load = Load::new().allow_loss(true);
+        let found = load
+            .convert(&part, &mut some)
+            .and_then(|()| load.run())
+            .map(|()| bytemuck::cast_slice(&some).to_vec());
         same(found, &pick(bytemuck::cast_slice(&all), 2, &picks));
     }
     same(streamed(&entry.into()), bytes);

@@ -8,18 +8,19 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tensorwire::Format;
-use tensorwire_tools::diff::{
+use tensorwire::jobs::diff::{
     Diff, Finding, Graphs, Metric, NotCompared, Obstacle, Options, Status, Summary, Verdict,
 };
 
 use crate::Answer;
 use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
-use crate::input::{self, ModelFlags, PATH_HELP, Reads};
-use crate::ui::caveats;
+use crate::input::{self, ModelFlags, PATH_HELP};
+use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
 use crate::ui::terminal::{self, IgnoreClosedPipe, Repeated};
-use crate::ui::{json, progress::Bar, unreadable::Unreadable};
+use crate::ui::unreadable::Unreadable;
+use crate::ui::{caveats, json};
 
 /// Compare the tensors of two models, in any formats
 #[derive(clap::Args)]
@@ -96,8 +97,8 @@ pub fn run(args: &Args) -> Result<Answer> {
     if input::is_stdin(&args.a) && input::is_stdin(&args.b) {
         bail!("only one of the two models can come from standard input");
     }
-    let a = args.input.open_as(&args.a, args.format_a.or(args.input.format), Reads::Through)?;
-    let b = args.input.open_as(&args.b, args.format_b.or(args.input.format), Reads::Through)?;
+    let a = args.input.open_as(&args.a, args.format_a.or(args.input.format))?;
+    let b = args.input.open_as(&args.b, args.format_b.or(args.input.format))?;
     let options = Options::new()
         .filter(args.filter.filter())
         .tolerance(args.atol, args.rtol)

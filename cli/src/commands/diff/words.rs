@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 
 use console::{Color, style};
-use tensorwire::Limit;
-use tensorwire_tools::Item;
-use tensorwire_tools::diff::{
+use tensorwire::jobs::diff::{
     Distance, Finding, Graphs, NotCompared, Obstacle, Status, Summary, Verdict,
 };
+use tensorwire::{Limit, Selection};
 
 use crate::error::{Advised, Raise};
 use crate::ui::text::{self, Count, Name};
@@ -21,26 +20,26 @@ pub fn cells(finding: &Finding<'_>) -> [String; 3] {
         _ => Color::Cyan,
     };
     let item = subject(finding);
-    let details = match finding.a.zip(finding.b) {
+    let details = match finding.pair() {
         Some((a, b)) if finding.status != Status::Unreadable => changes(finding, a, b).join(", "),
         _ => format!("{} {:?}", item.dtype(), item.shape()),
     };
-    [style(finding.status.name()).fg(colour).to_string(), label(item), details]
+    [style(finding.status.name()).fg(colour).to_string(), label(&item), details]
 }
 
-fn subject<'m>(finding: &Finding<'m>) -> Item<'m> {
-    finding.a.or(finding.b).expect("a finding is about a tensor")
+fn subject<'m>(finding: &Finding<'m>) -> Selection<'m> {
+    finding.a.as_ref().or(finding.b.as_ref()).expect("a finding is about a tensor").clone()
 }
 
 /// The name, the scope, and the human name if that says more.
-fn label(item: Item<'_>) -> String {
+fn label(item: &Selection<'_>) -> String {
     match item.human_name().filter(|&human| human != item.short_name()) {
-        Some(human) => format!("{} ({})", item.identity(), Name(human)),
-        None => item.identity().to_string(),
+        Some(human) => format!("{item} ({})", Name(human)),
+        None => item.to_string(),
     }
 }
 
-fn changes(finding: &Finding<'_>, a: Item<'_>, b: Item<'_>) -> Vec<String> {
+fn changes(finding: &Finding<'_>, a: &Selection<'_>, b: &Selection<'_>) -> Vec<String> {
     let mut changes = Vec::new();
     let has_moved =
         !finding.is_paired_by_name() || finding.status == Status::Renamed || a.scope() != b.scope();
@@ -63,12 +62,12 @@ fn changes(finding: &Finding<'_>, a: Item<'_>, b: Item<'_>) -> Vec<String> {
     };
     changes.push(match distance.differing {
         0 => "close values".into(),
-        some => format!("{} of {} differ", Count(some), Count(a.elements())),
+        some => format!("{} of {} differ", Count(some), Count(a.len())),
     });
     if finding.is_numeric() {
         changes.extend(figures(&distance));
     }
-    if a.elements() > 1 {
+    if a.len() > 1 {
         let which = if finding.is_numeric() { "largest" } else { "first" };
         changes.push(format!("{which} at {index:?}"));
     }
@@ -94,7 +93,7 @@ fn cosine(cosine: f64) -> String {
 
 /// Why the finding is no answer, with the flag that would help.
 pub fn error(finding: &Finding<'_>) -> Option<String> {
-    let name = subject(finding).identity();
+    let name = subject(finding);
     Some(match finding.obstacle.as_ref()? {
         Obstacle::Unreadable(error) => text::message(Advised(error)),
         work @ Obstacle::Work { .. } => format!("{name}: {work}; {}", Raise(Limit::Work)),

@@ -12,17 +12,17 @@ use std::path::PathBuf;
 
 use console::style;
 use tensorwire::Model;
-use tensorwire_tools::{Contents, audit, describe};
+use tensorwire::jobs::{Contents, audit, describe};
 
 use self::sizes::Sizes;
 use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads};
-use crate::ui::json;
+use crate::input::{ModelFlags, PATH_HELP};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{Count, Name, Plural};
-use crate::ui::{caveats, terminal, unreadable::Unreadable};
+use crate::ui::unreadable::Unreadable;
+use crate::ui::{caveats, json, terminal};
 
 /// Describe a model: producer, sizes, signatures, inputs, outputs and ops; or the features of records
 #[derive(clap::Args)]
@@ -44,9 +44,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = match args.input.open_or_stream(&args.path, Reads::Structure, None)? {
-        Contents::Model(opened) => opened.model,
-        Contents::Records(stream) => return records::run(args, stream),
+    let model = match args.input.open_or_stream(&args.path, u64::MAX)? {
+        Contents::Model(model) => *model,
+        Contents::Records(stream) => return records::run(args, *stream),
     };
     caveats::completeness(&model);
     let mut errors = Unreadable::new();

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tensorwire_tools::describe::onnx::Description;
+use tensorwire::jobs::describe::onnx::Description;
 
 use super::{Facts, bold, listed};
 use crate::ui::table::{Column, Table};

@@ -3,19 +3,19 @@
 use std::io::Write;
 
 use console::style;
-use tensorwire::Format;
-use tensorwire_tools::survey::{self, Lengths, Survey};
-use tensorwire_tools::{RecordStream, without_secrets};
+use tensorwire::jobs::RecordPass;
+use tensorwire::jobs::survey::{self, Lengths, Survey};
+use tensorwire::{Format, without_secrets};
 
 use super::{Args, Facts};
-use crate::Answer;
 use crate::error::{Advised, Result};
-use crate::input;
+use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
-use crate::ui::{json, progress::Bar, terminal};
+use crate::ui::{json, terminal};
+use crate::{Answer, input};
 
-pub fn run(args: &Args, stream: RecordStream) -> Result<Answer> {
+pub fn run(args: &Args, stream: RecordPass) -> Result<Answer> {
     let survey = survey::survey(stream, &args.filter.filter(), &Bar::default())?;
     input::note_unclosed(&args.path, survey.totals.is_unclosed);
     let mut out = terminal::stdout();

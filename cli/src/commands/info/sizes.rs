@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use console::style;
-use tensorwire::DType;
-use tensorwire_tools::{Item, Totals};
+use tensorwire::jobs::Totals;
+use tensorwire::{DType, Selection};
 
 use super::bold;
 use crate::ui::json;
@@ -29,30 +29,30 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn of<'m>(items: impl Iterator<Item = Item<'m>>, errors: &mut Unreadable) -> Self {
+    pub fn of<'m>(items: impl Iterator<Item = Selection<'m>>, errors: &mut Unreadable) -> Self {
         let mut sizes = Self::default();
         for item in items {
-            sizes.dtypes.entry(item.dtype()).or_default().add(item);
-            sizes.total.add(item);
-            if item.is_optimizer_state() {
-                sizes.optimizer.add(item);
+            sizes.dtypes.entry(item.dtype()).or_default().add(&item);
+            sizes.total.add(&item);
+            if item.entry().is_optimizer_state() {
+                sizes.optimizer.add(&item);
             }
             match item.layout() {
                 Ok(layout) if item.is_as_stored() && layout.storage().is_zero_copy() => {
-                    sizes.zero_copy.add(item);
+                    sizes.zero_copy.add(&item);
                     if layout.stored_bytes() == 0 || layout.offset() % alignment(item.dtype()) == 0
                     {
-                        sizes.aligned.add(item);
+                        sizes.aligned.add(&item);
                     }
                 }
                 Ok(layout) => {
                     if let Some(stored) = layout.coverage() {
-                        sizes.partial.add(item);
+                        sizes.partial.add(&item);
                         sizes.coverage = sizes.coverage.saturating_add(stored);
                     }
                 }
                 Err(error) => {
-                    sizes.unreadable.add(item);
+                    sizes.unreadable.add(&item);
                     errors.push(&error);
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tensorwire_tools::describe::tf::{Form, MetaGraph, Port, Spec};
+use tensorwire::jobs::describe::tf::{Form, MetaGraph, Port, Spec};
 
 use super::{Facts, bold, listed};
 use crate::ui::table::{Column, Table};

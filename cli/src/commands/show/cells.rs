@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use tensorwire::DType;
 use tensorwire::half::{bf16, f16};
-use tensorwire_tools::values::Value;
+use tensorwire::jobs::values::Value;
 
 use crate::ui::text::Safe;
 

@@ -2,8 +2,7 @@
 
 use std::fmt::Display;
 
-use tensorwire::similar_names;
-use tensorwire_tools::Item;
+use tensorwire::{Selection, similar_names};
 
 use crate::error::{Result, bail};
 use crate::ui::text::{Name, Plural};
@@ -11,22 +10,22 @@ use crate::ui::text::{Name, Plural};
 const LISTED: usize = 5;
 
 pub fn find<'m>(
-    items: impl Iterator<Item = Item<'m>> + Clone,
+    items: impl Iterator<Item = Selection<'m>> + Clone,
     name: Option<&str>,
     nth: Option<usize>,
-) -> Result<Item<'m>> {
+) -> Result<Selection<'m>> {
     let Some(name) = name else {
         return choose(items, nth, |count, _| format!("there are {count}; name one"));
     };
     // A full name always means itself, whatever else it is short for.
     let is_full = items.clone().any(|item| item.name() == name);
-    let matching = items.clone().filter(|&item| match is_full {
+    let matching = items.clone().filter(|item| match is_full {
         true => item.name() == name,
         false => spellings(item).any(|spelling| spelling == name),
     });
     if matching.clone().next().is_none() {
         let wanted = name.split("/.ATTRIBUTES/").next().unwrap_or(name);
-        match &similar_names(items.flat_map(spellings), wanted)[..] {
+        match &similar_names(items.flat_map(|item| spellings(&item)), wanted)[..] {
             [] => bail!("no tensor is called {}; `tensorwire ls` lists them", Name(name)),
             near => {
                 let near = join(near.iter().map(|name| Name(name)), " or ");
@@ -40,9 +39,9 @@ pub fn find<'m>(
         return Ok(only);
     }
     choose(matching, nth, |count, first| {
-        let place = |(number, &item): (usize, &Item<'_>)| match is_full {
+        let place = |(number, item): (usize, &Selection<'_>)| match is_full {
             true => format!("{number}: in scope '{}'", item.scope()),
-            false => format!("{number}: {}", item.identity()),
+            false => format!("{number}: {item}"),
         };
         let places = join(first.iter().enumerate().map(place), ", ");
         let more = if count.0 > LISTED as u64 { ", ..." } else { "" };
@@ -51,10 +50,10 @@ pub fn find<'m>(
 }
 
 fn choose<'m>(
-    mut items: impl Iterator<Item = Item<'m>> + Clone,
+    mut items: impl Iterator<Item = Selection<'m>> + Clone,
     nth: Option<usize>,
-    ambiguity: impl FnOnce(Plural, &[Item<'m>]) -> String,
-) -> Result<Item<'m>> {
+    ambiguity: impl FnOnce(Plural, &[Selection<'m>]) -> String,
+) -> Result<Selection<'m>> {
     let count = Plural(items.clone().count() as u64, "tensor");
     if nth.is_none() && count.0 > 1 {
         bail!("{}", ambiguity(count, &items.take(LISTED).collect::<Vec<_>>()));
@@ -67,7 +66,7 @@ fn choose<'m>(
 }
 
 /// The short ways to name an item.
-fn spellings(item: Item<'_>) -> impl Iterator<Item = &str> {
+fn spellings<'m>(item: &Selection<'m>) -> impl Iterator<Item = &'m str> + use<'m> {
     [item.short_name()].into_iter().chain(item.human_name())
 }
 

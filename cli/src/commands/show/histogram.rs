@@ -3,11 +3,8 @@
 use std::io::{self, Write};
 
 use console::style;
-use tensorwire::{DType, Stream};
-use tensorwire_tools::{
-    Item,
-    values::{self, Grid, Value},
-};
+use tensorwire::jobs::values::{self, Grid, Value};
+use tensorwire::{DType, Selection, Stream};
 
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count};
@@ -41,7 +38,7 @@ impl From<Value<'_>> for Measure {
 impl Histogram {
     /// Takes two passes: one for the range, and one to count.
     pub fn of(
-        item: Item<'_>,
+        item: &Selection<'_>,
         stream: &Stream<'_>,
         selection: &Grid<'_>,
     ) -> tensorwire::Result<Self> {

@@ -10,8 +10,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use console::{Term, style};
-use tensorwire::{Limit, Storage};
-use tensorwire_tools::values::{Reader, Value};
+use tensorwire::jobs::values::{Reader, Value};
+use tensorwire::{Limit, Pass, Storage};
 
 use self::array::Outline;
 use self::histogram::Histogram;
@@ -19,9 +19,8 @@ use self::slice::{Slice, Sliced};
 use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, Reads};
-use crate::ui::caveats;
-use crate::ui::{coverage, terminal};
+use crate::input::{ModelFlags, PATH_HELP};
+use crate::ui::{caveats, coverage, terminal};
 
 /// Print a tensor's values and their histogram
 #[derive(clap::Args)]
@@ -54,10 +53,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    let model = args.input.open(&args.path, Reads::Little)?;
+    let model = args.input.open(&args.path)?;
     caveats::completeness(&model);
-    let item = find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
-    item.check_work(&model)?;
+    let item = &find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
+    model.check_work([item], Pass::Stored)?;
     let layout = item.layout()?;
     let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
     let spans: Vec<_> = sliced.selection.axes.iter().map(|axis| axis.span()).collect();
@@ -66,7 +65,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     let part;
     let (stream, sliced) = if has_direct_access(layout.storage()) && sliced.selection.count() > 0 {
-        part = item.narrow(spans)?;
+        part = item.slice(spans)?;
         (part.stream()?, sliced.within(part.shape()))
     } else {
         // A slice may pass over a bad value, and a damaged tensor must not look sound.
@@ -76,7 +75,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let (shape, len) = (sliced.shape(), sliced.selection.count());
 
     let mut out = terminal::stdout();
-    let title = style(item.identity()).bold();
+    let title = style(item).bold();
     let mut heading = format!("{title}: {} {:?}", style(item.dtype()).cyan(), item.shape());
     if args.slice.is_some() {
         heading += &format!(", sliced to {shape:?}");

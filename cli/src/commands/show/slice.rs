@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use tensorwire_tools::values::{Axis, Grid};
+use tensorwire::jobs::values::{Axis, Grid};
 
 use crate::error::{Result, bail};
 

@@ -6,18 +6,19 @@ mod report;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tensorwire::Format;
-use tensorwire_tools::verify::{self, Summary, Verdict};
-use tensorwire_tools::{Contents, without_secrets};
+use tensorwire::jobs::Contents;
+use tensorwire::jobs::verify::{self, Summary, Verdict};
+use tensorwire::{Format, without_secrets};
 
 use self::record::{FileRecord, MissingRecord, Record};
 use self::report::Report;
 use crate::Answer;
 use crate::error::{Error, Result};
 use crate::filter::FilterFlags;
-use crate::input::{self, ModelFlags, PATH_HELP, Reads};
+use crate::input::{self, ModelFlags, PATH_HELP};
+use crate::ui::json;
+use crate::ui::progress::Bar;
 use crate::ui::terminal::{self, IgnoreClosedPipe};
-use crate::ui::{json, progress::Bar};
 
 /// Read everything, check every checksum, and name each damaged tensor
 #[derive(clap::Args)]
@@ -135,7 +136,7 @@ fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Option<Error>)> {
 
 /// Damage that keeps a model from opening answers the question too.
 fn verdict_of(error: &Error) -> Verdict {
-    let is_damage = matches!(error, Error::Tools(error) if error.is_damage());
+    let is_damage = matches!(error, Error::Library(error) if error.is_damage());
     if is_damage { Verdict::Failed } else { Verdict::Incomplete }
 }
 
@@ -182,12 +183,12 @@ fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verd
 }
 
 fn open(args: &Args, path: &Path) -> Result<Contents> {
-    args.input.open_or_stream(path, Reads::Through, Some(verify::RECORD_INDEX))
+    args.input.open_or_stream(path, verify::RECORD_INDEX)
 }
 
 fn format_of(contents: &Contents) -> Format {
     match contents {
-        Contents::Model(opened) => opened.model.format(),
+        Contents::Model(model) => model.format(),
         Contents::Records(_) => Format::TfRecord,
     }
 }
@@ -200,15 +201,14 @@ fn check(
 ) -> Result<Summary> {
     let bar = Bar::default();
     match contents {
-        Contents::Model(opened) => {
-            let model = opened.model;
+        Contents::Model(model) => {
             let items = args.filter.filter().select(&model)?;
             verify::check(&model, items, &bar, |problem| report(&Record::new(&problem)))
         }
         Contents::Records(stream) => {
             let file = (!input::is_stdin(path)).then(|| without_secrets(path));
             let report = |problem| report(&Record::in_stream(&problem, file.as_deref()));
-            let summary = verify::check_records(stream, &args.filter.filter(), &bar, report)?;
+            let summary = verify::check_records(*stream, &args.filter.filter(), &bar, report)?;
             input::note_unclosed(path, summary.records.is_some_and(|all| all.is_unclosed));
             Ok(summary)
         }

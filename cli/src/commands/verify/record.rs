@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use tensorwire::Missing;
-use tensorwire_tools::verify::{FileProblem, Problem, RecordProblem, Status};
+use tensorwire::jobs::verify::{FileProblem, Problem, RecordProblem, Status};
 
 use crate::error::Advised;
 use crate::ui::coverage;
@@ -39,7 +39,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     pub fn new(problem: &'a Problem<'_>) -> Self {
-        let item = problem.item;
+        let item = &problem.item;
         Self {
             name: item.name(),
             scope: item.scope(),
@@ -55,7 +55,7 @@ impl<'a> Record<'a> {
             coverage: problem.coverage,
             error: problem.error.as_ref().map(Advised).map(text::message),
             record: None,
-            title: item.identity().to_string(),
+            title: item.to_string(),
             cause: problem.error.as_ref(),
             gaps: problem.coverage.map(|stored| coverage::describe(item, stored).to_string()),
         }

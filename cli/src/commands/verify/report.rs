@@ -4,9 +4,9 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use console::{StyledObject, style};
+use tensorwire::jobs::UnreadableFiles;
+use tensorwire::jobs::verify::{Status, Summary, Verdict};
 use tensorwire::tf::RecordKind;
-use tensorwire_tools::UnreadableFiles;
-use tensorwire_tools::verify::{Status, Summary, Verdict};
 
 use super::record::Record;
 use crate::ui::text::{self, Count, Name, Plural, Safe, Size, print_counts};

@@ -25,7 +25,7 @@ pub(crate) fn shards(lister: &mut Lister<'_>) -> Result<()> {
     variables.read(lister, lister.source, FileId::ROOT)?;
     for name in other_v1_shards(lister.name) {
         let file = lister.file(name)?;
-        let table = lister.files.like_root(file)?;
+        let table = lister.files.shared(file)?.clone();
         variables.read(lister, &*table, file).map_err(|e| e.in_file(lister.files.path(file)))?;
     }
     variables.finish(lister)

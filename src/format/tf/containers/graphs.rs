@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 use super::Checkpoint;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
-use crate::catalog::Catalog;
 use crate::catalog::graph::Graph;
 use crate::catalog::{
-    Claim, Container, HumanNames, Lister, Missing, Probe, RootFields, Unread, whole_root,
+    Catalog, Claim, Container, HumanNames, Lister, Missing, Probe, RootFields, Unread, whole_root,
 };
 use crate::format::tf::checkpoint::{table, v2};
 use crate::format::tf::schema::{self, graph, meta_graph, meta_info, node, saved_model, versions};
 use crate::format::tf::{graph as constants, locate, needs, nodes};
+use crate::io::Source;
 use crate::io::listing::{self, Role};
+use crate::io::siblings::Siblings;
 use crate::io::tree::Tree;
-use crate::io::{Siblings, Source};
 use crate::proto::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct GraphDef;
@@ -160,7 +160,7 @@ impl Container for SavedModel {
 fn variables(lister: &mut Lister<'_>) -> Result<()> {
     let name = Path::new(locate::saved_model::VARIABLES);
     let has_shards = || {
-        let Siblings::Disk(folder) = lister.files.siblings() else { return false };
+        let Siblings::Disk(folder) = &lister.files.siblings else { return false };
         let names = listing::names_in(&folder.join("variables".as_ref())).unwrap_or_default();
         names.iter().any(|name| memchr::memmem::find(name.as_encoded_bytes(), b".data-").is_some())
     };

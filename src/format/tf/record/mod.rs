@@ -6,6 +6,8 @@ pub(super) mod list;
 mod log;
 mod reader;
 mod slice;
+#[cfg(feature = "archives")]
+pub(crate) mod stream;
 mod writer;
 
 use std::fmt;

@@ -2,7 +2,7 @@ use std::fmt;
 use std::io::{self, Read};
 
 use super::{CHECKSUM_LEN, HEADER_LEN, Record, Records, check_room, check_sum, length};
-use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits};
 use crate::io::{Crc, no_memory};
 
@@ -22,7 +22,7 @@ const READ: usize = 128 << 10;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct RecordReader<R> {
-    reader: R,
+    pub(crate) reader: R,
     /// `buffer[start..end]` has been read, and not handed out.
     buffer: Vec<u8>,
     start: usize,
@@ -85,7 +85,7 @@ impl<R: Read> RecordReader<R> {
             match self.buffer_record(bytes) {
                 Ok(Some(end)) => (count, bytes) = (count + 1, end),
                 Ok(None) => break,
-                Err(error) if count > 0 && is_damage(&error) => break,
+                Err(error) if count > 0 && error.is_damage() => break,
                 Err(error) => {
                     let offset = self.offset + bytes as u64;
                     return Err(error.at_offset(offset).in_record(self.number + count as u64));
@@ -179,10 +179,6 @@ impl<R: Read> RecordReader<R> {
             Err(cause) => Err(Error::io("read the file", cause)),
         }
     }
-}
-
-fn is_damage(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Malformed | ErrorKind::Checksum)
 }
 
 impl<R> fmt::Debug for RecordReader<R> {

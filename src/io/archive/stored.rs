@@ -1,0 +1,69 @@
+//! A member's bytes, where they lie in the archive.
+
+use std::io;
+use std::num::NonZero;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::zip;
+use crate::base::error::{Error, Result};
+use crate::io::reader::SourceReader;
+use crate::io::{Source, slice};
+
+pub(super) struct StoredMember {
+    archive: Arc<dyn Source>,
+    /// It lies inside the archive.
+    range: Range<u64>,
+    /// The CRC-32 of these very bytes, and what came of checking it.
+    sum: Option<u32>,
+    verdict: OnceLock<Result<()>>,
+}
+
+impl StoredMember {
+    pub(super) fn new(archive: &Arc<dyn Source>, range: Range<u64>, sum: Option<u32>) -> Self {
+        Self { archive: archive.clone(), range, sum, verdict: OnceLock::new() }
+    }
+}
+
+impl Source for StoredMember {
+    fn size(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        self.archive.read_at(buffer, self.range.start + offset)
+    }
+
+    fn in_memory(&self) -> Option<&[u8]> {
+        slice(self.archive.in_memory()?, self.range.clone())
+    }
+
+    fn lend(&self) -> io::Result<Option<&[u8]>> {
+        Ok(self.archive.lend()?.and_then(|all| slice(all, self.range.clone())))
+    }
+
+    fn verify(&self) -> io::Result<()> {
+        let Some(sum) = self.sum else { return Ok(()) };
+        let verdict = self.verdict.get_or_init(|| {
+            let checked = zip::checked(SourceReader::through(self), sum);
+            let read =
+                io::copy(&mut io::BufReader::with_capacity(256 << 10, checked), &mut io::sink());
+            read.map(drop).map_err(|cause| Error::io("read the file", cause))
+        });
+        verdict.clone().map_err(io::Error::other)
+    }
+
+    fn range_size(&self) -> usize {
+        self.archive.range_size()
+    }
+
+    fn concurrency(&self) -> Option<NonZero<usize>> {
+        self.archive.concurrency()
+    }
+
+    fn will_read(&self, ranges: &[Range<u64>]) {
+        let inside = |at: u64| self.range.start + at.min(self.size());
+        self.archive
+            .will_read(&Vec::from_iter(ranges.iter().map(|it| inside(it.start)..inside(it.end))));
+    }
+}

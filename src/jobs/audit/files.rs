@@ -1,0 +1,116 @@
+//! The files that a model names, and those in its folder that it does not.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::report::excerpt;
+use super::tf::{Loader, keras};
+use super::{Finding, Kind, NoteKind, Report};
+use crate::jobs::UnreadableFiles;
+use crate::{ErrorKind, Format, MissingKind, Model};
+
+pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
+    check_tensors(model, report);
+    let mut named: HashSet<PathBuf> = model.files().map(Into::into).collect();
+    let mut beside = |name: &str| named.extend(model.path().map(|root| root.with_file_name(name)));
+    let mut seen = HashSet::new();
+    let assets = loaders.iter().flat_map(|loader| &loader.assets);
+    for asset in assets.filter(|asset| seen.insert(&asset.filename)) {
+        let name = format!("assets/{}", asset.filename);
+        let mut outside = |detail: &str| {
+            report.add(Kind::FileRead, || Finding {
+                node: Some(excerpt(&asset.node)),
+                paths: vec![excerpt(&asset.filename)],
+                ..Finding::new(Kind::FileRead, detail)
+            });
+        };
+        if asset.leads_outside {
+            outside("is an asset outside the model");
+        } else if model.format() == Format::TfSavedModel {
+            match model.open_file(&name) {
+                Err(error) if error.remedy().is_some() => {
+                    outside("is an asset that is a link to outside the model")
+                }
+                Err(error) if error.is_not_found() => report.note(NoteKind::MissingFiles, &name),
+                // An asset is not read, so it may be a folder or a stand-in from Git LFS.
+                Err(_) | Ok(_) => beside(&name),
+            }
+        }
+    }
+    match model.format() {
+        Format::TfSavedModel => {
+            ["fingerprint.pb", keras::METADATA_FILE].into_iter().for_each(beside);
+            note_lost_variables(model, report);
+        }
+        Format::TfCheckpoint | Format::TfCheckpointV1 => beside("checkpoint"),
+        _ => {}
+    }
+    if let Some(folder) = model.path().and_then(Path::parent) {
+        let listed = note_unnamed(folder, &named, report);
+        // A folder may let its files be opened, and not be listed.
+        match listed {
+            Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+                report
+                    .note(NoteKind::UnnamedFiles, "(an archive's other members are not looked at)");
+            }
+            Err(error) => report.note(NoteKind::UnnamedFiles, &format!("({error})")),
+            Ok(()) => {}
+        }
+    }
+}
+
+/// Whatever cannot be found in its file cannot be accounted for.
+fn check_tensors(model: &Model, report: &mut Report) {
+    let mut files = UnreadableFiles::default();
+    for entry in model.entries() {
+        let Err(error) = entry.layout() else { continue };
+        if error.kind() == ErrorKind::Forbidden {
+            report.add(Kind::FileRead, || Finding {
+                node: Some(excerpt(entry.name())),
+                scope: excerpt(entry.scope()),
+                ..Finding::new(Kind::FileRead, format!("is stored outside the model: {error}"))
+            });
+        }
+        if !files.add(&error) {
+            report.fail(error);
+        }
+    }
+    for (error, _) in files.iter() {
+        report.fail(error.clone());
+    }
+}
+
+fn note_lost_variables(model: &Model, report: &mut Report) {
+    // Its errors are those of the graph, which have been told.
+    let missing = model.missing().unwrap_or_default();
+    let kinds = [MissingKind::LostVariables, MissingKind::UnseenVariables];
+    if missing.iter().any(|missing| kinds.contains(&missing.kind())) {
+        report.note(NoteKind::MissingFiles, "variables/");
+    }
+}
+
+/// Goes only into the folders that hold something named; any other counts as one file.
+fn note_unnamed(top: &Path, named: &HashSet<PathBuf>, report: &mut Report) -> io::Result<()> {
+    let parents = named.iter().flat_map(|file| file.ancestors().skip(1));
+    let (parents, mut pending) = (parents.collect::<HashSet<_>>(), vec![top.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        let listing = fs::read_dir(Path::new(".").join(&folder))?;
+        let mut entries = listing.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_by_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let (path, is_folder) = (folder.join(entry.file_name()), entry.file_type()?.is_dir());
+            let name = path.strip_prefix(top).unwrap_or(&path).display();
+            if parents.contains(&*path) {
+                pending.extend(is_folder.then_some(path));
+            } else if named.contains(&path) {
+                continue;
+            } else if !is_folder {
+                report.note(NoteKind::UnnamedFiles, &name.to_string());
+            } else if fs::read_dir(entry.path()).map_or(true, |mut inner| inner.next().is_some()) {
+                report.note(NoteKind::UnnamedFiles, &format!("{name}/"));
+            }
+        }
+    }
+    Ok(())
+}

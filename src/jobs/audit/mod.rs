@@ -1,0 +1,99 @@
+//! Tells what a model could do, and what it hides, before anything loads it.
+//!
+//! ```
+//! let model = tensorwire::Model::open("testdata/tf/saved_model")?;
+//! let report = tensorwire::jobs::audit::audit(&model);
+//! assert!(report.is_ok(&[]), "{:?}", report.findings);
+//! # Ok::<(), tensorwire::Error>(())
+//! ```
+
+mod files;
+mod message;
+mod nodes;
+mod ops;
+mod report;
+mod tf;
+mod unused;
+mod weights;
+
+use self::message::ProtobufFile;
+pub use self::report::{Finding, Kind, Note, NoteKind, Report};
+use self::tf::{Loader, PathTracer};
+pub use self::unused::{UnusedBytes, unused_bytes};
+use crate::base::error::error;
+use crate::graph::Graph;
+use crate::jobs::protobuf::schema::Schema;
+use crate::jobs::protobuf::{check, tables};
+use crate::{Format, Model};
+
+/// Looks at every node and accounts for every byte of a model. It runs nothing from it.
+///
+/// What cannot be read is among the report's errors, and the rest is still looked at.
+pub fn audit(model: &Model) -> Report {
+    let mut report = Report::default();
+    report.attempt(check_name(model));
+    report.attempt(model.verify_files());
+    let root = ProtobufFile::new(model.root_file(), model.path(), model.limits());
+    if let Some(schema) = root_schema(model.format()) {
+        let mut pages = root.pages.borrow_mut();
+        let whole = pages.whole();
+        let checked = check::message(&mut pages, schema, whole, root.depth);
+        report.attempt(checked.map_err(|error| root.blame(error)));
+    }
+    let loaders = report.attempt(Loader::all(model, &root)).unwrap_or_default();
+    if let Some(Some(graph)) = report.attempt(model.graph()) {
+        check_graph(model, &graph, &loaders, &mut report);
+    }
+    if model.format() == Format::TfSavedModel {
+        tf::keras::find_lambdas(model, &loaders, &mut report);
+    }
+    files::check(model, &loaders, &mut report);
+    unused::check(model, &root, &mut report);
+    report.findings.sort_by_key(|finding| finding.kind);
+    report
+}
+
+/// A loader goes by the name. If the bytes pass for something else, the audit would miss its graph.
+fn check_name(model: &Model) -> crate::Result<()> {
+    let (Some(path), found) = (model.path(), model.format()) else { return Ok(()) };
+    let named = match path.extension().and_then(|extension| extension.to_str()) {
+        _ if path.ends_with("saved_model.pb") => Format::TfSavedModel,
+        Some("onnx") => Format::Onnx,
+        Some("meta") => Format::TfMetaGraph,
+        _ => found,
+    };
+    if named == found {
+        Ok(())
+    } else {
+        Err(error!(UnknownFormat, "its name says {named}, but it was read as {found}")
+            .in_file(path))
+    }
+}
+
+fn check_graph<'g>(
+    model: &Model,
+    graph: &'g Graph<'g>,
+    loaders: &'g [Loader],
+    report: &mut Report,
+) {
+    let table = if model.format() == Format::Onnx { &ops::ONNX } else { &ops::TENSORFLOW };
+    report.ops = graph.ops();
+    nodes::check(graph, table, &mut PathTracer::new(graph, loaders), report);
+    weights::note_unused(model, graph, loaders, report);
+}
+
+/// The message that the root file is, if it is one.
+fn root_schema(format: Format) -> Option<&'static Schema> {
+    let name = match format {
+        Format::Onnx => "onnx.ModelProto",
+        Format::OnnxTensor => "onnx.TensorProto",
+        Format::TfSavedModel => "tensorflow.SavedModel",
+        Format::TfMetaGraph => "tensorflow.MetaGraphDef",
+        Format::TfGraph => "tensorflow.GraphDef",
+        Format::TfTensor => "tensorflow.TensorProto",
+        Format::TfPredictRequest => "tensorflow.serving.PredictRequest",
+        Format::TfPredictResponse => "tensorflow.serving.PredictResponse",
+        _ => return None,
+    };
+    tables::ROOTS.iter().copied().find(|schema| schema.name == name)
+}

@@ -1,0 +1,213 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::Error;
+use crate::base::error::error;
+use crate::base::text::{LONGEST, prefix};
+
+/// The most findings of one kind, or names in a note, that a report keeps.
+const MOST_KEPT: usize = 1000;
+const MOST_ERRORS: usize = 10;
+
+/// What a [`Finding`] is about. It displays, parses and serializes as its [name](Self::name).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(into = "&str")]
+#[non_exhaustive]
+pub enum Kind {
+    /// It runs Python, or a program that is carried in the model and that the audit cannot read.
+    Code,
+    /// It reads or lists files.
+    FileRead,
+    /// It creates, changes or deletes files.
+    FileWrite,
+    /// It talks to other processes or machines.
+    Network,
+    /// Its op is neither in the tables nor a function of the model, so it could do anything.
+    UnknownOp,
+    /// A file holds bytes that are no part of the model.
+    UnusedBytes,
+}
+
+impl Kind {
+    /// Every kind.
+    pub const ALL: &[Self] = &[
+        Self::Code,
+        Self::FileRead,
+        Self::FileWrite,
+        Self::Network,
+        Self::UnknownOp,
+        Self::UnusedBytes,
+    ];
+
+    /// A short lower-case name, such as `file_read`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Code => "code",
+            Self::FileRead => "file_read",
+            Self::FileWrite => "file_write",
+            Self::Network => "network",
+            Self::UnknownOp => "unknown_op",
+            Self::UnusedBytes => "unused_bytes",
+        }
+    }
+
+    /// What a node of this kind could do.
+    pub(super) fn ability(self) -> &'static str {
+        match self {
+            Self::Code => "runs code that the audit cannot read",
+            Self::FileRead => "can read files",
+            Self::FileWrite => "can write files",
+            Self::Network => "can use the network",
+            Self::UnknownOp => "is no known op and no function of the model",
+            Self::UnusedBytes => "holds bytes that nothing refers to",
+        }
+    }
+}
+
+impl From<Kind> for &str {
+    fn from(kind: Kind) -> Self {
+        kind.name()
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL.iter().find(|kind| kind.name() == name);
+        found.copied().ok_or_else(|| error!(Mismatch, "no kind of finding is called {name}"))
+    }
+}
+
+/// Something that a model could do, or holds, beyond computing with tensors.
+///
+/// Its text comes from the file, cut to [`LONGEST`] bytes: see [`Safe`](crate::base::text::Safe).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it is about.
+    pub kind: Kind,
+    /// The op, as `domain.op` outside the default domain, or the class of a layer.
+    pub op: Option<String>,
+    /// The name of the node, layer or tensor. A node without one goes by its first output.
+    pub node: Option<String>,
+    /// The function, subgraph or meta graph that holds it. Empty at the top level.
+    pub scope: String,
+    /// What it could do, and when.
+    pub detail: String,
+    /// The paths or addresses that it is given, as far as they are constants.
+    pub paths: Vec<String>,
+    /// The file, for what is not in the graph.
+    #[serde(serialize_with = "lossy")]
+    pub file: Option<PathBuf>,
+    /// How many bytes of that file are unused.
+    pub bytes: Option<u64>,
+    /// The largest of their ranges, in the order of the file.
+    pub ranges: Vec<Range<u64>>,
+}
+
+impl Finding {
+    pub(super) fn new(kind: Kind, detail: impl Into<String>) -> Self {
+        let (op, node, scope, paths, file, bytes, ranges) = Default::default();
+        Self { kind, op, node, scope, detail: detail.into(), paths, file, bytes, ranges }
+    }
+}
+
+fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+    path.as_ref().map(|path| path.to_string_lossy()).serialize(out)
+}
+
+/// What a [`Note`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum NoteKind {
+    /// Tensors that no node uses.
+    UnusedWeights,
+    /// Files in the model's folder that the model does not name. They are not audited.
+    UnnamedFiles,
+    /// Assets or variables that the model names, and that are not there.
+    MissingFiles,
+}
+
+/// Something worth knowing, which is no reason to refuse a model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// What it is about.
+    pub kind: NoteKind,
+    /// How many such things there are.
+    pub count: u64,
+    /// The names of the first thousand.
+    pub names: Vec<String>,
+}
+
+/// What [`audit`](super::audit) found.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// The findings, up to a thousand of each kind.
+    pub findings: Vec<Finding>,
+    /// How many findings there are of each kind that has any.
+    pub counts: BTreeMap<Kind, u64>,
+    /// The notes, one for each kind.
+    pub notes: Vec<Note>,
+    /// The first ten reasons why a part of the model could not be looked at.
+    pub errors: Vec<Error>,
+    /// How many nodes have each op.
+    pub ops: BTreeMap<String, u64>,
+}
+
+impl Report {
+    /// Whether all of the model was looked at, and every finding is of a kind that is allowed.
+    pub fn is_ok(&self, allowed: &[Kind]) -> bool {
+        self.errors.is_empty() && self.counts.keys().all(|kind| allowed.contains(kind))
+    }
+
+    /// Counts a finding, and builds it if it is to be kept.
+    pub(super) fn add(&mut self, kind: Kind, finding: impl FnOnce() -> Finding) {
+        let count = self.counts.entry(kind).or_default();
+        *count += 1;
+        if *count <= MOST_KEPT as u64 {
+            self.findings.push(finding());
+        }
+    }
+
+    pub(super) fn note(&mut self, kind: NoteKind, name: &str) {
+        let at = self.notes.iter().position(|note| note.kind == kind).unwrap_or_else(|| {
+            self.notes.push(Note { kind, count: 0, names: Vec::new() });
+            self.notes.len() - 1
+        });
+        let note = &mut self.notes[at];
+        note.count += 1;
+        if note.names.len() < MOST_KEPT {
+            note.names.push(excerpt(name));
+        }
+    }
+
+    /// The value of a step that worked. The error of one that did not is kept.
+    pub(super) fn attempt<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
+        result.map_err(|error| self.fail(error)).ok()
+    }
+
+    pub(super) fn fail(&mut self, error: impl Into<Error>) {
+        if self.errors.len() < MOST_ERRORS {
+            self.errors.push(error.into());
+        }
+    }
+}
+
+pub(super) fn excerpt(text: &str) -> String {
+    prefix(text, LONGEST).into()
+}

@@ -1,0 +1,144 @@
+//! Finds Lambda layers, whose Python code Keras runs when it loads them.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::de::IgnoredAny;
+
+use super::Loader;
+use crate::base::error::error;
+use crate::jobs::audit::message::ProtobufFile;
+use crate::jobs::audit::report::excerpt;
+use crate::jobs::audit::{Finding, Kind, Report};
+use crate::jobs::dump;
+use crate::{Model, Result};
+
+pub(in crate::jobs::audit) const METADATA_FILE: &str = "keras_metadata.pb";
+
+/// Searches `keras_metadata.pb`, and the object graph, where exports before TensorFlow 2.5 keep
+/// the same JSON.
+pub(in crate::jobs::audit) fn find_lambdas(model: &Model, loaders: &[Loader], report: &mut Report) {
+    let mut search = LambdaSearch::default();
+    match model.open_file(METADATA_FILE) {
+        Err(error) if error.is_not_found() => {}
+        Err(error) => report.fail(error),
+        Ok(source) => {
+            let path = model.path().map(|root| root.with_file_name(METADATA_FILE));
+            let file = ProtobufFile::new(source, path.as_deref(), model.limits());
+            let searched = search.in_metadata_file(&file, report);
+            report.attempt(searched.map_err(|error| file.blame(error)));
+        }
+    }
+    for object in loaders.iter().flat_map(|loader| &loader.metadata) {
+        search.in_json(&object.json, model.path(), report);
+        if object.identifier.starts_with("_tf_keras") {
+            report.attempt(check_syntax(&object.json, model.path()));
+        }
+    }
+}
+
+/// Reports each layer once, though a model's description repeats those of its layers.
+#[derive(Default)]
+struct LambdaSearch {
+    reported: HashSet<String>,
+}
+
+impl LambdaSearch {
+    fn in_metadata_file(
+        &mut self,
+        file: &ProtobufFile,
+        report: &mut Report,
+    ) -> Result<(), dump::Error> {
+        const NODES: u32 = 1;
+        const METADATA: u32 = 5;
+        for node in file.root().messages(NODES)? {
+            let json = node.text(METADATA)?;
+            self.in_json(&json, file.path.as_deref(), report);
+            report.attempt(check_syntax(&json, file.path.as_deref()));
+        }
+        Ok(())
+    }
+
+    /// Goes by pairs of strings, not by the tree: no depth or repeated key can hide one from it.
+    fn in_json(&mut self, json: &str, file: Option<&Path>, report: &mut Report) {
+        let (mut is_pending, mut layer) = (false, Cow::Borrowed(""));
+        let mut found = |layer: &str| {
+            let layer = excerpt(layer);
+            if self.reported.insert(layer.clone()) {
+                report.add(Kind::Code, || Finding {
+                    op: Some("Lambda".into()),
+                    node: Some(layer),
+                    file: file.map(Into::into),
+                    ..Finding::new(Kind::Code, "runs Python code when Keras loads the model")
+                });
+            }
+        };
+        for (key, value) in string_members(json) {
+            match (&*key, &*value) {
+                // A layer's name follows its class, and comes before its function.
+                ("class_name", class) if class.rsplit('>').next() == Some("Lambda") => {
+                    is_pending = true;
+                }
+                ("class_name", "__lambda__")
+                | ("function_type" | "output_shape_type", "lambda") => {
+                    found(&layer);
+                }
+                ("name", _) => {
+                    layer = value;
+                    if std::mem::take(&mut is_pending) {
+                        found(&layer);
+                    }
+                }
+                _ => {}
+            }
+        }
+        if is_pending {
+            found(&layer);
+        }
+    }
+}
+
+/// Each `"key": "value"` in the text, in order.
+fn string_members(json: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
+    let (mut rest, mut previous) = (json, "\"\"");
+    std::iter::from_fn(move || {
+        loop {
+            let (between, from_quote) = rest.split_at(rest.find('"')?);
+            let mut is_escaped = false;
+            let end = from_quote.bytes().skip(1).position(|byte| {
+                let is_end = byte == b'"' && !is_escaped;
+                is_escaped = byte == b'\\' && !is_escaped;
+                is_end
+            })?;
+            let literal;
+            (literal, rest) = from_quote.split_at(end + 2);
+            let key = std::mem::replace(&mut previous, literal);
+            if between.trim() == ":" {
+                return Some((unquoted(key), unquoted(literal)));
+            }
+        }
+    })
+}
+
+/// A string that is no valid text stays as it is written.
+fn unquoted(literal: &str) -> Cow<'_, str> {
+    let inner = Cow::Borrowed(&literal[1..literal.len() - 1]);
+    if inner.contains('\\') {
+        serde_json::from_str(literal).map_or(inner, Cow::Owned)
+    } else {
+        inner
+    }
+}
+
+fn check_syntax(json: &str, file: Option<&Path>) -> Result<()> {
+    // Python writes and reads these two, which JSON lacks.
+    let standard = json.replace("NaN", "0").replace("Infinity", "0");
+    match serde_json::from_str::<IgnoredAny>(&standard) {
+        Err(error) if !json.is_empty() => {
+            Err(error!(Malformed, "the description of a Keras layer is not JSON: {error}")
+                .in_file(file.unwrap_or("".as_ref())))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,85 @@
+//! Compares the graphs of two models.
+
+mod digest;
+mod keys;
+mod locate;
+mod order;
+mod outcome;
+mod tensors;
+
+use self::digest::Digests;
+use self::keys::{Digest, Keys};
+use self::locate::{first_aspect, first_node};
+pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity, NotCompared};
+use crate::graph::{Graph, ScopeKind};
+use crate::{Model, Result};
+
+pub(super) fn compare(models: [&Model; 2]) -> Graphs {
+    try_compare(models).unwrap_or_else(Graphs::NotCompared)
+}
+
+fn try_compare([a, b]: [&Model; 2]) -> Result<Graphs, NotCompared> {
+    if a.format() != b.format() {
+        return Err(NotCompared::Formats);
+    }
+    // Only one graph is in memory at a time, unless a node has to be named.
+    let keys = Keys::default();
+    let outlines = [Outline::new(a, &keys)?, Outline::new(b, &keys)?];
+    if outlines[0].nodes != outlines[1].nodes {
+        let graphs = [graph_of(a)?, graph_of(b)?];
+        let digests = [Digests::new(a, &graphs[0], &keys)?, Digests::new(b, &graphs[1], &keys)?];
+        return Ok(Graphs::Different(first_node(digests)?));
+    }
+    if let Some(aspect) = first_aspect(&outlines[0].aspects, &outlines[1].aspects) {
+        return Ok(Graphs::Different(GraphDifference { aspect, a: None, b: None }));
+    }
+    let doubt = outlines[0].doubt.or(outlines[1].doubt);
+    doubt.map_or(Ok(Graphs::Same), |doubt| Err(NotCompared::Unsupported(doubt)))
+}
+
+fn graph_of(model: &Model) -> Result<Graph<'_>, NotCompared> {
+    model.graph()?.ok_or(NotCompared::NoGraph(model.format()))
+}
+
+/// Digests of a whole graph.
+struct Outline {
+    nodes: Digest,
+    aspects: [(Aspect, Digest); 6],
+    doubt: Option<&'static str>,
+}
+
+impl Outline {
+    fn new(model: &Model, keys: &Keys) -> Result<Self, NotCompared> {
+        let graph = graph_of(model)?;
+        let mut digests = Digests::new(model, &graph, keys)?;
+        if model.is_empty() && digests.nodes.is_empty() {
+            digests.doubt = Some("the models have no nodes and no tensors");
+        }
+        let scopes = |are_functions: bool| {
+            let scopes = graph.scopes().filter(|scope| scope.kind() != ScopeKind::Subgraph);
+            let scopes = scopes.filter(|it| (it.kind() == ScopeKind::Function) == are_functions);
+            keys.digest_unordered(scopes.map(|scope| digests.scopes[scope.position()]))
+        };
+
+        let info = model.onnx_info()?.unwrap_or_default();
+        let [inputs, outputs] = [&info.inputs, &info.outputs]
+            .map(|values| keys.digest_unordered(values.iter().map(|it| (&it.name, &it.r#type))));
+        let opsets = info.opsets.iter().map(|opset| {
+            let domain = opset.domain.as_deref().filter(|&domain| domain != "ai.onnx");
+            (domain.unwrap_or_default(), opset.version)
+        });
+        let metas = model.meta_graphs()?;
+        let signatures =
+            metas.iter().map(|it| (keys.digest_unordered(it.tags.iter()), &it.signatures));
+        let aspects = [
+            (Aspect::Inputs, inputs),
+            (Aspect::Outputs, outputs),
+            (Aspect::Opsets, keys.digest_unordered(opsets)),
+            (Aspect::Signatures, keys.digest(Vec::from_iter(signatures))),
+            (Aspect::Functions, scopes(true)),
+            (Aspect::Outputs, scopes(false)),
+        ];
+        let nodes = keys.digest_unordered(digests.nodes.iter().map(|&(_, digest)| digest));
+        Ok(Self { nodes, aspects, doubt: digests.doubt })
+    }
+}

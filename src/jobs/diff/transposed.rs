@@ -1,0 +1,199 @@
+//! Compares a tensor with its axes permuted against another, one block at a time.
+//!
+//! ```text
+//!      a                b
+//!   . . . . . .      . . . .      A block of `a` is read into memory, and `b` is
+//!   . . # # . .      . . . .      streamed past it. Blocks are about as long as they
+//!   . . # # . .      . # # .      are wide, so that both are read in long runs, and
+//!   . . . . . .      . # # .      each element is read once.
+//!                    . . . .
+//!                    . . . .
+//! ```
+
+use super::axes::squeezed;
+use super::budget::{Budget, Cost};
+use super::chunks::{Chunks, Floats, Opened, fits_f64};
+use super::distance::{Distance, Meter, Tolerance};
+use super::finding::Obstacle;
+use crate::Selection;
+use crate::jobs::values::{Axis, Grid, Reader, Value};
+
+/// The most memory that a block takes.
+const BLOCK_BYTES: usize = 16 << 20;
+/// The elements of a first, small block, at which most wrong orders fail.
+const PROBE: u64 = 64;
+
+/// The claim that `b` is `a.transpose(order)`, once both are squeezed.
+pub(super) struct Transposition<'t, 'm> {
+    pub a: &'m Selection<'m>,
+    pub b: &'m Selection<'m>,
+    pub order: &'t [usize],
+    pub tolerance: Tolerance,
+    pub cost: Cost,
+}
+
+impl Transposition<'_, '_> {
+    /// The distance, if all values agree.
+    pub fn check(&self, budget: &mut Budget) -> Result<Option<Distance>, Obstacle> {
+        let shape = squeezed(self.a.shape());
+        if self.a.len() > PROBE {
+            let corner = block_shape(&shape, self.order, PROBE).into_iter().map(Axis::whole);
+            if !self.agrees(&Vec::from_iter(corner), &mut Meter::new(self.tolerance), budget)? {
+                return Ok(None);
+            }
+        }
+        let width = if self.fits_f64() { size_of::<f64>() } else { size_of::<Value<'_>>() };
+        let mut meter = Meter::new(self.tolerance);
+        for block in blocks(&shape, block_shape(&shape, self.order, (BLOCK_BYTES / width) as u64)) {
+            if !self.agrees(&block, &mut meter, budget)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(meter.finish()))
+    }
+
+    fn fits_f64(&self) -> bool {
+        fits_f64(self.a.dtype()) && fits_f64(self.b.dtype())
+    }
+
+    /// Measures one block of the squeezed `a`, up to its first difference.
+    fn agrees(
+        &self,
+        block: &[Axis],
+        meter: &mut Meter,
+        budget: &mut Budget,
+    ) -> Result<bool, Obstacle> {
+        let in_a = unsqueezed(self.a.shape(), block.iter().copied());
+        let in_b = unsqueezed(self.b.shape(), self.order.iter().map(|&axis| block[axis]));
+        budget.spend(self.cost.of(in_a.count()))?;
+        let (a, b) = (Opened::narrowed(self.a, &in_a.axes)?, Opened::narrowed(self.b, &in_b.axes)?);
+        let positions = Positions::new(block, self.order);
+        if self.fits_f64() {
+            measure::<Floats<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
+        } else {
+            measure::<Reader<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
+        }
+        Ok(!meter.differs())
+    }
+}
+
+fn measure<'a, C: Chunks<'a>>(
+    [mut a, b]: [C; 2],
+    mut positions: Positions,
+    in_b: &Grid<'_>,
+    meter: &mut Meter,
+) -> crate::Result<u64> {
+    let (mut block, mut gathered) = (Vec::with_capacity(in_b.count() as usize), Vec::new());
+    while let chunk @ [_, ..] = a.read(u64::MAX)? {
+        block.extend_from_slice(chunk);
+    }
+    b.for_each(in_b.runs(), |chunk, position| {
+        gathered.clear();
+        gathered.extend(chunk.iter().map(|_| block[positions.next()]));
+        C::measure(meter, &gathered, chunk, position);
+        Ok(!meter.differs())
+    })
+}
+
+/// A block of the squeezed `shape`, as one of `shape` itself.
+fn unsqueezed(shape: &[u64], mut block: impl Iterator<Item = Axis>) -> Grid<'_> {
+    let axis = |&len: &u64| if len == 1 { Some(Axis::whole(1)) } else { block.next() };
+    Grid { shape, axes: shape.iter().filter_map(axis).collect() }
+}
+
+/// The shape of a block of at most `most` elements. It grows from the innermost axes of both
+/// tensors in turn, always where the runs are shorter.
+fn block_shape(shape: &[u64], order: &[usize], most: u64) -> Vec<u64> {
+    let mut block = vec![1; shape.len()];
+    let in_place: Vec<_> = (0..shape.len()).collect();
+    loop {
+        // The length of a run, and the axis along which it would grow.
+        let shortest = [&in_place[..], order].into_iter().filter_map(|axes| {
+            let at = axes.iter().rposition(|&axis| block[axis] < shape[axis])?;
+            Some((axes[at..].iter().map(|&axis| block[axis]).product::<u64>(), axes[at]))
+        });
+        let Some((_, axis)) = shortest.min() else { return block };
+        let others = block.iter().product::<u64>() / block[axis];
+        let grown = shape[axis].min(2 * block[axis]).min(most / others);
+        if grown == block[axis] {
+            return block;
+        }
+        block[axis] = grown;
+    }
+}
+
+/// The blocks that tile a tensor.
+fn blocks(shape: &[u64], block: Vec<u64>) -> impl Iterator<Item = Vec<Axis>> {
+    let count = shape.iter().zip(&block).map(|(len, side)| len.div_ceil(*side)).product();
+    (0..count).map(move |mut number: u64| {
+        let along = |(&len, &side): (&u64, &u64)| {
+            let first = number % len.div_ceil(side) * side;
+            number /= len.div_ceil(side);
+            Axis { first, step: 1, count: side.min(len - first) }
+        };
+        shape.iter().zip(&block).map(along).collect()
+    })
+}
+
+/// Walks a block as its transpose would be walked, and gives positions in the original.
+struct Positions {
+    /// The index, length and stride of each axis, innermost first.
+    axes: Vec<(u64, u64, u64)>,
+    position: u64,
+}
+
+impl Positions {
+    fn new(block: &[Axis], order: &[usize]) -> Self {
+        let stride = |axis: usize| block[axis + 1..].iter().map(|inner| inner.count).product();
+        let axes = order.iter().rev().map(|&axis| (0, block[axis].count, stride(axis)));
+        Self { axes: axes.collect(), position: 0 }
+    }
+
+    #[inline]
+    fn next(&mut self) -> usize {
+        let current = self.position;
+        for (index, len, stride) in &mut self.axes {
+            if *index + 1 < *len {
+                *index += 1;
+                self.position += *stride;
+                break;
+            }
+            self.position -= std::mem::take(index) * *stride;
+        }
+        current as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_follow_the_transpose() {
+        let mut positions = Positions::new(&[2, 3].map(Axis::whole), &[1, 0]);
+        assert_eq!([(); 6].map(|()| positions.next()), [0, 3, 1, 4, 2, 5]);
+    }
+
+    #[test]
+    fn blocks_have_long_runs_in_both_tensors() {
+        assert_eq!(block_shape(&[1000, 1000], &[1, 0], 64), [8, 8]);
+        assert_eq!(block_shape(&[1000, 2], &[1, 0], 64), [32, 2]);
+        // Runs of 32 in one, and of 3 * 3 * 4 in the other.
+        assert_eq!(block_shape(&[3, 3, 500, 500], &[3, 2, 0, 1], 1152), [3, 3, 4, 32]);
+    }
+
+    #[test]
+    fn blocks_cover_each_element_once() {
+        let shape = [5, 7, 3];
+        for most in 1..120 {
+            let mut covered = Vec::new();
+            for axes in blocks(&shape, block_shape(&shape, &[2, 0, 1], most)) {
+                let grid = Grid { shape: &shape, axes };
+                assert!(grid.count() <= most);
+                covered.extend(grid.runs().flat_map(|(start, len)| start..start + len));
+            }
+            covered.sort_unstable();
+            assert!(covered.into_iter().eq(0..105));
+        }
+    }
+}

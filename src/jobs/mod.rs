@@ -1,0 +1,39 @@
+//! What the `tensorwire` command does, as calls that return data and print nothing.
+//!
+//! ```
+//! use tensorwire::jobs::Filter;
+//!
+//! let model = tensorwire::Model::open("testdata/mlp")?;
+//! for tensor in Filter::new().include("*kernel*").select(&model)? {
+//!     println!("{tensor} {:?}", tensor.shape());
+//! }
+//! # Ok::<(), tensorwire::Error>(())
+//! ```
+
+pub mod align;
+pub mod audit;
+pub mod convert;
+#[expect(missing_docs, reason = "the fields are the JSON keys in docs/cli.md")]
+pub mod describe;
+pub mod diff;
+pub mod dump;
+pub mod measure;
+pub mod pass;
+pub mod survey;
+pub mod values;
+pub mod verify;
+
+mod contents;
+mod filter;
+mod output;
+mod protobuf;
+mod records;
+mod totals;
+mod unreadable;
+mod writeback;
+
+pub use self::contents::Contents;
+pub use self::filter::Filter;
+pub use self::records::{RecordPass, RecordTotals};
+pub use self::totals::Totals;
+pub use self::unreadable::UnreadableFiles;

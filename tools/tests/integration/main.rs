@@ -1,4 +1,0 @@
-//! The crate, through its public API.
-
-mod audit;
-mod diff;
