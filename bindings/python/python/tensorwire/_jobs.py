@@ -78,6 +78,7 @@ def convert(
     keep_dtypes: bool = False,
     rename: Mapping[str, str] | None = None,
     max_shard_size: int | None = None,
+    allow_loss: bool = False,
     include: Patterns = (),
     exclude: Patterns = (),
     drop_optimizer: bool = False,
@@ -86,8 +87,9 @@ def convert(
 ) -> Conversion:
     """Streams the tensors into `out`: a `.safetensors`, an `.npz`, or a checkpoint's `.index`.
 
-    It writes all or nothing. `rename` maps patterns to new names, as in {"*": "bert.*"}. The
-    other arguments are the command's flags.
+    It writes all or nothing. `rename` maps patterns to new names, as in {"*": "bert.*"}. It
+    refuses to drop a variable or to turn a finite value into infinity, unless `allow_loss` is set.
+    The other arguments are the command's flags.
     """
     changes = {
         "dtype": None if dtype is None else _dtypes.name_of(dtype),
@@ -95,6 +97,7 @@ def convert(
         "keep_dtypes": keep_dtypes,
         "rename": [f"{old}={new}" for old, new in (rename or {}).items()],
         "max_shard_size": max_shard_size,
+        "allow_loss": allow_loss,
     }
     chosen = listed(include), listed(exclude), drop_optimizer, weights
     tell = _progress.callback(progress)
