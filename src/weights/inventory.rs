@@ -1,8 +1,7 @@
-use std::collections::{HashMap, HashSet};
-
 use super::{Description, WeightNote};
 use crate::base::error::Result;
 use crate::base::limits::{Limit, Limits};
+use crate::base::names::distinct_names;
 
 /// A model's weights while they are being found, within the memory limit.
 pub(crate) struct Inventory {
@@ -53,23 +52,9 @@ impl Inventory {
 
     /// A repeated name becomes `w#2`, `w#3` and so on.
     fn number_repeats(&mut self) {
-        let taken: HashSet<&str> = self.weights.iter().map(|weight| &*weight.name).collect();
-        let mut counts = HashMap::<&str, u64>::new();
-        let mut renames: Vec<(usize, String)> = Vec::new();
-        for (position, Description { name, .. }) in self.weights.iter().enumerate() {
-            let count = counts.entry(name).or_default();
-            *count += 1;
-            while *count > 1 {
-                let numbered = format!("{name}#{count}");
-                if !taken.contains(&*numbered) {
-                    renames.push((position, numbered));
-                    break;
-                }
-                *count += 1;
-            }
-        }
-        for (position, name) in renames {
-            self.weights[position].name = name;
+        let names: Vec<&str> = self.weights.iter().map(|weight| &*weight.name).collect();
+        for (name, weight) in distinct_names(&names).into_iter().zip(&mut self.weights) {
+            weight.name = name;
         }
     }
 }
