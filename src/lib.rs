@@ -104,7 +104,7 @@ pub use crate::{
     io::input::{Input, is_url, without_secrets},
     io::{Source, Store},
     model::{AlignedBytes, Array, DeclaredChecksums, Load, Loader, Model, Options, Pass},
-    model::{Quantization, Selection, SharedTensor, Stream, Tensors, Values, Weight, Weights},
+    model::{Quantization, Selection, SharedTensor, Stream, Tensors, Values, Weight},
     weights::WeightNote,
 };
 

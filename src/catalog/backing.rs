@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
-use super::index::{Index, Numbered};
+use super::index::{Index, NumberedRow};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::io::{Extent, FileId, Files, Source};
@@ -57,7 +57,7 @@ impl Backing {
         Ok(file.and_then(|bytes| crate::io::slice(bytes, extent.range())))
     }
 
-    pub(crate) fn passed(&self, tensor: Numbered<'_>) -> &AtomicBool {
+    pub(crate) fn passed(&self, tensor: NumberedRow<'_>) -> &AtomicBool {
         let none_yet = || (0..self.index.numbers()).map(|_| AtomicBool::new(false)).collect();
         &self.passed.get_or_init(none_yet)[tensor.number]
     }

@@ -1,6 +1,6 @@
 //! What a format has to supply, and what it is given for that.
 //!
-//! A format is one implementation of [`Container`] and one line in `format/list.rs`.
+//! A format is one implementation of [`Container`] and one row in `format/mod.rs`.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -54,7 +54,9 @@ pub(crate) trait Container: Sync {
 
     /// The root file's message, if it is one. Opening by range then reads its outline, and
     /// [`Self::list`] finds that in [`Lister::root`].
-    fn schema(&self) -> Option<&'static Schema>;
+    fn schema(&self) -> Option<&'static Schema> {
+        None
+    }
 
     /// Adds each tensor, with the plan for reading it.
     fn list(&self, lister: &mut Lister<'_>) -> Result<()>;
@@ -71,17 +73,17 @@ pub(crate) trait Container: Sync {
     }
 
     /// Walks the nodes, if the format has any.
-    fn graph<'m>(&self, _model: &'m Catalog) -> Result<Option<Graph<'m>>> {
+    fn graph<'m>(&self, _catalog: &'m Catalog) -> Result<Option<Graph<'m>>> {
         Ok(None)
     }
 
     /// What the graph needs, and the model's files do not give.
-    fn missing(&self, _model: &Catalog) -> Result<Vec<Missing>> {
+    fn missing(&self, _catalog: &Catalog) -> Result<Vec<Missing>> {
         Ok(Vec::new())
     }
 
     /// The names that people gave to entries, where those are not the stored ones.
-    fn human_names(&self, _model: &Catalog) -> Result<HumanNames> {
+    fn human_names(&self, _catalog: &Catalog) -> Result<HumanNames> {
         Ok(HumanNames::new())
     }
 

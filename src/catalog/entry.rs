@@ -2,7 +2,7 @@ use std::fmt;
 use std::iter::FusedIterator;
 use std::ops::Range;
 
-use super::index::{Numbered, Plan, Row};
+use super::index::{NumberedRow, Plan, Row};
 use super::read::buffers;
 use super::{Assembler, Backing, Buffers, Checks, Purpose};
 use crate::base::error::{Error, Result};
@@ -28,7 +28,7 @@ impl<'m> Entry<'m> {
     }
 
     #[inline]
-    pub(crate) fn numbered(&self) -> Numbered<'m> {
+    pub(crate) fn numbered(&self) -> NumberedRow<'m> {
         self.backing().index.numbered(self.position)
     }
 

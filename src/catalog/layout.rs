@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::index::{Checksum, Numbered, Packed, Plan};
+use super::index::{Checksum, NumberedRow, Packed, Plan};
 use super::{Assembler, Buffers, Checks, Entry, Purpose, named};
 use crate::base::error::Result;
 use crate::io::{Extent, FileId};
@@ -94,7 +94,7 @@ impl<'m> Entry<'m> {
     }
 
     /// Of this entry's record, or of one of its parts.
-    pub(crate) fn footprint(&self, tensor: Numbered<'m>) -> Result<Footprint> {
+    pub(crate) fn footprint(&self, tensor: NumberedRow<'m>) -> Result<Footprint> {
         let (backing, record) = (self.backing(), tensor.record);
         let (index, shape) = (&backing.index, backing.index.shape(record));
         let len = element_count(shape);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::index::{Builder, Checksum, Codec, Plan, Run};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits};
-use crate::io::disk::Opened;
+use crate::io::disk::OpenFile;
 use crate::io::{Extent, FileId, Files, Source};
 use crate::proto::{Fields, FileBytes, Parts};
 use crate::tensor::Packing;
@@ -24,7 +24,7 @@ pub(crate) struct Lister<'a> {
     /// The root file or its outline. Empty if it is neither in memory nor one message.
     pub root: FileBytes<'a>,
     /// The file that `root` is a mapping of.
-    pub mapped: Option<&'a Opened>,
+    pub mapped: Option<&'a OpenFile>,
 }
 
 /// What the scan of a tensor message has found.

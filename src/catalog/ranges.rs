@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use super::index::{Numbered, Plan};
+use super::index::{NumberedRow, Plan};
 use super::read::buffers;
 use super::{Entry, Purpose, named};
 use crate::base::error::Result;
@@ -85,7 +85,7 @@ impl<'m> Entry<'m> {
 
     fn add_ranges(
         &self,
-        part: Numbered<'m>,
+        part: NumberedRow<'m>,
         region: &Region,
         ranges: &mut Vec<StoredRange<'m>>,
     ) -> Result<()> {

@@ -1,10 +1,10 @@
-//! The list of formats.
+//! Makes [`Format`] from the table in `mod.rs`.
 
 use std::fmt;
 use std::str::FromStr;
 
+use super::Format;
 use crate::base::error::{Error, Excerpt, error};
-use crate::catalog::Container;
 
 macro_rules! formats {
     ($($(#[$doc:meta])* $variant:ident = $name:literal $(if $feature:literal)? in $container:expr,)*) => {
@@ -24,43 +24,14 @@ macro_rules! formats {
                 match self { $($(#[cfg(feature = $feature)])? Self::$variant => $name,)* }
             }
 
-            pub(crate) fn container(self) -> &'static dyn Container {
+            pub(crate) fn container(self) -> &'static dyn $crate::catalog::Container {
                 match self { $($(#[cfg(feature = $feature)])? Self::$variant => &$container,)* }
             }
         }
     };
 }
 
-formats! {
-    /// one TensorFlow `TensorProto`.
-    TfTensor = "tf-tensor" in super::tf::containers::BareTensor,
-    /// a `GraphDef`, such as a frozen graph.
-    TfGraph = "tf-graph" in super::tf::containers::GraphDef,
-    /// a SavedModel's constants and variables.
-    TfSavedModel = "tf-saved-model" in super::tf::containers::SavedModel,
-    /// a `MetaGraphDef`, usually named `*.meta`.
-    TfMetaGraph = "tf-meta-graph" in super::tf::containers::MetaGraphDef,
-    /// a V2 checkpoint, which is an `.index` and its shards.
-    TfCheckpoint = "tf-checkpoint" in super::tf::containers::Checkpoint,
-    /// a V1 checkpoint.
-    TfCheckpointV1 = "tf-checkpoint-v1" in super::tf::containers::CheckpointV1,
-    /// an uncompressed TFRecord file of tensors, Examples, events or TF Serving's logs.
-    TfRecord = "tf-record" in super::tf::containers::RecordFile,
-    /// TF Serving's `PredictRequest`. Never detected.
-    TfPredictRequest = "tf-predict-request" in super::tf::containers::Predict::Request,
-    /// TF Serving's `PredictResponse`. Never detected.
-    TfPredictResponse = "tf-predict-response" in super::tf::containers::Predict::Response,
-    /// an ONNX `ModelProto`.
-    Onnx = "onnx" in super::onnx::containers::ModelProto,
-    /// one ONNX `TensorProto`.
-    OnnxTensor = "onnx-tensor" in super::onnx::containers::BareTensor,
-    /// a safetensors file, or the JSON index of several. Needs the feature `safetensors`.
-    Safetensors = "safetensors" if "safetensors" in super::safetensors::Safetensors,
-    /// NumPy's zip archive of arrays. Needs the feature `numpy`.
-    Npz = "npz" if "numpy" in super::numpy::Npz,
-    /// one NumPy array. Needs the feature `numpy`.
-    Npy = "npy" if "numpy" in super::numpy::Npy,
-}
+pub(super) use formats;
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

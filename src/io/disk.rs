@@ -24,13 +24,13 @@ pub(crate) enum Access {
 }
 
 /// An open, regular file.
-pub(crate) struct Opened {
+pub(crate) struct OpenFile {
     pub file: File,
     metadata: Metadata,
     path: PathBuf,
 }
 
-impl Opened {
+impl OpenFile {
     /// Opens `path` without ever blocking on a FIFO or a device.
     pub(crate) fn new(path: &Path) -> Result<Self> {
         let failed = |cause| Error::io("open the file", cause);
@@ -73,7 +73,7 @@ impl Opened {
     }
 }
 
-impl Source for Opened {
+impl Source for OpenFile {
     fn size(&self) -> u64 {
         self.metadata.len()
     }
@@ -121,7 +121,7 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn of(Opened { metadata: file, .. }: &Opened) -> Self {
+    pub(super) fn of(OpenFile { metadata: file, .. }: &OpenFile) -> Self {
         #[cfg(unix)]
         let inode = {
             use std::os::unix::fs::MetadataExt;
@@ -147,27 +147,27 @@ static HANDLES: AtomicUsize = AtomicUsize::new(0);
 pub(crate) struct PinnedFile {
     path: PathBuf,
     stamp: Stamp,
-    handle: Option<Opened>,
+    handle: Option<OpenFile>,
     access: Access,
     whole: OnceLock<Result<Arc<dyn Source>>>,
 }
 
 impl PinnedFile {
     /// With `keep_open` it keeps the handle, unless too many files are open already.
-    pub(crate) fn new(opened: Opened, access: Access, keep_open: bool) -> Self {
+    pub(crate) fn new(opened: OpenFile, access: Access, keep_open: bool) -> Self {
         let add_one = |count| (count < MOST_HANDLES).then_some(count + 1);
         let keeps = keep_open && HANDLES.fetch_update(Relaxed, Relaxed, add_one).is_ok();
         let (path, stamp) = (opened.path.clone(), Stamp::of(&opened));
         Self { path, stamp, handle: keeps.then_some(opened), access, whole: OnceLock::new() }
     }
 
-    fn with_file<R>(&self, work: impl FnOnce(&Opened) -> io::Result<R>) -> io::Result<R> {
+    fn with_file<R>(&self, work: impl FnOnce(&OpenFile) -> io::Result<R>) -> io::Result<R> {
         if let Some(opened) = &self.handle {
             return work(opened);
         }
         // An error with no kind cannot be taken for a file that was missing all along.
         let opened =
-            Opened::new(&self.path).map_err(|error| io::Error::other(error.to_string()))?;
+            OpenFile::new(&self.path).map_err(|error| io::Error::other(error.to_string()))?;
         if Stamp::of(&opened) == self.stamp { work(&opened) } else { Err(changed()) }
     }
 }

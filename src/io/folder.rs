@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use super::disk::{Access, Opened, PinnedFile, Stamp};
+use super::disk::{Access, OpenFile, PinnedFile, Stamp};
 use super::{Source, hub};
 use crate::base::error::{Error, Remedy, Result, error};
 
@@ -53,10 +53,10 @@ impl Folder {
         Ok(source)
     }
 
-    fn open_inside(&self, name: &Path) -> Result<Opened> {
+    fn open_inside(&self, name: &Path) -> Result<OpenFile> {
         let resolved = self.join(name).canonicalize().map_err(|e| Error::io("open the file", e))?;
         self.check_inside(&resolved)?;
-        let opened = Opened::new(&resolved)?;
+        let opened = OpenFile::new(&resolved)?;
         // A link may have been swapped in since the check. Linux tells where the handle leads.
         #[cfg(target_os = "linux")]
         {

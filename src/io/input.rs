@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::{Access, Opened, PinnedFile};
+use super::disk::{Access, OpenFile, PinnedFile};
 use super::{MayMap, Memory, Source, Store, tree};
 use crate::base::error::{Error, Result};
 
@@ -134,9 +134,8 @@ impl Input {
     /// The one file of exactly this name, to be read by range.
     pub(crate) fn file(&self) -> Result<Arc<dyn Source>> {
         match &self.place {
-            Place::Disk(access) => {
-                Opened::new(&self.name).map(|it| Arc::new(PinnedFile::new(it, *access, true)) as _)
-            }
+            Place::Disk(access) => OpenFile::new(&self.name)
+                .map(|it| Arc::new(PinnedFile::new(it, *access, true)) as _),
             Place::Store(store) | Place::Resolver(store) => {
                 store.open(&tree::name_of(&self.name)).map_err(|e| Error::io("open the file", e))
             }

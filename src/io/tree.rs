@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::disk::Opened;
+use super::disk::OpenFile;
 use super::{Source, listing};
 use crate::base::error::{Error, Result};
 
@@ -66,7 +66,7 @@ impl<'s> Tree<'s> {
     pub(crate) fn open(&self, path: &Path) -> Result<Arc<dyn Source>> {
         match self.store {
             Some(store) => store.open(&name_of(path)).map_err(|e| Error::io("open the file", e)),
-            None => Ok(Arc::new(Opened::new(path)?)),
+            None => Ok(Arc::new(OpenFile::new(path)?)),
         }
     }
 

@@ -38,7 +38,6 @@ pub use self::shared::SharedTensor;
 pub use self::stream::Stream;
 pub use self::tensors::Tensors;
 pub use self::weight::{Quantization, Weight};
-pub use self::weights::Weights;
 pub use self::work::Pass;
 #[cfg(feature = "jobs")]
 pub(crate) use self::{arrays::check_float, root::RootFile};

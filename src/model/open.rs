@@ -9,7 +9,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::catalog::index::{Builder, Index};
 use crate::catalog::{Backing, Catalog, Lister};
 use crate::format::{Format, detect};
-use crate::io::disk::Opened;
+use crate::io::disk::OpenFile;
 use crate::io::{Files, Source, Window};
 use crate::proto::{FileBytes, Outline};
 
@@ -42,7 +42,7 @@ fn list(
     format: Format,
     source: &dyn Source,
     name: &Path,
-    mapped: Option<&Opened>,
+    mapped: Option<&OpenFile>,
     files: &mut Files,
     Options { limits, .. }: &Options,
 ) -> Result<(Index, Option<Outline>)> {

@@ -7,7 +7,7 @@ use super::Options;
 use crate::base::error::Result;
 use crate::format::root_file::root_file;
 use crate::io::Source;
-use crate::io::disk::{Access, Opened};
+use crate::io::disk::{Access, OpenFile};
 use crate::io::folder::Folder;
 use crate::io::input::{Input, Place};
 use crate::io::siblings::Siblings;
@@ -21,7 +21,7 @@ pub(crate) struct RootFile {
     pub label: PathBuf,
     pub siblings: Siblings,
     /// The file that `source` is a mapping of, if it is one.
-    pub mapped: Option<Opened>,
+    pub mapped: Option<OpenFile>,
     pub is_unclosed: bool,
 }
 
@@ -50,7 +50,7 @@ impl RootFile {
         let (path, mut mapped) = (&input.name, None);
         let source = match input.place {
             Place::Disk(access @ (Access::Read | Access::Map(_))) => {
-                let opened = Opened::new(path).map_err(|e| e.in_file(path))?;
+                let opened = OpenFile::new(path).map_err(|e| e.in_file(path))?;
                 let contents = opened.contents(access).map_err(|e| e.in_file(path))?;
                 mapped = matches!(access, Access::Map(_)).then_some(opened);
                 contents

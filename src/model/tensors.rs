@@ -30,7 +30,7 @@ impl Tensors {
     /// The item at `position`, if there are that many.
     pub fn get(&self, position: usize) -> Option<Selection<'_>> {
         match self.weights {
-            true => self.model.weights().ok()?.nth(position).map(Selection::from),
+            true => self.model.weight_at(position).map(Selection::from),
             false => self.model.get(position).map(Selection::from),
         }
     }

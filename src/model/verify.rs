@@ -2,7 +2,7 @@
 
 use super::{Selection, Stream};
 use crate::base::error::Result;
-use crate::catalog::index::{Numbered, Plan};
+use crate::catalog::index::{NumberedRow, Plan};
 use crate::catalog::{Assembler, Buffers, Checks, Entry, Purpose};
 use crate::tensor::{NonFinite, Region, Statistics, Summary};
 
@@ -58,7 +58,7 @@ impl Entry<'_> {
         Ok(summary)
     }
 
-    fn summarize_part(&self, part: Numbered<'_>, summary: &mut impl Summary) -> Result<()> {
+    fn summarize_part(&self, part: NumberedRow<'_>, summary: &mut impl Summary) -> Result<()> {
         let buffers = Buffers::gather(self.backing(), part, None, Purpose::Copy)?;
         let assembler =
             Assembler { checks: Checks::AllSums, ..self.assembler(&buffers, Purpose::Copy) };

@@ -1,7 +1,6 @@
 //! The list of a model's weights. It is built on first use.
 
-use std::iter::FusedIterator;
-use std::ops::Range;
+use std::fmt::Debug;
 
 use super::{Model, Weight};
 use crate::base::error::Result;
@@ -17,7 +16,8 @@ pub(super) struct WeightTable {
 
 impl Model {
     /// The parameters as the training framework had them: under its names, in its layouts and as
-    /// floats, without constants, optimizer state, metrics and counters.
+    /// floats, in the order of their entries, and without constants,
+    /// optimizer state, metrics and counters.
     ///
     /// The first call walks the graph. None reads a value.
     ///
@@ -35,9 +35,18 @@ impl Model {
     ///
     /// If the graph or a checkpoint's object graph is damaged or past a limit, or a SavedModel has
     /// lost its variables.
-    pub fn weights(&self) -> Result<Weights<'_>> {
-        let table = self.weight_table()?;
-        Ok(Weights { model: self, table, positions: 0..table.descriptions.len() })
+    pub fn weights(
+        &self,
+    ) -> Result<impl ExactSizeIterator<Item = Weight<'_>> + DoubleEndedIterator + Clone + Debug>
+    {
+        let all = &self.weight_table()?.descriptions;
+        Ok((0..all.len()).map(|position| Weight::new(self, all, position)))
+    }
+
+    /// The weight at a position among the [`weights`](Self::weights), if there are that many.
+    pub(super) fn weight_at(&self, position: usize) -> Option<Weight<'_>> {
+        let all = &self.weight_table().ok()?.descriptions;
+        (position < all.len()).then(|| Weight::new(self, all, position))
     }
 
     /// The weight with this name.
@@ -79,51 +88,5 @@ impl Model {
         });
         let what = "reading tied weights under each of their names";
         self.limits().check(Limit::Work, bytes.fold(0, u64::saturating_add), what)
-    }
-}
-
-/// The weights of a [`Model`], in the order of their entries.
-#[derive(Clone)]
-pub struct Weights<'m> {
-    model: &'m Model,
-    table: &'m WeightTable,
-    positions: Range<usize>,
-}
-
-impl<'m> Weights<'m> {
-    fn at(&self, position: usize) -> Weight<'m> {
-        Weight::new(self.model, &self.table.descriptions, position)
-    }
-}
-
-impl<'m> Iterator for Weights<'m> {
-    type Item = Weight<'m>;
-
-    fn next(&mut self) -> Option<Weight<'m>> {
-        self.nth(0)
-    }
-
-    fn nth(&mut self, n: usize) -> Option<Weight<'m>> {
-        self.positions.nth(n).map(|position| self.at(position))
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.positions.size_hint()
-    }
-}
-
-impl DoubleEndedIterator for Weights<'_> {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        self.positions.next_back().map(|position| self.at(position))
-    }
-}
-
-impl ExactSizeIterator for Weights<'_> {}
-
-impl FusedIterator for Weights<'_> {}
-
-impl std::fmt::Debug for Weights<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.clone()).finish()
     }
 }

@@ -75,7 +75,7 @@ impl Span {
 
 /// A record or a part, with a number that no other of either kind has.
 #[derive(Clone, Copy)]
-pub(crate) struct Numbered<'i> {
+pub(crate) struct NumberedRow<'i> {
     pub number: usize,
     pub record: &'i Row,
 }
@@ -87,8 +87,8 @@ impl Index {
     }
 
     #[inline]
-    pub(crate) fn numbered(&self, position: usize) -> Numbered<'_> {
-        Numbered { number: position, record: &self.records[position] }
+    pub(crate) fn numbered(&self, position: usize) -> NumberedRow<'_> {
+        NumberedRow { number: position, record: &self.records[position] }
     }
 
     /// One more than the highest number of a record or a part.
@@ -96,22 +96,24 @@ impl Index {
         self.records.len() + self.parts.len()
     }
 
-    pub(crate) fn parts(&self, parts: Span) -> impl Iterator<Item = Numbered<'_>> + Clone {
-        parts.range().map(|i| Numbered { number: self.records.len() + i, record: &self.parts[i] })
+    pub(crate) fn parts(&self, parts: Span) -> impl Iterator<Item = NumberedRow<'_>> + Clone {
+        parts
+            .range()
+            .map(|i| NumberedRow { number: self.records.len() + i, record: &self.parts[i] })
     }
 
     /// The record or part with this number.
-    pub(crate) fn by_number(&self, number: usize) -> Option<Numbered<'_>> {
+    pub(crate) fn by_number(&self, number: usize) -> Option<NumberedRow<'_>> {
         let record =
             self.records.get(number).or_else(|| self.parts.get(number - self.records.len()));
-        record.map(|record| Numbered { number, record })
+        record.map(|record| NumberedRow { number, record })
     }
 
     /// The parts of a sliced or sparse tensor, or else the tensor itself.
     pub(crate) fn leaves<'i>(
         &'i self,
-        tensor: Numbered<'i>,
-    ) -> impl Iterator<Item = Numbered<'i>> + Clone {
+        tensor: NumberedRow<'i>,
+    ) -> impl Iterator<Item = NumberedRow<'i>> + Clone {
         let (whole, parts) = match tensor.record.plan {
             Plan::Sliced { parts, .. } | Plan::Sparse { parts } => (None, parts),
             _ => (Some(tensor), Span::default()),
@@ -120,7 +122,7 @@ impl Index {
     }
 
     /// The values and the indices of a sparse tensor.
-    pub(crate) fn sparse_parts(&self, parts: Span) -> [Numbered<'_>; 2] {
+    pub(crate) fn sparse_parts(&self, parts: Span) -> [NumberedRow<'_>; 2] {
         let mut parts = self.parts(parts);
         [(); 2].map(|()| parts.next().expect("a sparse tensor has two parts"))
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::PartialSums;
 use crate::base::error::{Error, Result, error};
-use crate::catalog::index::{Checksum, Codec, Coded, Numbered, Packed, Plan, Run, Span};
+use crate::catalog::index::{Checksum, Codec, Coded, NumberedRow, Packed, Plan, Run, Span};
 use crate::catalog::{Backing, Buffers, Purpose};
 use crate::io::{Extent, FileId, StoredSum};
 use crate::proto::{Fields, Parts};
@@ -37,11 +37,11 @@ pub(crate) struct Assembler<'a> {
 }
 
 /// The slices of a variable that are not empty, and where each lies.
-pub(crate) type Slices<'a> = (Vec<Region>, Vec<Numbered<'a>>);
+pub(crate) type Slices<'a> = (Vec<Region>, Vec<NumberedRow<'a>>);
 
 impl<'a> Assembler<'a> {
     #[inline]
-    pub(crate) fn tensor(&self, tensor: Numbered<'a>) -> Result<Tensor<'a>> {
+    pub(crate) fn tensor(&self, tensor: NumberedRow<'a>) -> Result<Tensor<'a>> {
         let (record, index) = (tensor.record, &self.backing.index);
         match &record.plan {
             Plan::Run(run) => self.run(tensor, run, self.bytes(run.extent())?),
@@ -116,7 +116,7 @@ impl<'a> Assembler<'a> {
     #[inline(always)]
     pub(crate) fn run(
         &self,
-        tensor: Numbered<'a>,
+        tensor: NumberedRow<'a>,
         run: &Run,
         (bytes, origin): (&'a [u8], Origin<'a>),
     ) -> Result<Tensor<'a>> {
@@ -129,7 +129,7 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(never)]
-    fn check_run(self, tensor: Numbered<'a>, run: &Run) -> Result<()> {
+    fn check_run(self, tensor: NumberedRow<'a>, run: &Run) -> Result<()> {
         let Some((summed, sum)) = self.backing.index.sum_of(run) else { return Ok(()) };
         self.check_sum(tensor, || {
             let (bytes, origin) = self.bytes(summed)?;
@@ -139,7 +139,7 @@ impl<'a> Assembler<'a> {
 
     fn unpacked(
         &self,
-        tensor: Numbered<'a>,
+        tensor: NumberedRow<'a>,
         &Packed { extent: stored, sum, .. }: &Packed,
     ) -> Result<Tensor<'a>> {
         if sum.is_none() {
@@ -156,7 +156,7 @@ impl<'a> Assembler<'a> {
 
     fn coded(
         &self,
-        tensor: Numbered<'a>,
+        tensor: NumberedRow<'a>,
         codec: &Codec,
         extents: Span,
         checksum: Checksum,
@@ -196,13 +196,13 @@ impl<'a> Assembler<'a> {
 
     /// The checksum of a run, and the bytes that it covers, if it is to be checked now.
     #[inline]
-    pub(crate) fn due_sum(&self, tensor: Numbered<'_>) -> Option<(Extent, StoredSum)> {
+    pub(crate) fn due_sum(&self, tensor: NumberedRow<'_>) -> Option<(Extent, StoredSum)> {
         let Plan::Run(run) = &tensor.record.plan else { return None };
         self.backing.index.sum_of(run).filter(|_| self.is_sum_due(tensor))
     }
 
     #[inline]
-    fn is_sum_due(&self, tensor: Numbered<'_>) -> bool {
+    fn is_sum_due(&self, tensor: NumberedRow<'_>) -> bool {
         match self.checks {
             Checks::Sizes | Checks::Structure => false,
             Checks::NewSums | Checks::PartialSums(..) => {
@@ -213,7 +213,7 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline]
-    fn check_sum(&self, tensor: Numbered<'_>, check: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn check_sum(&self, tensor: NumberedRow<'_>, check: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.is_sum_due(tensor) {
             let checked = check();
             self.backing.passed(tensor).store(checked.is_ok(), Ordering::Relaxed);
@@ -249,7 +249,7 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline(always)]
-    fn shape(&self, tensor: Numbered<'_>) -> Result<Shape> {
+    fn shape(&self, tensor: NumberedRow<'_>) -> Result<Shape> {
         Shape::new(self.backing.index.shape(tensor.record))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limit;
-use crate::catalog::index::{Numbered, Packed, Plan};
+use crate::catalog::index::{NumberedRow, Packed, Plan};
 use crate::catalog::{Backing, Purpose};
 use crate::io::{Extent, read_range};
 use crate::tensor::Region;
@@ -20,7 +20,7 @@ impl Buffers {
     /// Reads what `purpose` needs in memory, of the parts of a tensor that touch `region`.
     pub(crate) fn gather(
         backing: &Backing,
-        tensor: Numbered<'_>,
+        tensor: NumberedRow<'_>,
         region: Option<&Region>,
         purpose: Purpose,
     ) -> Result<Self> {
@@ -30,7 +30,7 @@ impl Buffers {
         }
     }
 
-    fn unpack(backing: &Backing, tensor: Numbered<'_>, packed: &Packed) -> Result<Self> {
+    fn unpack(backing: &Backing, tensor: NumberedRow<'_>, packed: &Packed) -> Result<Self> {
         let (extent, shape) = (packed.extent, backing.index.shape(tensor.record));
         backing.files.check(extent)?;
         let gain = packed.unpacked_len.saturating_sub(extent.len);
@@ -82,12 +82,12 @@ impl Buffers {
 /// The extents that [`Buffers::gather`] reads.
 pub(crate) fn missing(
     backing: &Backing,
-    tensor: Numbered<'_>,
+    tensor: NumberedRow<'_>,
     region: Option<&Region>,
     purpose: Purpose,
 ) -> Result<Vec<Extent>> {
     let (index, mut missing) = (&backing.index, Vec::new());
-    let mut note = |part: Numbered<'_>, can_stream: bool| {
+    let mut note = |part: NumberedRow<'_>, can_stream: bool| {
         let extent = match &part.record.plan {
             Plan::Run(run) if can_stream && run.extent().len > 0 => return Ok(()),
             Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
@@ -101,7 +101,7 @@ pub(crate) fn missing(
     let can_stream = purpose == Purpose::Copy;
     // The whole includes the empty slices.
     let region = region.filter(|region| region.shape() != index.shape(tensor.record));
-    let is_touched = |slice: &Numbered<'_>| {
+    let is_touched = |slice: &NumberedRow<'_>| {
         region.is_none_or(|region| index.region(slice.record).overlap(region).is_some())
     };
     match tensor.record.plan {

@@ -1,7 +1,7 @@
 //! From a plan to a reader that goes forward, and takes bytes from their source as it needs them.
 
 use crate::base::error::Result;
-use crate::catalog::index::{Numbered, Plan, Run};
+use crate::catalog::index::{NumberedRow, Plan, Run};
 use crate::catalog::{Assembler, Checks};
 use crate::io::{Extent, FileId};
 use crate::tensor::{
@@ -14,7 +14,7 @@ const SLICE_BUFFERS: usize = 16 << 20;
 
 impl<'a> Assembler<'a> {
     /// A reader over a region of a tensor of numbers.
-    pub(crate) fn numbers(&self, tensor: Numbered<'a>, region: &Region) -> Result<Reader<'a>> {
+    pub(crate) fn numbers(&self, tensor: NumberedRow<'a>, region: &Region) -> Result<Reader<'a>> {
         self.reader(tensor, region, |part, region, buffer_len| match &part.record.plan {
             Plan::Run(run) if run.extent().len > 0 => {
                 self.run_reader(part, run, region, buffer_len)
@@ -26,16 +26,16 @@ impl<'a> Assembler<'a> {
         })
     }
 
-    pub(crate) fn strings(&self, tensor: Numbered<'a>, region: &Region) -> Result<Strings<'a>> {
+    pub(crate) fn strings(&self, tensor: NumberedRow<'a>, region: &Region) -> Result<Strings<'a>> {
         self.reader(tensor, region, |part, region, _| self.tensor_reader(part, region))
     }
 
     /// `open` gives a reader over a region of a tensor that is not sliced, with a buffer's length.
     fn reader<R: PartReader<'a>>(
         &self,
-        tensor: Numbered<'a>,
+        tensor: NumberedRow<'a>,
         region: &Region,
-        open: impl Fn(Numbered<'a>, &Region, usize) -> Result<R>,
+        open: impl Fn(NumberedRow<'a>, &Region, usize) -> Result<R>,
     ) -> Result<R> {
         let (dtype, origin) = (tensor.record.dtype, self.origin(FileId::ROOT));
         let is_whole = region.shape() == self.backing.index.shape(tensor.record);
@@ -66,11 +66,15 @@ impl<'a> Assembler<'a> {
         ))
     }
 
-    fn tensor_reader<R: PartReader<'a>>(&self, tensor: Numbered<'a>, region: &Region) -> Result<R> {
+    fn tensor_reader<R: PartReader<'a>>(
+        &self,
+        tensor: NumberedRow<'a>,
+        region: &Region,
+    ) -> Result<R> {
         Ok(self.narrowed(R::open(&self.tensor(tensor)?)?, tensor, region))
     }
 
-    fn narrowed<R: PartReader<'a>>(&self, whole: R, tensor: Numbered<'a>, region: &Region) -> R {
+    fn narrowed<R: PartReader<'a>>(&self, whole: R, tensor: NumberedRow<'a>, region: &Region) -> R {
         let shape = self.backing.index.shape(tensor.record);
         if region.shape() == shape {
             return whole;
@@ -81,7 +85,7 @@ impl<'a> Assembler<'a> {
 
     fn run_reader(
         &self,
-        tensor: Numbered<'a>,
+        tensor: NumberedRow<'a>,
         run: &Run,
         region: &Region,
         buffer_len: usize,

@@ -5,7 +5,7 @@ use super::external;
 use super::schema::field::RAW_DATA;
 use super::schema::sparse_tensor;
 use super::tensor::{self, Header, read_dims};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::catalog::index::{Codec, Listing, Plan, Run, Scope};
 use crate::catalog::{Found, Lister};
@@ -62,14 +62,14 @@ fn scan<'a, R>(
     {
         return add(lister, &stub, Found::Run(extent, packing));
     }
-    root.with_whole(message, limits, |message, placed| {
+    root.with_whole(message, limits, |message, file_bytes| {
         let mut header = Header::default();
         let scanned = header.scan(message, limits);
         let found = match header.is_external {
             false => scanned.map(|()| match header.exact_raw_data(message) {
                 Some(raw) => {
                     let order = tensor::raw_order(header.dtype());
-                    Found::Run(placed.extent_of(raw), Packing::Elements(order))
+                    Found::Run(file_bytes.extent_of(raw), Packing::Elements(order))
                 }
                 None => Found::Message,
             }),
@@ -88,9 +88,7 @@ fn scan<'a, R>(
                 })
             }
         };
-        let broken = |e: crate::base::error::Error| {
-            placed.locate(e.in_message(message.first(), "TensorProto"))
-        };
+        let broken = |e: Error| file_bytes.locate(e.in_message(message.first(), "TensorProto"));
         add(lister, &header, found.map_err(broken).unwrap_or_else(Found::Broken))
     })
 }

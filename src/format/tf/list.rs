@@ -15,26 +15,28 @@ pub(super) const TENSOR_PROTO: Codec = Codec {
     ..Codec::of(|coded| tensor::decode(&coded.message, coded.origin, coded.limits))
 };
 
-/// Scans a `TensorProto` that lies in `placed`, and tells `add` what it is and how it is stored.
+/// Scans a `TensorProto` that lies in `file_bytes`, and tells `add` what it is and how it is stored.
 #[inline]
 pub(super) fn scan(
-    placed: &FileBytes<'_>,
+    file_bytes: &FileBytes<'_>,
     message: &Parts<'_>,
     limits: &Limits,
     add: impl FnOnce(&Header<'_>, Found) -> Result<()>,
 ) -> Result<()> {
     let mut stub = Header::default();
-    if let Some((values, extent)) = placed.cut_values(message)
+    if let Some((values, extent)) = file_bytes.cut_values(message)
         && stub.scan(message, limits).is_ok()
         && let Some(packing) = stub.packing(values)
     {
         return add(&stub, Found::Run(extent, packing));
     }
-    placed.with_whole(message, limits, |message, placed| {
+    file_bytes.with_whole(message, limits, |message, file_bytes| {
         let mut header = Header::default();
         let found = match header.scan(message, limits) {
             Ok(()) => Found::Message,
-            Err(e) => Found::Broken(placed.locate(e.in_message(message.first(), "TensorProto"))),
+            Err(e) => {
+                Found::Broken(file_bytes.locate(e.in_message(message.first(), "TensorProto")))
+            }
         };
         add(&header, found)
     })

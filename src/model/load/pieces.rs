@@ -5,7 +5,7 @@ use std::num::NonZero;
 use super::Load;
 use super::workers::threads_for;
 use crate::base::error::Result;
-use crate::catalog::index::{Checksum, Numbered, Plan, Run};
+use crate::catalog::index::{Checksum, NumberedRow, Plan, Run};
 use crate::catalog::{Buffers, Checks, Entry, PartialSums, Purpose};
 use crate::io::{Extent, FileId, Source};
 use crate::model::{Selection, Stream};
@@ -87,7 +87,7 @@ fn how_to_cut(from: &Selection<'_>, joins_sums: bool) -> Option<Cut> {
         return from.entries().all(|entry| entry.is_indexable()).then_some(Cut::Anywhere);
     }
     let (entry, tensor) = (from.entry, from.entry.numbered());
-    let has_sum = |part: Numbered<'_>| {
+    let has_sum = |part: NumberedRow<'_>| {
         entry.assembler(Buffers::NOTHING, Purpose::Copy).due_sum(part).is_some()
     };
     match tensor.record.plan {
@@ -96,7 +96,7 @@ fn how_to_cut(from: &Selection<'_>, joins_sums: bool) -> Option<Cut> {
             && source_of(entry)?.concurrency().is_none())
         .then_some(Cut::OnceForEachThread),
         Plan::Run(_) | Plan::Sliced { .. } => {
-            let is_indexable = |part: Numbered<'_>| match part.record.plan {
+            let is_indexable = |part: NumberedRow<'_>| match part.record.plan {
                 Plan::Run(Run { packing: Packing::Elements(order), .. }) => {
                     joins_sums && order != ByteOrder::Bits || !has_sum(part)
                 }

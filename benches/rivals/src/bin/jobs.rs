@@ -1,11 +1,11 @@
 //! `jobs [MODEL.onnx...]` times what has no place in the race: the ways to a small view, one tensor
-//! on two threads, and opening published models beside onnx-rs.
+//! on two threads, first views of a checkpoint, and opening published models beside onnx-rs.
 
 use std::hint::black_box;
 use std::time::Instant;
 use std::{env, fs::File};
 
-use tensorwire::{Load, Model, Tensor, onnx, tf};
+use tensorwire::{Load, Model, Options, Tensor, View, onnx, tf};
 
 /// The best nanoseconds of a call of each, which take turns.
 fn race<const N: usize>(rounds: u32, calls: u32, mut all: [&mut dyn FnMut(u32); N]) -> [f64; N] {
@@ -90,6 +90,25 @@ fn two_threads() {
     }
 }
 
+/// The first view of a tensor checks its checksum. That is held against summing unchecked views.
+fn first_views() {
+    const LEN: u64 = 1024 * 1311;
+    let folder = tempfile::tempdir().unwrap();
+    let (prefix, values) = (folder.path().join("ckpt"), vec![1f32; LEN as usize]);
+    let mut checkpoint = tf::CheckpointWriter::new();
+    let mut shard = checkpoint.shard(File::create(tf::CheckpointWriter::shard_path(&prefix, 0, 1)).unwrap());
+    (0..200).for_each(|i| shard.add(format!("w{i}"), &values, &[LEN]).unwrap());
+    checkpoint.write_index(File::create(prefix.with_extension("index")).unwrap()).unwrap();
+    let pass = |checksums, look: fn(View<'_, f32>) -> u32| {
+        // SAFETY: nothing changes the files.
+        let model = unsafe { Options::new().checksums(checksums).map(&prefix) }.unwrap();
+        model.entries().for_each(|it| _ = black_box(look(it.tensor().unwrap().view().unwrap())));
+    };
+    let sum = |view: View<'_, f32>| view.iter().map(f32::to_bits).fold(0, u32::wrapping_add);
+    let [checked, plain] = race(7, 1, [&mut |_| pass(true, |view| view.len() as u32), &mut |_| pass(false, sum)]);
+    println!("first checked views of 1 GiB: {:.0} ms, {:.2} times the speed of a plain pass", checked / 1e6, plain / checked);
+}
+
 /// Unmapping is timed too. onnx-rs reaches the initializers, and we the tensors of nodes as well.
 fn published(path: &str) {
     let (mut ours, mut theirs) = (0, 0);
@@ -128,5 +147,6 @@ fn published(path: &str) {
 fn main() {
     small_views();
     two_threads();
+    first_views();
     env::args().skip(1).for_each(|path| published(&path));
 }
