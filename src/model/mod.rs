@@ -65,6 +65,9 @@ use crate::tensor::Tensor;
 pub struct Model {
     format: Format,
     pub(crate) catalog: Catalog,
+    /// What the user named. The audit searches it, if it is a folder or an archive.
+    #[cfg_attr(not(feature = "jobs"), expect(dead_code))]
+    pub(crate) input: Input,
     is_unclosed: bool,
     weights: OnceLock<Result<weights::WeightTable>>,
 }

@@ -10,10 +10,11 @@ use crate::catalog::index::{Builder, Index};
 use crate::catalog::{Backing, Catalog, Lister};
 use crate::format::{Format, detect};
 use crate::io::disk::OpenFile;
+use crate::io::input::{Input, Place};
 use crate::io::{Files, Source, Window};
 use crate::proto::{FileBytes, Outline};
 
-pub(super) fn open(root: RootFile, options: &Options) -> Result<Model> {
+pub(super) fn open(root: RootFile, input: &Input, options: &Options) -> Result<Model> {
     let (name, limits) = (&root.name().to_owned(), options.limits);
     let RootFile { source, path, label, siblings, mapped, is_unclosed } = root;
     let (mut files, mapped) = (Files::new(source.clone(), path.clone(), siblings), mapped.as_ref());
@@ -35,7 +36,12 @@ pub(super) fn open(root: RootFile, options: &Options) -> Result<Model> {
     files.label = label;
     let backing = Backing { files, index, outline, limits, passed: OnceLock::new() };
     let catalog = Catalog::new(backing, format.container(), options.checksums);
-    Ok(Model { format, catalog, is_unclosed, weights: OnceLock::new() })
+    // Bytes that were decompressed are not kept alive for their name.
+    let input = match input.place {
+        Place::Alone(_) => Input::bytes([]).named(input.name()),
+        _ => input.clone(),
+    };
+    Ok(Model { format, catalog, input, is_unclosed, weights: OnceLock::new() })
 }
 
 fn list(

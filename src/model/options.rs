@@ -80,7 +80,7 @@ impl Options {
     /// As [`Model::open`].
     pub fn open(&self, input: impl Into<Input>) -> Result<Model> {
         let input = input.into();
-        let model = RootFile::find(&input, self).and_then(|root| open::open(root, self));
+        let model = RootFile::find(&input, self).and_then(|root| open::open(root, &input, self));
         // The model is there, so any other file that is not found is one that it has lost.
         model.map_err(|e| if e.file() == Some(input.name()) { e } else { e.of_needed_file() })
     }

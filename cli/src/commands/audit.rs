@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::{StyledObject, style};
 use tensorwire::jobs::audit::{self, Finding, Kind, Note, NoteKind, Report};
-use tensorwire::{Format, without_secrets};
+use tensorwire::without_secrets;
 
 use crate::Answer;
 use crate::error::{Error, Result};
@@ -25,6 +25,8 @@ Examples:
   tensorwire audit saved_model/
   tensorwire audit model.onnx --allow unused_bytes --json
   tensorwire audit downloads/*
+
+In a folder or an archive, each other file that a framework could load is `unaudited`.
 
 Exit status: 0 no finding, 1 a finding, 2 a part of the model could not be read.")]
 pub struct Args {
@@ -48,13 +50,11 @@ pub fn run(args: &Args) -> Result<Answer> {
     input::check_stdin_once(&args.paths)?;
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
     let answer = match (&args.paths[..], args.json) {
-        ([path], false) => Audit::of(path, args)?.write_text(&mut out)?,
+        ([path], false) => write_text(&audit(path, args)?, &args.allow, &mut out)?,
         ([path], true) => {
-            let audit = Audit::of(path, args)?;
             let mut object = json::Object::new(&mut out);
-            audit.write_json(&mut object)?;
-            object.finish()?;
-            audit.answer
+            let answer = write_json(&audit(path, args)?, &mut object)?;
+            object.finish().map(|()| answer)?
         }
         (_, false) => several_as_text(args, &mut out)?,
         (_, true) => several_as_json(args, &mut out)?,
@@ -67,8 +67,8 @@ fn several_as_text(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
     let mut answers = Vec::new();
     for path in &args.paths {
         terminal::heading(out, path)?;
-        answers.push(match Audit::of(path, args) {
-            Ok(audit) => audit.write_text(out)?,
+        answers.push(match audit(path, args) {
+            Ok(report) => write_text(&report, &args.allow, out)?,
             Err(error) => {
                 writeln!(out, "{}: {}", word(Answer::Unknown), Safe(&text::message(error)))?;
                 Answer::Unknown
@@ -89,8 +89,8 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
     for path in &args.paths {
         let mut model = object.object_item()?;
         model.field("path", without_secrets(path).to_string_lossy())?;
-        worst = worst.max(match Audit::of(path, args) {
-            Ok(audit) => audit.write_json(&mut model).map(|()| audit.answer)?,
+        worst = worst.max(match audit(path, args) {
+            Ok(report) => write_json(&report, &mut model)?,
             Err(error) => model.fail(&error).map(|()| Answer::Unknown)?,
         });
         model.finish()?;
@@ -99,56 +99,41 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
     object.finish().map(|()| worst)
 }
 
-/// What was found in one model.
-struct Audit<'a> {
-    format: Format,
-    report: Report,
-    errors: Vec<String>,
-    allow: &'a [Kind],
-    answer: Answer,
+/// Tells standard error of the parts that cannot be read.
+fn audit(path: &Path, args: &Args) -> Result<Report<String>> {
+    let report = audit::audit(&args.input.open(path)?).allow(&args.allow);
+    let report = report.map_errors(|error| text::message(Error::from(error)));
+    report.errors.iter().for_each(terminal::error);
+    Ok(report)
 }
 
-impl<'a> Audit<'a> {
-    /// Tells standard error of the parts that cannot be read.
-    fn of(path: &Path, args: &'a Args) -> Result<Self> {
-        let model = args.input.open(path)?;
-        let mut report = audit::audit(&model);
-        let answer = match (report.errors.is_empty(), report.is_ok(&args.allow)) {
-            (false, _) => Answer::Unknown,
-            (true, false) => Answer::No,
-            (true, true) => Answer::Fine,
-        };
-        let errors: Vec<_> =
-            report.errors.drain(..).map(|e| text::message(Error::from(e))).collect();
-        errors.iter().for_each(terminal::error);
-        Ok(Self { format: model.format(), report, errors, allow: &args.allow, answer })
+fn answer(report: &Report<String>) -> Answer {
+    match (report.errors.is_empty(), report.ok) {
+        (false, _) => Answer::Unknown,
+        (true, false) => Answer::No,
+        (true, true) => Answer::Fine,
     }
+}
 
-    fn write_json(&self, object: &mut json::Object<impl Write>) -> io::Result<()> {
-        let Self { report, allow, .. } = self;
-        let (allowed, findings): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|finding| allow.contains(&finding.kind));
-        object.field("ok", self.answer == Answer::Fine)?;
-        for (key, findings) in [("findings", findings), ("allowed", allowed)] {
-            object.list(key)?;
-            findings.into_iter().try_for_each(|finding| object.item(finding))?;
-        }
-        object.field("format", self.format.name())?;
-        object.field("counts", &report.counts)?;
-        object.list("notes")?;
-        report.notes.iter().try_for_each(|note| object.item(note))?;
-        object.field("errors", &self.errors)?;
-        object.field("ops", &report.ops)
+fn write_json(
+    report: &Report<String>,
+    object: &mut json::Object<impl Write>,
+) -> io::Result<Answer> {
+    for (key, value) in serde_json::to_value(report)?.as_object().into_iter().flatten() {
+        match value.as_array() {
+            Some(items) => object.list(key).and(items.iter().try_for_each(|it| object.item(it))),
+            None => object.field(key, value),
+        }?;
     }
+    Ok(answer(report))
+}
 
-    fn write_text(&self, out: &mut impl Write) -> io::Result<Answer> {
-        for finding in &self.report.findings {
-            print(finding, self.allow.contains(&finding.kind), out)?;
-        }
-        out.flush()?;
-        self.report.notes.iter().for_each(tell);
-        conclude(&self.report, self.allow, self.answer, out).map(|()| self.answer)
-    }
+fn write_text(report: &Report<String>, allow: &[Kind], out: &mut impl Write) -> io::Result<Answer> {
+    report.findings.iter().try_for_each(|finding| print(finding, false, out))?;
+    report.allowed.iter().try_for_each(|finding| print(finding, true, out))?;
+    out.flush()?;
+    report.notes.iter().for_each(tell);
+    conclude(report, allow, out).map(|()| answer(report))
 }
 
 fn print(finding: &Finding, is_allowed: bool, out: &mut impl Write) -> io::Result<()> {
@@ -186,22 +171,18 @@ fn tell(note: &Note) {
     terminal::note(format_args!("{what}: {}{more}", names.join(", ")));
 }
 
-fn conclude(
-    report: &Report,
-    allow: &[Kind],
-    answer: Answer,
-    out: &mut impl Write,
-) -> io::Result<()> {
+fn conclude(report: &Report<String>, allow: &[Kind], out: &mut impl Write) -> io::Result<()> {
     let count = |is_allowed| {
         let counts = report.counts.iter().filter(|(kind, _)| allow.contains(kind) == is_allowed);
         counts.map(|(_, count)| count).sum::<u64>()
     };
     let nodes = Plural(report.ops.values().sum(), "node");
-    write!(out, "{}: {} in {nodes}", word(answer), Plural(count(false), "finding"))?;
+    write!(out, "{}: {} in {nodes}", word(answer(report)), Plural(count(false), "finding"))?;
     if let allowed @ 1.. = count(true) {
         write!(out, ", and {} allowed", Count(allowed))?;
     }
-    if let omitted @ 1.. = count(false) + count(true) - report.findings.len() as u64 {
+    let shown = report.findings.len() + report.allowed.len();
+    if let omitted @ 1.. = count(false) + count(true) - shown as u64 {
         write!(out, "; {} not shown", Count(omitted))?;
     }
     writeln!(out)?;

@@ -73,3 +73,15 @@ fn several_models_are_each_audited_and_the_worst_counts() {
     assert_eq!([&writes["findings"][0]["op"], &sound["path"]], ["WriteFile", "mlp.onnx"]);
     assert_has(&pipe(2, &["audit", "-", "-"], WRITES).stderr, "only once");
 }
+
+#[test]
+fn a_folder_with_a_pickle_is_not_ok_unless_that_is_allowed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (top, model) = (folder.path().to_str().unwrap(), folder.path().join("model.onnx"));
+    std::fs::copy(crate::run::testdata("mlp.onnx"), &model).unwrap();
+    std::fs::write(folder.path().join("state"), b"\x80\x02}q\x00.").unwrap();
+    assert_has(&run(1, &["audit", top]).stdout, "state is a Python pickle, which was not audited");
+    let report = run(0, &["audit", top, "--allow", "unaudited", "--json"]).json();
+    assert_eq!(json!([report["ok"], report["allowed"][0]["kind"]]), json!([true, "unaudited"]));
+    run(0, &["audit", model.to_str().unwrap()]);
+}

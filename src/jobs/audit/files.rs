@@ -1,8 +1,7 @@
-//! The files that a model names, and those in its folder that it does not.
+//! The files that a model names.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use super::report::excerpt;
 use super::tf::{Loader, keras};
@@ -12,7 +11,7 @@ use crate::{ErrorKind, Format, MissingKind, Model};
 
 pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
     check_tensors(model, report);
-    let mut named: HashSet<PathBuf> = model.files().map(Into::into).collect();
+    let mut named: HashSet<PathBuf> = model.input_files().map(Into::into).collect();
     let mut beside = |name: &str| named.extend(model.path().map(|root| root.with_file_name(name)));
     let mut seen = HashSet::new();
     let assets = loaders.iter().flat_map(|loader| &loader.assets);
@@ -46,18 +45,7 @@ pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
         Format::TfCheckpoint | Format::TfCheckpointV1 => beside("checkpoint"),
         _ => {}
     }
-    if let Some(folder) = model.path().and_then(Path::parent) {
-        let listed = note_unnamed(folder, &named, report);
-        // A folder may let its files be opened, and not be listed.
-        match listed {
-            Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
-                report
-                    .note(NoteKind::UnnamedFiles, "(an archive's other members are not looked at)");
-            }
-            Err(error) => report.note(NoteKind::UnnamedFiles, &format!("({error})")),
-            Ok(()) => {}
-        }
-    }
+    super::folder::check(model, &named, report);
 }
 
 /// Whatever cannot be found in its file cannot be accounted for.
@@ -88,29 +76,4 @@ fn note_lost_variables(model: &Model, report: &mut Report) {
     if missing.iter().any(|missing| kinds.contains(&missing.kind())) {
         report.note(NoteKind::MissingFiles, "variables/");
     }
-}
-
-/// Goes only into the folders that hold something named; any other counts as one file.
-fn note_unnamed(top: &Path, named: &HashSet<PathBuf>, report: &mut Report) -> io::Result<()> {
-    let parents = named.iter().flat_map(|file| file.ancestors().skip(1));
-    let (parents, mut pending) = (parents.collect::<HashSet<_>>(), vec![top.to_owned()]);
-    while let Some(folder) = pending.pop() {
-        let listing = fs::read_dir(Path::new(".").join(&folder))?;
-        let mut entries = listing.collect::<io::Result<Vec<_>>>()?;
-        entries.sort_by_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let (path, is_folder) = (folder.join(entry.file_name()), entry.file_type()?.is_dir());
-            let name = path.strip_prefix(top).unwrap_or(&path).display();
-            if parents.contains(&*path) {
-                pending.extend(is_folder.then_some(path));
-            } else if named.contains(&path) {
-                continue;
-            } else if !is_folder {
-                report.note(NoteKind::UnnamedFiles, &name.to_string());
-            } else if fs::read_dir(entry.path()).map_or(true, |mut inner| inner.next().is_some()) {
-                report.note(NoteKind::UnnamedFiles, &format!("{name}/"));
-            }
-        }
-    }
-    Ok(())
 }

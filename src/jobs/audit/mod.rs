@@ -8,9 +8,12 @@
 //! ```
 
 mod files;
+mod folder;
+mod loadable;
 mod message;
 mod nodes;
 mod ops;
+mod pickle;
 mod report;
 mod tf;
 mod unused;
@@ -28,9 +31,12 @@ use crate::{Format, Model};
 
 /// Looks at every node and accounts for every byte of a model. It runs nothing from it.
 ///
+/// If the model was opened from a folder or an archive, each other file in that which a framework
+/// could load is [`Kind::Unaudited`].
+///
 /// What cannot be read is among the report's errors, and the rest is still looked at.
 pub fn audit(model: &Model) -> Report {
-    let mut report = Report::default();
+    let mut report = Report::new(model.format());
     report.attempt(check_name(model));
     report.attempt(model.verify_files());
     let root = ProtobufFile::new(model.root_file(), model.path(), model.limits());
@@ -50,7 +56,7 @@ pub fn audit(model: &Model) -> Report {
     files::check(model, &loaders, &mut report);
     unused::check(model, &root, &mut report);
     report.findings.sort_by_key(|finding| finding.kind);
-    report
+    report.allow(&[])
 }
 
 /// A loader goes by the name. If the bytes pass for something else, the audit would miss its graph.

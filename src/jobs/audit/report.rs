@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::Error;
 use crate::base::error::error;
 use crate::base::text::{LONGEST, prefix};
+use crate::{Error, Format};
 
 /// The most findings of one kind, or names in a note, that a report keeps.
 const MOST_KEPT: usize = 1000;
@@ -31,6 +31,8 @@ pub enum Kind {
     UnknownOp,
     /// A file holds bytes that are no part of the model.
     UnusedBytes,
+    /// The folder or archive holds a file that a framework could load, or that cannot be looked at.
+    Unaudited,
 }
 
 impl Kind {
@@ -42,6 +44,7 @@ impl Kind {
         Self::Network,
         Self::UnknownOp,
         Self::UnusedBytes,
+        Self::Unaudited,
     ];
 
     /// A short lower-case name, such as `file_read`.
@@ -53,6 +56,7 @@ impl Kind {
             Self::Network => "network",
             Self::UnknownOp => "unknown_op",
             Self::UnusedBytes => "unused_bytes",
+            Self::Unaudited => "unaudited",
         }
     }
 
@@ -63,8 +67,7 @@ impl Kind {
             Self::FileRead => "can read files",
             Self::FileWrite => "can write files",
             Self::Network => "can use the network",
-            Self::UnknownOp => "is no known op and no function of the model",
-            Self::UnusedBytes => "holds bytes that nothing refers to",
+            _ => "is no known op and no function of the model",
         }
     }
 }
@@ -92,7 +95,7 @@ impl FromStr for Kind {
 
 /// Something that a model could do, or holds, beyond computing with tensors.
 ///
-/// Its text comes from the file, cut to [`LONGEST`] bytes: see [`Safe`](crate::base::text::Safe).
+/// Its text comes from the file, cut to 1,000 bytes. Escape it before it reaches a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -124,7 +127,7 @@ impl Finding {
     }
 }
 
-fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+fn lossy<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
     path.as_ref().map(|path| path.to_string_lossy()).serialize(out)
 }
 
@@ -135,7 +138,7 @@ fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, 
 pub enum NoteKind {
     /// Tensors that no node uses.
     UnusedWeights,
-    /// Files in the model's folder that the model does not name. They are not audited.
+    /// Files in the model's folder that the model does not name.
     UnnamedFiles,
     /// Assets or variables that the model names, and that are not there.
     MissingFiles,
@@ -153,26 +156,64 @@ pub struct Note {
     pub names: Vec<String>,
 }
 
-/// What [`audit`](super::audit) found.
-#[derive(Debug, Default)]
+/// What [`audit`](super::audit) found. It serializes to the JSON of `tensorwire audit`.
+#[derive(Debug, Serialize)]
+#[serde(bound = "E: fmt::Display")]
 #[non_exhaustive]
-pub struct Report {
-    /// The findings, up to a thousand of each kind.
+pub struct Report<E = Error> {
+    /// Whether all of the model was looked at, and every finding is [allowed](Self::allow).
+    pub ok: bool,
+    /// The findings that are not allowed, up to a thousand of each kind.
     pub findings: Vec<Finding>,
-    /// How many findings there are of each kind that has any.
+    /// Those that are.
+    pub allowed: Vec<Finding>,
+    /// What the model was read as.
+    #[serde(serialize_with = "displayed")]
+    pub format: Format,
+    /// How many findings there are of each kind that has any, allowed or not.
     pub counts: BTreeMap<Kind, u64>,
     /// The notes, one for each kind.
     pub notes: Vec<Note>,
     /// The first ten reasons why a part of the model could not be looked at.
-    pub errors: Vec<Error>,
+    #[serde(serialize_with = "each_displayed")]
+    pub errors: Vec<E>,
     /// How many nodes have each op.
     pub ops: BTreeMap<String, u64>,
 }
 
+fn displayed<S: Serializer>(value: &impl fmt::Display, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(value)
+}
+
+fn each_displayed<S: Serializer>(values: &[impl fmt::Display], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(values.iter().map(ToString::to_string))
+}
+
 impl Report {
-    /// Whether all of the model was looked at, and every finding is of a kind that is allowed.
+    /// Whether all of the model was looked at, and every finding is of one of these kinds.
     pub fn is_ok(&self, allowed: &[Kind]) -> bool {
         self.errors.is_empty() && self.counts.keys().all(|kind| allowed.contains(kind))
+    }
+
+    /// Accepts the findings of these kinds, and no others.
+    #[must_use]
+    pub fn allow(self, kinds: &[Kind]) -> Self {
+        let ok = self.is_ok(kinds);
+        let all = self.findings.into_iter().chain(self.allowed);
+        let (allowed, findings) = all.partition(|finding| kinds.contains(&finding.kind));
+        Self { ok, findings, allowed, ..self }
+    }
+
+    /// The same report with its errors in other words, such as a front end's advice.
+    pub fn map_errors<E>(self, convert: impl FnMut(Error) -> E) -> Report<E> {
+        let Self { ok, findings, allowed, format, counts, notes, errors, ops } = self;
+        let errors = errors.into_iter().map(convert).collect();
+        Report { ok, findings, allowed, format, counts, notes, errors, ops }
+    }
+
+    pub(super) fn new(format: Format) -> Self {
+        let (ok, findings, allowed, counts, notes, errors, ops) = Default::default();
+        Self { ok, findings, allowed, format, counts, notes, errors, ops }
     }
 
     /// Counts a finding, and builds it if it is to be kept.
@@ -197,13 +238,13 @@ impl Report {
     }
 
     /// The value of a step that worked. The error of one that did not is kept.
-    pub(super) fn attempt<T>(&mut self, result: Result<T, impl Into<Error>>) -> Option<T> {
+    pub(super) fn attempt<T>(&mut self, result: Result<T, Error>) -> Option<T> {
         result.map_err(|error| self.fail(error)).ok()
     }
 
-    pub(super) fn fail(&mut self, error: impl Into<Error>) {
+    pub(super) fn fail(&mut self, error: Error) {
         if self.errors.len() < MOST_ERRORS {
-            self.errors.push(error.into());
+            self.errors.push(error);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Models that are only ever audited. Nothing runs them, and their paths lead nowhere.
 
+mod folders;
 mod keras;
 mod ops;
 mod paths;

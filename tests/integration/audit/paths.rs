@@ -140,6 +140,16 @@ fn a_cycle_or_a_long_chain_ends_as_an_unknown_path() {
 }
 
 #[test]
+fn a_long_name_is_read_once_for_all_its_users() {
+    let long = "p".repeat(1 << 20);
+    let readers = (0..20_000).map(|i| node(&format!("r{i}"), "ReadFile", &["i"]));
+    let nodes = [text(&long, "a.txt"), node("i", "IdentityN", &[&long])].into_iter().chain(readers);
+    let report = audit(&open(Format::TfGraph, graph(nodes)));
+    assert_eq!(report.counts[&Kind::FileRead], 20_000);
+    assert!(report.findings.iter().all(|finding| finding.paths == ["a.txt"]));
+}
+
+#[test]
 fn missing_assets_and_unnamed_files_are_notes() {
     let folder = tempfile::tempdir().unwrap();
     let mut files = Files::of(&Model::read(path("audit/table")).unwrap()).unwrap();

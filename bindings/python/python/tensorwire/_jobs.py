@@ -110,7 +110,7 @@ def convert(
 def audit(path: Source, *, allow: str | Iterable[str] = (), **opening: Unpack[Opening]) -> Audit:
     """Tells what a model could do and what it hides, and runs nothing from it.
 
-    `allow` names kinds of finding to accept: code, file_read, file_write, network, unknown_op
-    and unused_bytes.
+    `allow` names kinds of finding to accept: code, file_read, file_write, network, unknown_op,
+    unused_bytes and unaudited.
     """
     return build(Audit, _native.audit(target(path, checksums=True, **opening), listed(allow)))

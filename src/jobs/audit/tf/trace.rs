@@ -11,6 +11,8 @@ use crate::graph::{AttributeValue, Edge, Graph, Node, Scope, Value};
 
 /// The longest chain of nodes and calls that is followed. A saver's has about ten.
 const MOST_STEPS: u32 = 64;
+/// A node of a few bytes can join long paths. Past this much in one graph, the result is unknown.
+const MOST_JOINED_BYTES: usize = 16 << 20;
 
 /// Knows, for one graph, whatever tracing needs besides the nodes themselves.
 pub(super) struct Trace<'g> {
@@ -26,11 +28,20 @@ pub(super) struct Trace<'g> {
     handles: HashMap<(usize, &'g [u8]), u32>,
     /// By scope: what Python binds to the last parameters of a function that it can call.
     captures: HashMap<usize, &'g [Capture]>,
-    /// By main graph and position: the constants that are bound so.
-    captured_constants: HashMap<(usize, usize), Option<Origins>>,
-    /// By value.
-    known: HashMap<usize, Origins>,
+    /// By main graph and position: the nodes of the constants that are bound so.
+    captured_nodes: HashMap<(usize, usize), Option<Node<'g>>>,
+    /// What has been traced, so that no name or tensor is read again for each of its users.
+    known: HashMap<Traced, Origins>,
     steps: u32,
+    joined_bytes: usize,
+}
+
+/// A part of the graph, by its position.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Traced {
+    Edge(usize),
+    Value(usize),
+    Constant(usize),
 }
 
 impl<'g> Trace<'g> {
@@ -44,9 +55,10 @@ impl<'g> Trace<'g> {
             called_otherwise: HashSet::new(),
             assets: HashMap::new(),
             handles: HashMap::new(),
-            captured_constants: HashMap::new(),
+            captured_nodes: HashMap::new(),
             known: HashMap::new(),
             steps: 0,
+            joined_bytes: 0,
         };
         graph.nodes().for_each(|node| trace.index(node));
         for (main, loader) in &trace.mains {
@@ -87,11 +99,24 @@ impl<'g> Trace<'g> {
             return Origin::Unknown.into();
         };
         self.steps += 1;
-        let origins = match passed_through(value, edge).filter(|_| !self.is_fed(value)) {
-            Some(source) => self.edge(source),
-            None => self.value(value),
-        };
+        let origins = self.once(Traced::Edge(edge.position()), |trace| {
+            match passed_through(value, edge).filter(|_| !trace.is_fed(value)) {
+                Some(source) => trace.edge(source),
+                None => trace.once(Traced::Value(value.position()), |trace| trace.value(value)),
+            }
+        });
         self.steps -= 1;
+        origins
+    }
+
+    fn once(&mut self, part: Traced, trace: impl FnOnce(&mut Self) -> Origins) -> Origins {
+        if let Some(known) = self.known.get(&part) {
+            return known.clone();
+        }
+        // This is what a cycle finds.
+        self.known.insert(part, Origin::Unknown.into());
+        let origins = trace(self);
+        self.known.insert(part, origins.clone());
         origins
     }
 
@@ -113,11 +138,6 @@ impl<'g> Trace<'g> {
     }
 
     fn value(&mut self, value: Value<'g>) -> Origins {
-        if let Some(known) = self.known.get(&value.position()) {
-            return known.clone();
-        }
-        // This is what a cycle finds.
-        self.known.insert(value.position(), Origin::Unknown.into());
         let unfed = match value.producer() {
             Some(node) => self.output(node),
             None => self.parameter(value),
@@ -126,7 +146,6 @@ impl<'g> Trace<'g> {
         if self.is_signature_input(value) {
             origins.add(Origin::Unknown);
         }
-        self.known.insert(value.position(), origins.clone());
         origins
     }
 
@@ -188,13 +207,15 @@ impl<'g> Trace<'g> {
         let separator = attribute(node, "separator").filter(|_| node.op() == "StringJoin");
         let mut joined = self.input(node, 0);
         for (i, edge) in data_inputs(node).enumerate().skip(1) {
-            if i == MOST_ORIGINS {
+            if i == MOST_ORIGINS || self.joined_bytes > MOST_JOINED_BYTES {
                 return Origin::Unknown.into();
             }
             if let Some(separator) = &separator {
                 joined = joined.join(separator);
             }
             joined = joined.join(&self.edge(edge));
+            self.joined_bytes +=
+                joined.0.iter().filter_map(Origin::path).map(str::len).sum::<usize>();
         }
         joined
     }
@@ -206,7 +227,7 @@ impl<'g> Trace<'g> {
             origins.add(Origin::Unknown);
         }
         for (user, index) in handle.outputs().flat_map(|value| value.uses()) {
-            match (user.op(), index) {
+            match (user.short_op().1, index) {
                 ("AssignVariableOp", 0) => origins.add_all(self.input(user, 1)),
                 ("ReadVariableOp" | "VarIsInitializedOp", 0) => {}
                 _ => origins.add(Origin::Unknown),
@@ -237,8 +258,10 @@ impl<'g> Trace<'g> {
         match capture? {
             Capture::Asset(index) => loader.assets.get(index).map(asset_origins),
             Capture::Constant(index) => {
-                let read = || main.value(&loader.constants[index])?.producer().map(constant);
-                self.captured_constants.entry((main.position(), index)).or_insert_with(read).clone()
+                let find = || main.value(&loader.constants[index])?.producer();
+                let node =
+                    (*self.captured_nodes.entry((main.position(), index)).or_insert_with(find))?;
+                Some(self.once(Traced::Constant(node.position()), |_| constant(node)))
             }
             Capture::Other => None,
         }
@@ -256,7 +279,7 @@ fn passed_through<'g>(value: Value<'g>, edge: Edge<'g>) -> Option<Edge<'g>> {
     let node = value.producer()?;
     let index = edge.name().rsplit_once(':').map_or(Some(0), |(_, index)| index.parse().ok());
     let index = index.filter(|&index| index < MOST_OUTPUTS)?;
-    match node.op() {
+    match node.short_op().1 {
         "IdentityN" => node.inputs().nth(index),
         "PartitionedCall" | "StatefulPartitionedCall" if node.calls().len() == 1 => {
             node.calls().next()?.scope()?.outputs().nth(index)
