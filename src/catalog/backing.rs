@@ -15,7 +15,7 @@ pub(crate) struct Backing {
     /// Of a root file that is one message and is not in memory.
     pub outline: Option<Outline>,
     pub limits: Limits,
-    /// For each record and part, whether its checksum has been found to be right.
+    /// For each row and part, whether its checksum has been found to be right.
     pub passed: OnceLock<Box<[AtomicBool]>>,
 }
 

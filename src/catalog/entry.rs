@@ -33,8 +33,8 @@ impl<'m> Entry<'m> {
     }
 
     #[inline]
-    fn record(&self) -> &'m Row {
-        self.numbered().record
+    fn row(&self) -> &'m Row {
+        self.numbered().row
     }
 
     /// The position among the model's entries, by which [`Model::get`] finds it again.
@@ -48,18 +48,18 @@ impl<'m> Entry<'m> {
     /// It is text from the file: escape it before it reaches a terminal or a path.
     #[inline]
     pub fn name(&self) -> &'m str {
-        self.backing().index.name(self.record())
+        self.backing().index.name(self.row())
     }
 
     /// The name as it is stored, which tells apart those that differ only where they are not UTF-8.
     pub fn name_bytes(&self) -> &'m [u8] {
-        self.backing().index.name_bytes(self.record())
+        self.backing().index.name_bytes(self.row())
     }
 
     /// The type of the elements; [`DType::Unknown`] if the entry has no valid one.
     #[inline]
     pub fn dtype(&self) -> DType {
-        self.record().dtype
+        self.row().dtype
     }
 
     /// The size of each dimension; none if the entry has no valid shape.
@@ -67,7 +67,7 @@ impl<'m> Entry<'m> {
     /// A sparse tensor has its dense shape, and a partitioned variable its full one.
     #[inline]
     pub fn shape(&self) -> &'m [u64] {
-        self.backing().index.shape(self.record())
+        self.backing().index.shape(self.row())
     }
 
     /// The number of elements. A few bytes can declare any number, so call
@@ -84,13 +84,13 @@ impl<'m> Entry<'m> {
 
     /// The innermost subgraph, function or meta graph that holds the tensor. Empty at the top level.
     pub fn scope(&self) -> &'m str {
-        self.backing().index.scope(self.record())
+        self.backing().index.scope(self.row())
     }
 
     /// The stored names of that scope and of each one around it, from the inside out. Subgraphs of
     /// different functions or branches may have one name, and this tells them apart.
     pub fn scope_path(&self) -> impl Iterator<Item = &'m [u8]> + Clone + use<'m> {
-        self.backing().index.scope_path(self.record())
+        self.backing().index.scope_path(self.row())
     }
 
     /// Whether this is an optimizer's slot, counter or setting, and no part of the model itself.
@@ -110,7 +110,7 @@ impl<'m> Entry<'m> {
 
     /// Whether a table lists this entry, rather than a message of a graph.
     pub(crate) fn is_in_checkpoint(&self) -> bool {
-        self.record().message == Row::NO_MESSAGE
+        self.row().message == Row::NO_MESSAGE
     }
 
     /// The tensor, whose values stay in the model's files.
@@ -126,7 +126,7 @@ impl<'m> Entry<'m> {
     #[inline(always)]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
         // Most tensors are one run, and it is put together in the caller's registers.
-        if let Plan::Run(run) = &self.record().plan
+        if let Plan::Run(run) = &self.row().plan
             && run.extent().len > 0
             && let Ok(Some(found)) =
                 self.assembler(Buffers::NOTHING, Purpose::Borrow).in_memory(run.extent())
@@ -148,7 +148,7 @@ impl<'m> Entry<'m> {
     /// Whether the tensor can be lent without reading or unpacking its bytes.
     pub(crate) fn is_in_memory(&self) -> Result<bool> {
         let missing = buffers::missing(self.backing(), self.numbered(), None, Purpose::Borrow)?;
-        Ok(missing.is_empty() && !matches!(self.record().plan, Plan::Packed(_)))
+        Ok(missing.is_empty() && !matches!(self.row().plan, Plan::Packed(_)))
     }
 
     /// Calls `read` with the tensor once its checksum has passed, whatever the options say.

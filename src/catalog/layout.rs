@@ -5,7 +5,7 @@ use std::path::Path;
 use super::index::{Checksum, NumberedRow, Packed, Plan};
 use super::{Assembler, Buffers, Checks, Entry, Purpose, named};
 use crate::base::error::Result;
-use crate::io::{Extent, FileId};
+use crate::io::Extent;
 use crate::tensor::{ByteOrder, Packing, Region, Storage, covered, element_count};
 
 /// How and where the values of an [`Entry`] are stored.
@@ -93,20 +93,20 @@ impl<'m> Entry<'m> {
         Ok(Layout { storage, stored_bytes: stored.len, file, offset, has_checksum, coverage })
     }
 
-    /// Of this entry's record, or of one of its parts.
+    /// Of this entry's row, or of one of its parts.
     pub(crate) fn footprint(&self, tensor: NumberedRow<'m>) -> Result<Footprint> {
-        let (backing, record) = (self.backing(), tensor.record);
-        let (index, shape) = (&backing.index, backing.index.shape(record));
+        let (backing, row) = (self.backing(), tensor.row);
+        let (index, shape) = (&backing.index, backing.index.shape(row));
         let len = element_count(shape);
-        let size = record.dtype.size().map_or(PER_STRING, |size| size as u64);
-        match record.plan {
+        let size = row.dtype.size().map_or(PER_STRING, |size| size as u64);
+        match row.plan {
             Plan::Run(run) => {
                 let stored = run.extent();
                 backing.files.check(stored)?;
                 Ok(Footprint {
                     bits: match run.packing {
                         Packing::Elements(ByteOrder::Little) => Some(8 * size as u32),
-                        Packing::Elements(ByteOrder::Bits) => record.dtype.bits(),
+                        Packing::Elements(ByteOrder::Bits) => row.dtype.bits(),
                         Packing::Elements(ByteOrder::Big) | Packing::Varints(_) => None,
                     },
                     expansion: run.packing.missing(stored.len, len).saturating_mul(size),
@@ -143,7 +143,7 @@ impl<'m> Entry<'m> {
                 })
             }
             Plan::Sliced { parts, may_have_gaps } => {
-                let slices = index.parts(parts).map(|slice| (index.region(slice.record), slice));
+                let slices = index.parts(parts).map(|slice| (index.region(slice.row), slice));
                 let (mut regions, mut sum) = (Vec::new(), None::<Footprint>);
                 for (region, slice) in slices {
                     let mut footprint = self.footprint(slice)?;
@@ -160,12 +160,11 @@ impl<'m> Entry<'m> {
                     let assembler = self.assembler(Buffers::NOTHING, Purpose::Copy);
                     assembler.slices_in(&Region::whole(shape), parts, false)?;
                 }
-                let nothing = Extent { file: FileId::ROOT, offset: 0, len: 0 };
-                let mut sum =
-                    sum.unwrap_or(Footprint::new(Storage::Strings, nothing, Checksum::AtOpen));
+                let nothing = Footprint::new(Storage::Strings, Extent::NOTHING, Checksum::AtOpen);
+                let mut sum = sum.unwrap_or(nothing);
                 if regions.len() > 1 || coverage.is_some() {
                     sum.storage = Storage::Partitioned;
-                } else if regions.is_empty() && record.dtype.size().is_some() {
+                } else if regions.is_empty() && row.dtype.size().is_some() {
                     sum.storage = Storage::Contiguous;
                 }
                 let gaps = coverage.map_or(0, |stored| (len - stored).saturating_mul(size));
@@ -174,7 +173,7 @@ impl<'m> Entry<'m> {
             Plan::Sparse { parts } => {
                 let [values, indices] = index.sparse_parts(parts);
                 let [stored, numbers] =
-                    [values, indices].map(|part| element_count(index.shape(part.record)));
+                    [values, indices].map(|part| element_count(index.shape(part.row)));
                 let sum = self.footprint(values)?.and(self.footprint(indices)?);
                 Ok(Footprint {
                     storage: Storage::Sparse,

@@ -59,7 +59,7 @@ impl Catalog {
 
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        self.backing.index.records().len()
+        self.backing.index.rows().len()
     }
 
     #[inline]
@@ -74,7 +74,7 @@ impl Catalog {
 
     /// The entry that a message in the [structure](Self::structure) became.
     pub(crate) fn entry_at(&self, message: &[u8]) -> Option<Entry<'_>> {
-        let offset_of = |&position: &u32| self.backing.index.records()[position as usize].message;
+        let offset_of = |&position: &u32| self.backing.index.rows()[position as usize].message;
         let sorted = self.by_message.get_or_init(|| {
             let mut positions: Vec<u32> = (0..self.len() as u32).collect();
             positions.sort_by_key(offset_of);

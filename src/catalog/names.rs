@@ -125,9 +125,7 @@ impl<'m> Entry<'m> {
     ///
     /// The first call reads the object graph. If that is missing or damaged, there are no names.
     pub fn human_name(&self) -> Option<&'m str> {
-        let read = || self.catalog.container.human_names(self.catalog);
-        let names = self.catalog.names.of_entries.get_or_init(read).as_ref().ok()?;
-        names.get(&self.position()).map(|name| &**name)
+        self.catalog.human_names().ok()?.get(&self.position()).map(|name| &**name)
     }
 
     /// The name without `/.ATTRIBUTES/VARIABLE_VALUE`, which ends that of every TF2 variable.

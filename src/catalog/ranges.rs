@@ -63,11 +63,11 @@ impl<'m> Entry<'m> {
     pub fn ranges(&self) -> Result<Vec<StoredRange<'m>>> {
         let (index, whole) = (&self.backing().index, Region::whole(self.shape()));
         let mut ranges = Vec::new();
-        match self.numbered().record.plan {
+        match self.numbered().row.plan {
             Plan::Sliced { parts, .. } => self.footprint(self.numbered()).and_then(|_| {
                 let mut slices = index.parts(parts);
                 slices.try_for_each(|slice| {
-                    self.add_ranges(slice, &index.region(slice.record), &mut ranges)
+                    self.add_ranges(slice, &index.region(slice.row), &mut ranges)
                 })
             }),
             Plan::Sparse { parts } => index.parts(parts).try_for_each(|part| {
@@ -93,7 +93,7 @@ impl<'m> Entry<'m> {
         let compressed = backing.files.compressed(footprint.stored.file);
         let bits_per_element = footprint.bits.filter(|_| compressed.is_none());
         let stored = [compressed.unwrap_or(footprint.stored)];
-        let extents = match part.record.plan {
+        let extents = match part.row.plan {
             Plan::Coded { extents, .. } if footprint.bits.is_none() && compressed.is_none() => {
                 backing.index.extents(extents)
             }

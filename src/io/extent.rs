@@ -19,6 +19,8 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    pub(crate) const NOTHING: Self = Self { file: FileId::ROOT, offset: 0, len: 0 };
+
     #[inline]
     pub(crate) fn end(self) -> u64 {
         self.offset.saturating_add(self.len)

@@ -28,7 +28,7 @@ pub(super) fn open(root: RootFile, input: &Input, options: &Options) -> Result<M
         let (index, outline) = listed?;
         files.advise_on_missing(|| format.container().renamed_files(&path));
         if options.format.is_some() {
-            detect::confirm(format, !index.records().is_empty(), &*source, name, &limits)?;
+            detect::confirm(format, !index.rows().is_empty(), &*source, name, &limits)?;
         }
         Ok((format, index, outline))
     };

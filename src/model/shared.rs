@@ -79,7 +79,7 @@ impl SharedTensor {
     /// The tensor. It was checked when this was made, so no value is looked at.
     pub fn tensor(&self) -> Tensor<'_> {
         let (backing, tensor) = (&*self.backing, self.backing.index.numbered(self.position));
-        let name = backing.index.name(tensor.record);
+        let name = backing.index.name(tensor.row);
         let assembler = |buffers| Assembler {
             backing,
             buffers,

@@ -107,7 +107,7 @@ impl<'m> Stream<'m> {
     /// As [`Entry::tensor`].
     pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
         let Self { selection: selection @ Selection { entry, .. }, .. } = self;
-        let is_sparse = matches!(entry.numbered().record.plan, Plan::Sparse { .. });
+        let is_sparse = matches!(entry.numbered().row.plan, Plan::Sparse { .. });
         if !is_sparse || !selection.is_whole() || selection.computed().is_some() {
             return Ok(None);
         }

@@ -43,7 +43,7 @@ impl Entry<'_> {
     fn summarize<S: Summary>(&self) -> Result<S> {
         let mut summary = S::default();
         let mut add = |part| self.summarize_part(part, &mut summary);
-        match self.numbered().record.plan {
+        match self.numbered().row.plan {
             // Slices are taken one by one, in their own order, so gaps between them do no harm.
             Plan::Sliced { parts, .. } => self
                 .footprint(self.numbered())
@@ -62,8 +62,8 @@ impl Entry<'_> {
         let buffers = Buffers::gather(self.backing(), part, None, Purpose::Copy)?;
         let assembler =
             Assembler { checks: Checks::AllSums, ..self.assembler(&buffers, Purpose::Copy) };
-        if let Plan::Run(_) = part.record.plan {
-            let whole = Region::whole(self.backing().index.shape(part.record));
+        if let Plan::Run(_) = part.row.plan {
+            let whole = Region::whole(self.backing().index.shape(part.row));
             return assembler.numbers(part, &whole)?.summarize(summary);
         }
         assembler.tensor(part)?.summarize(summary)

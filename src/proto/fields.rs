@@ -166,6 +166,18 @@ impl<'a> Fields<'a> {
         Ok(last)
     }
 
+    /// The last varint field with this number, or the 0 that stands for none.
+    #[cfg(feature = "std")]
+    pub(crate) fn last_varint(mut self, number: u32) -> Result<u64> {
+        let mut last = 0;
+        while let Some(field) = self.next()? {
+            if let (true, Value::Varint(value)) = (field.0 == number, field.1) {
+                last = value;
+            }
+        }
+        Ok(last)
+    }
+
     /// The next length-delimited field with this number, skipping all others.
     #[inline(always)]
     pub(crate) fn next_bytes(&mut self, number: u32) -> Result<Option<&'a [u8]>> {

@@ -3,7 +3,6 @@
 mod fields;
 #[cfg(feature = "std")]
 mod file_bytes;
-#[cfg(feature = "std")]
 pub(crate) mod numbers;
 #[cfg(feature = "std")]
 pub(crate) mod outline;
@@ -30,3 +29,11 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes)
         .map_err(|e| error!(Malformed, "a string is not UTF-8").at(&bytes[e.valid_up_to()..]))
 }
+
+/// Declares a module for each message, with a constant for the number of each field.
+macro_rules! field_numbers {
+    ($($(#[$doc:meta])* $message:ident { $($field:ident = $number:literal),* $(,)? })*) => {
+        $($(#[$doc])* pub(crate) mod $message { $(pub const $field: u32 = $number;)* })*
+    };
+}
+pub(crate) use field_numbers;

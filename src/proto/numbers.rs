@@ -3,6 +3,7 @@
 use super::{Value, varint};
 use crate::base::error::{Result, error};
 
+#[inline(always)]
 pub(crate) fn varints(value: Value<'_>, mut visit: impl FnMut(u64) -> Result<()>) -> Result<()> {
     match value {
         Value::Varint(single) => visit(single)?,
@@ -16,6 +17,7 @@ pub(crate) fn varints(value: Value<'_>, mut visit: impl FnMut(u64) -> Result<()>
     Ok(())
 }
 
+#[cfg_attr(not(feature = "std"), expect(dead_code))]
 pub(crate) fn floats(value: Value<'_>, mut visit: impl FnMut(f32) -> Result<()>) -> Result<()> {
     match value {
         Value::Fixed32(single) => visit(f32::from_le_bytes(*single)),

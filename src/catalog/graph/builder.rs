@@ -205,7 +205,7 @@ impl<'m> GraphBuilder<'m> {
     }
 
     /// Notes that the current node takes the tensor in `message` as an attribute.
-    pub(crate) fn add_held_tensor(&mut self, message: &[u8]) -> Result<()> {
+    pub(crate) fn add_attribute_tensor(&mut self, message: &[u8]) -> Result<()> {
         let Some((entry, node)) = self.entry_at(message).zip(self.node()) else { return Ok(()) };
         self.graph.holders_by_entry.add(entry, node, &mut self.budget)
     }

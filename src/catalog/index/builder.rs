@@ -32,7 +32,7 @@ impl<'l> Listing<'l> {
         Self { name, scope, dtype: DType::Unknown, shape: &[], message }
     }
 
-    /// This tensor, as no variable: TensorFlow's rules for the names of those do not apply.
+    /// Marks a tensor that is not from a checkpoint, so TensorFlow's naming rules do not apply.
     #[cfg(any(feature = "numpy", feature = "safetensors"))]
     pub(crate) fn outside_checkpoint(self) -> Self {
         self.declared_at(0, self.scope)
@@ -71,8 +71,8 @@ impl Builder {
         let Listing { name, scope, dtype, shape, message } = listing;
         let name = self.index.text.push(name, &mut self.budget)?;
         let shape = self.dims(shape)?;
-        let record = Row { name, shape, scope, dtype, message, plan };
-        self.budget.push(&mut self.index.records, record)
+        let row = Row { name, shape, scope, dtype, message, plan };
+        self.budget.push(&mut self.index.rows, row)
     }
 
     /// Adds a tensor that lists, but gives `error` when it is read.

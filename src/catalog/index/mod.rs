@@ -19,7 +19,7 @@ use crate::tensor::{DType, Region};
 
 #[derive(Default)]
 pub(crate) struct Index {
-    records: Vec<Row>,
+    rows: Vec<Row>,
     /// The nameless tensors that sliced and sparse ones are put together from.
     parts: Vec<Row>,
     text: Text,
@@ -73,40 +73,37 @@ impl Span {
     }
 }
 
-/// A record or a part, with a number that no other of either kind has.
+/// A row or a part, with a number that no other of either kind has.
 #[derive(Clone, Copy)]
 pub(crate) struct NumberedRow<'i> {
     pub number: usize,
-    pub record: &'i Row,
+    pub row: &'i Row,
 }
 
 impl Index {
     #[inline]
-    pub(crate) fn records(&self) -> &[Row] {
-        &self.records
+    pub(crate) fn rows(&self) -> &[Row] {
+        &self.rows
     }
 
     #[inline]
     pub(crate) fn numbered(&self, position: usize) -> NumberedRow<'_> {
-        NumberedRow { number: position, record: &self.records[position] }
+        NumberedRow { number: position, row: &self.rows[position] }
     }
 
-    /// One more than the highest number of a record or a part.
+    /// One more than the highest number of a row or a part.
     pub(crate) fn numbers(&self) -> usize {
-        self.records.len() + self.parts.len()
+        self.rows.len() + self.parts.len()
     }
 
     pub(crate) fn parts(&self, parts: Span) -> impl Iterator<Item = NumberedRow<'_>> + Clone {
-        parts
-            .range()
-            .map(|i| NumberedRow { number: self.records.len() + i, record: &self.parts[i] })
+        parts.range().map(|i| NumberedRow { number: self.rows.len() + i, row: &self.parts[i] })
     }
 
-    /// The record or part with this number.
+    /// The row or part with this number.
     pub(crate) fn by_number(&self, number: usize) -> Option<NumberedRow<'_>> {
-        let record =
-            self.records.get(number).or_else(|| self.parts.get(number - self.records.len()));
-        record.map(|record| NumberedRow { number, record })
+        let row = self.rows.get(number).or_else(|| self.parts.get(number - self.rows.len()));
+        row.map(|row| NumberedRow { number, row })
     }
 
     /// The parts of a sliced or sparse tensor, or else the tensor itself.
@@ -114,7 +111,7 @@ impl Index {
         &'i self,
         tensor: NumberedRow<'i>,
     ) -> impl Iterator<Item = NumberedRow<'i>> + Clone {
-        let (whole, parts) = match tensor.record.plan {
+        let (whole, parts) = match tensor.row.plan {
             Plan::Sliced { parts, .. } | Plan::Sparse { parts } => (None, parts),
             _ => (Some(tensor), Span::default()),
         };
@@ -128,22 +125,22 @@ impl Index {
     }
 
     #[inline]
-    pub(crate) fn name(&self, record: &Row) -> &str {
-        self.text.get(record.name)
+    pub(crate) fn name(&self, row: &Row) -> &str {
+        self.text.get(row.name)
     }
 
-    pub(crate) fn name_bytes(&self, record: &Row) -> &[u8] {
-        self.text.stored(record.name)
+    pub(crate) fn name_bytes(&self, row: &Row) -> &[u8] {
+        self.text.stored(row.name)
     }
 
-    pub(crate) fn scope(&self, record: &Row) -> &str {
-        self.scope_at(record.scope).map_or("", |(name, _)| self.text.get(name))
+    pub(crate) fn scope(&self, row: &Row) -> &str {
+        self.scope_at(row.scope).map_or("", |(name, _)| self.text.get(name))
     }
 
-    /// The stored name of the record's scope, and of each around it.
-    pub(crate) fn scope_path(&self, record: &Row) -> impl Iterator<Item = &[u8]> + Clone + use<'_> {
+    /// The stored name of the row's scope, and of each around it.
+    pub(crate) fn scope_path(&self, row: &Row) -> impl Iterator<Item = &[u8]> + Clone + use<'_> {
         let outward = |&(_, outer): &(Span, Scope)| self.scope_at(outer);
-        std::iter::successors(self.scope_at(record.scope), outward)
+        std::iter::successors(self.scope_at(row.scope), outward)
             .map(|(name, _)| self.text.stored(name))
     }
 
@@ -152,8 +149,8 @@ impl Index {
     }
 
     #[inline]
-    pub(crate) fn shape(&self, record: &Row) -> &[u64] {
-        &self.dims[record.shape.range()]
+    pub(crate) fn shape(&self, row: &Row) -> &[u64] {
+        &self.dims[row.shape.range()]
     }
 
     /// Where a slice lies in its variable. Its start follows its shape in the table.
@@ -169,7 +166,7 @@ impl Index {
 
     /// Every extent that a tensor or a part of one is read from.
     pub(crate) fn stored_extents(&self) -> impl Iterator<Item = Extent> {
-        let runs = self.records.iter().chain(&self.parts).filter_map(|record| match record.plan {
+        let runs = self.rows.iter().chain(&self.parts).filter_map(|row| match row.plan {
             Plan::Run(run) => Some(run.extent()),
             Plan::Packed(position) => Some(self.packed(position).extent),
             Plan::Coded { .. } | Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {

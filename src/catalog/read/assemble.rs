@@ -42,21 +42,21 @@ pub(crate) type Slices<'a> = (Vec<Region>, Vec<NumberedRow<'a>>);
 impl<'a> Assembler<'a> {
     #[inline]
     pub(crate) fn tensor(&self, tensor: NumberedRow<'a>) -> Result<Tensor<'a>> {
-        let (record, index) = (tensor.record, &self.backing.index);
-        match &record.plan {
+        let (row, index) = (tensor.row, &self.backing.index);
+        match &row.plan {
             Plan::Run(run) => self.run(tensor, run, self.bytes(run.extent())?),
             Plan::Coded { codec, extents, checksum } => {
                 self.coded(tensor, codec, *extents, *checksum)
             }
             &Plan::Packed(position) => self.unpacked(tensor, index.packed(position)),
             &Plan::Sliced { parts, may_have_gaps } => {
-                let whole = Region::whole(index.shape(record));
+                let whole = Region::whole(index.shape(row));
                 let (regions, slices) = self.slices_in(&whole, parts, may_have_gaps)?;
                 self.check_empty_slices(parts)?;
                 let slices = slices.into_iter().map(|slice| self.tensor(slice));
                 let slices = (regions, slices.collect::<Result<_>>()?);
                 let (origin, limits) = (self.origin(FileId::ROOT), &self.backing.limits);
-                Ok(Tensor::from_slices(record.dtype, self.shape(tensor)?, slices, origin, limits))
+                Ok(Tensor::from_slices(row.dtype, self.shape(tensor)?, slices, origin, limits))
             }
             &Plan::Sparse { parts } => {
                 let [values, indices] = index.sparse_parts(parts).map(|part| self.tensor(part));
@@ -79,7 +79,7 @@ impl<'a> Assembler<'a> {
     ) -> Result<Slices<'a>> {
         let (mut regions, mut slices, mut touched) = (Vec::new(), Vec::new(), Vec::new());
         for slice in self.backing.index.parts(parts) {
-            let own = self.backing.index.region(slice.record);
+            let own = self.backing.index.region(slice.row);
             if let Some(common) = own.overlap(region) {
                 touched.push(common.relative_to(region));
                 regions.push(own);
@@ -95,7 +95,7 @@ impl<'a> Assembler<'a> {
     /// They give no value, but damage in one is damage in the whole.
     pub(crate) fn check_empty_slices(&self, parts: Span) -> Result<()> {
         let index = &self.backing.index;
-        let mut empty = index.parts(parts).filter(|slice| index.shape(slice.record).contains(&0));
+        let mut empty = index.parts(parts).filter(|slice| index.shape(slice.row).contains(&0));
         empty.try_for_each(|slice| self.tensor(slice).map(drop))
     }
 
@@ -107,7 +107,7 @@ impl<'a> Assembler<'a> {
                 Mismatch,
                 "the slices cover {covered} of {len} elements; a part that is stored, such as {:?}, \
                  can be read as a slice",
-                index.region(first.record)
+                index.region(first.row)
             ),
             None => error!(Malformed, "the slices cover {covered} of {len} elements"),
         }
@@ -124,7 +124,7 @@ impl<'a> Assembler<'a> {
         if self.due_sum(tensor).is_some() {
             self.check_run(tensor, run)?;
         }
-        let (dtype, limits) = (tensor.record.dtype, &self.backing.limits);
+        let (dtype, limits) = (tensor.row.dtype, &self.backing.limits);
         Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
     }
 
@@ -145,7 +145,7 @@ impl<'a> Assembler<'a> {
         if sum.is_none() {
             self.check_file(stored.file, Checksum::None)?;
         }
-        let (dtype, bytes) = (tensor.record.dtype, self.buffers.unpacked());
+        let (dtype, bytes) = (tensor.row.dtype, self.buffers.unpacked());
         let data = match dtype.size() {
             Some(_) => Data::Raw(bytes, ByteOrder::Little),
             None => Data::Framed(bytes, Framing::Interleaved { gap: 0 }),
@@ -169,7 +169,7 @@ impl<'a> Assembler<'a> {
             let part = &bytes[(extent.offset - all.offset) as usize..][..extent.len as usize];
             message.push(Fields::checked(part), limits)?;
         }
-        let (dtype, shape) = (tensor.record.dtype, self.shape(tensor)?);
+        let (dtype, shape) = (tensor.row.dtype, self.shape(tensor)?);
         let coded = Coded { message, dtype, shape, origin, limits };
         // A fault in a decompressed block is placed at the block.
         let start = self.backing.files.compressed(all.file).unwrap_or(all).offset;
@@ -197,7 +197,7 @@ impl<'a> Assembler<'a> {
     /// The checksum of a run, and the bytes that it covers, if it is to be checked now.
     #[inline]
     pub(crate) fn due_sum(&self, tensor: NumberedRow<'_>) -> Option<(Extent, StoredSum)> {
-        let Plan::Run(run) = &tensor.record.plan else { return None };
+        let Plan::Run(run) = &tensor.row.plan else { return None };
         self.backing.index.sum_of(run).filter(|_| self.is_sum_due(tensor))
     }
 
@@ -250,6 +250,6 @@ impl<'a> Assembler<'a> {
 
     #[inline(always)]
     fn shape(&self, tensor: NumberedRow<'_>) -> Result<Shape> {
-        Shape::new(self.backing.index.shape(tensor.record))
+        Shape::new(self.backing.index.shape(tensor.row))
     }
 }

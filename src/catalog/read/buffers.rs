@@ -24,21 +24,21 @@ impl Buffers {
         region: Option<&Region>,
         purpose: Purpose,
     ) -> Result<Self> {
-        match tensor.record.plan {
+        match tensor.row.plan {
             Plan::Packed(position) => Self::unpack(backing, tensor, backing.index.packed(position)),
             _ => Self::read(backing, missing(backing, tensor, region, purpose)?),
         }
     }
 
     fn unpack(backing: &Backing, tensor: NumberedRow<'_>, packed: &Packed) -> Result<Self> {
-        let (extent, shape) = (packed.extent, backing.index.shape(tensor.record));
+        let (extent, shape) = (packed.extent, backing.index.shape(tensor.row));
         backing.files.check(extent)?;
         let gain = packed.unpacked_len.saturating_sub(extent.len);
         let place = |error: Error| error.at_offset(extent.offset);
         backing.limits.check(Limit::Expansion, gain, "unpacking the values").map_err(place)?;
         let source = backing.files.source(extent.file)?;
         source.will_read(&[extent.range()]);
-        let unpacked = (packed.unpack)(packed, source, tensor.record.dtype, shape);
+        let unpacked = (packed.unpack)(packed, source, tensor.row.dtype, shape);
         let unpacked = unpacked.map_err(place)?;
         Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
     }
@@ -88,23 +88,22 @@ pub(crate) fn missing(
 ) -> Result<Vec<Extent>> {
     let (index, mut missing) = (&backing.index, Vec::new());
     let mut note = |part: NumberedRow<'_>, can_stream: bool| {
-        let extent = match &part.record.plan {
+        let extent = match &part.row.plan {
             Plan::Run(run) if can_stream && run.extent().len > 0 => return Ok(()),
             Plan::Run(run) => index.sum_of(run).map_or(run.extent(), |(summed, _)| summed),
             Plan::Coded { extents, .. } => index.covering(*extents),
-            Plan::Packed(_) => return Ok(()),
-            Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => return Ok(()),
+            _ => return Ok(()),
         };
         missing.extend(backing.at_hand(extent, purpose)?.is_none().then_some(extent));
         Ok(())
     };
     let can_stream = purpose == Purpose::Copy;
     // The whole includes the empty slices.
-    let region = region.filter(|region| region.shape() != index.shape(tensor.record));
+    let region = region.filter(|region| region.shape() != index.shape(tensor.row));
     let is_touched = |slice: &NumberedRow<'_>| {
-        region.is_none_or(|region| index.region(slice.record).overlap(region).is_some())
+        region.is_none_or(|region| index.region(slice.row).overlap(region).is_some())
     };
-    match tensor.record.plan {
+    match tensor.row.plan {
         Plan::Sliced { parts, .. } => {
             index.parts(parts).filter(is_touched).try_for_each(|slice| note(slice, can_stream))
         }

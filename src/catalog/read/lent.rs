@@ -28,7 +28,7 @@ impl LentBuffers {
             return Ok(buffers);
         }
         let (backing, tensor) = (entry.backing(), entry.numbered());
-        let (len, what) = match tensor.record.plan {
+        let (len, what) = match tensor.row.plan {
             Plan::Packed(position) => {
                 (backing.index.packed(position).unpacked_len, "keeping unpacked tensors")
             }

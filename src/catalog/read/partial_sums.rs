@@ -57,7 +57,7 @@ impl Catalog {
 
 fn check(backing: &Backing, number: usize, pieces: u32, len: u64) -> Result<()> {
     let tensor = backing.index.by_number(number).ok_or_else(foreign)?;
-    let Plan::Run(run) = &tensor.record.plan else { return Err(foreign()) };
+    let Plan::Run(run) = &tensor.row.plan else { return Err(foreign()) };
     let ((summed, stored), values) = (backing.index.sum_of(run).ok_or_else(foreign)?, run.extent());
     backing.files.check(summed)?;
     let source = backing.files.source(summed.file)?;

@@ -15,14 +15,11 @@ const SLICE_BUFFERS: usize = 16 << 20;
 impl<'a> Assembler<'a> {
     /// A reader over a region of a tensor of numbers.
     pub(crate) fn numbers(&self, tensor: NumberedRow<'a>, region: &Region) -> Result<Reader<'a>> {
-        self.reader(tensor, region, |part, region, buffer_len| match &part.record.plan {
+        self.reader(tensor, region, |part, region, buffer_len| match &part.row.plan {
             Plan::Run(run) if run.extent().len > 0 => {
                 self.run_reader(part, run, region, buffer_len)
             }
-            Plan::Run(_) | Plan::Coded { .. } | Plan::Packed(_) | Plan::Sparse { .. } => {
-                self.tensor_reader(part, region)
-            }
-            Plan::Sliced { .. } | Plan::Broken(_) => self.tensor_reader(part, region),
+            _ => self.tensor_reader(part, region),
         })
     }
 
@@ -37,13 +34,13 @@ impl<'a> Assembler<'a> {
         region: &Region,
         open: impl Fn(NumberedRow<'a>, &Region, usize) -> Result<R>,
     ) -> Result<R> {
-        let (dtype, origin) = (tensor.record.dtype, self.origin(FileId::ROOT));
-        let is_whole = region.shape() == self.backing.index.shape(tensor.record);
+        let (dtype, origin) = (tensor.row.dtype, self.origin(FileId::ROOT));
+        let is_whole = region.shape() == self.backing.index.shape(tensor.row);
         if region.len() == 0 && !is_whole {
             let shape = Dims::from(region.shape()).into_shape()?;
             return R::open(&Tensor::new(dtype, shape, Data::EMPTY, origin, &self.backing.limits));
         }
-        let Plan::Sliced { parts, may_have_gaps } = tensor.record.plan else {
+        let Plan::Sliced { parts, may_have_gaps } = tensor.row.plan else {
             return open(tensor, region, usize::MAX);
         };
         let (mut regions, slices) = self.slices_in(region, parts, may_have_gaps)?;
@@ -58,12 +55,8 @@ impl<'a> Assembler<'a> {
             Some(reader)
         });
         let readers = readers.collect::<Result<_>>()?;
-        Ok(R::assembled(
-            Assembly::sliced((regions, readers), region.shape()),
-            dtype,
-            region.len(),
-            origin,
-        ))
+        let slices = Assembly::sliced((regions, readers), region.shape());
+        Ok(R::assembled(slices, dtype, region.len(), origin))
     }
 
     fn tensor_reader<R: PartReader<'a>>(
@@ -75,12 +68,12 @@ impl<'a> Assembler<'a> {
     }
 
     fn narrowed<R: PartReader<'a>>(&self, whole: R, tensor: NumberedRow<'a>, region: &Region) -> R {
-        let shape = self.backing.index.shape(tensor.record);
+        let shape = self.backing.index.shape(tensor.row);
         if region.shape() == shape {
             return whole;
         }
         let part = Assembly::narrowed(whole, shape, region.clone());
-        R::assembled(part, tensor.record.dtype, region.len(), self.origin(FileId::ROOT))
+        R::assembled(part, tensor.row.dtype, region.len(), self.origin(FileId::ROOT))
     }
 
     fn run_reader(
@@ -90,8 +83,8 @@ impl<'a> Assembler<'a> {
         region: &Region,
         buffer_len: usize,
     ) -> Result<Reader<'a>> {
-        let (backing, dtype, whole) = (self.backing, tensor.record.dtype, run.extent());
-        let shape = backing.index.shape(tensor.record);
+        let (backing, dtype, whole) = (self.backing, tensor.row.dtype, run.extent());
+        let shape = backing.index.shape(tensor.row);
         self.check_file(whole.file, run.checksum)?;
         let due = self.due_sum(tensor);
         backing.files.check(due.map_or(whole, |(summed, _)| summed))?;
@@ -113,13 +106,8 @@ impl<'a> Assembler<'a> {
         let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {
             Some((bytes, origin)) => {
                 let flat = Dims::from(&[len][..]).into_shape()?;
-                Reader::new(&Tensor::new(
-                    dtype,
-                    flat,
-                    run.packing.data(bytes),
-                    origin,
-                    &backing.limits,
-                ))?
+                let data = run.packing.data(bytes);
+                Reader::new(&Tensor::new(dtype, flat, data, origin, &backing.limits))?
             }
             None => {
                 let source = backing.files.source(extent.file)?;

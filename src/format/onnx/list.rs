@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::catalog::index::{Codec, Listing, Plan, Run, Scope};
 use crate::catalog::{Found, Lister};
-use crate::io::{Extent, FileId};
+use crate::io::Extent;
 use crate::proto::{Fields, Parts, Value};
 use crate::tensor::{ByteOrder, DType, Dims, Packing, Sparse};
 
@@ -175,8 +175,7 @@ fn sparse_part<'a>(lister: &mut Lister<'a>, message: &Parts<'a>) -> Result<Spars
 
 /// onnx lets a tensor with no values leave out its indices.
 fn no_indices(lister: &mut Lister<'_>) -> Result<SparsePart> {
-    let nothing =
-        Run::elements(Extent { file: FileId::ROOT, offset: 0, len: 0 }, ByteOrder::Little);
+    let nothing = Run::elements(Extent::NOTHING, ByteOrder::Little);
     lister.index.add_part(DType::I64, &[0], &[], Plan::Run(nothing))?;
     Ok(SparsePart { name: Vec::new(), dtype: DType::I64, dims: [0][..].into(), sound: Ok(()) })
 }

@@ -19,6 +19,8 @@ mod messages;
 #[cfg(feature = "std")]
 pub(crate) mod nodes;
 #[cfg(feature = "std")]
+mod owner;
+#[cfg(feature = "std")]
 mod plain;
 #[cfg(feature = "std")]
 pub(crate) mod relocate;

@@ -6,14 +6,15 @@ use super::schema;
 use super::schema::field::*;
 use crate::base::error::{Error, Result, error};
 use crate::base::limits::Limits;
-#[cfg(feature = "std")]
-use crate::proto::outline::CutValues;
-use crate::proto::{Fields, Parts, Value, varint};
-#[cfg(feature = "std")]
-use crate::tensor::Packing;
+use crate::proto::{Fields, Parts, Value, numbers};
 use crate::tensor::{
     ByteOrder, Count, DType, Data, Dims, Encoding, Origin, Shape, Tensor, ValueField,
 };
+
+#[cfg(feature = "std")]
+use crate::proto::outline::CutValues;
+#[cfg(feature = "std")]
+use crate::tensor::Packing;
 
 /// Decodes a serialized ONNX `TensorProto`, as in the `.pb` files of ONNX test data.
 ///
@@ -222,16 +223,7 @@ fn typed_entries(dtype: DType, shape: &Shape) -> (u64, Count) {
 /// Appends one occurrence of a `dims` field, packed or not.
 #[inline(always)]
 pub(super) fn read_dims(sizes: Value<'_>, dims: &mut Dims, limits: &Limits) -> Result<()> {
-    match sizes {
-        Value::Varint(size) => dims.push(size, limits)?,
-        Value::Bytes(mut run) => {
-            while !run.is_empty() {
-                dims.push(varint::take(&mut run)?, limits)?;
-            }
-        }
-        _ => {}
-    }
-    Ok(())
+    numbers::varints(sizes, |size| dims.push(size, limits))
 }
 
 #[inline]

@@ -1,17 +1,16 @@
 //! Finds every tensor in a `ModelProto`.
 
-use super::constant::BareValues;
 use super::function_scopes::FunctionScopes;
 use super::list::{bare_values, dense, sparse};
+use super::nodes::AttributeScan;
+use super::owner::Owner;
 use super::plain;
-use super::schema::attribute::{
-    G, GRAPHS, NAME, REF_ATTR_NAME, SPARSE_TENSOR, SPARSE_TENSORS, T, TENSORS,
-};
+use super::schema::attribute::{G, GRAPHS, NAME, SPARSE_TENSOR, SPARSE_TENSORS, T, TENSORS};
 use super::schema::{ML_DOMAIN, function, graph, model, node, training_info};
 use crate::base::error::{Result, error};
 use crate::catalog::Lister;
 use crate::catalog::index::Scope;
-use crate::proto::{Fields, Parts, Value};
+use crate::proto::{Fields, Value};
 
 /// Lists the tensors of the `ModelProto` that is the root file.
 pub(super) fn model(lister: &mut Lister<'_>) -> Result<()> {
@@ -86,7 +85,7 @@ fn function<'a>(
     scopes: &FunctionScopes<'a>,
 ) -> Result<()> {
     let name = function.last_bytes(function::NAME).map_err(|e| e.in_field("FunctionProto"))?;
-    let owner = Owner { name: name.unwrap_or_default(), kind: OwnerKind::Other };
+    let owner = Owner::function(name.unwrap_or_default());
     let scope = lister.index.scope(&scopes.scope(function)?, Scope::default())?;
     while let Some(field) = function.next()? {
         match field {
@@ -98,22 +97,6 @@ fn function<'a>(
         }
     }
     Ok(())
-}
-
-/// The node or function that an attribute belongs to.
-#[derive(Clone, Copy)]
-struct Owner<'a> {
-    /// Of a node, its first output.
-    name: &'a [u8],
-    kind: OwnerKind,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum OwnerKind {
-    Constant,
-    /// A node of ONNX-ML, whose weights are lists in its attributes.
-    Classical,
-    Other,
 }
 
 /// Most nodes are a few names and nothing else.
@@ -158,12 +141,7 @@ fn attributes<'a>(lister: &mut Lister<'a>, mut node: Fields<'a>, scope: Scope) -
             _ => {}
         }
     }
-    let kind = match (domain, op_type) {
-        (b"" | b"ai.onnx", b"Constant") => OwnerKind::Constant,
-        (ML_DOMAIN, _) => OwnerKind::Classical,
-        _ => OwnerKind::Other,
-    };
-    let owner = Owner { name: output.unwrap_or_default(), kind };
+    let owner = Owner::node(output.unwrap_or_default(), domain, op_type);
     while let Some(fields) = node.next_message(node::ATTRIBUTE)? {
         attribute(lister, fields, owner, scope)?;
     }
@@ -188,43 +166,21 @@ fn attribute<'a>(
     owner: Owner<'a>,
     scope: Scope,
 ) -> Result<()> {
-    let (mut name, mut is_placeholder, mut has_more) = (&[][..], false, false);
-    let (mut fields, mut tensor, mut sparse_tensor) =
-        (attribute, Parts::default(), Parts::default());
-    while let Some(field) = fields.next().map_err(|e| e.in_field("AttributeProto"))? {
-        match field {
-            (NAME, Value::Bytes(text)) => name = text,
-            (REF_ATTR_NAME, Value::Bytes(text)) => is_placeholder = !text.is_empty(),
-            (T, Value::Bytes(part)) => tensor.push(fields.nested(part)?, lister.limits)?,
-            (SPARSE_TENSOR, Value::Bytes(part)) => {
-                sparse_tensor.push(fields.nested(part)?, lister.limits)?;
-            }
-            (G | TENSORS | GRAPHS | SPARSE_TENSORS, _) => has_more = true,
-            _ => {}
-        }
-    }
-    if is_placeholder {
+    let scan = AttributeScan::of(attribute, lister.limits)?;
+    if !scan.reference.is_empty() {
         return Ok(());
     }
-    let is_constant = owner.kind == OwnerKind::Constant;
-    if let Some(values) = BareValues::of_constant(name).filter(|_| is_constant) {
-        return bare_values(lister, attribute, values, &[owner.name], scope);
+    let name = owner.name_of(scan.name);
+    if let Some(values) = owner.bare_values(scan.name, attribute)? {
+        return bare_values(lister, attribute, values, &name, scope);
     }
-    if owner.kind == OwnerKind::Classical
-        && let Some(values) = BareValues::of_list(attribute)?
-    {
-        return bare_values(lister, attribute, values, &[owner.name, b".", name], scope);
+    if scan.tensor.is_present() {
+        dense(lister, &scan.tensor, Some(&name), scope)?;
     }
-    let name: [&[u8]; 3] = match name {
-        b"value" | b"sparse_value" if is_constant => [owner.name, b"", b""],
-        _ => [owner.name, b".", name],
-    };
-    if tensor.is_present() {
-        dense(lister, &tensor, Some(&name), scope)?;
+    if scan.sparse_tensor.is_present() {
+        sparse(lister, &scan.sparse_tensor, Some(&name), scope)?;
     }
-    if sparse_tensor.is_present() {
-        sparse(lister, &sparse_tensor, Some(&name), scope)?;
-    }
+    let has_more = scan.has_message_lists || scan.graph.is_present();
     if has_more { lists_and_graphs(lister, attribute, name, scope) } else { Ok(()) }
 }
 

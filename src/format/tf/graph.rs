@@ -2,39 +2,32 @@
 
 use super::list;
 use super::map::Map;
-use super::schema::attr_value::{self, LIST, TENSOR};
-use super::schema::map_entry::VALUE;
+use super::nodes::OneofMember;
+use super::schema::attr_value::{LIST, TENSOR};
 use super::schema::{function, graph, library, list_value, meta_graph, node, op_def, saved_model};
 use crate::base::error::{Result, error};
+use crate::base::limits::Limits;
 use crate::catalog::Lister;
 use crate::catalog::index::Scope;
-use crate::proto;
-use crate::proto::{Fields, Parts, Value};
+use crate::proto::{self, Fields, Parts, Value};
 
 /// Lists the constants of the `SavedModel` that is the root file.
 pub(super) fn saved_model(lister: &mut Lister<'_>) -> Result<()> {
-    let mut model = lister.root_fields();
-    let (mut counting, mut count) = (model, 0u64);
-    while counting
-        .next_bytes(saved_model::META_GRAPHS)
-        .map_err(|e| e.in_field("SavedModel"))?
-        .is_some()
-    {
+    let (model, mut count) = (Parts::from(lister.root_fields()), 0u64);
+    let counted = model.for_each(saved_model::META_GRAPHS, |_| {
         count += 1;
-    }
+        Ok(())
+    });
+    counted.map_err(|e| e.in_field("SavedModel"))?;
     if count == 0 {
         return Err(error!(Malformed, "the SavedModel has no meta graph; it may be truncated"));
     }
-    let mut walk = ConstantWalk::new(lister);
-    for i in 0..count {
-        if count > 1 {
-            walk.outer_scope = format!("meta_graphs[{i}]");
-        }
-        model
-            .next_message(saved_model::META_GRAPHS)?
-            .map_or(Ok(()), |meta| walk.meta_graph(meta))?;
-    }
-    Ok(())
+    let (mut walk, mut positions) = (ConstantWalk::new(lister), (0..count).filter(|_| count > 1));
+    model.for_each(saved_model::META_GRAPHS, |meta| {
+        walk.outer_scope =
+            positions.next().map(|i| format!("meta_graphs[{i}]")).unwrap_or_default();
+        walk.meta_graph(meta)
+    })
 }
 
 /// Lists the constants of the `MetaGraphDef` that is the root file.
@@ -114,15 +107,16 @@ impl<'w, 'a> ConstantWalk<'w, 'a> {
         let name_is_text = proto::text(name).map(drop).map_err(|e| e.in_field("NodeDef.name"));
         for (key, entry) in self.attrs.drain() {
             let names_are_text = name_is_text.clone().and(proto::text(key).map(drop));
-            let mut add = |lister: &mut Lister<'a>, tensor: &Parts<'a>, item: Option<u64>| {
+            let limits = self.lister.limits;
+            let add = |tensor: &Parts<'a>, item: Option<u64>| {
                 let suffix = item.map(|i| format!("[{i}]")).unwrap_or_default();
                 let name = match (key, item) {
                     (b"value", None) => &[name][..],
                     _ => &[name, b".", key, suffix.as_bytes()],
                 };
-                list::tensor(lister, tensor, name, scope, names_are_text.clone())
+                list::tensor(self.lister, tensor, name, scope, names_are_text.clone())
             };
-            attr_tensors(self.lister, entry, &mut add).map_err(|e| e.in_field("AttrValue"))?;
+            attr_tensors(entry, limits, add).map_err(|e| e.in_field("AttrValue"))?;
         }
         Ok(())
     }
@@ -135,7 +129,9 @@ impl<'w, 'a> ConstantWalk<'w, 'a> {
                 (node::NAME, Value::Bytes(text)) => name = text,
                 (node::ATTR, Value::Bytes(entry)) => {
                     let entry = node.nested(entry)?;
-                    if !self.attrs.is_empty() || matches!(last_member(entry)?, (LIST | TENSOR, _)) {
+                    if !self.attrs.is_empty()
+                        || matches!(OneofMember::of(entry)?.number, LIST | TENSOR)
+                    {
                         self.attrs.insert(entry, &mut self.lister.index.budget)?;
                     }
                 }
@@ -148,47 +144,16 @@ impl<'w, 'a> ConstantWalk<'w, 'a> {
 
 /// Calls `add` with an attribute's tensor, or with each tensor of its list and the position.
 fn attr_tensors<'a>(
-    lister: &mut Lister<'a>,
-    mut entry: Fields<'a>,
-    add: &mut impl FnMut(&mut Lister<'a>, &Parts<'a>, Option<u64>) -> Result<()>,
+    entry: Fields<'a>,
+    limits: &Limits,
+    mut add: impl FnMut(&Parts<'a>, Option<u64>) -> Result<()>,
 ) -> Result<()> {
-    let (member @ (LIST | TENSOR), replaced) = last_member(entry)? else { return Ok(()) };
-    let (mut tensor, mut items) = (Parts::default(), 0);
-    while let Some(mut value) = entry.next_message(VALUE)? {
-        while let Some(mut part) = value.next_message(member)? {
-            if part.rest().as_ptr().addr() < replaced {
-                continue;
-            } else if member == TENSOR {
-                tensor.push(part, lister.limits)?;
-                continue;
-            }
-            while let Some(item) = part.next_message(list_value::TENSOR)? {
-                add(lister, &item.into(), Some(items))?;
-                items += 1;
-            }
-        }
+    let (member, mut positions) = (OneofMember::of(entry)?, 0..);
+    match member.number {
+        TENSOR => add(&member.parts(limits)?, None),
+        LIST => member
+            .parts(limits)?
+            .for_each(list_value::TENSOR, |item| add(&item.into(), positions.next())),
+        _ => Ok(()),
     }
-    if member == TENSOR { add(lister, &tensor, None) } else { Ok(()) }
-}
-
-/// The oneof member that an attribute ends up with, and the address below which its occurrences
-/// were discarded by another member.
-#[inline]
-fn last_member(mut entry: Fields<'_>) -> Result<(u32, usize)> {
-    use attr_value::*;
-    let mut last = (0, 0);
-    while let Some(mut value) = entry.next_message(VALUE)? {
-        while let (before, Some(field)) = (value.rest(), value.next()?) {
-            let is_member = matches!(
-                field,
-                (LIST | S | SHAPE | TENSOR | PLACEHOLDER | FUNC, Value::Bytes(_))
-                    | (I | B | TYPE, Value::Varint(_))
-                    | (F, Value::Fixed32(_))
-            );
-            if is_member && field.0 != last.0 {
-                last = (field.0, before.as_ptr().addr());
-            }
-        }
-    }
-    Ok(last)
 }

@@ -7,7 +7,7 @@ use super::workers::threads_for;
 use crate::base::error::Result;
 use crate::catalog::index::{Checksum, NumberedRow, Plan, Run};
 use crate::catalog::{Buffers, Checks, Entry, PartialSums, Purpose};
-use crate::io::{Extent, FileId, Source};
+use crate::io::{Extent, Source};
 use crate::model::{Selection, Stream};
 use crate::tensor::{ByteOrder, Cursor, Packing, Storage};
 
@@ -90,13 +90,13 @@ fn how_to_cut(from: &Selection<'_>, joins_sums: bool) -> Option<Cut> {
     let has_sum = |part: NumberedRow<'_>| {
         entry.assembler(Buffers::NOTHING, Purpose::Copy).due_sum(part).is_some()
     };
-    match tensor.record.plan {
+    match tensor.row.plan {
         // A source that waits for a network would send the same bytes to each thread.
         Plan::Run(Run { packing: Packing::Varints(_), .. }) => (!has_sum(tensor)
             && source_of(entry)?.concurrency().is_none())
         .then_some(Cut::OnceForEachThread),
         Plan::Run(_) | Plan::Sliced { .. } => {
-            let is_indexable = |part: NumberedRow<'_>| match part.record.plan {
+            let is_indexable = |part: NumberedRow<'_>| match part.row.plan {
                 Plan::Run(Run { packing: Packing::Elements(order), .. }) => {
                     joins_sums && order != ByteOrder::Bits || !has_sum(part)
                 }
@@ -115,13 +115,11 @@ fn how_to_cut(from: &Selection<'_>, joins_sums: bool) -> Option<Cut> {
 /// Where an entry's stored bytes begin.
 fn first_extent(entry: Entry<'_>) -> Extent {
     let (index, tensor) = (&entry.backing().index, entry.numbered());
-    match index.leaves(tensor).next().unwrap_or(tensor).record.plan {
+    match index.leaves(tensor).next().unwrap_or(tensor).row.plan {
         Plan::Run(run) => run.extent(),
         Plan::Coded { extents, .. } => index.covering(extents),
         Plan::Packed(position) => index.packed(position).extent,
-        Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => {
-            Extent { file: FileId::ROOT, offset: 0, len: 0 }
-        }
+        Plan::Sliced { .. } | Plan::Sparse { .. } | Plan::Broken(_) => Extent::NOTHING,
     }
 }
 
@@ -146,7 +144,7 @@ impl<'a> TensorPiece<'a> {
     /// The bytes to read, if this is all of a run that is not in memory.
     pub(super) fn whole_run(&self) -> Option<Extent> {
         let (entry, backing) = (self.entry(), self.entry().backing());
-        let Plan::Run(run) = entry.numbered().record.plan else { return None };
+        let Plan::Run(run) = entry.numbered().row.plan else { return None };
         let extent = backing.index.sum_of(&run).map_or(run.extent(), |(summed, _)| summed);
         let is_distant = matches!(backing.at_hand(extent, Purpose::Copy), Ok(None));
         (is_distant && self.from.computed().is_none() && self.from.is_whole()).then_some(extent)

@@ -21,7 +21,7 @@ impl Entry<'_> {
             packing: Packing::Elements(ByteOrder::Little | ByteOrder::Big),
             checksum: Checksum::None | Checksum::Own(_),
             ..
-        }) = self.numbered().record.plan
+        }) = self.numbered().row.plan
         else {
             return self.verify();
         };

@@ -22,7 +22,7 @@ pub(super) struct Operand<'m> {
 impl Entry<'_> {
     /// Whether the place of any element in the file is known without reading those before it.
     pub(in crate::model) fn is_indexable(&self) -> bool {
-        let plan = &self.numbered().record.plan;
+        let plan = &self.numbered().row.plan;
         matches!(plan, Plan::Run(run) if matches!(run.packing, Packing::Elements(_)))
     }
 }

@@ -11,13 +11,13 @@ pub(crate) struct Unpacker<'a> {
     bytes: Reader<'a>,
     width: u32,
     /// Bits that have been read but not handed out, and how many they are.
-    held: u32,
-    held_len: u32,
+    pending: u32,
+    pending_len: u32,
 }
 
 impl<'a> Unpacker<'a> {
     pub(crate) fn new(bytes: Reader<'a>, width: u32) -> Self {
-        Self { bytes, width, held: 0, held_len: 0 }
+        Self { bytes, width, pending: 0, pending_len: 0 }
     }
 
     pub(crate) fn read(&mut self, sink: &mut Sink<'_>, mut count: usize) -> Result<()> {
@@ -25,7 +25,7 @@ impl<'a> Unpacker<'a> {
         let mut scratch = [MaybeUninit::uninit(); STEP];
         while count > 0 {
             let step = count.min(STEP);
-            let bits = (step as u32 * self.width).saturating_sub(self.held_len);
+            let bits = (step as u32 * self.width).saturating_sub(self.pending_len);
             let mut packed = Sink::uninit::<u8>(&mut scratch);
             self.bytes.read(&mut packed, bits.div_ceil(8) as usize)?;
             self.unpack(packed.filled(), sink, step);
@@ -36,7 +36,7 @@ impl<'a> Unpacker<'a> {
 
     pub(crate) fn skip(&mut self, count: u64) -> Result<()> {
         // Eight elements are a whole number of bytes, so skipping them keeps the phase. Reading at
-        // least one more afterwards flushes the held bits, which are then stale.
+        // least one more afterwards flushes the pending bits, which are then stale.
         let groups = count.saturating_sub(4) / 8;
         self.bytes.skip(groups * u64::from(self.width))?;
         let mut scratch = [0u8; 12];
@@ -46,7 +46,7 @@ impl<'a> Unpacker<'a> {
     /// `packed` has just the bytes that `count` more elements need.
     fn unpack(&mut self, mut packed: &[u8], sink: &mut Sink<'_>, mut count: usize) {
         while count > 0 {
-            if self.held_len == 0 && count >= 4 {
+            if self.pending_len == 0 && count >= 4 {
                 let (used, written) = match self.width {
                     2 => unpack_groups::<1, 4>(packed, sink, count),
                     4 => unpack_groups::<1, 2>(packed, sink, count),
@@ -56,12 +56,13 @@ impl<'a> Unpacker<'a> {
                 (packed, count) = (&packed[used..], count - written);
                 continue;
             }
-            if self.held_len < self.width {
-                self.held |= u32::from(packed[0]) << self.held_len;
-                (packed, self.held_len) = (&packed[1..], self.held_len + 8);
+            if self.pending_len < self.width {
+                self.pending |= u32::from(packed[0]) << self.pending_len;
+                (packed, self.pending_len) = (&packed[1..], self.pending_len + 8);
             }
-            sink.extend(&[(self.held & ((1 << self.width) - 1)) as u8]);
-            (self.held, self.held_len) = (self.held >> self.width, self.held_len - self.width);
+            sink.extend(&[(self.pending & ((1 << self.width) - 1)) as u8]);
+            (self.pending, self.pending_len) =
+                (self.pending >> self.width, self.pending_len - self.width);
             count -= 1;
         }
     }

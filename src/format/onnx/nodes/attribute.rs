@@ -8,26 +8,15 @@ use crate::format::onnx::schema::attribute::*;
 use crate::proto::{Fields, Parts, Value, numbers};
 
 /// The field that holds the value, for each value of the `AttributeType` enum from 1 on.
+#[rustfmt::skip]
 const FIELD_OF_TYPE: [u32; 14] = [
-    F,
-    I,
-    S,
-    T,
-    G,
-    FLOATS,
-    INTS,
-    STRINGS,
-    TENSORS,
-    GRAPHS,
-    SPARSE_TENSOR,
-    SPARSE_TENSORS,
-    TP,
+    F, I, S, T, G, FLOATS, INTS, STRINGS, TENSORS, GRAPHS, SPARSE_TENSOR, SPARSE_TENSORS, TP,
     TYPE_PROTOS,
 ];
 
 /// The singular fields of an attribute.
 #[derive(Default)]
-pub(super) struct AttributeScan<'m> {
+pub(crate) struct AttributeScan<'m> {
     pub name: &'m [u8],
     pub reference: &'m [u8],
     pub tensor: Parts<'m>,
@@ -44,7 +33,7 @@ pub(super) struct AttributeScan<'m> {
 }
 
 impl<'m> AttributeScan<'m> {
-    pub(super) fn of(message: Fields<'m>, limits: &Limits) -> Result<Self> {
+    pub(crate) fn of(message: Fields<'m>, limits: &Limits) -> Result<Self> {
         let mut scan = Self::default();
         scan.read(message, limits).map_err(|e| e.in_field("AttributeProto"))?;
         Ok(scan)

@@ -4,11 +4,11 @@ mod attribute;
 
 use std::collections::HashMap;
 
-use self::attribute::AttributeScan;
-use super::constant::BareValues;
+pub(super) use self::attribute::AttributeScan;
 use super::function_scopes::FunctionScopes;
+use super::owner::Owner;
 use super::schema::{
-    self, field as tensor, function, graph, model, node, sparse_tensor, training_info, value_info,
+    field as tensor, function, graph, model, node, sparse_tensor, training_info, value_info,
 };
 use crate::base::error::Result;
 use crate::catalog::Catalog;
@@ -32,16 +32,6 @@ struct NodeWalk<'w, 'm> {
     pending: Vec<(u32, Parts<'m>)>,
     /// The tensors that the function being walked has as defaults, by the attribute's name.
     defaults: HashMap<&'m [u8], &'m [u8]>,
-}
-
-/// The node or function that an attribute belongs to.
-#[derive(Clone, Copy)]
-struct Owner<'m> {
-    /// Of a node, its first output.
-    name: &'m [u8],
-    is_constant: bool,
-    /// Whether it is a node of ONNX-ML.
-    is_classical: bool,
 }
 
 impl<'m> NodeWalk<'_, 'm> {
@@ -137,10 +127,7 @@ impl<'m> NodeWalk<'_, 'm> {
         }
         self.defaults = HashMap::new();
         Parts::from(function).for_each(function::ATTRIBUTE_PROTO, |attribute| {
-            let scan = self.attribute(
-                attribute,
-                Owner { name: name.name, is_constant: false, is_classical: false },
-            )?;
+            let scan = self.attribute(attribute, Owner::function(name.name))?;
             if let Some(tensor) = scan.single_tensor() {
                 self.out.budget.spend(3 * size_of::<[&[u8]; 2]>())?;
                 self.defaults.insert(scan.name, tensor);
@@ -176,12 +163,7 @@ impl<'m> NodeWalk<'_, 'm> {
                 _ => {}
             }
         }
-        let is_constant = names.op.name == b"Constant" && names.op.domain.is_empty();
-        let owner = Owner {
-            name: first_output.unwrap_or_default(),
-            is_constant,
-            is_classical: names.op.domain == schema::ML_DOMAIN,
-        };
+        let owner = Owner::node(first_output.unwrap_or_default(), names.op.domain, names.op.name);
         Parts::from(node)
             .for_each(node::ATTRIBUTE, |attribute| self.attribute(attribute, owner).map(drop))
     }
@@ -191,26 +173,25 @@ impl<'m> NodeWalk<'_, 'm> {
         let first_scope = self.out.next_scope();
         self.out.add_attribute(StoredAttribute { name: scan.name, message, first_scope })?;
         self.out.admit(scan.reference)?;
-        let is_value = owner.is_constant && matches!(scan.name, b"value" | b"sparse_value");
+        let (is_value, name) = (owner.is_value(scan.name), owner.name_of(scan.name));
+        let mut add = |tensor| {
+            if is_value {
+                self.out.add_constant(tensor);
+                return Ok(());
+            }
+            self.out.add_attribute_tensor(tensor)
+        };
         if !scan.reference.is_empty() {
             if let Some(default) = self.defaults.get(scan.reference) {
-                self.out.add_held_tensor(default)?;
+                self.out.add_attribute_tensor(default)?;
             }
-        } else if owner.is_constant && BareValues::of_constant(scan.name).is_some() {
-            self.out.add_constant(message.rest());
-        } else if owner.is_classical && BareValues::of_list(message)?.is_some() {
-            self.out.add_held_tensor(message.rest())?;
+        } else if owner.bare_values(scan.name, message)?.is_some() {
+            add(message.rest())?;
         } else {
-            for tensor in [&scan.tensor, &scan.sparse_tensor] {
-                match (tensor.is_present(), is_value) {
-                    (true, true) => self.out.add_constant(tensor.first()),
-                    (true, false) => self.out.add_held_tensor(tensor.first())?,
-                    (false, _) => {}
-                }
-            }
+            let mut tensors =
+                [&scan.tensor, &scan.sparse_tensor].into_iter().filter(|it| it.is_present());
+            tensors.try_for_each(|tensor| add(tensor.first()))?;
         }
-        let name: [&[u8]; 3] =
-            if is_value { [owner.name, b"", b""] } else { [owner.name, b".", scan.name] };
         if scan.graph.is_present() {
             self.subgraph(&name, scan.graph.clone())?;
         }
@@ -226,7 +207,7 @@ impl<'m> NodeWalk<'_, 'm> {
         while let Some(field) = attribute.next()? {
             match field {
                 (TENSORS | SPARSE_TENSORS, Value::Bytes(tensor)) => {
-                    self.out.add_held_tensor(tensor)?;
+                    self.out.add_attribute_tensor(tensor)?;
                 }
                 (GRAPHS, Value::Bytes(graph)) => {
                     let suffix = format!("[{graphs}]");

@@ -11,23 +11,13 @@ pub(crate) use self::fields::*;
 pub(crate) use self::nesting::*;
 use crate::tensor::DType;
 
-/// The field numbers of `TensorProto`.
-pub(crate) mod field {
-    pub const DIMS: u32 = 1;
-    pub const DATA_TYPE: u32 = 2;
-    pub const SEGMENT: u32 = 3;
-    pub const FLOAT_DATA: u32 = 4;
-    pub const INT32_DATA: u32 = 5;
-    pub const STRING_DATA: u32 = 6;
-    pub const INT64_DATA: u32 = 7;
-    pub const NAME: u32 = 8;
-    pub const RAW_DATA: u32 = 9;
-    pub const DOUBLE_DATA: u32 = 10;
-    pub const UINT64_DATA: u32 = 11;
-    pub const DOC_STRING: u32 = 12;
-    pub const EXTERNAL_DATA: u32 = 13;
-    pub const DATA_LOCATION: u32 = 14;
-    pub const METADATA_PROPS: u32 = 16;
+crate::proto::field_numbers! {
+    /// The field numbers of `TensorProto`.
+    field {
+        DIMS = 1, DATA_TYPE = 2, SEGMENT = 3, FLOAT_DATA = 4, INT32_DATA = 5, STRING_DATA = 6,
+        INT64_DATA = 7, NAME = 8, RAW_DATA = 9, DOUBLE_DATA = 10, UINT64_DATA = 11, DOC_STRING = 12,
+        EXTERNAL_DATA = 13, DATA_LOCATION = 14, METADATA_PROPS = 16,
+    }
 }
 
 /// The dtype of each value of the `TensorProto.DataType` enum.

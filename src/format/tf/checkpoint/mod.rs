@@ -12,7 +12,7 @@ pub(crate) mod writer;
 
 use super::schema::versions::{BAD_CONSUMERS, MIN_CONSUMER};
 use crate::base::error::{Result, error};
-use crate::proto::{Fields, Value, varint};
+use crate::proto::{Fields, Value, numbers};
 
 /// Of both formats.
 const VERSION: i32 = 1;
@@ -23,12 +23,10 @@ fn check_version(mut version: Fields<'_>) -> Result<()> {
     while let Some(field) = version.next()? {
         match field {
             (MIN_CONSUMER, Value::Varint(oldest)) => too_old = oldest as i32 > VERSION,
-            (BAD_CONSUMERS, Value::Varint(bad)) => ruled_out |= bad as i32 == VERSION,
-            (BAD_CONSUMERS, Value::Bytes(mut run)) => {
-                while !run.is_empty() {
-                    ruled_out |= varint::take(&mut run)? as i32 == VERSION;
-                }
-            }
+            (BAD_CONSUMERS, bad) => numbers::varints(bad, |bad| {
+                ruled_out |= bad as i32 == VERSION;
+                Ok(())
+            })?,
             _ => {}
         }
     }

@@ -2,12 +2,11 @@
 
 use crate::base::error::{Result, error};
 use crate::base::limits::Limit;
-use crate::catalog::Catalog;
-use crate::catalog::{Entry, HumanNames, Missing, MissingKind};
+use crate::catalog::{Catalog, Entry, HumanNames, Missing, MissingKind};
 use crate::format::tf::schema::{
     object_reference, serialized_tensor, slot_reference, trackable, trackable_graph,
 };
-use crate::proto::{Fields, Value};
+use crate::proto::{Fields, Parts};
 use crate::tensor::DType;
 
 /// The key of the scalar string that holds the `TrackableObjectGraph`.
@@ -63,10 +62,8 @@ pub(crate) fn with_graph<T>(
             read(graph).map_err(|e| e.in_field("TrackableObjectGraph"))
         })
     };
-    let in_shard = |error: crate::base::error::Error| {
-        layout.file().into_iter().fold(error, |e, f| e.in_file(f))
-    };
-    read().map(Some).map_err(|e| in_shard(e.at_offset(layout.offset()).in_tensor(KEY)))
+    let shard = layout.file().unwrap_or("".as_ref());
+    read().map(Some).map_err(|e| e.at_offset(layout.offset()).in_tensor(KEY).in_file(shard))
 }
 
 /// Calls `visit` with the checkpoint key and the full name of each attribute.
@@ -161,25 +158,17 @@ impl<'a> ObjectGraph<'a> {
         &self,
         object: usize,
         field: u32,
-        mut visit: impl FnMut(Fields<'a>) -> Result<()>,
+        visit: impl FnMut(Fields<'a>) -> Result<()>,
     ) -> Result<()> {
         let mut rest = self.whole;
         rest.advance(self.starts[object] as usize);
-        let Some(mut object) = rest.next_message(trackable_graph::NODES)? else { return Ok(()) };
-        while let Some(item) = object.next_message(field)? {
-            visit(item)?;
-        }
-        Ok(())
+        let Some(object) = rest.next_message(trackable_graph::NODES)? else { return Ok(()) };
+        Parts::from(object).for_each(field, visit)
     }
 
     /// The id that `field` of a reference holds.
-    pub(super) fn id(&self, mut reference: Fields<'a>, field: u32) -> Result<usize> {
-        let mut id = 0;
-        while let Some((number, value)) = reference.next()? {
-            if let (true, Value::Varint(value)) = (number == field, value) {
-                id = value as i32;
-            }
-        }
+    pub(super) fn id(&self, reference: Fields<'a>, field: u32) -> Result<usize> {
+        let id = reference.last_varint(field)? as i32;
         usize::try_from(id).ok().filter(|&id| id < self.len()).ok_or_else(|| {
             error!(Malformed, "the object graph refers to object {id}, but has {}", self.len())
         })

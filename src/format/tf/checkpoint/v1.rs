@@ -50,7 +50,7 @@ impl Variables {
             (Keys::default(), false, lister.files.path(file).clone());
         table::for_each_block(table, lister, |lister, block| {
             let locate = |error| block.locate(error).in_file(&path);
-            let placed = match block.is_compressed {
+            let file_bytes = match block.is_compressed {
                 false => FileBytes::new(&block.bytes, file, block.stored.start),
                 true => FileBytes::new(&block.bytes, lister.files.next_id(), 0),
             };
@@ -62,7 +62,7 @@ impl Variables {
                 if key.is_empty() {
                     has_meta = self.read_meta(lister, value).map_err(locate)?;
                 } else if has_meta {
-                    self.read_slice(lister, value, &placed, &locate).map_err(locate)?;
+                    self.read_slice(lister, value, &file_bytes, &locate).map_err(locate)?;
                 }
             }
             if block.is_compressed {

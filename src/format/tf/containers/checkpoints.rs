@@ -16,7 +16,7 @@ use crate::format::tf::{locate, schema};
 use crate::io::Source;
 use crate::io::listing::Role;
 use crate::io::tree::Tree;
-use crate::proto::{BYTES, Schema, short_tag};
+use crate::proto::{BYTES, short_tag};
 
 pub(crate) struct Checkpoint;
 
@@ -52,10 +52,6 @@ impl Container for Checkpoint {
             Some(version) => Claim::Signed.when(version == 2),
             None => Claim::Weak.when(self.is_named(probe.name)),
         })
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
@@ -98,10 +94,6 @@ impl Container for CheckpointV1 {
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {

@@ -56,10 +56,6 @@ impl Container for RecordFile {
         Ok(Claim::Signed.when(record::has_header(&head)))
     }
 
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         record::list::records(lister)
     }

@@ -12,7 +12,7 @@ use crate::proto;
 use crate::proto::{Fields, Parts, Value, numbers};
 
 /// The member of `AttrValue`'s oneof that an entry of a map of attributes ends up with.
-pub(super) struct OneofMember<'m> {
+pub(crate) struct OneofMember<'m> {
     entry: Fields<'m>,
     /// 0 if there is none.
     pub number: u32,
@@ -22,7 +22,8 @@ pub(super) struct OneofMember<'m> {
 }
 
 impl<'m> OneofMember<'m> {
-    pub(super) fn of(entry: Fields<'m>) -> Result<Self> {
+    #[inline]
+    pub(crate) fn of(entry: Fields<'m>) -> Result<Self> {
         use attr_value::*;
         let mut member = Self { entry, number: 0, last: Value::Varint(0), since: 0 };
         Parts::from(entry).for_each(map_entry::VALUE, |mut value| {
@@ -43,7 +44,7 @@ impl<'m> OneofMember<'m> {
     }
 
     /// The parts of a member that is a message.
-    pub(super) fn parts(&self, limits: &Limits) -> Result<Parts<'m>> {
+    pub(crate) fn parts(&self, limits: &Limits) -> Result<Parts<'m>> {
         let mut parts = Parts::default();
         Parts::from(self.entry).for_each(map_entry::VALUE, |value| {
             Parts::from(value).for_each(self.number, |part| {
@@ -132,12 +133,8 @@ fn list<'g>(
 fn dtype<'g>(number: u64) -> AttributeValue<'g> {
     /// What the number of a reference type is above that of the type that it refers to.
     const REFERENCE: i32 = 100;
-    let number = number as i32;
-    AttributeValue::DType(schema::dtype(if number > REFERENCE {
-        number - REFERENCE
-    } else {
-        number
-    }))
+    let offset = if number as i32 > REFERENCE { REFERENCE } else { 0 };
+    AttributeValue::DType(schema::dtype(number as i32 - offset))
 }
 
 fn shape<'g>(message: &Parts<'g>, budget: &mut Budget) -> Result<AttributeValue<'g>> {
@@ -147,13 +144,7 @@ fn shape<'g>(message: &Parts<'g>, budget: &mut Budget) -> Result<AttributeValue<
             match field {
                 (shape::UNKNOWN_RANK, Value::Varint(bits)) => is_unknown = bits != 0,
                 (shape::DIM, Value::Bytes(bytes)) => {
-                    let (mut fields, mut size) = (part.nested(bytes)?, 0);
-                    while let Some(field) = fields.next()? {
-                        if let (dim::SIZE, Value::Varint(found)) = field {
-                            size = found as i64;
-                        }
-                    }
-                    budget.push(&mut sizes, size)?;
+                    budget.push(&mut sizes, part.nested(bytes)?.last_varint(dim::SIZE)? as i64)?;
                 }
                 _ => {}
             }

@@ -3,7 +3,7 @@
 mod attribute;
 mod variables;
 
-use self::attribute::OneofMember;
+pub(super) use self::attribute::OneofMember;
 pub(super) use self::variables::is_variable_op;
 use super::map::Map;
 use super::schema::*;
@@ -160,11 +160,11 @@ fn attribute_links<'m>(
     let (member, limits) = (OneofMember::of(entry)?, out.catalog().limits());
     match member.number {
         attr_value::TENSOR if is_value => out.add_constant(member.parts(limits)?.first()),
-        attr_value::TENSOR => out.add_held_tensor(member.parts(limits)?.first())?,
+        attr_value::TENSOR => out.add_attribute_tensor(member.parts(limits)?.first())?,
         attr_value::FUNC => call(out, &member.parts(limits)?, first_input)?,
         attr_value::LIST => {
             let list = member.parts(limits)?;
-            list.for_each(list_value::TENSOR, |tensor| out.add_held_tensor(tensor.rest()))?;
+            list.for_each(list_value::TENSOR, |tensor| out.add_attribute_tensor(tensor.rest()))?;
             list.for_each(list_value::FUNC, |func| call(out, &func.into(), first_input))?;
         }
         _ => {}

@@ -12,7 +12,7 @@ use crate::proto::Fields;
 
 /// A tensor, as far as the rules need it.
 #[derive(Clone, Copy)]
-pub(crate) struct Stored<'a> {
+pub(crate) struct Candidate<'a> {
     pub name: &'a str,
     pub shape: &'a [u64],
     pub is_float: bool,
@@ -21,14 +21,14 @@ pub(crate) struct Stored<'a> {
 }
 
 /// For each tensor, whether it is optimizer state, going by names and shapes.
-pub(crate) fn by_keys(tensors: &[Stored<'_>]) -> Vec<bool> {
+pub(crate) fn by_keys(tensors: &[Candidate<'_>]) -> Vec<bool> {
     let mut is_state: Vec<bool> = tensors.iter().map(|t| keys::is_state(t.name)).collect();
     slots::mark(tensors, &mut is_state);
     is_state
 }
 
 /// As [`by_keys`], but a TF2 object graph has the last word.
-pub(crate) fn by_objects(tensors: &[Stored<'_>], graph: Fields<'_>) -> Result<Vec<bool>> {
+pub(crate) fn by_objects(tensors: &[Candidate<'_>], graph: Fields<'_>) -> Result<Vec<bool>> {
     let mut is_state = by_keys(tensors);
     objects::correct(graph, tensors, &mut is_state)?;
     Ok(is_state)
@@ -36,7 +36,7 @@ pub(crate) fn by_objects(tensors: &[Stored<'_>], graph: Fields<'_>) -> Result<Ve
 
 /// For each entry, whether it belongs to an optimizer: by the object graph, or else by the keys.
 pub(crate) fn find(catalog: &Catalog) -> Vec<bool> {
-    let stored = catalog.entries().map(|entry| Stored {
+    let stored = catalog.entries().map(|entry| Candidate {
         name: entry.name(),
         shape: entry.shape(),
         is_float: entry.dtype().is_float(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Stored, keys};
+use super::{Candidate, keys};
 use crate::base::error::Result;
 use crate::format::tf::checkpoint::object_graph::ObjectGraph;
 use crate::proto::Fields;
@@ -12,7 +12,7 @@ use crate::proto::Fields;
 struct Marks {
     is_optimizer: bool,
     /// What an optimizer holds it as.
-    held: Ownership,
+    ownership: Ownership,
     /// Whether the root leads to it by a way that passes no optimizer.
     is_models: bool,
 }
@@ -31,7 +31,7 @@ enum Ownership {
 /// Overrules `is_state` for the keys that the graph decides.
 pub(super) fn correct(
     graph: Fields<'_>,
-    tensors: &[Stored<'_>],
+    tensors: &[Candidate<'_>],
     is_state: &mut [bool],
 ) -> Result<()> {
     let graph = ObjectGraph::new(graph)?;
@@ -44,7 +44,7 @@ pub(super) fn correct(
     for (object, marks) in marks.iter().enumerate() {
         graph.for_each_key(object, |key| {
             let Some(&position) = positions.get(key) else { return };
-            is_state[position] = match marks.held {
+            is_state[position] = match marks.ownership {
                 Ownership::Trained => false,
                 Ownership::State => true,
                 Ownership::Attribute | Ownership::Not if marks.is_models => false,
@@ -57,7 +57,7 @@ pub(super) fn correct(
 }
 
 fn mark_optimizers(graph: &ObjectGraph<'_>, marks: &mut [Marks]) -> Result<()> {
-    let hold = |marks: &mut Marks, held| marks.held = marks.held.max(held);
+    let hold = |marks: &mut Marks, ownership| marks.ownership = marks.ownership.max(ownership);
     // Each is gone through once, however many optimizers share it.
     let mut collections: HashMap<usize, Ownership> = HashMap::new();
     for object in 0..graph.len() {
@@ -72,17 +72,20 @@ fn mark_optimizers(graph: &ObjectGraph<'_>, marks: &mut [Marks]) -> Result<()> {
         }
         marks[object].is_optimizer = true;
         graph.for_each_child(object, |name, child| {
-            let held = match name {
+            let ownership = match name {
                 b"_variables" => Ownership::State,
                 b"_trainable_variables" => Ownership::Trained,
                 b"loss_scale" => Ownership::Attribute,
                 _ => return hold(&mut marks[child], Ownership::Attribute),
             };
-            collections.entry(child).and_modify(|known| *known = held.max(*known)).or_insert(held);
+            collections
+                .entry(child)
+                .and_modify(|known| *known = ownership.max(*known))
+                .or_insert(ownership);
         })?;
     }
-    collections.into_iter().try_for_each(|(collection, held)| {
-        graph.for_each_child(collection, |_, item| hold(&mut marks[item], held))
+    collections.into_iter().try_for_each(|(collection, ownership)| {
+        graph.for_each_child(collection, |_, item| hold(&mut marks[item], ownership))
     })
 }
 

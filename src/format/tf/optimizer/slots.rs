@@ -14,7 +14,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Stored;
+use super::Candidate;
 use super::keys::{self, split_scope, unnumbered};
 
 /// How many scopes may stand around an owner's key. The bound keeps the time linear.
@@ -25,8 +25,9 @@ const MESH_SLOTS: [&str; 5] = ["_slot_m", "_slot_v", "_slot_vc", "_slot_vr", "_m
 type Positions<'a> = HashMap<&'a str, usize>;
 
 /// Sets `is_state` for slots, and for the scalars of Keras optimizers.
-pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
-    let is_named = |(_, t): &(usize, &Stored<'_>)| t.is_variable && !keys::is_object_based(t.name);
+pub(super) fn mark(tensors: &[Candidate<'_>], is_state: &mut [bool]) {
+    let is_named =
+        |(_, t): &(usize, &Candidate<'_>)| t.is_variable && !keys::is_object_based(t.name);
     let variables = tensors.iter().enumerate().filter(is_named);
     mark_hyperparameters(variables.clone(), is_state);
 
@@ -37,7 +38,7 @@ pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
     // What has a slot is trained, and so is no slot itself.
     let owners: HashSet<usize> = candidates.iter().map(|slot| slot.owner).collect();
     let slots: HashSet<usize> = candidates.iter().map(|slot| slot.position).collect();
-    let is_trainable = |(i, tensor): &(usize, &Stored<'_>)| {
+    let is_trainable = |(i, tensor): &(usize, &Candidate<'_>)| {
         let is_statistic = tensor.name.to_ascii_lowercase().contains("moving");
         owners.contains(i) || !(slots.contains(i) || tensor.shape.is_empty() || is_statistic)
     };
@@ -58,7 +59,7 @@ pub(super) fn mark(tensors: &[Stored<'_>], is_state: &mut [bool]) {
 
 /// Keras keeps an optimizer's counter, `decay` and other scalars in one scope.
 fn mark_hyperparameters<'a>(
-    variables: impl Iterator<Item = (usize, &'a Stored<'a>)> + Clone,
+    variables: impl Iterator<Item = (usize, &'a Candidate<'a>)> + Clone,
     is_state: &mut [bool],
 ) {
     let scalars = variables.filter(|(_, tensor)| tensor.shape.is_empty());
@@ -89,8 +90,8 @@ enum Fit {
 }
 
 impl<'a> Extension<'a> {
-    fn of(position: usize, tensors: &[Stored<'a>], positions: &Positions<'_>) -> Option<Self> {
-        let Stored { name, shape, .. } = tensors[position];
+    fn of(position: usize, tensors: &[Candidate<'a>], positions: &Positions<'_>) -> Option<Self> {
+        let Candidate { name, shape, .. } = tensors[position];
         let (scope, last) = split_scope(name);
         let in_mesh = ["_slot_", "_momentum_"].iter().find_map(|mark| {
             let (stem, _) = name.split_at(name.len() - last.len() + last.rfind(mark)?);

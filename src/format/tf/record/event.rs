@@ -30,7 +30,7 @@ pub(super) fn walk<'a>(
     }
     let step = step.to_string();
     summary.for_each(summary_value::IN_SUMMARY, |value| match tagged(value, limits)? {
-        (tag, Some(held)) => visit(&[tag, b"/", step.as_bytes()], held),
+        (tag, Some(tensor)) => visit(&[tag, b"/", step.as_bytes()], tensor),
         (_, None) => Ok(()),
     })
 }
@@ -40,24 +40,24 @@ fn tagged<'a>(
     mut value: Fields<'a>,
     limits: &Limits,
 ) -> Result<(&'a [u8], Option<RecordTensor<'a>>)> {
-    let (mut tag, mut held) = (&[][..], None);
+    let (mut tag, mut tensor) = (&[][..], None);
     while let Some(field) = value.next()? {
-        match (field, &mut held) {
+        match (field, &mut tensor) {
             ((summary_value::TAG, Value::Bytes(text)), _) => tag = text,
             ((summary_value::SIMPLE_VALUE, Value::Fixed32(bytes)), _) => {
-                held = Some(RecordTensor::Float(bytes))
+                tensor = Some(RecordTensor::Float(bytes))
             }
             ((summary_value::TENSOR, Value::Bytes(part)), Some(RecordTensor::Message(message))) => {
                 message.push(value.nested(part)?, limits)?;
             }
             ((summary_value::TENSOR, Value::Bytes(part)), _) => {
-                held = Some(RecordTensor::Message(value.nested(part)?.into()))
+                tensor = Some(RecordTensor::Message(value.nested(part)?.into()))
             }
             ((number, Value::Bytes(_)), _) if summary_value::OLDER_FORMS.contains(&number) => {
-                held = None
+                tensor = None
             }
             _ => {}
         }
     }
-    Ok((tag, held))
+    Ok((tag, tensor))
 }

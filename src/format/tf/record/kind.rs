@@ -129,21 +129,15 @@ impl<'a> Record<'a> {
         limits: &Limits,
         mut visit: impl FnMut(&[u8], Result<Tensor<'_>>),
     ) -> Result<()> {
-        let walked = kind.walk(self, limits, &mut |name, held| {
+        let walked = kind.walk(self, limits, &mut |name, tensor| {
             let name = name.concat();
             let origin = Origin { start: self.offset, name: &name, ..Origin::bare(self.bytes) };
-            let tensor = match held {
-                RecordTensor::Message(message) => tensor::decode(&message, origin, limits)
-                    .and_then(|found| tensor::check_content(&found, limits).map(|()| found)),
+            let tensor = match tensor {
+                RecordTensor::Message(message) => tensor::decode_checked(&message, origin, limits),
                 RecordTensor::List(list) => list.tensor(origin, limits),
                 RecordTensor::Float(bytes) => Dims::default().into_shape().map(|shape| {
-                    Tensor::new(
-                        DType::F32,
-                        shape,
-                        Data::Raw(bytes, ByteOrder::Little),
-                        origin,
-                        limits,
-                    )
+                    let data = Data::Raw(bytes, ByteOrder::Little);
+                    Tensor::new(DType::F32, shape, data, origin, limits)
                 }),
             };
             visit(&name, tensor.map_err(|error| self.locate(origin.locate(error))));

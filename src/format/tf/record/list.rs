@@ -129,13 +129,16 @@ fn scan_tensor(
     let before_sum = (data.end - start) as usize;
     let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
     let sum = stored_sum(sum);
-    let placed = match &outline {
+    let file_bytes = match &outline {
         Some(outline) => FileBytes::outline(outline, data.start, source),
         None => FileBytes::new(bytes, FileId::ROOT, data.start),
     };
-    list::scan(&placed, &Fields::new(placed.bytes, limits).into(), limits, |header, found| {
-        add(header, found, sum)
-    })
+    list::scan(
+        &file_bytes,
+        &Fields::new(file_bytes.bytes, limits).into(),
+        limits,
+        |header, found| add(header, found, sum),
+    )
 }
 
 /// Adds the tensors inside a record. Their lengths are not stated, so all of it is read and checked.
@@ -148,9 +151,10 @@ fn add_message(
 ) -> Result<()> {
     let (index, limits, offset) = (&mut lister.index, lister.limits, data.start);
     let added = read(window, data, limits).and_then(|bytes| {
-        let placed = FileBytes::new(bytes, FileId::ROOT, offset);
-        let mut add = |name: &[&[u8]], held| add_held(index, &placed, name, held, limits);
-        kind.walk(&Record { bytes, number, offset }, limits, &mut add).map_err(|e| placed.locate(e))
+        let file_bytes = FileBytes::new(bytes, FileId::ROOT, offset);
+        let mut add = |name: &[&[u8]], tensor| add_inner(index, &file_bytes, name, tensor, limits);
+        kind.walk(&Record { bytes, number, offset }, limits, &mut add)
+            .map_err(|e| file_bytes.locate(e))
     });
     added.or_else(|error| match error.kind() {
         ErrorKind::Io | ErrorKind::OutOfMemory | ErrorKind::Limit(Limit::Memory) => Err(error),
@@ -158,40 +162,44 @@ fn add_message(
     })
 }
 
-fn add_held(
+fn add_inner(
     index: &mut Builder,
-    placed: &FileBytes<'_>,
+    file_bytes: &FileBytes<'_>,
     name: &[&[u8]],
-    held: RecordTensor<'_>,
+    tensor: RecordTensor<'_>,
     limits: &Limits,
 ) -> Result<()> {
     let add = |index: &mut Builder, dtype, dims: &Dims, start: &[u8], plan| {
         let listing = Listing::new(name, dtype, dims);
-        index.add(listing.declared_at(placed.offset_of(start), Scope::default()), plan)
+        index.add(listing.declared_at(file_bytes.offset_of(start), Scope::default()), plan)
     };
-    match held {
-        RecordTensor::Message(message) => list::scan(placed, &message, limits, |header, found| {
-            let plan = match found {
-                Found::Broken(error) => index.broken(error)?,
-                Found::Run(..) | Found::Message => {
-                    index.coded(&TENSOR_PROTO, placed.extents_of(&message), Checksum::AtOpen)?
-                }
-            };
-            add(index, header.dtype(), &header.dims, message.first(), plan)
-        }),
+    match tensor {
+        RecordTensor::Message(message) => {
+            list::scan(file_bytes, &message, limits, |header, found| {
+                let plan = match found {
+                    Found::Broken(error) => index.broken(error)?,
+                    Found::Run(..) | Found::Message => index.coded(
+                        &TENSOR_PROTO,
+                        file_bytes.extents_of(&message),
+                        Checksum::AtOpen,
+                    )?,
+                };
+                add(index, header.dtype(), &header.dims, message.first(), plan)
+            })
+        }
         RecordTensor::List(list) => {
             let (dims, plan) = match list.tensor(Origin::default(), limits) {
                 Ok(tensor) => (
                     tensor.shape().into(),
-                    index.coded(&LIST, placed.extents_of(&list.message), Checksum::AtOpen)?,
+                    index.coded(&LIST, file_bytes.extents_of(&list.message), Checksum::AtOpen)?,
                 ),
-                Err(error) => (Dims::default(), index.broken(placed.locate(error))?),
+                Err(error) => (Dims::default(), index.broken(file_bytes.locate(error))?),
             };
             add(index, list.dtype, &dims, list.message.first(), plan)
         }
         RecordTensor::Float(bytes) => {
             let run = Run::new(
-                placed.extent_of(bytes),
+                file_bytes.extent_of(bytes),
                 Packing::Elements(ByteOrder::Little),
                 Checksum::AtOpen,
             );

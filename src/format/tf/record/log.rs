@@ -20,8 +20,8 @@ pub(super) fn is_log(message: Fields<'_>, limits: &Limits) -> bool {
         list.last_bytes(predict::REQUEST_SPEC).ok()??.first().filter(|&&byte| byte >= b' ')
     };
     let mut has_tensor = false;
-    let mut note = |_: &[&[u8]], held| {
-        has_tensor |= match held {
+    let mut note = |_: &[&[u8]], tensor| {
+        has_tensor |= match tensor {
             RecordTensor::Message(tensor) => kind::is_tensor(&tensor, limits),
             RecordTensor::List(_) | RecordTensor::Float(_) => true,
         };

@@ -1,161 +1,57 @@
 //! The field numbers of every message but the tensor itself.
 
-pub(crate) mod saved_model {
-    pub const SCHEMA_VERSION: u32 = 1;
-    pub const META_GRAPHS: u32 = 2;
-}
-
-pub(crate) mod meta_graph {
-    pub const META_INFO_DEF: u32 = 1;
-    pub const GRAPH_DEF: u32 = 2;
-    pub const SAVER_DEF: u32 = 3;
-    pub const COLLECTION_DEF: u32 = 4;
-    pub const SIGNATURE_DEF: u32 = 5;
-    pub const ASSET_FILE_DEF: u32 = 6;
-}
-
-pub(crate) mod saver {
-    pub const RESTORE_OP_NAME: u32 = 3;
-}
-
-pub(crate) mod collection {
-    pub const ANY_LIST: u32 = 5;
-}
-
-pub(crate) mod any_list {
-    pub const VALUE: u32 = 1;
-}
-
-pub(crate) mod any {
-    pub const VALUE: u32 = 2;
-}
-
-pub(crate) mod asset_file {
-    pub const FILENAME: u32 = 2;
-}
-
-pub(crate) mod graph {
-    pub const NODE: u32 = 1;
-    pub const LIBRARY: u32 = 2;
-    pub const VERSIONS: u32 = 4;
-}
-
-pub(crate) mod library {
-    pub const FUNCTION: u32 = 1;
-}
-
-pub(crate) mod function {
-    pub const SIGNATURE: u32 = 1;
-    pub const NODE_DEF: u32 = 3;
-    pub const RET: u32 = 4;
-}
-
-pub(crate) mod op_def {
-    pub const NAME: u32 = 1;
-    pub const INPUT_ARG: u32 = 2;
-    pub const OUTPUT_ARG: u32 = 3;
-}
-
-pub(crate) mod arg_def {
-    pub const NAME: u32 = 1;
-}
-
-pub(crate) mod node {
-    pub const NAME: u32 = 1;
-    pub const OP: u32 = 2;
-    pub const INPUT: u32 = 3;
-    pub const ATTR: u32 = 5;
-}
-
-pub(crate) mod attr_value {
-    pub const LIST: u32 = 1;
-    pub const S: u32 = 2;
-    pub const I: u32 = 3;
-    pub const F: u32 = 4;
-    pub const B: u32 = 5;
-    pub const TYPE: u32 = 6;
-    pub const SHAPE: u32 = 7;
-    pub const TENSOR: u32 = 8;
-    pub const PLACEHOLDER: u32 = 9;
-    pub const FUNC: u32 = 10;
-}
-
-pub(crate) mod list_value {
-    pub const S: u32 = 2;
-    pub const I: u32 = 3;
-    pub const F: u32 = 4;
-    pub const B: u32 = 5;
-    pub const TYPE: u32 = 6;
-    pub const SHAPE: u32 = 7;
-    pub const TENSOR: u32 = 8;
-    pub const FUNC: u32 = 9;
-}
-
-pub(crate) mod name_attr_list {
-    pub const NAME: u32 = 1;
-    pub const ATTR: u32 = 2;
-}
-
-pub(crate) mod shape {
-    pub const DIM: u32 = 2;
-    pub const UNKNOWN_RANK: u32 = 3;
-}
-
-pub(crate) mod dim {
-    pub const SIZE: u32 = 1;
-    pub const NAME: u32 = 2;
-}
-
-pub(crate) mod map_entry {
-    pub const KEY: u32 = 1;
-    pub const VALUE: u32 = 2;
-}
-
-pub(crate) mod meta_info {
-    pub const STRIPPED_OP_LIST: u32 = 2;
-    pub const TAGS: u32 = 4;
-    pub const TENSORFLOW_VERSION: u32 = 5;
-    pub const TENSORFLOW_GIT_VERSION: u32 = 6;
-}
-
-pub(crate) mod op_list {
-    pub const OP: u32 = 1;
-}
-
-pub(crate) mod versions {
-    pub const PRODUCER: u32 = 1;
-    pub const MIN_CONSUMER: u32 = 2;
-    pub const BAD_CONSUMERS: u32 = 3;
-}
-
-pub(crate) mod variant {
-    pub const TYPE_NAME: u32 = 1;
-    pub const TENSORS: u32 = 3;
-}
-
-pub(crate) mod resource_handle {
-    pub const DEVICE: u32 = 1;
-    pub const CONTAINER: u32 = 2;
-    pub const NAME: u32 = 3;
-    pub const MAYBE_TYPE_NAME: u32 = 5;
-    pub const DTYPES_AND_SHAPES: u32 = 6;
-}
-
-pub(crate) mod dtype_and_shape {
-    pub const SHAPE: u32 = 2;
-}
-
-/// `PredictRequest` and `PredictResponse`.
-pub(crate) mod predict {
-    pub const REQUEST_SPEC: u32 = 1;
-    pub const INPUTS: u32 = 2;
-    pub const OUTPUT_FILTER: u32 = 3;
-    pub const OUTPUTS: u32 = 1;
-    pub const RESPONSE_SPEC: u32 = 2;
-}
-
-pub(crate) mod model_spec {
-    pub const VERSION: u32 = 2;
+crate::proto::field_numbers! {
+    saved_model { SCHEMA_VERSION = 1, META_GRAPHS = 2 }
+    meta_graph {
+        META_INFO_DEF = 1, GRAPH_DEF = 2, SAVER_DEF = 3, COLLECTION_DEF = 4, SIGNATURE_DEF = 5,
+        ASSET_FILE_DEF = 6,
+    }
+    saver { RESTORE_OP_NAME = 3 }
+    collection { ANY_LIST = 5 }
+    any_list { VALUE = 1 }
+    any { VALUE = 2 }
+    asset_file { FILENAME = 2 }
+    graph { NODE = 1, LIBRARY = 2, VERSIONS = 4 }
+    library { FUNCTION = 1 }
+    function { SIGNATURE = 1, NODE_DEF = 3, RET = 4 }
+    op_def { NAME = 1, INPUT_ARG = 2, OUTPUT_ARG = 3 }
+    arg_def { NAME = 1 }
+    node { NAME = 1, OP = 2, INPUT = 3, ATTR = 5 }
+    attr_value {
+        LIST = 1, S = 2, I = 3, F = 4, B = 5, TYPE = 6, SHAPE = 7, TENSOR = 8, PLACEHOLDER = 9,
+        FUNC = 10,
+    }
+    list_value { S = 2, I = 3, F = 4, B = 5, TYPE = 6, SHAPE = 7, TENSOR = 8, FUNC = 9 }
+    name_attr_list { NAME = 1, ATTR = 2 }
+    shape { DIM = 2, UNKNOWN_RANK = 3 }
+    dim { SIZE = 1, NAME = 2 }
+    map_entry { KEY = 1, VALUE = 2 }
+    meta_info { STRIPPED_OP_LIST = 2, TAGS = 4, TENSORFLOW_VERSION = 5, TENSORFLOW_GIT_VERSION = 6 }
+    op_list { OP = 1 }
+    versions { PRODUCER = 1, MIN_CONSUMER = 2, BAD_CONSUMERS = 3 }
+    variant { TYPE_NAME = 1, TENSORS = 3 }
+    resource_handle {
+        DEVICE = 1, CONTAINER = 2, NAME = 3, MAYBE_TYPE_NAME = 5, DTYPES_AND_SHAPES = 6,
+    }
+    dtype_and_shape { SHAPE = 2 }
+    /// `PredictRequest` and `PredictResponse`.
+    predict { REQUEST_SPEC = 1, INPUTS = 2, OUTPUT_FILTER = 3, OUTPUTS = 1, RESPONSE_SPEC = 2 }
+    model_spec { VERSION = 2 }
+    bundle_header { NUM_SHARDS = 1, ENDIANNESS = 2, VERSION = 3 }
+    bundle_entry {
+        DTYPE = 1, SHAPE = 2, SHARD_ID = 3, OFFSET = 4, SIZE = 5, CRC32C = 6, SLICES = 7,
+    }
+    tensor_slice { EXTENT = 1 }
+    extent { START = 1, LENGTH = 2 }
+    saved_slices { META = 1, DATA = 2 }
+    saved_slices_meta { TENSOR = 1, VERSIONS = 2 }
+    saved_slice_meta { NAME = 1, SHAPE = 2, TYPE = 3, SLICE = 4 }
+    saved_slice { NAME = 1, SLICE = 2, DATA = 3 }
+    trackable_graph { NODES = 1 }
+    trackable { CHILDREN = 1, ATTRIBUTES = 2, SLOT_VARIABLES = 3 }
+    object_reference { NODE_ID = 1, LOCAL_NAME = 2 }
+    slot_reference { ORIGINAL_VARIABLE_NODE_ID = 1, SLOT_VARIABLE_NODE_ID = 3 }
+    serialized_tensor { FULL_NAME = 2, CHECKPOINT_KEY = 3 }
 }
 
 pub(crate) mod prediction_log {
@@ -200,77 +96,4 @@ pub(crate) mod summary_value {
     pub const SIMPLE_VALUE: u32 = 2;
     pub const OLDER_FORMS: core::ops::RangeInclusive<u32> = 3..=6;
     pub const TENSOR: u32 = 8;
-}
-
-pub(crate) mod bundle_header {
-    pub const NUM_SHARDS: u32 = 1;
-    pub const ENDIANNESS: u32 = 2;
-    pub const VERSION: u32 = 3;
-}
-
-pub(crate) mod bundle_entry {
-    pub const DTYPE: u32 = 1;
-    pub const SHAPE: u32 = 2;
-    pub const SHARD_ID: u32 = 3;
-    pub const OFFSET: u32 = 4;
-    pub const SIZE: u32 = 5;
-    pub const CRC32C: u32 = 6;
-    pub const SLICES: u32 = 7;
-}
-
-pub(crate) mod tensor_slice {
-    pub const EXTENT: u32 = 1;
-}
-
-pub(crate) mod extent {
-    pub const START: u32 = 1;
-    pub const LENGTH: u32 = 2;
-}
-
-pub(crate) mod saved_slices {
-    pub const META: u32 = 1;
-    pub const DATA: u32 = 2;
-}
-
-pub(crate) mod saved_slices_meta {
-    pub const TENSOR: u32 = 1;
-    pub const VERSIONS: u32 = 2;
-}
-
-pub(crate) mod saved_slice_meta {
-    pub const NAME: u32 = 1;
-    pub const SHAPE: u32 = 2;
-    pub const TYPE: u32 = 3;
-    pub const SLICE: u32 = 4;
-}
-
-pub(crate) mod saved_slice {
-    pub const NAME: u32 = 1;
-    pub const SLICE: u32 = 2;
-    pub const DATA: u32 = 3;
-}
-
-pub(crate) mod trackable_graph {
-    pub const NODES: u32 = 1;
-}
-
-pub(crate) mod trackable {
-    pub const CHILDREN: u32 = 1;
-    pub const ATTRIBUTES: u32 = 2;
-    pub const SLOT_VARIABLES: u32 = 3;
-}
-
-pub(crate) mod object_reference {
-    pub const NODE_ID: u32 = 1;
-    pub const LOCAL_NAME: u32 = 2;
-}
-
-pub(crate) mod slot_reference {
-    pub const ORIGINAL_VARIABLE_NODE_ID: u32 = 1;
-    pub const SLOT_VARIABLE_NODE_ID: u32 = 3;
-}
-
-pub(crate) mod serialized_tensor {
-    pub const FULL_NAME: u32 = 2;
-    pub const CHECKPOINT_KEY: u32 = 3;
 }

@@ -10,26 +10,14 @@ pub(crate) use self::fields::*;
 pub(crate) use self::nesting::*;
 use crate::tensor::DType;
 
-/// The field numbers of `TensorProto`.
-pub(crate) mod field {
-    pub const DTYPE: u32 = 1;
-    pub const TENSOR_SHAPE: u32 = 2;
-    pub const VERSION_NUMBER: u32 = 3;
-    pub const TENSOR_CONTENT: u32 = 4;
-    pub const FLOAT_VAL: u32 = 5;
-    pub const DOUBLE_VAL: u32 = 6;
-    pub const INT_VAL: u32 = 7;
-    pub const STRING_VAL: u32 = 8;
-    pub const SCOMPLEX_VAL: u32 = 9;
-    pub const INT64_VAL: u32 = 10;
-    pub const BOOL_VAL: u32 = 11;
-    pub const DCOMPLEX_VAL: u32 = 12;
-    pub const HALF_VAL: u32 = 13;
-    pub const RESOURCE_HANDLE_VAL: u32 = 14;
-    pub const VARIANT_VAL: u32 = 15;
-    pub const UINT32_VAL: u32 = 16;
-    pub const UINT64_VAL: u32 = 17;
-    pub const FLOAT8_VAL: u32 = 18;
+crate::proto::field_numbers! {
+    /// The field numbers of `TensorProto`.
+    field {
+        DTYPE = 1, TENSOR_SHAPE = 2, VERSION_NUMBER = 3, TENSOR_CONTENT = 4, FLOAT_VAL = 5,
+        DOUBLE_VAL = 6, INT_VAL = 7, STRING_VAL = 8, SCOMPLEX_VAL = 9, INT64_VAL = 10,
+        BOOL_VAL = 11, DCOMPLEX_VAL = 12, HALF_VAL = 13, RESOURCE_HANDLE_VAL = 14, VARIANT_VAL = 15,
+        UINT32_VAL = 16, UINT64_VAL = 17, FLOAT8_VAL = 18,
+    }
 }
 
 /// The dtype of each value of the `DataType` enum.
