@@ -340,6 +340,14 @@ impl core::error::Error for Error {
     }
 }
 
+/// Lets the error pass through a reader or a writer. `io::Error::downcast` gives it back.
+#[cfg(feature = "std")]
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
 /// Text from a file, cut to a length that suits a message.
 pub(crate) struct Excerpt<'a>(pub &'a str);
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "archives")]
 pub(crate) mod archive;
+pub(crate) mod backup;
 mod checksum;
 #[cfg(feature = "archives")]
 pub(crate) mod compression;

@@ -30,7 +30,6 @@ mod protobuf;
 mod records;
 mod totals;
 mod unreadable;
-mod writeback;
 
 pub use self::contents::Contents;
 pub use self::filter::Filter;

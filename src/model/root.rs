@@ -42,6 +42,7 @@ impl RootFile {
             Place::Resolver(_) | Place::Alone(_) => return Self::named(input, options),
         };
         let path = tree.unless_failed(root_file(&tree, &input.name, options.format));
+        let path = if tree.is_disk() { crate::io::backup::check(&input.name, path) } else { path };
         Self::named(&input.clone().named(path.map_err(|e| e.in_file(&input.name))?), options)
     }
 

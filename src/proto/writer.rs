@@ -5,6 +5,8 @@ use alloc::vec::Vec;
 use std::io::{self, BufWriter, Write};
 
 use super::fields::{BYTES, VARINT};
+#[cfg(feature = "std")]
+use crate::base::error::Result;
 
 /// The boundary that aligned payloads start on: a cache line, and the widest vector.
 pub(crate) const ALIGNMENT: usize = 64;
@@ -115,6 +117,21 @@ impl Output for Vec<u8> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
         self.extend_from_slice(bytes);
+    }
+}
+
+#[cfg(feature = "std")]
+impl super::Fields<'_> {
+    /// The encoded message without the length-delimited fields that are cut.
+    pub(crate) fn without(mut self, is_cut: impl Fn(u32, Self) -> Result<bool>) -> Result<Vec<u8>> {
+        let mut kept = Vec::new();
+        while let (before, Some((number, value))) = (self.rest(), self.next()?) {
+            if !matches!(value, super::Value::Bytes(bytes) if is_cut(number, self.nested(bytes)?)?)
+            {
+                kept.put(&before[..before.len() - self.rest().len()]);
+            }
+        }
+        Ok(kept)
     }
 }
 

@@ -22,6 +22,8 @@ use core::fmt;
 pub use self::cursor::Cursor;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::bands::{Bands, RegionSource};
+#[cfg(feature = "jobs")]
+pub(crate) use self::decode::convert as floats;
 pub use self::decode::convert::Float;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::ranged::{RangedBytes, Verdict};

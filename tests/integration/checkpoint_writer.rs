@@ -59,3 +59,21 @@ fn a_refused_tensor_is_left_out_and_the_others_are_whole() {
     assert_eq!((model.len(), &*model.tensor("a").unwrap().values::<i32>().unwrap()), (2, &[1][..]));
     assert!(model.tensor("z").unwrap().strings().unwrap().eq([&b"x"[..], b""]));
 }
+
+#[cfg(feature = "jobs")]
+#[test]
+fn save_refuses_two_arrays_of_one_name() {
+    use tensorwire::jobs::convert::{ArrayValues, NamedArray, save};
+
+    let (folder, byte) = (tempfile::tempdir().unwrap(), vec![1_u8]);
+    let array = || NamedArray {
+        name: "w",
+        dtype: tensorwire::DType::U8,
+        shape: &[],
+        values: ArrayValues::Numbers(&byte),
+    };
+    for name in ["a.safetensors", "a.npz", "a.index"] {
+        let error = save(&folder.path().join(name), &[array(), array()], &()).unwrap_err();
+        assert!(error.to_string().contains("another array has this name"), "{error}");
+    }
+}

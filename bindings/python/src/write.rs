@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use serde::Serialize;
-use tensorwire::jobs::convert::{self as tool, ArrayValues, Change, Converter, NamedArray};
+use tensorwire::jobs::convert::{self as tool, ArrayValues, Converter, NamedArray};
 use tensorwire::tf::CheckpointWriter;
 
 use crate::array::{Elements, Given};
@@ -20,14 +19,7 @@ pub struct Changes {
     keep_dtypes: bool,
     rename: Vec<String>,
     max_shard_size: Option<u64>,
-}
-
-#[derive(Serialize)]
-struct Conversion<'m> {
-    tensors: u64,
-    nbytes: u64,
-    skipped: Vec<&'m str>,
-    notes: Vec<String>,
+    allow_loss: bool,
 }
 
 #[pyfunction]
@@ -43,6 +35,7 @@ pub fn convert(
     let mut converter = Converter::new(out)?
         .human_names(changes.human_names)
         .keep_dtypes(changes.keep_dtypes)
+        .allow_loss(changes.allow_loss)
         .object_graph(!chosen.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
     for rule in &changes.rename {
         converter = converter.rename(parse(rule)?);
@@ -53,15 +46,7 @@ pub fn convert(
         changes.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
     run(py, progress.as_ref(), move |meter| {
         let model = target.open()?;
-        let report = converter.write(&model, chosen.filter().select(&model)?, meter)?;
-        let skipped = report.notes.iter().filter(|note| matches!(note.change, Change::Skipped(_)));
-        let missing = report.missing.iter().map(ToString::to_string);
-        hand_over(&Conversion {
-            tensors: report.tensors,
-            nbytes: report.bytes,
-            skipped: skipped.map(|note| note.item.name()).collect(),
-            notes: report.notes.iter().map(ToString::to_string).chain(missing).collect(),
-        })
+        hand_over(&converter.write(&model, chosen.filter().select(&model)?, meter)?)
     })
 }
 

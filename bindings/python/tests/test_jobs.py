@@ -58,7 +58,9 @@ def test_convert_and_diff(tmp_path):
     assert same and same.equal and repr(same) == f"<Comparison equal: {count} same>"
     tw.convert(MLP, out, dtype="float16", rename={"fc1.*": "first.*"}, include="fc1.*")
     assert sorted(tw.open(out)) == ["first.bias", "first.weight"]
-    assert "string" in tw.convert(DTYPES, out).skipped
+    with pytest.raises(tw.MismatchError, match="allow_loss"):
+        tw.convert(DTYPES, out)
+    assert "string" in tw.convert(DTYPES, out, allow_loss=True).skipped
 
 
 def test_diff_measures_as_numpy_does(tmp_path):

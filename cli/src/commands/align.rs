@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tensorwire::jobs::align::{self, ExternalData};
+use tensorwire::jobs::align;
 
 use crate::error::Result;
 use crate::input::ModelFlags;
@@ -22,7 +22,7 @@ pub struct Args {
     path: PathBuf,
     /// The file to write
     out: PathBuf,
-    /// Align external data too, in the new file OUT.data
+    /// Align external data too, in OUT.data, which must be new or belong to the old OUT
     #[arg(long)]
     rewrite_data: bool,
     #[command(flatten)]
@@ -31,9 +31,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path)?;
-    let external = if args.rewrite_data { ExternalData::Rewrite } else { ExternalData::Leave };
-    let report = signals::cancelling(|bar| align::write(&model, &args.out, external, bar))?;
-    let (tensors, size) = (Plural(report.tensors, "tensor"), Size(report.bytes));
+    let report =
+        signals::cancelling(|bar| align::write(&model, &args.out, args.rewrite_data, bar))?;
+    let (tensors, size) =
+        (Plural(report.aligned.payloads, "tensor"), Size(report.aligned.payload_bytes));
     let data = report.data.map_or(String::new(), |data| format!(" and {}", data.display()));
     terminal::note(format_args!("aligned {tensors} ({size}) in {}{data}", args.out.display()));
     if report.external_files > 0 {

@@ -1,10 +1,11 @@
 //! `tensorwire convert`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::DType;
-use tensorwire::jobs::convert::{Change, Converter, Note, Reason, Rename};
+use tensorwire::jobs::convert::{Converter, Note, Reason, Rename};
 use tensorwire::tf::CheckpointWriter;
 
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP, size};
 use crate::ui::terminal::{self, Repeated};
 use crate::ui::text::{Count, Plural, Size};
-use crate::ui::{caveats, weight};
+use crate::ui::weight;
 use crate::{Answer, signals};
 
 /// Write the tensors as safetensors, npz or a TensorFlow checkpoint
@@ -45,6 +46,9 @@ pub struct Args {
     /// Split a checkpoint into shards of at most this size, such as 2GiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_shard_size: Option<u64>,
+    /// Accept dropped tensors, values that overflow to infinity, and a graph without its variables
+    #[arg(long)]
+    allow_loss: bool,
     #[command(flatten)]
     filter: FilterFlags,
     #[command(flatten)]
@@ -60,6 +64,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let converter = Converter::new(&args.out)?
         .human_names(args.human_names)
         .keep_dtypes(args.keep_dtypes)
+        .allow_loss(args.allow_loss)
         .object_graph(!args.filter.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
     let converter = args.rename.iter().cloned().fold(converter, Converter::rename);
     let converter =
@@ -70,36 +75,32 @@ pub fn run(args: &Args) -> Result<Answer> {
     let report = signals::cancelling(|bar| converter.write(&model, items.clone(), bar))?;
 
     weight::print_notes(items);
-    caveats::missing(&report.missing);
-    let skipped = match print_notes(&report.notes) {
+    print_notes(&report.notes);
+    let skipped = match report.skipped.len() as u64 {
         0 => String::new(),
         count => format!("; skipped {}", Count(count)),
     };
-    let (tensors, size) = (Plural(report.tensors, "tensor"), Size(report.bytes));
+    let (tensors, size) = (Plural(report.tensors, "tensor"), Size(report.nbytes));
     terminal::note(format_args!("wrote {tensors}, {size}, to {}{skipped}", args.out.display()));
     Ok(Answer::Fine)
 }
 
-/// Prints the first notes of each kind, and returns how many tensors were skipped.
-fn print_notes(notes: &[Note<'_>]) -> u64 {
-    let [mut renamed, mut widened, mut overflowed, mut flushed, mut other, mut skipped] =
-        ["renamed", "widened", "overflow", "underflow", "changed", "skipped"]
-            .map(|what| Repeated::new(terminal::note, what));
+/// Prints the first notes of each kind.
+fn print_notes(notes: &[Note<'_>]) {
+    let mut kinds = BTreeMap::new();
     for note in notes {
-        match note.change {
-            Change::Renamed(_) => renamed.push(note),
-            Change::Widened(_, Reason::Rare) => {
-                widened.push(format_args!("{note}; --keep-dtypes keeps it"));
+        let (say, what, advice): (fn(String), _, _) = match note {
+            Note::Renamed(..) => (terminal::note, "renamed", ""),
+            Note::Widened(.., Reason::Rare(_)) => {
+                (terminal::note, "widened", "; --keep-dtypes keeps it")
             }
-            Change::Widened(..) => widened.push(note),
-            Change::Overflowed(_) => overflowed.push(note),
-            Change::Flushed(_) => flushed.push(note),
-            Change::Skipped(_) => skipped.push(note),
-            _ => other.push(note),
-        }
+            Note::Widened(..) => (terminal::note, "widened", ""),
+            Note::Overflowed(..) => (terminal::note, "overflow", ""),
+            Note::Flushed(..) => (terminal::note, "underflow", ""),
+            Note::Skipped(..) => (terminal::note, "skipped", ""),
+            _ => (terminal::warning, "files are missing", ""),
+        };
+        kinds.entry(what).or_insert(Repeated::new(say, what)).push(format_args!("{note}{advice}"));
     }
-    for kind in [renamed, widened, overflowed, flushed, other] {
-        kind.finish();
-    }
-    skipped.finish()
+    kinds.into_values().for_each(|kind| _ = kind.finish());
 }

@@ -53,3 +53,16 @@ fn external_data_must_be_the_same_beside_the_output() {
     run(2, &["align", "onnx/external.onnx", &data_beside]);
     assert_eq!(fs::read(data_beside).unwrap(), data);
 }
+
+#[test]
+fn a_model_in_an_archive_does_not_lose_its_external_data() {
+    let (folder, mut archive) = (Folder::new(), tar::Builder::new(Vec::new()));
+    for name in ["external.onnx", "external.onnx_data"] {
+        archive.append_path_with_name(testdata("onnx").join(name), name).unwrap();
+    }
+    let (input, out) =
+        (folder.write("in.tar", &archive.into_inner().unwrap()), folder.path("out.onnx"));
+    assert_has(&run(2, &["align", &input, &out]).stderr, "--rewrite-data");
+    folder.write("external.onnx_data", &fs::read(testdata("onnx/external.onnx_data")).unwrap());
+    run(0, &["align", &input, &out]);
+}

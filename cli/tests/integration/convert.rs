@@ -1,9 +1,7 @@
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 
 use safetensors::{Dtype, SafeTensors};
-use zip::ZipArchive;
 
 use crate::files::{Case, Folder, SHARD, fill, floats, integers, onnx, sha256, tensor};
 use crate::run::{assert_has, pipe, run};
@@ -23,17 +21,22 @@ fn read_safetensors(path: &str) -> BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)
 
 /// The header and the bytes of each member.
 fn read_npz(path: &str) -> BTreeMap<String, (String, Vec<u8>)> {
-    let mut archive = ZipArchive::new(File::open(path).unwrap()).unwrap();
-    let member = |at| {
-        let (mut file, mut bytes) = (archive.by_index(at).unwrap(), Vec::new());
-        file.read_to_end(&mut bytes).unwrap();
+    let file = fs::read(path).unwrap();
+    let archive = rawzip::ZipArchive::from_slice(&file).unwrap();
+    let member = |record: rawzip::ZipFileHeaderRecord<'_>| {
+        let bytes = archive.get_entry(record.wayfinder()).unwrap().data();
+        assert_eq!(rawzip::crc32(bytes), record.crc32());
         assert!(bytes.starts_with(b"\x93NUMPY\x01\x00"));
-        let values = bytes.split_off(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
-        assert_eq!((file.data_start().unwrap() + bytes.len() as u64) % 64, 0);
-        let name = String::from_utf8(file.name_raw().to_vec()).unwrap();
-        (name, (str::from_utf8(&bytes[10..]).unwrap().trim_end().to_owned(), values))
+        let (header, values) =
+            bytes.split_at(10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]])));
+        assert_eq!((values.as_ptr().addr() - file.as_ptr().addr()) % 64, 0);
+        let name = String::from_utf8(record.file_path().as_ref().to_vec()).unwrap();
+        // Without this flag, in both of its headers, a name is in code page 437.
+        let flags = [record.local_header_offset() + 7, record.central_directory_offset() + 9];
+        assert!(name.is_ascii() || flags.iter().all(|&at| file[at as usize] == 0x08));
+        (name, (str::from_utf8(&header[10..]).unwrap().trim_end().to_owned(), values.to_vec()))
     };
-    (0..ZipArchive::new(File::open(path).unwrap()).unwrap().len()).map(member).collect()
+    archive.entries().map(|record| member(record.unwrap())).collect()
 }
 
 #[test]
@@ -42,8 +45,8 @@ fn values_come_back_bit_for_bit() {
     let (safetensors, npz) = (folder.path("out.safetensors"), folder.path("out.npz"));
     for path in ["tf/dtypes.pb", "onnx/dtypes.onnx", "onnx/sparse.onnx", "checkpoints/big-endian"] {
         let case = Case::at(path);
-        run(0, &case.args("convert", &[&safetensors]));
-        run(0, &case.args("convert", &[&npz]));
+        run(0, &case.args("convert", &[&safetensors, "--allow-loss"]));
+        run(0, &case.args("convert", &[&npz, "--allow-loss"]));
         let (tensors, members) = (read_safetensors(&safetensors), read_npz(&npz));
         for row in &case.tensors {
             let [name, dtype, shape, digest] = &row[..] else { panic!("{row:?}") };
@@ -77,7 +80,9 @@ fn what_the_target_lacks_is_widened_or_skipped_aloud() {
         tensor("nibbles", 22, &[1, 2], &[0x7f]),
         b"\x10\x08\x32\x01a\x42\x04text".to_vec(),
     ]);
-    let notes = pipe(0, &["convert", "-", &out], &model).stderr;
+    assert_has(&pipe(2, &["convert", "-", &out], &model).stderr, "text would be dropped");
+    assert!(folder.names().is_empty());
+    let notes = pipe(0, &["convert", "-", &out, "--allow-loss"], &model).stderr;
     assert_has(&notes, "widened brain to float32");
     assert_has(&notes, "skipped text");
     let header =
@@ -90,11 +95,15 @@ fn what_the_target_lacks_is_widened_or_skipped_aloud() {
 }
 
 #[test]
-fn a_cast_changes_only_floats_and_reports_overflow() {
+fn a_cast_changes_only_floats_and_overflows_only_on_request() {
     let folder = Folder::new();
     let out = folder.path("out.safetensors");
     let model = onnx(&[floats("w", &[2], &[1.5, 1e9]), integers("i", &[], &[-1])]);
-    let notes = pipe(0, &["convert", "-", &out, "--dtype", "float16"], &model).stderr;
+    let args = ["convert", "-", &out, "--dtype", "float16", "--allow-loss"];
+    let refusal = pipe(2, &args[..5], &model).stderr;
+    assert_has(&refusal, "\"w\": 1e9 overflows float16 to infinity; --allow-loss");
+    assert!(folder.names().is_empty());
+    let notes = pipe(0, &args, &model).stderr;
     assert_has(&notes, "w overflows float16");
     let tensors = read_safetensors(&out);
     assert_eq!(tensors["w"], (Dtype::F16, vec![2], vec![0, 0x3e, 0, 0x7c]));
@@ -174,7 +183,8 @@ fn a_cast_that_flushes_values_to_zero_says_so() {
     for (dtype, flushed) in
         [("float16", &["late", "tiny"][..]), ("bfloat16", &["tiny"]), ("float32", &["tiny"])]
     {
-        let notes = pipe(0, &["convert", "-", &out, "--dtype", dtype], &model).stderr;
+        let notes =
+            pipe(0, &["convert", "-", &out, "--dtype", dtype, "--allow-loss"], &model).stderr;
         let mut expected = vec![format!("note: huge overflows {dtype} to infinity")];
         expected.extend(flushed.iter().map(|it| format!("note: {it} underflows {dtype} to zero")));
         assert_eq!(
@@ -233,4 +243,52 @@ fn the_rarer_dtypes_of_safetensors_are_widened_unless_they_are_wanted() {
     let odd = onnx(&[tensor("w", 23, &[3], &[0x21, 0x03])]);
     assert_has(&pipe(0, &["convert", "-", &out, "--keep-dtypes"], &odd).stderr, "whole bytes");
     assert_eq!(read_safetensors(&out)["w"].2, [0.5, 1.0, 1.5].map(f32::to_le_bytes).concat());
+}
+
+#[test]
+fn npz_keeps_colons_and_any_alphabet() {
+    let folder = Folder::new();
+    let (out, names) =
+        (folder.path("out.npz"), ["dense/kernel:0", "onnx::Add_1", "é", "層/kernel:0"]);
+    pipe(0, &["convert", "-", &out], &onnx(&names.map(|name| floats(name, &[], &[1.0]))));
+    assert!(read_npz(&out).into_keys().eq(names.map(|name| format!("{name}.npy"))));
+}
+
+#[test]
+fn a_name_that_is_not_utf8_changes_aloud() {
+    let folder = Folder::new();
+    let model = onnx(&[b"\x10\x01\x42\x02w\xff\x4a\x04\0\0\0\0".to_vec()]);
+    assert_has(&pipe(0, &["convert", "-", &folder.path("out.npz")], &model).stderr, "renamed w");
+}
+
+#[test]
+fn a_mask_stays_finite_and_is_no_loss() {
+    let folder = Folder::new();
+    let (out, model) =
+        (folder.path("out.safetensors"), onnx(&[floats("mask", &[2], &[f32::MIN, 0.0])]));
+    assert!(
+        !pipe(0, &["convert", "-", &out, "--dtype", "float16"], &model).stderr.contains("flows")
+    );
+    assert_eq!(read_safetensors(&out)["mask"].2, [0xff, 0xfb, 0, 0]);
+}
+
+#[test]
+fn only_the_object_graph_and_the_strings_of_nodes_are_skipped_unasked() {
+    let folder = Folder::new();
+    let out = folder.path("out.safetensors");
+    // A graph whose one node is a `Constant` with the output `c` and a `value_string`.
+    let constant = b"\x08\x08\x3a\x25\x0a\x23\x12\x01c\x22\x08Constant\x2a\x14\x0a\x0cvalue_string\x22\x01a\xa0\x01\x03";
+    assert_has(&pipe(0, &["convert", "-", &out, "--format", "onnx"], constant).stderr, "skipped c");
+    assert_has(&run(0, &["convert", "mlp", &out]).stderr, "skipped _CHECKPOINTABLE_OBJECT_GRAPH");
+    assert_has(
+        &run(0, &["convert", "tf/dtypes.pb", &folder.path("out.npz")]).stderr,
+        "has no string",
+    );
+    assert_has(
+        &run(2, &["convert", "tf/dtypes.pb", &out]).stderr,
+        "has no complex128; --allow-loss",
+    );
+    for path in ["checkpoints/dtypes", "checkpoints/variants", "onnx/dtypes.onnx"] {
+        assert_has(&run(2, &["convert", path, &folder.path("out.npz")]).stderr, "--allow-loss");
+    }
 }

@@ -64,6 +64,10 @@ fn a_meta_graph_points_to_its_checkpoint() {
     assert_has(&run(0, &["ls", "tf/graph.meta"]).stderr, "graph.index");
     assert_has(&run(0, &["verify", "tf/graph.meta"]).stdout, "graph.index");
     assert_has(&run(2, &["diff", "tf/graph.meta", "tf/graph.meta"]).stderr, "graph.index");
+    let folder = crate::files::Folder::new();
+    let args = ["convert", "tf/graph.meta", &folder.path("out.npz"), "--allow-loss"];
+    assert_has(&run(2, &args[..3]).stderr, "graph.index; --allow-loss");
+    assert_has(&run(0, &args).stderr, "graph.index");
 }
 
 #[test]

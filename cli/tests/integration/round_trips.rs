@@ -120,3 +120,49 @@ fn align_moves_external_data_into_a_new_file() {
     );
     assert_eq!(fs::read(testdata("onnx/external.onnx_data")).unwrap(), old);
 }
+
+#[test]
+fn align_replaces_only_the_data_of_the_old_output() {
+    let folder = Folder::new();
+    let (out, data) = (folder.path("new.onnx"), folder.write("new.onnx.data", b"precious"));
+    let args = ["align", "onnx/external.onnx", &out, "--rewrite-data"];
+    assert_has(&run(2, &args).stderr, "another model's data");
+    run(0, &["align", "mlp.onnx", &out]);
+    assert_has(&run(2, &args).stderr, "another model's data");
+    assert_eq!(fs::read(&data).unwrap(), b"precious");
+
+    fs::remove_file(data).unwrap();
+    run(0, &args);
+    run(0, &args);
+    assert_eq!(folder.names(), ["new.onnx", "new.onnx.data"]);
+}
+
+#[test]
+fn a_checkpoint_takes_the_place_of_all_old_shards() {
+    let folder = Folder::new();
+    let (out, shard) = (folder.path("out.index"), "out.data-00000-of-00001");
+    run(0, &["convert", "mlp", &out, "--max-shard-size", "100"]);
+    #[cfg(unix)]
+    fs::set_permissions(&out, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    run(0, &["convert", "mlp", &out]);
+    assert_eq!(folder.names(), [shard, "out.index"]);
+    let permissions = |path| fs::metadata(path).unwrap().permissions();
+    assert_eq!(permissions(folder.path(shard)), permissions(out));
+}
+
+#[test]
+fn processes_that_save_at_once_leave_the_checkpoint_of_one() {
+    let folder = Folder::new();
+    let out = &folder.path("out.index");
+    for _ in 0..5 {
+        std::thread::scope(|scope| {
+            for flags in
+                [["--dtype", "float16"], ["--dtype", "float64"], ["--max-shard-size", "3000"]]
+            {
+                scope.spawn(move || run(0, &[&["convert", "mlp", out][..], &flags].concat()));
+            }
+        });
+        run(0, &["verify", out]);
+        assert_eq!(folder.names().len(), Model::open(out).unwrap().files().count());
+    }
+}

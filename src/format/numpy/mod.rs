@@ -4,6 +4,8 @@ mod array;
 mod dtype;
 mod header;
 mod unpack;
+#[cfg(feature = "jobs")]
+pub(crate) mod writer;
 mod zip;
 
 use std::ops::Range;

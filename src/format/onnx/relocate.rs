@@ -15,7 +15,7 @@ use crate::catalog::Catalog;
 use crate::io::{Extent, FileId, Files, Window, read_range};
 use crate::proto::ranged::{Content, RangedFields};
 use crate::proto::writer::{ALIGNMENT, IoOutput, Output};
-use crate::proto::{Fields, Parts, Schema, Value};
+use crate::proto::{Fields, Parts, Schema};
 
 /// What ONNX asks offsets to be a multiple of, so that each tensor can be mapped by itself.
 const PAGE: u64 = 4096;
@@ -138,17 +138,13 @@ impl Planner<'_> {
 }
 
 /// `tensor` with a new place, and without the checksum of its old file.
-fn pointing_to(mut tensor: Fields<'_>, location: &str, offset: u64, len: u64) -> Result<Vec<u8>> {
-    let mut message = Vec::new();
-    while let (before, Some(found)) = (tensor.rest(), tensor.next()?) {
-        if let (field::EXTERNAL_DATA, Value::Bytes(entry)) = found
-            && let Some(b"location" | b"offset" | b"length" | b"checksum") =
-                tensor.nested(entry)?.last_bytes(string_entry::KEY)?
-        {
-            continue;
-        }
-        message.put(&before[..before.len() - tensor.rest().len()]);
-    }
+fn pointing_to(tensor: Fields<'_>, location: &str, offset: u64, len: u64) -> Result<Vec<u8>> {
+    let mut message = tensor.without(|number, entry| {
+        let is_place =
+            |key: &[u8]| matches!(key, b"location" | b"offset" | b"length" | b"checksum");
+        Ok(number == field::EXTERNAL_DATA
+            && entry.last_bytes(string_entry::KEY)?.is_some_and(is_place))
+    })?;
     let (offset, len) = (offset.to_string(), len.to_string());
     for (key, value) in [("location", location), ("offset", &offset), ("length", &len)] {
         let mut entry = Vec::new();

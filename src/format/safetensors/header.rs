@@ -15,7 +15,7 @@ use crate::tensor::{ByteOrder, DType, Dims};
 /// Where the header starts.
 pub(super) const START: u64 = 8;
 /// The format's own bound on a header.
-const LONGEST: u64 = 100_000_000;
+pub(super) const LONGEST: u64 = 100_000_000;
 
 /// A tensor, as the header declares it.
 pub(super) struct HeaderEntry {

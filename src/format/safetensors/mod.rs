@@ -4,6 +4,8 @@ mod dtype;
 mod header;
 mod json;
 mod shards;
+#[cfg(feature = "jobs")]
+pub(crate) mod writer;
 
 use std::ffi::OsString;
 use std::ops::Range;

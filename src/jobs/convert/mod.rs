@@ -13,30 +13,30 @@
 //! # Ok::<(), tensorwire::Error>(())
 //! ```
 
-mod checkpoint;
-mod names;
 mod note;
-mod npz;
+mod plan;
 mod rename;
-mod safetensors;
 mod save;
 mod target;
 mod values;
 
 use std::borrow::Cow;
-use std::io::Write;
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
-pub use self::note::{Change, Note, Reason};
+pub use self::note::{Note, Reason};
+use self::plan::{Origin, Planned};
 pub use self::rename::Rename;
 pub use self::save::{ArrayValues, NamedArray, save};
 use self::target::Target;
 use crate::base::error::error;
-use crate::base::progress;
-use crate::jobs::output::{Failure, Outputs, bad_output};
-use crate::jobs::pass;
+use crate::base::names::distinct_names;
+use crate::jobs::{output::bad_output, pass};
 use crate::model::check_float;
-use crate::{DType, Limit, Missing, MissingKind, Model, Pass, Progress, Remedy, Result, Selection};
+use crate::tf::CheckpointWriter;
+use crate::{
+    DType, Entry, Format, Missing, MissingKind, Model, Pass, Progress, Remedy, Result, Selection,
+};
 
 /// Where to write tensors, and how.
 #[derive(Clone, Debug)]
@@ -49,43 +49,22 @@ pub struct Converter {
     renames: Vec<Rename>,
     max_shard_size: u64,
     object_graph: bool,
+    allow_loss: bool,
 }
 
 /// What [`Converter::write`] did.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct Report<'m> {
     /// The tensors that were written.
     pub tensors: u64,
     /// The bytes of their values.
-    pub bytes: u64,
+    pub nbytes: u64,
+    /// The names of the tensors that were left out.
+    pub skipped: Vec<&'m str>,
     /// Each way in which the output is not simply the input.
     pub notes: Vec<Note<'m>>,
-    /// What the model lacks: assets, or the variables of a graph that is saved without them.
-    pub missing: Vec<Missing>,
 }
-
-/// A tensor as it will be written.
-struct Planned<T> {
-    item: T,
-    shape: Box<[u64]>,
-    name: String,
-    dtype: DType,
-    /// Of strings and variants, as they are stored in the input.
-    bytes: u64,
-}
-
-impl<'m> Planned<Selection<'m>> {
-    fn new(item: &Selection<'m>, dtype: DType, target: Target) -> Self {
-        let bytes = target.bits(dtype).map_or(item.bytes(), |bits| {
-            (u128::from(item.len()) * u128::from(bits) / 8).try_into().unwrap_or(u64::MAX)
-        });
-        Self { item: item.clone(), shape: item.shape().into(), name: String::new(), dtype, bytes }
-    }
-}
-
-/// Writes the values of one tensor.
-type WriteValues<'a, T> = dyn FnMut(&mut dyn Write, &Planned<T>) -> Result<(), Failure> + 'a;
 
 impl Converter {
     /// Will write to `out`, whose suffix must be `.safetensors` or `.npz`, or `.index` for a V2
@@ -101,6 +80,7 @@ impl Converter {
             renames: Vec::new(),
             max_shard_size: u64::MAX,
             object_graph: true,
+            allow_loss: false,
         })
     }
 
@@ -143,6 +123,12 @@ impl Converter {
         Self { object_graph, ..self }
     }
 
+    /// Whether to drop tensors that the format cannot hold, to let a cast make values infinite, and
+    /// to write the constants of a graph whose variables are elsewhere. By default each is an error.
+    pub fn allow_loss(self, allow_loss: bool) -> Self {
+        Self { allow_loss, ..self }
+    }
+
     /// Streams `items`, which belong to `model`, into the output, whole or not at all.
     pub fn write<'m>(
         &self,
@@ -150,125 +136,132 @@ impl Converter {
         items: impl IntoIterator<Item = Selection<'m>>,
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
-        let missing = model.missing_only(MissingKind::HARMLESS)?;
-        let lost_names = missing.iter().find(|it| it.kind() == MissingKind::LostNames);
-        if let Some(lost) = lost_names.filter(|_| self.human_names) {
-            return Err(lost.error().clone());
+        let mut notes = self.check_missing(model)?;
+        let mut chosen = self.choose_dtypes(model, items, &mut notes)?;
+        let mut names = self.choose_names(&chosen, &mut notes)?;
+        if self.target == Target::Checkpoint
+            && self.object_graph
+            && let Some(graph) = model.entries().map(Selection::from).find(is_object_graph)
+        {
+            let mut keys = chosen.iter().map(|(item, _)| item.entry()).zip(&names);
+            if keys.any(|(entry, key)| entry.is_in_checkpoint() && entry.name() != key) {
+                notes.push(Note::Skipped(graph, Reason::KeysChanged));
+            } else {
+                chosen.push((graph, DType::String));
+                names.push(CheckpointWriter::OBJECT_GRAPH.into());
+            }
         }
-        let mut notes = Vec::new();
-        let mut plan = self.choose_dtypes(items, &mut notes)?;
-        self.choose_names(&mut plan, &mut notes)?;
-        self.add_object_graph(model, &mut plan, &mut notes);
-        pass::begin(model, plan.iter().map(|planned| &planned.item), Pass::Expanded)?;
+        pass::begin(model, chosen.iter().map(|(item, _)| item), Pass::Expanded)?;
 
-        let bytes = plan.iter().map(|planned| planned.bytes).fold(0, u64::saturating_add);
-        let payload: &mut WriteValues<'_, Selection<'m>> =
-            &mut |out, &Planned { ref item, dtype, .. }| {
-                let bits = self.target.bits(dtype).unwrap_or(8);
-                let changes = values::write(out, item, dtype, bits)?.changes(dtype);
-                notes.extend(changes.map(|change| Note { item: item.clone(), change }));
-                Ok(())
-            };
-        let (outputs, path) = (Outputs::new(model.input_files(), progress), &self.out);
-        progress::during(progress, "converting", bytes, || match self.target {
-            Target::Safetensors => {
-                outputs.write(path, |out| safetensors::write(out, &mut plan, payload))
+        let plan = Vec::from_iter(chosen.into_iter().zip(names).map(|((item, dtype), name)| {
+            let bytes = self.target.bits(dtype).map_or(item.bytes(), |bits| {
+                (u128::from(item.len()) * u128::from(bits) / 8).try_into().unwrap_or(u64::MAX)
+            });
+            Planned { name, dtype, bytes, origin: Origin::Tensor(item) }
+        }));
+        let (tensors, nbytes) = (plan.len() as u64, plan::total_bytes(&plan));
+        self.write_plan(plan, Some(model), &mut notes, progress)?;
+        let skipped = notes.iter().filter_map(|note| match note {
+            Note::Skipped(item, _) => Some(item.name()),
+            _ => None,
+        });
+        Ok(Report { tensors, nbytes, skipped: skipped.collect(), notes })
+    }
+
+    fn check_missing<'m>(&self, model: &Model) -> Result<Vec<Note<'m>>> {
+        let note = |missing: Missing| match missing.kind() {
+            MissingKind::LostNames if self.human_names => Err(missing.error().clone()),
+            MissingKind::SeparateVariables if !self.allow_loss => {
+                Err(missing.error().clone().with_remedy(Remedy::AllowLoss))
             }
-            Target::Npz => outputs.write(path, |out| npz::write(out, &plan, payload)),
-            Target::Checkpoint => {
-                let shards = checkpoint::shards(&plan, self.max_shard_size);
-                if shards.len() as u64 > model.limits().get(Limit::Files) {
-                    return Err(bad_output(path, "shards so small would pass the limit on files"));
-                }
-                checkpoint::write(&outputs, path, &shards, |shard, planned| {
-                    checkpoint::add(shard, model, planned, payload)
-                })
-            }
-        })?;
-        Ok(Report { tensors: plan.len() as u64, bytes, notes, missing })
+            _ => Ok(Note::Missing(missing)),
+        };
+        model.missing_only(MissingKind::HARMLESS)?.into_iter().map(note).collect()
     }
 
     /// Decides what is written, and as which dtype. It reads no values.
     fn choose_dtypes<'m>(
         &self,
+        model: &Model,
         items: impl IntoIterator<Item = Selection<'m>>,
         notes: &mut Vec<Note<'m>>,
-    ) -> Result<Vec<Planned<Selection<'m>>>> {
-        let mut plan = Vec::new();
+    ) -> Result<Vec<(Selection<'m>, DType)>> {
+        let graph = LazyCell::new(|| model.graph().ok().flatten());
+        let is_text_constant = |entry: Entry<'_>| match model.format() {
+            _ if entry.dtype() != DType::String => false,
+            // No node produces an initializer.
+            Format::Onnx => {
+                graph.iter().any(|it| it.values_of(entry).all(|it| it.producer().is_some()))
+            }
+            Format::TfGraph | Format::TfMetaGraph | Format::TfSavedModel => {
+                !entry.is_in_checkpoint()
+            }
+            _ => false,
+        };
+        let mut chosen = Vec::new();
         for item in items {
-            if self.target == Target::Checkpoint && checkpoint::is_object_graph(&item) {
+            if self.target == Target::Checkpoint && is_object_graph(&item) {
                 continue;
             }
             if let Some(stored) = item.layout()?.coverage() {
-                let error = error!(
-                    Mismatch,
-                    "{item}: only {stored} of its {} elements are stored",
-                    item.len()
-                );
+                let all = item.len();
+                let error =
+                    error!(Mismatch, "{item}: only {stored} of its {all} elements are stored");
                 return Err(error.with_remedy(Remedy::LeaveOut));
             }
             let stored = item.dtype();
             let stored = if self.target.has(stored) { stored } else { stored.unquantized() };
             let wanted = self.dtype.filter(|_| stored.is_float()).unwrap_or(stored);
-            let dtype = match self.target.objection(&item, wanted, self.keep_dtypes) {
-                None => wanted,
-                Some(reason) => {
-                    let wider = widen(wanted).filter(|_| reason != Reason::TooManyAxes);
-                    let change =
-                        wider.map_or(Change::Skipped(reason), |to| Change::Widened(to, reason));
-                    notes.push(Note { item: item.clone(), change });
-                    let Some(wider) = wider else { continue };
-                    wider
+            match (self.target.objection(wanted, item.shape(), self.keep_dtypes), widen(wanted)) {
+                (None, _) => chosen.push((item, wanted)),
+                (Some(reason), Some(wider)) if reason != Reason::TooManyAxes => {
+                    notes.push(Note::Widened(item.clone(), wider, reason));
+                    chosen.push((item, wider));
                 }
-            };
-            plan.push(Planned::new(&item, dtype, self.target));
+                (Some(reason), _) => {
+                    if !(self.allow_loss
+                        || is_object_graph(&item)
+                        || is_text_constant(item.entry()))
+                    {
+                        let error = error!(Mismatch, "{item} would be dropped: {reason}");
+                        return Err(model.locate(error.with_remedy(Remedy::AllowLoss)));
+                    }
+                    notes.push(Note::Skipped(item, reason));
+                }
+            }
         }
-        Ok(plan)
+        Ok(chosen)
     }
 
     fn choose_names<'m>(
         &self,
-        plan: &mut [Planned<Selection<'m>>],
+        chosen: &[(Selection<'m>, DType)],
         notes: &mut Vec<Note<'m>>,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         let given = |item: &Selection<'m>| match self.human_names {
             true => item.human_name().unwrap_or(item.short_name()),
             false => item.name(),
         };
-        let mut wanted: Vec<_> = plan.iter().map(|it| Cow::from(given(&it.item))).collect();
+        let mut wanted = Vec::from_iter(chosen.iter().map(|(item, _)| Cow::from(given(item))));
         self.renames.iter().try_for_each(|rule| rule.apply(&mut wanted))?;
-        let legal: Vec<_> = wanted.iter().map(|name| self.target.legal_name(name)).collect();
-        for ((planned, name), wanted) in
-            plan.iter_mut().zip(crate::distinct_names(&legal)).zip(&wanted)
-        {
-            if name != *wanted {
-                notes.push(Note {
-                    item: planned.item.clone(),
-                    change: Change::Renamed(name.clone()),
-                });
+        let names =
+            distinct_names(&Vec::from_iter(wanted.iter().map(|it| self.target.legal_name(it))));
+        for (((item, _), name), wanted) in chosen.iter().zip(&names).zip(&wanted) {
+            // Only a checkpoint keeps a name that is not UTF-8.
+            let is_repaired =
+                self.target != Target::Checkpoint && item.name().as_bytes() != item.name_bytes();
+            if name != wanted || is_repaired {
+                notes.push(Note::Renamed(item.clone(), name.clone()));
             }
-            planned.name = name;
         }
-        Ok(())
+        Ok(names)
     }
+}
 
-    fn add_object_graph<'m>(
-        &self,
-        model: &'m Model,
-        plan: &mut Vec<Planned<Selection<'m>>>,
-        notes: &mut Vec<Note<'m>>,
-    ) {
-        if self.target != Target::Checkpoint || !self.object_graph {
-            return;
-        }
-        match model.entries().map(Selection::from).find(checkpoint::is_object_graph) {
-            Some(item) if plan.iter().any(checkpoint::changes_key) => {
-                notes.push(Note { item, change: Change::Skipped(Reason::KeysChanged) });
-            }
-            Some(item) => plan.push(Planned::new(&item, DType::String, self.target)),
-            None => {}
-        }
-    }
+/// Whether `item` is the object graph of a checkpoint, and no other tensor of that name.
+fn is_object_graph(item: &Selection<'_>) -> bool {
+    let is_stored_so = item.dtype() == DType::String && item.entry().is_in_checkpoint();
+    is_stored_so && item.name() == CheckpointWriter::OBJECT_GRAPH
 }
 
 /// A dtype of every format that holds every value of a narrow `dtype`.

@@ -1,68 +1,62 @@
 use std::fmt;
 
 use crate::base::text::Name;
-use crate::{DType, Selection};
+use crate::{DType, Missing, Selection};
 
-/// One way in which a tensor of the output is not simply that of the input. It displays safely.
+/// One way in which the output is not simply the input. It displays safely, and serializes so.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Note<'m> {
-    /// The tensor of the input.
-    pub item: Selection<'m>,
-    /// What became of it.
-    pub change: Change,
-}
-
-/// What became of a tensor.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Change {
-    /// It has this name, since its own is taken or not allowed.
-    Renamed(String),
-    /// It has this dtype, which holds all its values.
-    Widened(DType, Reason),
+pub enum Note<'m> {
+    /// The tensor has this name, since its own is taken or not allowed.
+    Renamed(Selection<'m>, String),
+    /// The tensor has this dtype, which holds all its values.
+    Widened(Selection<'m>, DType, Reason),
     /// The cast to this dtype made a finite value infinite.
-    Overflowed(DType),
-    /// The cast to this dtype made a value zero.
-    Flushed(DType),
-    /// It was left out.
-    Skipped(Reason),
+    Overflowed(Selection<'m>, DType),
+    /// The cast to this dtype rounded a value to zero.
+    Flushed(Selection<'m>, DType),
+    /// The tensor was left out.
+    Skipped(Selection<'m>, Reason),
+    /// The input lacks something.
+    Missing(Missing),
 }
 
 /// Why a tensor was not written as it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Reason {
     /// The format with this name lacks the dtype.
-    NotIn(&'static str),
+    #[error("{0} has no {1}")]
+    NotIn(&'static str, DType),
     /// safetensors has the dtype, and [`keep_dtypes`](super::Converter::keep_dtypes) keeps it.
-    Rare,
-    /// safetensors has the dtype, but only for tensors that fill whole bytes.
-    PartOfAByte,
+    #[error("not every reader of safetensors knows {0}")]
+    Rare(DType),
+    /// safetensors has the dtype, but not for so many elements.
+    #[error("in safetensors, {0} must fill whole bytes")]
+    PartOfAByte(DType),
     /// NumPy does not allow the rank.
+    #[error("too many axes for NumPy")]
     TooManyAxes,
-    /// It is an object graph, and the keys that it names have changed.
+    /// It is an object graph, which names the old keys.
+    #[error("the keys have changed, so TensorFlow can restore by name but not by object")]
     KeysChanged,
 }
 
 impl fmt::Display for Note<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (tensor, stored) = (&self.item, self.item.dtype().unquantized());
-        let reason = match &self.change {
-            Change::Renamed(name) => return write!(f, "renamed {tensor} to {}", Name(name)),
-            Change::Overflowed(to) => return write!(f, "{tensor} overflows {to} to infinity"),
-            Change::Flushed(to) => return write!(f, "{tensor} underflows {to} to zero"),
-            Change::Widened(to, reason) => write!(f, "widened {tensor} to {to}: ").map(|()| reason),
-            Change::Skipped(reason) => write!(f, "skipped {tensor}: ").map(|()| reason),
-        };
-        match reason? {
-            Reason::NotIn(format) => write!(f, "{format} has no {stored}"),
-            Reason::Rare => write!(f, "not every reader of safetensors knows {stored}"),
-            Reason::PartOfAByte => write!(f, "in safetensors, {stored} must fill whole bytes"),
-            Reason::TooManyAxes => f.write_str("too many axes for NumPy"),
-            Reason::KeysChanged => f.write_str(
-                "the keys have changed, so TensorFlow can restore by name but not by object",
-            ),
+        match self {
+            Self::Renamed(tensor, name) => write!(f, "renamed {tensor} to {}", Name(name)),
+            Self::Widened(tensor, to, reason) => write!(f, "widened {tensor} to {to}: {reason}"),
+            Self::Overflowed(tensor, to) => write!(f, "{tensor} overflows {to} to infinity"),
+            Self::Flushed(tensor, to) => write!(f, "{tensor} underflows {to} to zero"),
+            Self::Skipped(tensor, reason) => write!(f, "skipped {tensor}: {reason}"),
+            Self::Missing(missing) => missing.fmt(f),
         }
+    }
+}
+
+impl serde::Serialize for Note<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
     }
 }

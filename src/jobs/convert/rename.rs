@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use wildcard::{Wildcard, WildcardBuilder};
-
 use crate::base::error::error;
 use crate::base::text::Name;
 use crate::{Error, Result};
@@ -16,8 +14,7 @@ use crate::{Error, Result};
 /// place of the next `*` in `TO`.
 #[derive(Clone, Debug)]
 pub struct Rename {
-    rule: String,
-    from: Wildcard<'static>,
+    from: String,
     to: String,
 }
 
@@ -29,9 +26,7 @@ impl FromStr for Rename {
         if to.matches('*').count() > from.matches('*').count() {
             return Err(fault(rule, "TO has more * than FROM"));
         }
-        let from = WildcardBuilder::from_owned(from.into()).without_escape();
-        let from = from.without_one_metasymbol().build().map_err(|error| fault(rule, error))?;
-        Ok(Self { rule: rule.into(), from, to: to.into() })
+        Ok(Self { from: from.into(), to: to.into() })
     }
 }
 
@@ -39,16 +34,17 @@ impl Rename {
     /// Renames each of `names` that matches. A mistyped rule must not look like a clean result, so
     /// it has to match one, and must keep different names apart.
     pub(super) fn apply(&self, names: &mut [Cow<'_, str>]) -> Result<()> {
+        let rule = format!("{}={}", self.from, self.to);
         let renamed: Vec<_> = names.iter().map(|name| self.new_name(name)).collect();
         if renamed.iter().all(Option::is_none) {
-            return Err(fault(&self.rule, "it matches no tensor's whole name"));
+            return Err(fault(&rule, "it matches no tensor's whole name"));
         }
         let mut origins = HashMap::new();
         for (old, new) in names.iter().zip(&renamed) {
             let new = new.as_deref().unwrap_or(old);
             if let Some(other) = origins.insert(new, old).filter(|&other| other != old) {
                 let (other, old, new) = (Name(other), Name(old), Name(new));
-                return Err(fault(&self.rule, format!("{other} and {old} would both be {new}")));
+                return Err(fault(&rule, format!("{other} and {old} would both be {new}")));
             }
         }
         for (name, new) in names.iter_mut().zip(renamed) {
@@ -58,14 +54,18 @@ impl Rename {
     }
 
     fn new_name(&self, name: &str) -> Option<String> {
-        let mut texts = self.from.captures(name.as_bytes())?.into_iter();
-        let mut literals = self.to.split('*');
-        let mut new = String::from(literals.next()?);
-        for literal in literals {
-            new += &String::from_utf8_lossy(texts.next()?);
-            new += literal;
+        let (mut literals, mut inserts) = (self.from.split('*').peekable(), self.to.split('*'));
+        let (mut rest, mut new) =
+            (name.strip_prefix(literals.next()?)?, inserts.next()?.to_owned());
+        while let Some(literal) = literals.next() {
+            let text;
+            (text, rest) = match literals.peek() {
+                Some(_) => rest.split_once(literal)?,
+                None => (rest.strip_suffix(literal)?, ""),
+            };
+            new.extend(inserts.next().into_iter().flat_map(|insert| [text, insert]));
         }
-        Some(new)
+        rest.is_empty().then_some(new)
     }
 }
 
@@ -81,6 +81,9 @@ fn each_star_takes_the_text_of_its_counterpart() {
         ("*/.ATTRIBUTES/*=*", "w/.ATTRIBUTES/VARIABLE_VALUE", Some("w")),
         ("*=model.*", "", Some("model.")),
         ("a\\?=b=c", "a\\?", Some("b=c")),
+        ("**b*b=*|*|*", "abcbb", Some("|a|cb")),
+        ("a*a=b", "a", None),
+        ("a=b", "ab", None),
         ("a?=b", "ab", None),
         ("kernel=weight", "dense/kernel", None),
     ];

@@ -1,14 +1,12 @@
 //! Writes arrays that are in no model.
 
-use std::io::{self, Write};
+use std::collections::HashSet;
 use std::path::Path;
 
-use super::target::Target;
-use super::{Planned, checkpoint, npz, safetensors};
+use super::Converter;
+use super::plan::{Origin, Planned};
 use crate::base::error::error;
-use crate::base::progress;
 use crate::base::text::Name;
-use crate::jobs::output::{Failure, Outputs};
 use crate::tensor::element_count;
 use crate::{DType, Progress, Result, Source};
 
@@ -30,72 +28,31 @@ pub enum ArrayValues<'a> {
     Strings(&'a [&'a [u8]]),
 }
 
-/// Writes `arrays`, whose names differ, as [`Converter`](super::Converter) writes tensors. It
-/// refuses what the format cannot hold as it is, where that would widen, skip or rename.
+/// Writes `arrays` as [`Converter`] writes tensors. It refuses what the format cannot hold as it
+/// is, where that would widen, skip or rename.
 pub fn save(out: &Path, arrays: &[NamedArray<'_>], progress: &dyn Progress) -> Result<()> {
-    let target = Target::of(out)?;
-    let mut plan =
-        arrays.iter().map(|array| plan(array, target, out)).collect::<Result<Vec<_>>>()?;
-    let bytes = plan.iter().map(|planned| planned.bytes).sum();
-    let outputs = Outputs::new(std::iter::empty(), progress);
-    progress::during(progress, "saving", bytes, || match target {
-        Target::Safetensors => {
-            outputs.write(out, |out| safetensors::write(out, &mut plan, &mut copy))
-        }
-        Target::Npz => outputs.write(out, |out| npz::write(out, &plan, &mut copy)),
-        Target::Checkpoint => checkpoint::write(&outputs, out, &[&plan], |shard, planned| {
-            let Planned { item, name, dtype, shape, .. } = planned;
-            match item.values {
-                ArrayValues::Strings(strings) => Ok(shard.add_strings(name, strings, shape)?),
-                ArrayValues::Numbers(_) => {
-                    shard.add_with(name, *dtype, shape, |out| copy(out, planned))
-                }
+    let (converter, mut names, mut plan) = (Converter::new(out)?, HashSet::new(), Vec::new());
+    let target = converter.target;
+    for array @ &NamedArray { name, dtype, shape, .. } in arrays {
+        let size = dtype.size().map(|it| element_count(shape).saturating_mul(it as u64));
+        let (bytes, fits) = match array.values {
+            ArrayValues::Numbers(bytes) => (bytes.size(), size == Some(bytes.size())),
+            ArrayValues::Strings(all) => {
+                (all.iter().map(|it| it.len() as u64).sum(), dtype == DType::String)
             }
-        }),
-    })
-}
-
-fn plan<'a>(
-    array: &'a NamedArray<'a>,
-    target: Target,
-    out: &Path,
-) -> Result<Planned<&'a NamedArray<'a>>> {
-    let &NamedArray { name, dtype, shape, .. } = array;
-    let refuse =
-        |reason: String| error!(Mismatch, "cannot save {}: {reason}", Name(name)).in_file(out);
-    let len = element_count(shape);
-    let (bytes, fits) = match array.values {
-        ArrayValues::Numbers(bytes) => (
-            bytes.size(),
-            dtype.size().map(|it| len.saturating_mul(it as u64)) == Some(bytes.size()),
-        ),
-        ArrayValues::Strings(strings) => {
-            (strings.iter().map(|it| it.len() as u64).sum(), dtype == DType::String)
+        };
+        let is_packed = matches!(target.bits(dtype), Some(..8));
+        let refusal = match target.objection(dtype, shape, true) {
+            _ if !fits => Some(format!("its values are not {dtype} of shape {shape:?}")),
+            None if is_packed => Some(format!("{dtype} is only saved in a checkpoint")),
+            _ if target.legal_name(name) != name => Some("the format forbids this name".into()),
+            _ if !names.insert(name) => Some("another array has this name".into()),
+            reason => reason.map(|reason| reason.to_string()),
+        };
+        if let Some(refusal) = refusal {
+            return Err(error!(Mismatch, "cannot save {}: {refusal}", Name(name)).in_file(out));
         }
-    };
-    match target {
-        _ if !fits => Err(refuse(format!("its values are not {dtype} of shape {shape:?}"))),
-        _ if !target.has(dtype) => Err(refuse(format!("{} has no {dtype}", target.name()))),
-        _ if target.bits(dtype).is_some_and(|bits| bits < 8) => {
-            Err(refuse(format!("{dtype} is only saved in a checkpoint")))
-        }
-        _ if target.legal_name(name) != name => {
-            Err(refuse(format!("{} cannot have this name", target.name())))
-        }
-        Target::Npz if shape.len() > npz::MAX_RANK => Err(refuse("it has too many axes".into())),
-        _ => Ok(Planned { item: array, name: name.into(), dtype, shape: shape.into(), bytes }),
+        plan.push(Planned { name: name.into(), dtype, bytes, origin: Origin::Array(array) });
     }
-}
-
-fn copy(out: &mut dyn Write, planned: &Planned<&NamedArray<'_>>) -> Result<(), Failure> {
-    let ArrayValues::Numbers(source) = planned.item.values else { return Ok(()) };
-    let (mut buffer, mut offset) = (vec![0; source.size().min(512 << 10) as usize], 0);
-    while offset < source.size() {
-        let wanted = (source.size() - offset).min(buffer.len() as u64) as usize;
-        match source.read_at(&mut buffer[..wanted], offset)? {
-            0 => return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()),
-            len => offset += out.write_all(&buffer[..len]).map(|()| len as u64)?,
-        }
-    }
-    Ok(())
+    converter.write_plan(plan, None, &mut Vec::new(), progress)
 }

@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::{Reason, names, npz, safetensors};
+use super::Reason;
+use crate::format::numpy::writer as npz;
+use crate::format::safetensors::writer as safetensors;
 use crate::jobs::output::bad_output;
+use crate::tensor::element_count;
 use crate::tf::CheckpointWriter;
-use crate::{DType, Result, Selection};
+use crate::{DType, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
@@ -54,26 +57,23 @@ impl Target {
         }
     }
 
-    /// Why `item` is not to be written as `dtype`, if it is not.
-    pub fn objection(
-        self,
-        item: &Selection<'_>,
-        dtype: DType,
-        keep_dtypes: bool,
-    ) -> Option<Reason> {
-        let spare_bits = item.len() % 8 * u64::from(dtype.bits().unwrap_or(0)) % 8;
+    /// Why a tensor of `shape` is not to be written as `dtype`, if it is not.
+    pub fn objection(self, dtype: DType, shape: &[u64], keep_dtypes: bool) -> Option<Reason> {
+        let spare_bits = element_count(shape) % 8 * u64::from(dtype.bits().unwrap_or(0)) % 8;
         match self {
-            Self::Npz if item.shape().len() > npz::MAX_RANK => Some(Reason::TooManyAxes),
-            _ if !self.has(dtype) => Some(Reason::NotIn(self.name())),
-            Self::Safetensors if spare_bits != 0 => Some(Reason::PartOfAByte),
-            Self::Safetensors if safetensors::is_rare(dtype) && !keep_dtypes => Some(Reason::Rare),
+            Self::Npz if shape.len() > npz::MAX_RANK => Some(Reason::TooManyAxes),
+            _ if !self.has(dtype) => Some(Reason::NotIn(self.name(), dtype)),
+            Self::Safetensors if spare_bits != 0 => Some(Reason::PartOfAByte(dtype)),
+            Self::Safetensors if safetensors::is_rare(dtype) && !keep_dtypes => {
+                Some(Reason::Rare(dtype))
+            }
             Self::Safetensors | Self::Npz | Self::Checkpoint => None,
         }
     }
 
     pub fn legal_name(self, name: &str) -> Cow<'_, str> {
         let name = match self {
-            Self::Npz => names::archive_path(name).into(),
+            Self::Npz => npz::harmless_name(name).into(),
             Self::Safetensors if name == safetensors::RESERVED_NAME => format!("{name}_").into(),
             Self::Checkpoint if name == CheckpointWriter::OBJECT_GRAPH => format!("{name}_").into(),
             // Such keys are those of slices.

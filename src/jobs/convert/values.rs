@@ -1,142 +1,90 @@
 //! Streams a tensor's values, as they are or as another dtype.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use half::{bf16, f16};
 
-use super::Change;
-use crate::jobs::output::Failure;
+use super::{Converter, Note};
+use crate::proto::writer::{IoOutput, Output};
+use crate::tensor::floats;
 use crate::{Cursor, DType, Float, Selection, Stream};
 
-/// The elements that are cast at once.
-const CHUNK: u64 = 1 << 14;
-
-/// What a cast did to some values, besides rounding them.
-#[derive(Clone, Copy, Default)]
-pub struct Losses {
-    overflowed: bool,
-    flushed: bool,
-}
-
-impl Losses {
-    pub fn changes(self, dtype: DType) -> impl Iterator<Item = Change> {
-        let overflowed = self.overflowed.then_some(Change::Overflowed(dtype));
-        overflowed.into_iter().chain(self.flushed.then_some(Change::Flushed(dtype)))
-    }
-}
-
-/// Writes the values as little-endian `dtype`, in `bits` each.
-pub fn write(
+/// Writes the values as little-endian `dtype`, and notes what a cast did besides rounding.
+pub fn write<'m>(
     out: &mut dyn Write,
-    item: &Selection<'_>,
+    item: &Selection<'m>,
     dtype: DType,
-    bits: u32,
-) -> Result<Losses, Failure> {
-    let (stream, stored) = (Stream::always_checking(item)?, item.dtype().unquantized());
-    match dtype {
-        _ if dtype.unquantized() == stored => {
-            copy(out, stream.cursor()?, bits).map(|()| Losses::default())
-        }
-        DType::I8 => cast(out, &stream, false, |x: f32| (x as i8).to_le_bytes()),
-        DType::U8 => cast(out, &stream, false, |x: f32| (x as u8).to_le_bytes()),
-        DType::F16 => cast(out, &stream, true, f16::to_le_bytes),
-        DType::BF16 => cast(out, &stream, true, bf16::to_le_bytes),
-        DType::F32 => cast(out, &stream, stored == DType::F64, f32::to_le_bytes),
-        DType::F64 => cast(out, &stream, false, f64::to_le_bytes),
-        _ => unreachable!("nothing is cast to {dtype}"),
+    &Converter { target, allow_loss, .. }: &Converter,
+    notes: &mut Vec<Note<'m>>,
+) -> io::Result<()> {
+    let stream = Stream::always_checking(item)?;
+    let mut cursor = stream.cursor()?;
+    if dtype.unquantized() != item.dtype().unquantized() {
+        let cast = Cast { cursor, item, allow_loss, notes };
+        return match dtype {
+            DType::I8 | DType::U8 => cast.write(out, |value: f32| [value as i32 as u8]),
+            DType::F16 => cast.write(out, f16::to_le_bytes),
+            DType::BF16 => cast.write(out, bf16::to_le_bytes),
+            DType::F32 => cast.write(out, f32::to_le_bytes),
+            DType::F64 => cast.write(out, f64::to_le_bytes),
+            _ => unreachable!("nothing is cast to {dtype}"),
+        };
     }
-}
-
-/// Elements narrower than a byte are packed from the lowest bit up, and fill whole bytes.
-fn copy(out: &mut dyn Write, mut cursor: Cursor<'_>, bits: u32) -> Result<(), Failure> {
-    let (mut packed, mut pending, mut pending_bits) = (Vec::new(), 0_u16, 0);
+    if let Some(bits @ ..8) = target.bits(dtype) {
+        // So many elements fill whole bytes.
+        let mut elements = [0; 1 << 14];
+        while let count @ 1.. = cursor.read_bytes(&mut elements)? {
+            IoOutput::write(&mut *out, |out| out.low_bits(&elements[..count], bits as usize))?;
+        }
+    }
     while let Some(bytes) = cursor.next_bytes()? {
-        if bits >= 8 {
-            out.write_all(bytes)?;
-            continue;
-        }
-        packed.clear();
-        for &element in bytes {
-            pending |= u16::from(element) << pending_bits;
-            pending_bits += bits;
-            if pending_bits >= 8 {
-                packed.push(pending as u8);
-                (pending, pending_bits) = (pending >> 8, pending_bits - 8);
-            }
-        }
-        out.write_all(&packed)?;
+        out.write_all(bytes)?;
     }
     Ok(())
 }
 
-fn cast<F: Extremes, const N: usize>(
-    out: &mut dyn Write,
-    stream: &Stream<'_>,
-    can_lose: bool,
-    to_bytes: impl Fn(F) -> [u8; N],
-) -> Result<Losses, Failure> {
-    let mut cursor = stream.cursor()?.allow_loss(true);
-    let chunk = cursor.remaining().min(CHUNK) as usize;
-    let (mut values, mut bytes) = (vec![F::default(); chunk], vec![[0; N]; chunk]);
-    let mut originals = Originals { stream, cursor: None, values: Vec::new() };
-    let mut losses = Losses::default();
-    while let count @ 1.. = cursor.convert(&mut values)? {
-        let values = &values[..count];
-        bytes.iter_mut().zip(values).for_each(|(slot, &value)| *slot = to_bytes(value));
-        out.write_all(bytes[..count].as_flattened())?;
+struct Cast<'a, 'm> {
+    cursor: Cursor<'a>,
+    item: &'a Selection<'m>,
+    allow_loss: bool,
+    notes: &'a mut Vec<Note<'m>>,
+}
 
-        // Most chunks have neither a zero nor an infinity, and need no second look.
-        let is_suspect =
-            |value: F| value.is_zero() & !losses.flushed | value.is_infinite() & !losses.overflowed;
-        if can_lose && values.iter().fold(false, |any, &value| any | is_suspect(value)) {
-            for (value, original) in values.iter().zip(originals.read(count, cursor.remaining())?) {
-                losses.flushed |= value.is_zero() & (*original != 0.0);
-                losses.overflowed |= value.is_infinite() & original.is_finite();
+impl Cast<'_, '_> {
+    fn write<F: Float, const N: usize>(
+        self,
+        out: &mut dyn Write,
+        to_bytes: impl Fn(F) -> [u8; N],
+    ) -> io::Result<()> {
+        let Self { mut cursor, item, allow_loss, notes } = self;
+        let (stored, zero) = (item.dtype(), F::default());
+        let (mut values, mut originals, mut bytes) = (Vec::new(), Vec::<f64>::new(), Vec::new());
+        let (mut overflowed, mut flushed) = (false, false);
+        while let Some(chunk) = cursor.next_bytes()? {
+            values.resize(chunk.len() / stored.word_size(), zero);
+            if let Err(overflow) = floats::convert(stored, chunk, &mut values, allow_loss) {
+                // Damage can look like an overflow, and its checksum is the better reason.
+                cursor.skip(cursor.remaining())?;
+                return Err(item.entry().locate(overflow.in_tensor(item.name())).into());
             }
+            // Most chunks have neither a zero nor an infinity, and need no second look.
+            let is_suspect =
+                |value: &F| (*value == zero) & !flushed | value.is_infinity() & !overflowed;
+            let can_lose = N == 2 || stored == DType::F64;
+            if can_lose && values.iter().fold(false, |any, value| any | is_suspect(value)) {
+                originals.resize(values.len(), 0.0);
+                floats::round(stored, chunk, &mut originals);
+                for (value, original) in values.iter().zip(&originals) {
+                    flushed |= (*value == zero) & (*original != 0.0);
+                    overflowed |= value.is_infinity() & original.is_finite();
+                }
+            }
+            bytes.clear();
+            bytes.extend(values.iter().map(|&value| to_bytes(value)));
+            out.write_all(bytes.as_flattened())?;
         }
-    }
-    Ok(losses)
-}
-
-/// A second reader of the values, which are exact as `f64`. It starts when it is first needed.
-struct Originals<'a, 'm> {
-    stream: &'a Stream<'m>,
-    cursor: Option<Cursor<'a>>,
-    values: Vec<f64>,
-}
-
-impl Originals<'_, '_> {
-    /// The `count` values after which `remaining` are left. Calls move forwards.
-    fn read(&mut self, count: usize, remaining: u64) -> crate::Result<&[f64]> {
-        let cursor = match &mut self.cursor {
-            Some(cursor) => cursor,
-            unstarted => unstarted.insert(self.stream.cursor()?),
-        };
-        cursor.skip(cursor.remaining() - remaining - count as u64)?;
-        self.values.resize(count, 0.0);
-        cursor.convert(&mut self.values)?;
-        Ok(&self.values)
+        notes.extend(overflowed.then(|| Note::Overflowed(item.clone(), F::DTYPE)));
+        notes.extend(flushed.then(|| Note::Flushed(item.clone(), F::DTYPE)));
+        Ok(())
     }
 }
-
-/// The two values that a cast gives for what is out of range.
-trait Extremes: Float {
-    fn is_zero(self) -> bool;
-    fn is_infinite(self) -> bool;
-}
-
-macro_rules! extremes {
-    ($($float:ty),*) => {$(
-        impl Extremes for $float {
-            fn is_zero(self) -> bool {
-                self.to_bits() << 1 == 0
-            }
-
-            fn is_infinite(self) -> bool {
-                <$float>::is_infinite(self)
-            }
-        }
-    )*};
-}
-
-extremes!(f16, bf16, f32, f64);

@@ -3,7 +3,7 @@
 #[cfg(feature = "std")]
 pub(super) mod bands;
 mod bits;
-pub(super) mod convert;
+pub(crate) mod convert;
 pub(super) mod minifloat;
 pub(super) mod numbers;
 mod odd;

@@ -6,14 +6,13 @@
 use std::collections::BTreeSet;
 
 use crate::base::error::Result;
-use crate::catalog::Catalog;
-use crate::catalog::Entry;
+use crate::catalog::{Catalog, Entry};
 use crate::format::tf::checkpoint::object_graph::{self, ObjectGraph};
 use crate::format::tf::schema::{
     object_reference, serialized_tensor, slot_reference, trackable, trackable_graph,
 };
+use crate::proto::Fields;
 use crate::proto::writer::Output;
-use crate::proto::{Fields, Value};
 
 /// The encoded `graph` of `model`, with only the values whose keys are kept.
 pub(super) fn keep(
@@ -60,24 +59,7 @@ pub(super) fn keep(
 
     let mut pruned = Vec::new();
     while let Some(object) = graph.next_message(trackable_graph::NODES)? {
-        pruned.bytes_field(trackable_graph::NODES, &without(object, is_cut)?);
+        pruned.bytes_field(trackable_graph::NODES, &object.without(is_cut)?);
     }
     Ok(pruned)
-}
-
-/// `message` without the length-delimited fields that are cut.
-fn without(
-    mut message: Fields<'_>,
-    is_cut: impl Fn(u32, Fields<'_>) -> Result<bool>,
-) -> Result<Vec<u8>> {
-    let mut kept = Vec::new();
-    while let (before, Some(field)) = (message.rest(), message.next()?) {
-        if let (number, Value::Bytes(bytes)) = field
-            && is_cut(number, message.nested(bytes)?)?
-        {
-            continue;
-        }
-        kept.put(&before[..before.len() - message.rest().len()]);
-    }
-    Ok(kept)
 }

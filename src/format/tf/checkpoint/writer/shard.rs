@@ -8,12 +8,13 @@ use crate::base::error::{Error, Result, error};
 use crate::base::limits::Limits;
 use crate::catalog::Catalog;
 use crate::format::tf::checkpoint::{object_graph, stored};
-use crate::format::tf::schema::{self, bundle_entry};
+use crate::format::tf::schema;
+use crate::format::tf::schema::bundle_entry::{CRC32C, DTYPE, OFFSET, SHAPE, SHARD_ID, SIZE};
 use crate::format::tf::writer::write_shape;
 use crate::io::Crc;
 use crate::proto::FIXED32;
 use crate::proto::writer::{ALIGNMENT, Counter, IoOutput, Output};
-use crate::tensor::{DType, Dims, Element, Shape};
+use crate::tensor::{DType, Dims, Element};
 
 /// Adds tensors to one shard of a [`CheckpointWriter`], each on a multiple of 64 bytes.
 ///
@@ -27,7 +28,10 @@ pub struct ShardWriter<'c, W> {
 
 impl<'c, W: Write> ShardWriter<'c, W> {
     pub(super) fn new(checkpoint: &'c mut CheckpointWriter, out: W) -> Self {
-        Self { checkpoint, out: Summing { out, offset: 0, crc: Crc::default() } }
+        Self {
+            checkpoint,
+            out: Summing { out, offset: 0, crc: Crc::default(), varint: Vec::new() },
+        }
     }
 
     /// Adds a tensor of row-major `values`.
@@ -53,18 +57,13 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         shape: &[u64],
         fill: impl FnOnce(&mut dyn Write) -> Result<(), E>,
     ) -> Result<(), E> {
-        let tensor = self.begin(key.as_ref(), dtype, shape)?;
-        let Some(size) = dtype.size() else {
-            return Err(tensor.fault(error!(Mismatch, "{dtype} has no fixed size")).into());
-        };
-        fill(&mut self.out)?;
-        let written = self.out.offset - tensor.offset;
-        if tensor.shape.byte_len(8 * size as u32) != written.into() {
-            let fault = error!(Mismatch, "{written} bytes are not {dtype} of shape {shape:?}");
-            return Err(tensor.fault(fault).into());
+        if dtype.size().is_none() {
+            return Err(fault(key.as_ref(), error!(Mismatch, "{dtype} has no fixed size")).into());
         }
-        self.end(tensor);
-        Ok(())
+        self.add_counted(key.as_ref(), dtype, shape, |out| {
+            let start = out.offset;
+            fill(out).map(|()| out.offset - start)
+        })
     }
 
     /// Adds a string tensor. It goes through `strings` twice, since their lengths come first.
@@ -74,19 +73,33 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         strings: impl IntoIterator<Item: AsRef<[u8]>> + Clone,
         shape: &[u64],
     ) -> Result<()> {
-        self.add_framed(key.as_ref(), DType::String, shape, |out| {
+        self.add_strings_from(key.as_ref(), [strings.clone(), strings], shape)
+    }
+
+    /// Takes the lengths from the first of two equal sequences, and the bytes from the second.
+    pub(crate) fn add_strings_from(
+        &mut self,
+        key: &[u8],
+        [first, second]: [impl IntoIterator<Item: AsRef<[u8]>>; 2],
+        shape: &[u64],
+    ) -> Result<()> {
+        self.add_counted(key, DType::String, shape, |out| {
             let (mut count, mut left) = (0, 0_u64);
-            for string in strings.clone() {
+            for string in first {
                 let len = string.as_ref().len() as u64;
                 out.length(len, stored::summed_width(len))?;
                 (count, left) = (count + 1, left.wrapping_add(len));
             }
             out.checksum()?;
-            for string in strings {
-                out.write_all(string.as_ref())?;
+            for string in second {
+                out.put(string.as_ref())?;
                 left = left.wrapping_sub(string.as_ref().len() as u64);
             }
-            if left == 0 { Ok(count) } else { Err(io::Error::other("the strings have changed")) }
+            if left == 0 {
+                Ok(count)
+            } else {
+                Err(fault(key, error!(Mismatch, "the strings have changed")))
+            }
         })
     }
 
@@ -97,10 +110,10 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         messages: impl IntoIterator<Item: AsRef<[u8]>>,
         shape: &[u64],
     ) -> Result<()> {
-        self.add_framed(key.as_ref(), DType::Variant, shape, |out| {
+        self.add_counted(key.as_ref(), DType::Variant, shape, |out| {
             messages.into_iter().try_fold(0, |count, message| {
                 out.length(message.as_ref().len() as u64, size_of::<u64>())?;
-                out.write_all(message.as_ref())?;
+                out.put(message.as_ref())?;
                 out.checksum().map(|()| count + 1)
             })
         })
@@ -113,25 +126,14 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         graph.map_or(Ok(()), |graph| self.add_strings(object_graph::KEY, [graph], &[]))
     }
 
-    /// `fill` returns how many elements it wrote.
-    fn add_framed(
+    /// `fill` returns how many bytes it wrote, or how many elements if their sizes vary.
+    fn add_counted<E: From<Error>>(
         &mut self,
         key: &[u8],
         dtype: DType,
         shape: &[u64],
-        fill: impl FnOnce(&mut Summing<W>) -> io::Result<u64>,
-    ) -> Result<()> {
-        let tensor = self.begin(key, dtype, shape)?;
-        let count = fill(&mut self.out).map_err(|error| tensor.fault(cannot_write(error)))?;
-        if count != tensor.shape.len() {
-            let fault = error!(Mismatch, "the shape {shape:?} does not hold {count} elements");
-            return Err(tensor.fault(fault));
-        }
-        self.end(tensor);
-        Ok(())
-    }
-
-    fn begin<'k>(&mut self, key: &'k [u8], dtype: DType, shape: &[u64]) -> Result<Begun<'k>> {
+        fill: impl FnOnce(&mut Summing<W>) -> Result<u64, E>,
+    ) -> Result<(), E> {
         let mut begin = || {
             // The empty key is the header's, and those that start with zero are of slices.
             if matches!(key, [] | [0, ..]) || self.checkpoint.entries.contains_key(key) {
@@ -140,23 +142,24 @@ impl<'c, W: Write> ShardWriter<'c, W> {
                     "the key is taken, or is not allowed in a checkpoint"
                 ));
             }
-            let dtype = schema::dtype_number(dtype)
+            let number = schema::dtype_number(dtype)
                 .ok_or_else(|| error!(Unsupported, "TensorFlow has no {dtype}"))?;
             let (mut dims, limits) = (Dims::default(), Limits::new());
             shape.iter().try_for_each(|&size| dims.push(size, &limits))?;
-            let shape = dims.into_shape()?;
-            self.out.align().map_err(cannot_write)?;
-            Ok(Begun { key, dtype, shape, offset: self.out.offset })
+            Ok((number, dims.into_shape()?.len(), self.out.align()?))
         };
-        begin().map_err(|error| error.in_tensor(&String::from_utf8_lossy(key)))
-    }
+        let (dtype_number, len, offset) = begin().map_err(|error| fault(key, error))?;
+        let count = fill(&mut self.out)?;
+        let (size, unit) = dtype.size().map_or((1, "elements"), |size| (size as u64, "bytes"));
+        if len.checked_mul(size) != Some(count) {
+            let misfit = error!(Mismatch, "{count} {unit} are not {dtype} of shape {shape:?}");
+            return Err(fault(key, misfit).into());
+        }
 
-    fn end(&mut self, Begun { key, dtype, shape, offset }: Begun<'_>) {
-        use bundle_entry::{CRC32C, DTYPE, OFFSET, SHAPE, SHARD_ID, SIZE};
         let mut entry = Vec::new();
-        entry.varint_field(DTYPE, dtype as u64);
-        entry.head(SHAPE, Counter::measure(|counter| write_shape(shape.dims(), counter)));
-        write_shape(shape.dims(), &mut entry);
+        entry.varint_field(DTYPE, dtype_number as u64);
+        entry.head(SHAPE, Counter::measure(|counter| write_shape(shape, counter)));
+        write_shape(shape, &mut entry);
         let (shard, size) = (self.checkpoint.shards - 1, self.out.offset - offset);
         for (number, value) in [(SHARD_ID, shard), (OFFSET, offset), (SIZE, size)] {
             if value != 0 {
@@ -166,6 +169,7 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         entry.varint((CRC32C << 3 | FIXED32).into());
         entry.put(&self.out.crc.masked().to_le_bytes());
         self.checkpoint.entries.insert(key.into(), entry);
+        Ok(())
     }
 }
 
@@ -175,18 +179,8 @@ impl<W> fmt::Debug for ShardWriter<'_, W> {
     }
 }
 
-/// A tensor that is being written.
-struct Begun<'k> {
-    key: &'k [u8],
-    dtype: i32,
-    shape: Shape,
-    offset: u64,
-}
-
-impl Begun<'_> {
-    fn fault(&self, error: Error) -> Error {
-        error.in_tensor(&String::from_utf8_lossy(self.key))
-    }
+fn fault(key: &[u8], error: Error) -> Error {
+    error.in_tensor(&String::from_utf8_lossy(key))
 }
 
 fn cannot_write(error: io::Error) -> Error {
@@ -198,29 +192,36 @@ struct Summing<W> {
     out: W,
     offset: u64,
     crc: Crc,
+    /// Room to encode a length.
+    varint: Vec<u8>,
 }
 
 impl<W: Write> Summing<W> {
-    /// Pads up to the start of a tensor, and starts its checksum.
-    fn align(&mut self) -> io::Result<()> {
-        self.write_all(&[0; ALIGNMENT][..self.offset.wrapping_neg() as usize % ALIGNMENT])?;
+    fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(cannot_write)
+    }
+
+    /// Pads up to the start of a tensor, which it returns, and starts its checksum.
+    fn align(&mut self) -> Result<u64> {
+        self.put(&[0; ALIGNMENT][..self.offset.wrapping_neg() as usize % ALIGNMENT])?;
         self.crc = Crc::default();
-        Ok(())
+        Ok(self.offset)
     }
 
     /// A length is stored as a varint, but summed as a number of `width` bytes.
-    fn length(&mut self, len: u64, width: usize) -> io::Result<()> {
-        let (mut crc, mut varint) = (self.crc, Varint::default());
+    fn length(&mut self, len: u64, width: usize) -> Result<()> {
+        let (mut crc, mut varint) = (self.crc, std::mem::take(&mut self.varint));
+        varint.clear();
         varint.varint(len);
-        self.write_all(&varint.bytes[..varint.len])?;
+        self.put(&varint)?;
         crc.update(&len.to_le_bytes()[..width]);
-        self.crc = crc;
+        (self.crc, self.varint) = (crc, varint);
         Ok(())
     }
 
     /// The checksum so far.
-    fn checksum(&mut self) -> io::Result<()> {
-        self.write_all(&self.crc.masked().to_le_bytes())
+    fn checksum(&mut self) -> Result<()> {
+        self.put(&self.crc.masked().to_le_bytes())
     }
 }
 
@@ -235,19 +236,5 @@ impl<W: Write> Write for Summing<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
-    }
-}
-
-/// Room for one varint.
-#[derive(Default)]
-struct Varint {
-    bytes: [u8; 10],
-    len: usize,
-}
-
-impl Output for Varint {
-    fn put(&mut self, bytes: &[u8]) {
-        self.bytes[self.len..][..bytes.len()].copy_from_slice(bytes);
-        self.len += bytes.len();
     }
 }

@@ -1,40 +1,30 @@
 //! Writes files whole or not at all, and never over the input.
 
+mod replace;
+mod writeback;
+
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+use self::replace::Replacement;
+use self::writeback::Writeback;
 use crate::base::error::error;
 use crate::base::progress;
-use crate::jobs::writeback::Writeback;
-use crate::{Error, ErrorKind, Progress, Result, is_url, without_secrets};
+use crate::io::backup;
+use crate::{Error, ErrorKind, Format, Model, Options, Progress, Result, is_url, without_secrets};
 
-/// Why a file was not filled. [`Outputs::stage`] adds its path to a failed write.
-#[derive(Debug)]
-pub enum Failure {
-    Write(io::Error),
-    Other(Error),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Write(error)
-    }
-}
-
-impl From<crate::Error> for Failure {
-    fn from(error: crate::Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-/// The files that one job writes. None is in its place until all are complete.
-pub struct Outputs<'p> {
+/// The files of the model that a job writes. None is in its place until all are complete.
+pub struct Outputs<'a> {
+    /// The file that names any others.
+    root: &'a Path,
     inputs: HashSet<FileKey>,
-    progress: &'p dyn Progress,
+    progress: &'a dyn Progress,
 }
 
 /// A complete file under a temporary name, which is removed unless it is committed.
@@ -43,75 +33,90 @@ pub struct Staged {
     path: PathBuf,
 }
 
-impl<'p> Outputs<'p> {
-    /// None of `inputs` may be replaced. Each byte that is written advances `progress`.
-    pub fn new<'a>(inputs: impl Iterator<Item = &'a Path>, progress: &'p dyn Progress) -> Self {
+impl<'a> Outputs<'a> {
+    /// No file of `input` may be replaced. Each byte that is written advances `progress`.
+    pub fn new(root: &'a Path, input: Option<&Model>, progress: &'a dyn Progress) -> Result<Self> {
         // A member's path leads through its archive.
-        let inputs = inputs.filter_map(|input| input.ancestors().find_map(|it| file_key(it).ok()));
-        Self { inputs: inputs.collect(), progress }
+        let inputs = input.into_iter().flat_map(Model::input_files);
+        let inputs = inputs.filter_map(|input| input.ancestors().find_map(file_key)).collect();
+        let outputs = Self { root, inputs, progress };
+        check_local(root).and_then(|()| outputs.check(root)).map(|()| outputs)
     }
 
-    /// Stages and commits a single file.
-    pub fn write<T>(
-        &self,
-        path: &Path,
-        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
-    ) -> Result<T> {
-        let (staged, value) = self.stage(path, fill)?;
-        self.commit([staged]).map(|()| value)
-    }
-
-    /// Refuses a path that must not be replaced.
-    pub fn check(&self, path: &Path) -> Result<()> {
-        check_local(path)?;
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
-            return Err(bad_output(path, "the output must be a regular file"));
-        }
-        if file_key(path).is_ok_and(|target| self.inputs.contains(&target)) {
-            return Err(bad_output(path, "the output would replace a file of the input"));
-        }
-        Ok(())
+    /// Writes a model that is only its root file.
+    pub fn write<T>(&self, fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>) -> Result<T> {
+        let (staged, value) = self.stage(self.root, fill)?;
+        staged.temporary.persist(self.root).map_err(|e| cannot_write(self.root, e.error))?;
+        Ok(value)
     }
 
     /// Lets `fill` write a temporary file beside `path`, and syncs it.
     pub fn stage<T>(
         &self,
         path: &Path,
-        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
+        fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>,
     ) -> Result<(Staged, T)> {
         self.check(path)?;
-        self.write_temporary(path, fill).map_err(|failure| match failure {
-            _ if self.progress.is_cancelled() => progress::cancelled(),
-            Failure::Write(source) => cannot_write(path, source),
-            // The library's writers do not know where they write to.
-            Failure::Other(error) if error.kind() == ErrorKind::Io => error.in_file(path),
-            Failure::Other(error) => error,
-        })
+        let written = self.write_temporary(path, fill).map_err(|cause| cannot_write(path, cause));
+        // Syncing can take longer than writing, and may be the last chance to turn back.
+        if self.progress.is_cancelled() { Err(progress::cancelled()) } else { written }
     }
 
-    /// Renames the files in order, so the one that names the others should come last.
-    pub fn commit(&self, files: impl IntoIterator<Item = Staged>) -> Result<()> {
-        // Syncing can take longer than writing, and this is the last chance to turn back.
-        if self.progress.is_cancelled() {
-            return Err(progress::cancelled());
+    /// Keeps other writers of the model out until the result is dropped.
+    pub fn lock(&self) -> Result<Replacement<'a>> {
+        Replacement::begin(self.root).map_err(|cause| self.cannot_replace(cause))
+    }
+
+    /// Puts `files` in place, all or none; the root is the last. Under the lock, `inspect` may
+    /// refuse, or name old files to remove.
+    pub fn commit(
+        &self,
+        files: Vec<Staged>,
+        inspect: impl FnOnce() -> Result<Vec<PathBuf>>,
+    ) -> Result<()> {
+        let (replacement, mut obsolete) = (self.lock()?, inspect()?);
+        obsolete.retain(|old| self.check(old).is_ok());
+        let replaced = replacement.finish(&files, &obsolete, &mut |from, to| fs::rename(from, to));
+        replaced.map_err(|cause| self.cannot_replace(cause))
+    }
+
+    /// The other files of the model that is to be replaced, if it opens as `format`.
+    pub fn old_parts(&self, format: Format) -> Vec<PathBuf> {
+        let old = self.root.is_file().then(|| Options::new().format(format).open(self.root).ok());
+        let Some(old) = old.flatten().filter(|old| old.path() == Some(self.root)) else {
+            return Vec::new();
+        };
+        old.files().filter(|&file| file != self.root).map(PathBuf::from).collect()
+    }
+
+    /// Refuses a path that must not be replaced.
+    fn check(&self, path: &Path) -> Result<()> {
+        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return Err(bad_output(path, "the output must be a regular file"));
         }
-        files.into_iter().try_for_each(|Staged { temporary, path }| {
-            temporary.persist(&path).map_err(|failure| cannot_write(&path, failure.error))
-        })
+        if file_key(path).is_some_and(|target| self.inputs.contains(&target)) {
+            return Err(bad_output(path, "the output would replace a file of the input"));
+        }
+        Ok(())
+    }
+
+    fn cannot_replace(&self, cause: io::Error) -> Error {
+        cannot_write(self.root, cause).with_advice(backup::advice(self.root))
     }
 
     fn write_temporary<T>(
         &self,
         path: &Path,
-        fill: impl FnOnce(&mut BufWriter<Output<'_>>) -> Result<T, Failure>,
-    ) -> Result<(Staged, T), Failure> {
-        let replaced = fs::metadata(path).ok();
+        fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>,
+    ) -> io::Result<(Staged, T)> {
+        // A shard under a new name must be no easier to read than the old model was.
+        let replaced = fs::metadata(path).or_else(|_| fs::metadata(self.root)).ok();
         let mut options = File::options();
         options.write(true).create_new(true);
         // Whoever opens the file now could read it for good. A new one gets the usual permissions.
         #[cfg(unix)]
         if replaced.is_some() {
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            options.mode(0o600);
         }
         let temporary = tempfile::Builder::new()
             .prefix("tensorwire-")
@@ -135,8 +140,10 @@ pub fn bad_output(path: &Path, reason: &str) -> Error {
     error!(Mismatch, "{reason}").in_file(path)
 }
 
+/// An error in the input comes out as it went in.
 fn cannot_write(path: &Path, cause: io::Error) -> Error {
-    Error::io("write the output", cause).in_file(path)
+    let error = Error::io("write the output", cause);
+    if error.kind() == ErrorKind::Io { error.in_file(path) } else { error }
 }
 
 pub fn check_local(path: &Path) -> Result<()> {
@@ -147,15 +154,11 @@ pub fn check_local(path: &Path) -> Result<()> {
 }
 
 fn take_permissions(file: &File, replaced: &Metadata) -> io::Result<()> {
+    // What one group was allowed must not pass to another.
     #[cfg(unix)]
+    if file.metadata()?.gid() != replaced.gid() && fchown(file, None, Some(replaced.gid())).is_err()
     {
-        use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-        // What one group was allowed must not pass to another.
-        if file.metadata()?.gid() != replaced.gid()
-            && fchown(file, None, Some(replaced.gid())).is_err()
-        {
-            return file.set_permissions(fs::Permissions::from_mode(replaced.mode() & !0o070));
-        }
+        return file.set_permissions(fs::Permissions::from_mode(replaced.mode() & !0o070));
     }
     file.set_permissions(replaced.permissions())
 }
@@ -166,15 +169,18 @@ type FileKey = (u64, u64);
 #[cfg(not(unix))]
 type FileKey = PathBuf;
 
-fn file_key(path: &Path) -> io::Result<FileKey> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        fs::metadata(path).map(|file| (file.dev(), file.ino()))
-    }
-    #[cfg(not(unix))]
-    fs::canonicalize(path)
+pub fn file_key(path: &Path) -> Option<FileKey> {
+    path.metadata().ok().map(|file| key_of(path, &file))
 }
+
+fn key_of(_path: &Path, _file: &Metadata) -> FileKey {
+    #[cfg(unix)]
+    return (_file.dev(), _file.ino());
+    #[cfg(not(unix))]
+    return fs::canonicalize(_path).unwrap_or_default();
+}
+
+pub type Buffered<'a> = BufWriter<Output<'a>>;
 
 /// The temporary file.
 pub struct Output<'a> {
@@ -208,7 +214,6 @@ impl Seek for Output<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::iter;
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     use super::*;
@@ -224,7 +229,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (path, cancelled) = (folder.path().join("out"), AtomicBool::new(false));
         fs::write(&path, "old").unwrap();
-        let result = Outputs::new(iter::empty(), &cancelled).write(&path, |out| {
+        let result = Outputs::new(&path, None, &cancelled).unwrap().write(|out| {
             out.write_all(b"new").and_then(|()| out.flush())?;
             cancelled.store(true, Relaxed);
             Ok(())
@@ -237,8 +242,6 @@ mod tests {
     #[cfg(unix)]
     #[test]
     fn a_replacement_is_private_until_it_takes_the_old_permissions() {
-        use std::os::unix::fs::PermissionsExt;
-
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out");
         let mode = |metadata: io::Result<Metadata>| metadata.unwrap().permissions().mode() & 0o777;
@@ -247,7 +250,7 @@ mod tests {
             fs::rename(folder.path().join("old"), &path).unwrap();
             fs::set_permissions(&path, fs::Permissions::from_mode(old)).unwrap();
             let look = |out: &mut BufWriter<Output<'_>>| Ok(mode(out.get_ref().file.metadata()));
-            assert_eq!(Outputs::new(iter::empty(), &()).write(&path, look).unwrap() & 0o077, 0);
+            assert_eq!(Outputs::new(&path, None, &()).unwrap().write(look).unwrap() & 0o077, 0);
             assert_eq!(mode(fs::metadata(&path)), old);
         }
     }

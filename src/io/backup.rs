@@ -1,0 +1,40 @@
+//! The folder that holds a model's old files while a save replaces them.
+
+use std::path::{Path, PathBuf};
+
+use super::listing;
+use crate::base::error::{Result, error};
+
+/// What the folder's name adds to that of the model's root file, beside which it lies.
+pub(crate) const SUFFIX: &str = ".tensorwire-old";
+
+/// Passes on the root file that was `found` for the path `given`, unless a save has left it aside.
+pub(crate) fn check(given: &Path, found: Result<PathBuf>) -> Result<PathBuf> {
+    let root = found.map_err(|error| error.with_advice(advice(given)))?;
+    let backup = root.parent().filter(|&folder| is_backup(folder) && !given.starts_with(folder));
+    backup
+        .and_then(|it| advice(it.parent()?))
+        .map_or(Ok(root), |advice| Err(error!(Io, "{advice}")))
+}
+
+/// How to get the old model back, if a save was interrupted in the folder `path`, or beside it.
+pub(crate) fn advice(path: &Path) -> Option<String> {
+    let folder = listing::or_current(if path.is_dir() { path } else { path.parent()? });
+    let is_unfinished = |backup: &PathBuf| {
+        let root = backup.file_stem().unwrap_or_default();
+        is_backup(backup)
+            && backup.join(root).symlink_metadata().is_ok()
+            && !folder.join(root).exists()
+    };
+    let backup = folder.read_dir().ok()?.flatten().map(|it| it.path()).find(is_unfinished)?;
+    Some(format!(
+        "a save was interrupted, or is just finishing: to get the old model back, move the files \
+         in {} into {}, over any that are there",
+        backup.display(),
+        folder.display()
+    ))
+}
+
+fn is_backup(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(SUFFIX.as_bytes())
+}

@@ -1,0 +1,151 @@
+//! Writes the tensors that `convert` or `save` has planned, in any of the formats.
+
+use std::cmp::Reverse;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
+
+use super::target::Target;
+use super::{ArrayValues, Converter, NamedArray, Note, is_object_graph, values};
+use crate::base::progress;
+use crate::format::{numpy, safetensors};
+use crate::io::reader::SourceReader;
+use crate::jobs::output::{Outputs, bad_output};
+use crate::proto::writer::ALIGNMENT;
+use crate::tf::{CheckpointWriter, ShardWriter};
+use crate::{DType, Format, Limit, Model, Progress, Result, Selection, Stream};
+
+/// A tensor as it will be written.
+pub struct Planned<'a> {
+    pub name: String,
+    pub dtype: DType,
+    /// Of strings and variants, as they are stored in the input.
+    pub bytes: u64,
+    pub origin: Origin<'a>,
+}
+
+/// Where the values come from.
+pub enum Origin<'a> {
+    Tensor(Selection<'a>),
+    Array(&'a NamedArray<'a>),
+}
+
+impl Planned<'_> {
+    fn shape(&self) -> &[u64] {
+        match &self.origin {
+            Origin::Tensor(item) => item.shape(),
+            Origin::Array(array) => array.shape,
+        }
+    }
+}
+
+impl Converter {
+    /// Writes `plan`, whole or not at all and never over `input`. An object graph must be last.
+    pub(super) fn write_plan<'a>(
+        &self,
+        mut plan: Vec<Planned<'a>>,
+        input: Option<&Model>,
+        notes: &mut Vec<Note<'a>>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let outputs = Outputs::new(&self.out, input, progress)?;
+        let mut numbers = |planned: &Planned<'a>, out: &mut dyn Write| match planned.origin {
+            Origin::Tensor(ref item) => values::write(out, item, planned.dtype, self, notes),
+            Origin::Array(&NamedArray { values: ArrayValues::Numbers(source), .. }) => {
+                let step = source.size().min(512 << 10) as usize;
+                io::copy(&mut BufReader::with_capacity(step, SourceReader::new(source)), out)
+                    .map(drop)
+            }
+            _ => unreachable!("only a checkpoint has strings"),
+        };
+        let activity = if input.is_some() { "converting" } else { "saving" };
+        progress::during(progress, activity, total_bytes(&plan), || match self.target {
+            Target::Safetensors => outputs.write(|out| {
+                // Gaps are not allowed, so only putting the widest elements first aligns them all.
+                plan.sort_by_key(|planned| Reverse(planned.dtype.size()));
+                let tensors = plan.iter().map(|it| (&*it.name, it.dtype, it.shape(), it.bytes));
+                safetensors::writer::write_header(out, tensors)?;
+                plan.iter().try_for_each(|planned| numbers(planned, out))
+            }),
+            Target::Npz => outputs.write(|out| {
+                let arrays = plan.iter().map(|it| (&*it.name, it.dtype, it.shape()));
+                numpy::writer::write(out, arrays, |position, out| numbers(&plan[position], out))
+            }),
+            Target::Checkpoint => {
+                let shards = shards(&plan, self.max_shard_size);
+                if input.is_some_and(|it| shards.len() as u64 > it.limits().get(Limit::Files)) {
+                    let reason = "shards so small would pass the limit on files";
+                    return Err(bad_output(&self.out, reason));
+                }
+                write_checkpoint(&outputs, &self.out, &shards, numbers)
+            }
+        })
+    }
+}
+
+pub fn total_bytes(plan: &[Planned<'_>]) -> u64 {
+    plan.iter().map(|planned| planned.bytes).fold(0, u64::saturating_add)
+}
+
+/// Cuts `plan` into at least one shard. A tensor of over `most_bytes` has one to itself.
+fn shards<'p, 'a>(plan: &'p [Planned<'a>], most_bytes: u64) -> Vec<&'p [Planned<'a>]> {
+    let (mut shards, mut start, mut end) = (Vec::new(), 0, 0_u64);
+    for (at, planned) in plan.iter().enumerate() {
+        end = end.checked_next_multiple_of(ALIGNMENT as u64).unwrap_or(end);
+        end = end.saturating_add(planned.bytes);
+        if end > most_bytes && at > start {
+            shards.push(&plan[start..at]);
+            (start, end) = (at, planned.bytes);
+        }
+    }
+    shards.push(&plan[start..]);
+    shards
+}
+
+fn write_checkpoint<'a>(
+    outputs: &Outputs<'_>,
+    index: &Path,
+    shards: &[&[Planned<'a>]],
+    mut numbers: impl FnMut(&Planned<'a>, &mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let (mut checkpoint, mut files) = (CheckpointWriter::new(), Vec::new());
+    for (number, tensors) in shards.iter().enumerate() {
+        let path = CheckpointWriter::shard_path(&index.with_extension(""), number, shards.len());
+        let (file, ()) = outputs.stage(&path, |out| {
+            let mut shard = checkpoint.shard(out);
+            tensors.iter().try_for_each(|it| add(&mut shard, it, |out| numbers(it, out)))
+        })?;
+        files.push(file);
+    }
+    files.push(outputs.stage(index, |out| Ok(checkpoint.write_index(out)?))?.0);
+    outputs.commit(files, || Ok(outputs.old_parts(Format::TfCheckpoint)))
+}
+
+fn add(
+    shard: &mut ShardWriter<'_, impl Write>,
+    planned @ Planned { name, dtype, origin, .. }: &Planned<'_>,
+    numbers: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let key = match origin {
+        // A key need not be UTF-8.
+        Origin::Tensor(item) if name == item.name() => item.name_bytes(),
+        _ => name.as_bytes(),
+    };
+    let shape = planned.shape();
+    match (origin, dtype) {
+        (Origin::Tensor(item), _) if is_object_graph(item) => {
+            shard.add_object_graph_of(item.entry().catalog)?
+        }
+        (Origin::Array(NamedArray { values: ArrayValues::Strings(all), .. }), _) => {
+            shard.add_strings(key, *all, shape)?
+        }
+        (Origin::Tensor(item), DType::String) => {
+            let stream = Stream::always_checking(item)?;
+            shard.add_strings_from(key, [stream.strings()?, stream.strings()?], shape)?;
+        }
+        (Origin::Tensor(item), DType::Variant) => {
+            shard.add_variants(key, Stream::always_checking(item)?.strings()?, shape)?;
+        }
+        _ => shard.add_with(key, *dtype, shape, numbers)?,
+    }
+    Ok(())
+}
