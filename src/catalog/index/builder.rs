@@ -33,7 +33,7 @@ impl<'l> Listing<'l> {
     }
 
     /// Marks a tensor that is not from a checkpoint, so TensorFlow's naming rules do not apply.
-    #[cfg(any(feature = "numpy", feature = "safetensors"))]
+    #[cfg_attr(not(any(feature = "numpy", feature = "safetensors")), allow(dead_code))]
     pub(crate) fn outside_checkpoint(self) -> Self {
         self.declared_at(0, self.scope)
     }
