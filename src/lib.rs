@@ -57,6 +57,8 @@
 //! zlib. `jobs` adds all of these, and what the `tensorwire` command does.
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
+// Without files, much of the lower layers has no caller.
+#![cfg_attr(not(feature = "std"), allow(dead_code, unused_imports))]
 
 extern crate alloc;
 

@@ -53,15 +53,8 @@ impl FromStr for Limit {
 
     /// Parses the name that it displays as.
     fn from_str(name: &str) -> Result<Self> {
-        let all = [
-            Self::Depth,
-            Self::Rank,
-            Self::Memory,
-            Self::Expansion,
-            Self::Work,
-            Self::Files,
-            Self::Slices,
-        ];
+        use Limit::*;
+        let all = [Depth, Rank, Memory, Expansion, Work, Files, Slices];
         let found = all.into_iter().find(|limit| limit.to_string() == name);
         found.ok_or_else(|| error!(NotFound, "no limit is called {}", Excerpt(name)))
     }

@@ -5,7 +5,7 @@ use super::{AlignedBytes, Selection, Values};
 use crate::base::error::{Result, error};
 use crate::catalog::{Assembler, Backing, Buffers, Checks, Purpose};
 use crate::io::FileId;
-use crate::tensor::{ByteOrder, DType, Data, Dims, Shape, Storage, Tensor};
+use crate::tensor::{ByteOrder, DType, Data, Shape, Storage, Tensor};
 
 /// A tensor that outlives its [`Model`](crate::Model), and is cheap to clone and to send.
 ///
@@ -43,9 +43,7 @@ impl Selection<'_> {
             let buffers = Buffers::gather(entry.backing(), entry.numbered(), None, Purpose::Borrow);
             buffers.and_then(|buffers| entry.check(buffers)).map(SharedValues::Stored)
         } else if let Values::Numbers(bytes) = self.load()?.values {
-            Dims::from(self.shape())
-                .into_shape()
-                .map(|shape| SharedValues::Loaded(dtype, shape, bytes))
+            Shape::new(self.shape()).map(|shape| SharedValues::Loaded(dtype, shape, bytes))
         } else {
             Err(error!(Mismatch, "only all of a tensor of {dtype} can be shared"))
         };

@@ -69,7 +69,6 @@ impl<'a> Fields<'a> {
     }
 
     /// Scans other bytes that stand for this message.
-    #[cfg(feature = "std")]
     pub(super) fn at_same_depth<'b>(&self, message: &'b [u8]) -> Fields<'b> {
         Fields { rest: message, depth: self.depth }
     }
@@ -139,7 +138,6 @@ impl<'a> Fields<'a> {
     }
 
     /// Steps over length-delimited fields that have a number from 1 to 4 and under 128 bytes.
-    #[cfg(feature = "std")]
     #[inline(always)]
     pub(crate) fn skip_short_bytes_1_to_4(&mut self) {
         /// The bits in which the tags and lengths of such fields differ from the lowest.
@@ -157,7 +155,6 @@ impl<'a> Fields<'a> {
     }
 
     /// The last length-delimited field with this number, as a singular field is read.
-    #[cfg(feature = "std")]
     pub(crate) fn last_bytes(mut self, number: u32) -> Result<Option<&'a [u8]>> {
         let mut last = None;
         while let Some(bytes) = self.next_bytes(number)? {
@@ -167,7 +164,6 @@ impl<'a> Fields<'a> {
     }
 
     /// The last varint field with this number, or the 0 that stands for none.
-    #[cfg(feature = "std")]
     pub(crate) fn last_varint(mut self, number: u32) -> Result<u64> {
         let mut last = 0;
         while let Some(field) = self.next()? {

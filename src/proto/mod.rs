@@ -9,17 +9,15 @@ pub(crate) mod outline;
 mod parts;
 #[cfg(feature = "std")]
 pub(crate) mod ranged;
-#[cfg(feature = "std")]
 mod schema;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
-#[cfg(feature = "std")]
-pub(crate) use fields::FIXED32;
-pub(crate) use fields::{BYTES, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
+pub(crate) use fields::{BYTES, FIXED32, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
 pub(crate) use parts::Parts;
+pub(crate) use schema::Schema;
 #[cfg(feature = "std")]
-pub(crate) use {file_bytes::FileBytes, outline::Outline, schema::Schema};
+pub(crate) use {file_bytes::FileBytes, outline::Outline};
 
 use crate::base::error::{Result, error};
 

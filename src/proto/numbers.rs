@@ -17,7 +17,6 @@ pub(crate) fn varints(value: Value<'_>, mut visit: impl FnMut(u64) -> Result<()>
     Ok(())
 }
 
-#[cfg_attr(not(feature = "std"), expect(dead_code))]
 pub(crate) fn floats(value: Value<'_>, mut visit: impl FnMut(f32) -> Result<()>) -> Result<()> {
     match value {
         Value::Fixed32(single) => visit(f32::from_le_bytes(*single)),

@@ -28,7 +28,6 @@ impl<'a> Parts<'a> {
     }
 
     /// The occurrences of a field of `message`.
-    #[cfg(feature = "std")]
     pub(crate) fn of_field(message: Fields<'a>, number: u32, limits: &Limits) -> Result<Self> {
         let mut parts = Self::default();
         Self::from(message).for_each(number, |part| parts.push(part, limits))?;
@@ -36,7 +35,6 @@ impl<'a> Parts<'a> {
     }
 
     /// Calls `visit` with each occurrence of a message field.
-    #[cfg(feature = "std")]
     pub(crate) fn for_each(
         &self,
         number: u32,
@@ -51,7 +49,6 @@ impl<'a> Parts<'a> {
     }
 
     /// Whether the field occurred at all.
-    #[cfg(feature = "std")]
     #[inline]
     pub(crate) fn is_present(&self) -> bool {
         self.first.is_some()

@@ -39,39 +39,20 @@ enum State<'a> {
 
 impl<'a> Cursor<'a> {
     pub(crate) fn new(tensor: &Tensor<'a>) -> Result<Self> {
-        let state = match tensor.dtype.size() {
-            Some(_) => State::Numbers(Reader::new(tensor)?),
-            None => State::Strings(Strings::new(tensor)?, None),
-        };
-        Ok(Self {
-            state,
-            dtype: tensor.dtype,
-            origin: tensor.origin,
-            buffer: Vec::new(),
-            allows_loss: false,
+        Ok(match tensor.dtype.size() {
+            Some(_) => Self::of_numbers(Reader::new(tensor)?, tensor.origin),
+            None => Self::of_strings(Strings::new(tensor)?, tensor.dtype, tensor.origin),
         })
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn of_numbers(reader: Reader<'a>, origin: Origin<'a>) -> Self {
-        Self {
-            dtype: reader.dtype(),
-            state: State::Numbers(reader),
-            origin,
-            buffer: Vec::new(),
-            allows_loss: false,
-        }
+        let (dtype, state) = (reader.dtype(), State::Numbers(reader));
+        Self { state, dtype, origin, buffer: Vec::new(), allows_loss: false }
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn of_strings(strings: Strings<'a>, dtype: DType, origin: Origin<'a>) -> Self {
-        Self {
-            state: State::Strings(strings, None),
-            dtype,
-            origin,
-            buffer: Vec::new(),
-            allows_loss: false,
-        }
+        let state = State::Strings(strings, None);
+        Self { state, dtype, origin, buffer: Vec::new(), allows_loss: false }
     }
 
     /// Whether [`convert`](Self::convert) may turn a finite value into infinity.
@@ -200,7 +181,6 @@ impl<'a> Cursor<'a> {
         Ok(Some(chunk).filter(|chunk| !chunk.is_empty()))
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn into_numbers(self) -> Result<Reader<'a>> {
         match self.state {
             State::Numbers(reader) => Ok(reader),

@@ -8,7 +8,6 @@ mod decode;
 mod dtype;
 mod element;
 mod origin;
-#[cfg(feature = "std")]
 mod region;
 mod shape;
 mod statistics;
@@ -28,7 +27,6 @@ pub use self::decode::convert::Float;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::ranged::{RangedBytes, Verdict};
 pub(crate) use self::decode::reader::Reader;
-#[cfg(feature = "std")]
 pub(crate) use self::decode::route::{Assembly, PartReader};
 use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
@@ -42,10 +40,8 @@ pub(crate) use self::decode::unpack::unpack_varints;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
-#[cfg(feature = "std")]
 pub(crate) use self::region::{Region, element_count};
 pub(crate) use self::shape::{Dims, Shape};
-#[cfg(feature = "std")]
 pub(crate) use self::statistics::Summary;
 pub use self::statistics::{NonFinite, Statistics};
 #[cfg(feature = "std")]
@@ -220,8 +216,8 @@ impl<'a> Tensor<'a> {
     ///
     /// # Errors
     ///
-    /// If the dtype is not [real](DType::is_real), `out` has another length than the tensor, or
-    /// the values are damaged.
+    /// If the dtype is not [real](DType::is_real), `out` has another length than the tensor, a
+    /// value [overflows](Float), or the values are damaged.
     pub fn convert_to<F: Float>(&self, out: &mut [F]) -> Result<()> {
         self.check_len(out.len())?;
         self.cursor()?.convert(out).map(drop)
@@ -284,7 +280,7 @@ impl<'a> Tensor<'a> {
     ///
     /// If the shapes do not agree, or an index is out of range.
     pub fn from_sparse(values: Self, indices: Self, shape: &[u64]) -> Result<Self> {
-        let tensor = Self::sparse_unchecked(values, indices, Dims::from(shape).into_shape()?)?;
+        let tensor = Self::sparse_unchecked(values, indices, Shape::new(shape)?)?;
         tensor.check_structure()?;
         Ok(tensor)
     }

@@ -57,7 +57,6 @@ impl<'a> Strings<'a> {
             }),
             Data::Framed(bytes, framing) => framed(bytes, framing, tensor.len()),
             Data::Sparse(_) => assembled(),
-            #[cfg(feature = "std")]
             Data::Sliced(_) => assembled(),
         };
         Ok(Self { input: input.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
@@ -189,12 +188,10 @@ impl<'a> PartReader<'a> for Strings<'a> {
         Ok(Self { remaining: picked.len() as u64, input: StringInput::Owned(picked.into_iter()) })
     }
 
-    #[cfg(feature = "std")]
     fn step_over(&mut self, count: u64) -> Result<()> {
         self.advance(count)
     }
 
-    #[cfg(feature = "std")]
     fn assembled(parts: Assembly<'a, Self>, _: DType, len: u64, _: super::Origin<'a>) -> Self {
         Self { input: StringInput::Assembly(Box::new(parts)), remaining: len }
     }

@@ -1,7 +1,8 @@
-use core::{fmt, iter, ops::RangeBounds, slice};
+use core::ops::RangeBounds;
+use core::{fmt, iter, slice};
 
 use super::{Element, Sink};
-use crate::base::error::{Result, error};
+use crate::base::error::Result;
 
 /// Elements borrowed from the input, at any alignment.
 ///
@@ -89,13 +90,7 @@ impl<'a, T: Element> View<'a, T> {
     /// If `out` has another length than the view.
     #[inline]
     pub fn copy_to(&self, out: &mut [T]) -> Result<()> {
-        let (len, buffer) = (self.len(), out.len());
-        if len != buffer {
-            return Err(error!(
-                Mismatch,
-                "the view has {len} elements, but the buffer has {buffer}"
-            ));
-        }
+        super::check_len(self.len() as u64, out.len())?;
         let mut sink = Sink::over(out);
         sink.extend(self.as_bytes());
         sink.finish();

@@ -5,7 +5,7 @@ use crate::catalog::index::{NumberedRow, Plan, Run};
 use crate::catalog::{Assembler, Checks};
 use crate::io::{Extent, FileId};
 use crate::tensor::{
-    Assembly, ByteOrder, Data, Dims, Packing, PartReader, RangedBytes, Reader, Region, Strings,
+    Assembly, ByteOrder, Data, Packing, PartReader, RangedBytes, Reader, Region, Shape, Strings,
     Tensor, Verdict, element_count,
 };
 
@@ -37,7 +37,7 @@ impl<'a> Assembler<'a> {
         let (dtype, origin) = (tensor.row.dtype, self.origin(FileId::ROOT));
         let is_whole = region.shape() == self.backing.index.shape(tensor.row);
         if region.len() == 0 && !is_whole {
-            let shape = Dims::from(region.shape()).into_shape()?;
+            let shape = Shape::new(region.shape())?;
             return R::open(&Tensor::new(dtype, shape, Data::EMPTY, origin, &self.backing.limits));
         }
         let Plan::Sliced { parts, may_have_gaps } = tensor.row.plan else {
@@ -105,7 +105,7 @@ impl<'a> Assembler<'a> {
         });
         let reader = match self.in_memory(extent)?.filter(|_| sum.is_none()) {
             Some((bytes, origin)) => {
-                let flat = Dims::from(&[len][..]).into_shape()?;
+                let flat = Shape::new(&[len])?;
                 let data = run.packing.data(bytes);
                 Reader::new(&Tensor::new(dtype, flat, data, origin, &backing.limits))?
             }

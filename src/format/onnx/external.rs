@@ -45,7 +45,6 @@ pub(super) fn contained(location: &str) -> Result<String> {
 }
 
 /// What the whole file is said to hash to. An empty value says nothing.
-#[cfg(feature = "std")]
 pub(super) fn checksum<'a>(tensor: &Parts<'a>) -> Result<Option<&'a [u8]>> {
     Ok(lookup(tensor, "checksum")?.filter(|checksum| !checksum.is_empty()))
 }

@@ -144,12 +144,10 @@ impl<'a> Header<'a> {
         Ok(())
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn has_dtype(&self) -> bool {
         self.dtype != 0
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn dtype(&self) -> DType {
         schema::dtype(self.dtype)
     }

@@ -8,7 +8,7 @@ use crate::io::FileId;
 use crate::kernel;
 use crate::model::Stream;
 use crate::tensor::{
-    Assembly, ByteOrder, Cursor, Data, Dims, Packing, PartReader, Reader, Region, Tensor,
+    Assembly, ByteOrder, Cursor, Data, Packing, PartReader, Reader, Region, Shape, Tensor,
     element_count,
 };
 use crate::weights::BitFields;
@@ -56,7 +56,7 @@ impl<'m> Operand<'m> {
                 return Ok(Cursor::of_numbers(reader, origin));
             }
             None => numbers(&Region::whole(entry.shape())),
-            Some(bytes) => Dims::from(whole).into_shape().and_then(|shape| {
+            Some(bytes) => Shape::new(whole).and_then(|shape| {
                 let data = Data::Raw(bytes, ByteOrder::Little);
                 Reader::new(&Tensor::new(dtype, shape, data, origin, entry.catalog.limits()))
             }),

@@ -66,7 +66,6 @@ impl<'a> Reader<'a> {
             }
             Data::Repeated(field) => NumberInput::Numbers(Numbers::new(field, dtype, size)),
             Data::Framed(..) | Data::Sparse(_) => assembled()?,
-            #[cfg(feature = "std")]
             Data::Sliced(_) => assembled()?,
         };
         Ok(Self { input, dtype, size, remaining: tensor.len(), origin })
@@ -293,7 +292,6 @@ impl<'a> PartReader<'a> for Reader<'a> {
         Ok(Self { input: NumberInput::Owned(picked, 0), remaining, ..self })
     }
 
-    #[cfg(feature = "std")]
     fn step_over(&mut self, count: u64) -> Result<()> {
         self.skip(count)
     }
@@ -311,7 +309,6 @@ impl<'a> PartReader<'a> for Reader<'a> {
         finished.map_err(|e| self.origin.locate(e))
     }
 
-    #[cfg(feature = "std")]
     fn assembled(parts: Assembly<'a, Self>, dtype: DType, len: u64, origin: Origin<'a>) -> Self {
         let (input, size) = (NumberInput::Assembly(Box::new(parts)), dtype.size().unwrap_or(1));
         Self { input, dtype, size, remaining: len, origin }

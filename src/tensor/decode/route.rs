@@ -6,10 +6,8 @@
 use alloc::{vec, vec::Vec};
 
 use crate::base::error::{Result, error};
-#[cfg(feature = "std")]
 use crate::tensor::storage::sliced::SlicedRoute;
 use crate::tensor::storage::sparse::SparseRoute;
-#[cfg(feature = "std")]
 use crate::tensor::{DType, Dims, Origin, Region};
 use crate::tensor::{Data, Tensor};
 
@@ -21,17 +19,14 @@ pub(crate) trait PartReader<'a>: Sized {
     fn gather(self, picks: impl ExactSizeIterator<Item = usize>) -> Result<Self>;
 
     /// Steps over `count` elements, which must remain.
-    #[cfg(feature = "std")]
     fn step_over(&mut self, count: u64) -> Result<()>;
 
     /// Ends the reading early, but for checking a checksum that covers the rest too.
-    #[cfg(feature = "std")]
     fn leave(&mut self) -> Result<()> {
         Ok(())
     }
 
     /// A reader over the `len` elements of an assembly.
-    #[cfg(feature = "std")]
     fn assembled(parts: Assembly<'a, Self>, dtype: DType, len: u64, origin: Origin<'a>) -> Self;
 }
 
@@ -43,9 +38,7 @@ pub(crate) enum Step<P> {
 
 enum Route<'a> {
     Sparse(SparseRoute<'a>),
-    #[cfg(feature = "std")]
     Sliced(SlicedRoute),
-    #[cfg(feature = "std")]
     Narrowed(NarrowedRoute),
 }
 
@@ -61,7 +54,6 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
                 let (route, values) = sparse.open(&tensor.shape)?;
                 Ok(Self { route: Route::Sparse(route), parts: vec![values] })
             }
-            #[cfg(feature = "std")]
             Data::Sliced(sliced) => Ok(Self {
                 route: Route::Sliced(SlicedRoute::new(sliced.regions.clone(), tensor.shape())),
                 parts: sliced.parts().map(P::open).collect::<Result<_>>()?,
@@ -73,13 +65,11 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
     }
 
     /// Joins slices whose regions tile `whole`.
-    #[cfg(feature = "std")]
     pub(crate) fn sliced((regions, parts): (Vec<Region>, Vec<P>), whole: &[u64]) -> Self {
         Self { route: Route::Sliced(SlicedRoute::new(regions.into(), whole)), parts }
     }
 
     /// Takes a region, which is not empty, out of a tensor of the shape `whole`.
-    #[cfg(feature = "std")]
     pub(crate) fn narrowed(reader: P, whole: &[u64], region: Region) -> Self {
         let (run_len, len) = (region.run_len(whole), region.len());
         let route = NarrowedRoute { region, whole: whole.into(), run_len, len, done: 0, at: 0 };
@@ -95,9 +85,7 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
         while count > 0 {
             let step = match &mut self.route {
                 Route::Sparse(route) => route.step(count)?,
-                #[cfg(feature = "std")]
                 Route::Sliced(route) => route.step(count)?,
-                #[cfg(feature = "std")]
                 Route::Narrowed(route) => {
                     let (gap, len) = route.step(count);
                     self.parts[0].step_over(gap)?;
@@ -111,7 +99,6 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
             })?;
             count -= len;
         }
-        #[cfg(feature = "std")]
         if matches!(&self.route, Route::Narrowed(route) if route.done == route.len) {
             self.parts[0].leave()?;
         }
@@ -120,7 +107,6 @@ impl<'a, P: PartReader<'a>> Assembly<'a, P> {
 }
 
 /// The route through a region of one tensor.
-#[cfg(feature = "std")]
 struct NarrowedRoute {
     region: Region,
     whole: Dims,
@@ -131,7 +117,6 @@ struct NarrowedRoute {
     at: u64,
 }
 
-#[cfg(feature = "std")]
 impl NarrowedRoute {
     /// How many elements to step over, and how many to take then: at least 1, at most `most`.
     fn step(&mut self, most: u64) -> (u64, u64) {

@@ -17,7 +17,6 @@ use crate::tensor::{DType, Element};
 pub(crate) struct Sink<'b> {
     buffer: &'b mut [MaybeUninit<u8>],
     filled: usize,
-    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only files are read in place"))]
     initialised: bool,
     bools: bool,
     /// The size of the words that [`Self::finish`] puts in the host's byte order.

@@ -94,7 +94,6 @@ impl Tensor<'_> {
     pub(crate) fn summarize(&self, summary: &mut impl Summary) -> Result<()> {
         let Some(size) = self.dtype.size() else { return Strings::new(self).map(drop) };
         let reader = match &self.data {
-            #[cfg(feature = "std")]
             Data::Sliced(sliced) => return sliced.parts().try_for_each(|p| p.summarize(summary)),
             Data::Sparse(sparse) => {
                 let (_, values): (_, Reader<'_>) = sparse.open(&self.shape)?;

@@ -27,7 +27,6 @@ impl NonFinite {
         self.infinite
     }
 
-    #[cfg(feature = "std")]
     pub(crate) fn join(&mut self, other: Self) {
         self.nan += other.nan;
         self.infinite += other.infinite;

@@ -3,7 +3,8 @@
 use alloc::vec::Vec;
 use std::hash::{BuildHasher, RandomState};
 
-use crate::base::error::{Error, Result, error};
+use super::sliced::overlap;
+use crate::base::error::{Result, error};
 use crate::tensor::Region;
 
 /// How many elements of `whole` the slices cover. None is empty. Refuses any that overlap.
@@ -57,9 +58,4 @@ fn are_disjoint(slices: &[Region]) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-#[cold]
-pub(super) fn overlap() -> Error {
-    error!(Malformed, "the slices overlap")
 }

@@ -5,7 +5,6 @@ pub(super) mod coverage;
 #[cfg(feature = "std")]
 pub(super) mod packing;
 pub(super) mod repeated;
-#[cfg(feature = "std")]
 pub(super) mod sliced;
 pub(super) mod sparse;
 pub(super) mod value_field;
@@ -13,7 +12,6 @@ pub(super) mod value_field;
 use alloc::sync::Arc;
 use core::fmt;
 
-#[cfg(feature = "std")]
 use self::sliced::Sliced;
 use super::{Encoding, Repeated, Sparse, Tensor};
 
@@ -27,7 +25,6 @@ pub(crate) enum Data<'a> {
     /// Strings and their lengths, in one run of bytes.
     Framed(&'a [u8], Framing),
     Sparse(Arc<Sparse<'a>>),
-    #[cfg(feature = "std")]
     Sliced(Arc<Sliced<'a>>),
 }
 
@@ -41,7 +38,6 @@ impl<'a> Data<'a> {
             Self::Raw(bytes, _) | Self::Framed(bytes, _) => bytes,
             Self::Repeated(field) => field.bytes,
             Self::Sparse(sparse) => sparse.values().data.start(),
-            #[cfg(feature = "std")]
             Self::Sliced(sliced) => sliced.parts().next().map_or(&[], |part| part.data.start()),
         }
     }
@@ -63,7 +59,6 @@ pub(crate) enum Framing {
     /// All lengths, `gap` other bytes, then all strings.
     LengthsFirst { gap: usize },
     /// For each string: its length, the string, and `gap` other bytes.
-    #[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only checkpoints have it"))]
     Interleaved { gap: usize },
 }
 
@@ -179,7 +174,6 @@ impl Tensor<'_> {
     pub fn storage(&self) -> Storage {
         match &self.data {
             Data::Sparse(_) => Storage::Sparse,
-            #[cfg(feature = "std")]
             Data::Sliced(_) => Storage::Partitioned,
             Data::Repeated(field) if field.missing(self.dtype, self.len()) > 0 => Storage::Fill,
             _ if self.dtype.size().is_none() => Storage::Strings,
@@ -203,13 +197,11 @@ impl Tensor<'_> {
                 let zeros = self.len().saturating_sub(sparse.values().len());
                 zeros.saturating_mul(size).saturating_add(sparse.values().expansion())
             }
-            #[cfg(feature = "std")]
             Data::Sliced(sliced) => sliced.shared_bytes(),
         }
     }
 
     /// Where the values begin in their file.
-    #[cfg(feature = "std")]
     pub(crate) fn offset(&self) -> Option<u64> {
         let (start, input) = (self.data.start(), self.origin.input);
         let offset = start.as_ptr().addr().checked_sub(input.as_ptr().addr())?;
@@ -217,7 +209,6 @@ impl Tensor<'_> {
     }
 
     /// The bytes that the values take in the input. For strings, those of their message.
-    #[cfg(feature = "std")]
     pub fn stored_bytes(&self) -> u64 {
         match &self.data {
             Data::Repeated(field) if !field.encoding.is_delimited() => field.stored,

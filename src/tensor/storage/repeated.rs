@@ -24,7 +24,6 @@ impl Encoding {
     }
 
     /// Whether `value` is one value of this encoding, not packed.
-    #[cfg(feature = "std")]
     pub(crate) fn is_single(self, value: Value<'_>) -> bool {
         matches!(
             (self, value),

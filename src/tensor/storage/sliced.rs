@@ -1,10 +1,11 @@
 //! Partitioned variables: boxes that tile the whole, in any order and along any axes.
 
-use alloc::{collections::BinaryHeap, sync::Arc, vec::Vec};
+use alloc::collections::BinaryHeap;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::cmp::Reverse;
 
-use super::coverage::overlap;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result, error};
 use crate::base::limits::Limits;
 use crate::tensor::decode::route::Step;
 use crate::tensor::{DType, Data, Dims, Origin, Region, Shape, Tensor};
@@ -92,4 +93,9 @@ impl SlicedRoute {
         self.at += len;
         Ok(Step::Stored(self.current.0, len))
     }
+}
+
+#[cold]
+pub(super) fn overlap() -> Error {
+    error!(Malformed, "the slices overlap")
 }

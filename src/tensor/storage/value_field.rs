@@ -28,7 +28,6 @@ impl<'a> ValueField<'a> {
     }
 
     /// One field of a message that is no tensor message.
-    #[cfg(feature = "std")]
     pub(crate) fn of_parts(number: u32, encoding: Encoding, message: &Parts<'a>) -> Result<Self> {
         let mut found = Self { number, ..Self::default() };
         for mut fields in message.iter() {
@@ -117,7 +116,6 @@ impl<'a> ValueField<'a> {
     }
 
     /// The number of values in this field of `message`. Varints have to be read for it.
-    #[cfg(feature = "std")]
     pub(crate) fn count(&self, message: &Parts<'a>, encoding: Encoding) -> Result<u64> {
         match encoding {
             Encoding::Bytes | Encoding::Message => Ok(self.stored),

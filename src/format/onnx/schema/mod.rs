@@ -1,13 +1,9 @@
 //! The one schema that the scanners, the messages and the writers share.
 
-#[cfg(feature = "std")]
 mod fields;
-#[cfg(feature = "std")]
 mod nesting;
 
-#[cfg(feature = "std")]
 pub(crate) use self::fields::*;
-#[cfg(feature = "std")]
 pub(crate) use self::nesting::*;
 use crate::tensor::DType;
 

@@ -15,7 +15,7 @@ use crate::format::tf::schema::{
 use crate::format::tf::tensor::{Header, known_dtype, read_shape};
 use crate::io::{Extent, FileId, Source};
 use crate::proto::{Fields, FileBytes, Value};
-use crate::tensor::{ByteOrder, Count, DType, Dims, Origin, Packing, Region, Tensor};
+use crate::tensor::{ByteOrder, Count, DType, Dims, Origin, Packing, Region, Shape, Tensor};
 
 const SLICE_DATA: Codec = Codec::of(decode);
 
@@ -186,7 +186,7 @@ fn plan_slice(
     block: &FileBytes<'_>,
 ) -> Result<Plan> {
     let (message, limits) = (Fields::checked(data).into(), lister.limits);
-    let shape = Dims::from(region.shape()).into_shape()?;
+    let shape = Shape::new(region.shape())?;
     let decoded = decode(&Coded { message, dtype, shape, origin: Origin::default(), limits });
     match decoded.ok().and_then(|tensor| tensor.raw()).filter(|raw| !raw.bytes().is_empty()) {
         Some(raw) => {

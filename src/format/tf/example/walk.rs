@@ -8,9 +8,8 @@ use crate::format::tf::map::Map;
 use crate::format::tf::predict::read_entry;
 use crate::format::tf::schema::example::{self, ITEMS};
 use crate::format::tf::schema::map_entry::{KEY, VALUE};
-use crate::proto;
-use crate::proto::{Fields, Parts, Value};
-use crate::tensor::{Count, DType, Dims, Encoding, Origin, Shape, Tensor, ValueField};
+use crate::proto::{self, Fields, Parts, Value};
+use crate::tensor::{Count, DType, Encoding, Origin, Shape, Tensor, ValueField};
 
 /// Of a [`List`] whose values have been counted.
 pub(crate) const LIST: Codec = Codec::of(|coded| {
@@ -59,7 +58,7 @@ impl<'a> List<'a> {
     {
         let values = self.values()?;
         let len = values.count(&self.message, self.encoding())?;
-        self.with_shape(values, Dims::from(&[len][..]).into_shape()?, origin, limits)
+        self.with_shape(values, Shape::new(&[len])?, origin, limits)
     }
 
     fn values(&self) -> Result<ValueField<'a>> {

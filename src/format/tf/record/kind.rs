@@ -8,7 +8,7 @@ use crate::base::limits::Limits;
 use crate::format::tf::example::walk::{self, List};
 use crate::format::tf::tensor::{self, Header};
 use crate::proto::{Fields, Parts};
-use crate::tensor::{ByteOrder, DType, Data, Dims, Origin, Tensor};
+use crate::tensor::{ByteOrder, DType, Data, Origin, Shape, Tensor};
 
 /// What the records of a TFRecord file are. Nothing in the file says so: [`Record::kind`] guesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -135,7 +135,7 @@ impl<'a> Record<'a> {
             let tensor = match tensor {
                 RecordTensor::Message(message) => tensor::decode_checked(&message, origin, limits),
                 RecordTensor::List(list) => list.tensor(origin, limits),
-                RecordTensor::Float(bytes) => Dims::default().into_shape().map(|shape| {
+                RecordTensor::Float(bytes) => Shape::new(&[]).map(|shape| {
                     let data = Data::Raw(bytes, ByteOrder::Little);
                     Tensor::new(DType::F32, shape, data, origin, limits)
                 }),

@@ -1,12 +1,9 @@
 //! The one schema that the scanners, the messages and the writers share.
 
-#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "most are of whole files"))]
 mod fields;
-#[cfg(feature = "std")]
 mod nesting;
 
 pub(crate) use self::fields::*;
-#[cfg(feature = "std")]
 pub(crate) use self::nesting::*;
 use crate::tensor::DType;
 
