@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs every command with --no-mmap and a 96 MiB heap, on a TF2 checkpoint and an inline ONNX model
+# Runs every command with a 96 MiB heap, on a TF2 checkpoint and an inline ONNX model
 # of 1 GiB: as 205 tensors of 5 MiB, and as 2 of 512 MiB. Needs Linux and 1 GiB of disk.
 #
 # Prints a Markdown row for each run. Fails if a run does, or if ten rows take 16 MiB of reading.
@@ -19,7 +19,7 @@ expect() {
     # A shell's count of bytes read includes those of the children that it has waited for.
     mib=$(
         ulimit -d 98304
-        "$bin/tensorwire" "$@" --no-mmap >"$folder/said" 2>&1 || echo "status $?" >"$folder/said"
+        "$bin/tensorwire" "$@" >"$folder/said" 2>&1 || echo "status $?" >"$folder/said"
         awk '$1 == "rchar:" { printf "%d", $2 / 2 ^ 20 }' "/proc/$BASHPID/io" && true
     )
     grep -qF -- "$text" "$folder/said" || { outcome="FAILED: $(tail -1 "$folder/said")" && failed=1; }

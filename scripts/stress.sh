@@ -20,7 +20,7 @@ make_input() {
     "$bin/stress" "$1" "$2" "$folder"
 }
 
-# Prints one cell: wall time, peak resident memory (mapped pages included), and the outcome.
+# Prints one cell: wall time, peak resident memory, and the outcome.
 measure() {
     local status=0 seconds kib limit
     (

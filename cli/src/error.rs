@@ -3,7 +3,10 @@
 use std::path::Path;
 use std::{fmt, io};
 
+use tensorwire::jobs::Cause;
 use tensorwire::{ErrorKind, Limit, Remedy};
+
+use crate::ui::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,12 +29,6 @@ pub(crate) use bail;
 impl Error {
     pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
         Self::Message(format!("{}: {cause}", path.display()))
-    }
-
-    /// A refusal in the library's words, for what the command itself allocates.
-    pub fn expansion(what: impl fmt::Display, allowed: u64) -> Self {
-        let advice = Raise(Limit::Expansion);
-        Self::Message(format!("{what} would pass the expansion limit of {allowed} bytes; {advice}"))
     }
 
     pub fn is_closed_pipe(&self) -> bool {
@@ -80,6 +77,11 @@ impl fmt::Display for Advised<'_> {
             _ => "",
         })
     }
+}
+
+/// Adds the flag that would help to an error in a report.
+pub fn advise(cause: &mut Cause) {
+    cause.text = text::message(Advised(&cause.error));
 }
 
 pub struct Raise(pub Limit);

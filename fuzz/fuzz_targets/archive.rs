@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use tensorwire::jobs::{Contents, Filter, survey, verify};
+use tensorwire::jobs::{Contents, Filter, describe::Survey, verify};
 use tensorwire::{Error, Input, Limit, Limits, Options};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -20,12 +20,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         tensorwire_fuzz::model(Ok(model));
     }
     let open = || Contents::open(&input, &options, 0);
-    if let (Ok(Contents::Records(first)), Ok(Contents::Records(second))) = (open(), open()) {
-        let verified = verify::check_records(*first, &Filter::new(), &(), |_| Ok::<_, Error>(()));
-        let surveyed = survey::survey(*second, &Filter::new(), &());
+    if let (Ok(first), Ok(Contents::Records(second))) = (open(), open()) {
+        let ignore = |_| Ok::<_, Error>(());
+        let verified = verify::check_contents(first, &Filter::new(), false, &(), ignore);
+        let surveyed = Survey::new(*second, &Filter::new(), &());
         assert_eq!(
-            verified.ok().and_then(|it| Some(it.records?.count)),
-            surveyed.ok().map(|it| it.totals.count)
+            verified.ok().and_then(|it| Some(it.summary.records?.count)),
+            surveyed.ok().map(|it| it.records.count)
         );
     }
 });

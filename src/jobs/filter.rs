@@ -101,6 +101,12 @@ impl Filter {
         self.exclude.iter().any(|pattern| pattern.matches(name))
     }
 
+    /// Whether it is as [`new`](Self::new) made it, and so takes a whole model.
+    pub(crate) fn takes_all(&self) -> bool {
+        let Self { include, exclude, scope, drop_optimizer, weights } = self;
+        include.is_empty() && exclude.is_empty() && scope.is_none() && !drop_optimizer && !weights
+    }
+
     /// Whether a tensor at the top level passes, which has no other name.
     pub(crate) fn passes_name(&self, name: &str) -> bool {
         (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(name)))

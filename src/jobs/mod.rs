@@ -13,26 +13,24 @@
 pub mod align;
 pub mod audit;
 pub mod convert;
-#[expect(missing_docs, reason = "the fields are the JSON keys in docs/cli.md")]
 pub mod describe;
 pub mod diff;
 pub mod dump;
-pub mod measure;
-pub mod pass;
-pub mod survey;
 pub mod values;
 pub mod verify;
 
+mod assets;
 mod contents;
 mod filter;
 mod output;
+mod pass;
 mod protobuf;
 mod records;
-mod totals;
+mod report;
 mod unreadable;
 
 pub use self::contents::Contents;
 pub use self::filter::Filter;
 pub use self::records::{RecordPass, RecordTotals};
-pub use self::totals::Totals;
+pub use self::report::Cause;
 pub use self::unreadable::UnreadableFiles;

@@ -19,11 +19,8 @@ const WORTH_THREADS: u64 = 1 << 20;
 const MOST_THREADS: usize = 16;
 
 /// Begins a pass over tensors of `model`, with [`Model::check_work`] and [`Model::will_read`].
-///
-/// # Errors
-///
-/// If the work is past its limit. Damaged tensors count as nothing, since reading them fails at once.
-pub fn begin<'m>(
+/// Damaged tensors count as no work, since reading them fails at once.
+pub(crate) fn begin<'m>(
     model: &'m Model,
     items: impl Iterator<Item: Into<Selection<'m>>> + Clone,
     pass: Pass,
@@ -39,7 +36,7 @@ pub fn begin<'m>(
 ///
 /// `bytes` estimates an item's work. If threads cannot start, the calling one does it all. Once
 /// `progress` is cancelled it returns early, so the caller must ask that too.
-pub fn run<T: Sync, R: Send, E>(
+pub(crate) fn run<T: Sync, R: Send, E>(
     progress: &dyn Progress,
     activity: &'static str,
     mut items: impl Iterator<Item = T> + Clone,

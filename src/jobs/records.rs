@@ -1,7 +1,7 @@
 //! One pass over a TFRecord file of any size, which goes on after damaged records.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::base::progress;
 use crate::format::tf::record::stream::Start;
@@ -15,7 +15,7 @@ pub struct RecordPass {
     stream: RecordStream,
     /// 0 if it is not known.
     size: u64,
-    limits: Limits,
+    pub(super) limits: Limits,
 }
 
 /// What a [`RecordPass`] has seen of the whole.
@@ -23,7 +23,6 @@ pub struct RecordPass {
 #[non_exhaustive]
 pub struct RecordTotals {
     /// What the first sound record that is not empty shows them to be.
-    #[serde(serialize_with = "kind_name")]
     pub kind: Option<RecordKind>,
     /// The records, damaged ones too.
     pub count: u64,
@@ -59,13 +58,9 @@ impl RecordPass {
         }
     }
 
-    /// What messages call it.
-    pub fn name(&self) -> &Path {
-        self.stream.name()
-    }
-
-    pub(crate) fn limits(&self) -> Limits {
-        self.limits
+    /// Its path, unless it is a pipe.
+    pub(super) fn file(&self) -> Option<PathBuf> {
+        (self.size > 0).then(|| self.stream.name().into())
     }
 
     /// Goes on after a record that is damaged, unless its length is. Records of
@@ -76,7 +71,7 @@ impl RecordPass {
         activity: &'static str,
         visit: impl FnMut(Step<'_>) -> Result<(), E>,
     ) -> Result<RecordTotals, E> {
-        let (path, mut reader, mut told) = (self.name().to_owned(), self.stream.reader, 0);
+        let (path, mut reader, mut told) = (self.stream.name().to_owned(), self.stream.reader, 0);
         let advance = |stored: u64| {
             if stored > told {
                 progress.advance(stored - std::mem::replace(&mut told, stored));
@@ -132,8 +127,4 @@ fn read_all<R: Read, E: From<Error>>(
             return Ok(totals);
         }
     }
-}
-
-fn kind_name<S: serde::Serializer>(kind: &Option<RecordKind>, out: S) -> Result<S::Ok, S::Error> {
-    serde::Serialize::serialize(&kind.map(RecordKind::name), out)
 }

@@ -256,16 +256,17 @@ impl fmt::Debug for Selection<'_> {
     }
 }
 
-/// Serializes as its `name`, `scope`, `dtype` and `shape`.
+/// Serializes as its `name`, `scope`, `dtype`, `shape` and `human_name`.
 #[cfg(feature = "jobs")]
 impl serde::Serialize for Selection<'_> {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         use serde::ser::SerializeStruct;
-        let mut fields = out.serialize_struct("Selection", 4)?;
+        let mut fields = out.serialize_struct("Selection", 5)?;
         fields.serialize_field("name", self.name())?;
         fields.serialize_field("scope", self.scope())?;
         fields.serialize_field("dtype", self.dtype().name())?;
         fields.serialize_field("shape", self.shape())?;
+        fields.serialize_field("human_name", &self.human_name())?;
         fields.end()
     }
 }

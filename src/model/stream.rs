@@ -77,6 +77,11 @@ impl<'m> Stream<'m> {
         Ok(Self { checksums: true, ..Self::checking_on_the_way(selection)? })
     }
 
+    /// What it reads.
+    pub fn selection(&self) -> &Selection<'m> {
+        &self.selection
+    }
+
     /// As [`Tensor::cursor`](crate::Tensor::cursor).
     ///
     /// # Errors

@@ -157,14 +157,8 @@ impl Model {
     fn describe(&self, py: Python<'_>) -> Result<Py<PyAny>> {
         let open = self.get()?;
         run(py, None, move |_| {
-            let model = open.tensors.model();
-            let (onnx, graphs, spec) =
-                (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
-            hand_over(&(
-                onnx.as_ref().map(|info| describe::onnx::Description::new(info, model)),
-                Vec::from_iter(graphs.iter().map(describe::tf::MetaGraph::new)),
-                spec.as_ref().map(describe::tf::Spec::new),
-            ))
+            let it = describe::Description::new(open.tensors.model())?;
+            hand_over(&(it.onnx, it.meta_graphs, it.model_spec))
         })
     }
 

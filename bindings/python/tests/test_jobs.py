@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -73,6 +74,24 @@ def test_diff_measures_as_numpy_does(tmp_path):
     assert (pairs["w"].max_abs_error, pairs["w"].max_abs_index) == (0.5, (0, 1))
     assert (pairs["x"].max_abs_error, pairs["gone"].b) == (np.inf, None)
     assert tw.diff(a, b, include="w", atol=0.5).equal
+
+
+def test_diff_counts_the_graphs_of_whole_models():
+    other = MLP.read_bytes().replace(b"\x22\x04Relu", b"\x22\x04Tanh")
+    result = tw.diff(MLP, other)
+    assert (result.verdict, result.graph, result.error) == ("different", "different", None)
+    assert "op of Relu" in result.graph_detail
+    assert all(tw.diff(MLP, other, **it) for it in [{"graph": False}, {"weights": True}])
+    assert not tw.diff(MLP, other, include="fc1.*", graph=True)
+
+
+def test_verify_reports_what_is_missing_or_cannot_be_opened(tmp_path):
+    shutil.copytree(TESTDATA / "exports/warm_started", tmp_path / "model")
+    (tmp_path / "model/assets/words.txt").unlink()
+    (problem,) = tw.verify(tmp_path / "model").problems
+    assert (problem.status, problem.name, Path(problem.file).name) == ("damaged", None, "words.txt")
+    result = tw.verify(MLP.read_bytes()[:-9], format="onnx")
+    assert (result.verdict, result.format, len(result.problems)) == ("failed", None, 1)
 
 
 def test_verify_counts_what_is_not_finite(tmp_path):

@@ -1,5 +1,7 @@
 //! Notes on why a listing is not all of a model, or not under the names that it should have.
 
+use std::fmt::Display;
+
 use tensorwire::{ErrorKind, Missing, MissingKind, Model};
 
 use super::terminal::{self, Repeated};
@@ -7,25 +9,17 @@ use crate::error::Advised;
 
 /// Says what a model lacks.
 pub fn completeness(model: &Model) {
+    // The command tells of a shard that cannot be opened anyway, and once is enough.
+    let is_told =
+        |it: &Missing| (it.kind(), it.error().kind()) == (MissingKind::LostNames, ErrorKind::Io);
     match model.missing() {
-        Ok(mut found) => {
-            // The command tells of a shard that cannot be opened anyway, and once is enough.
-            found.retain(|it| {
-                it.kind() != MissingKind::LostNames || it.error().kind() != ErrorKind::Io
-            });
-            missing(&found);
-        }
-        Err(error) => {
-            terminal::warning(format_args!(
-                "cannot tell if the model is whole: {}",
-                Advised(&error)
-            ));
-        }
+        Ok(found) => missing(found.iter().filter(|it| !is_told(it))),
+        Err(e) => terminal::warning(format!("cannot tell if the model is whole: {}", Advised(&e))),
     }
 }
 
-pub fn missing(all: &[Missing]) {
+pub fn missing(all: impl IntoIterator<Item: Display>) {
     let mut warnings = Repeated::new(terminal::warning, "files are missing");
-    all.iter().for_each(|missing| warnings.push(missing));
+    all.into_iter().for_each(|missing| warnings.push(missing));
     warnings.finish();
 }

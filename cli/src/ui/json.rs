@@ -1,8 +1,10 @@
 //! One JSON object, written as it is produced: a line for each key and each item of a list.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::error::Error;
 use crate::ui::{terminal, text};
@@ -12,8 +14,8 @@ pub struct Object<W> {
     /// What starts each line: a line break, and the spaces of the objects around this one.
     margin: String,
     has_fields: bool,
-    /// Whether the open list, if there is one, has items.
-    list: Option<bool>,
+    /// The key of the open list, and whether that has been written, as it is with the first item.
+    list: Option<(String, bool)>,
 }
 
 impl<W: Write> Object<W> {
@@ -22,15 +24,29 @@ impl<W: Write> Object<W> {
     }
 
     pub fn field(&mut self, key: &str, value: impl Serialize) -> io::Result<()> {
+        self.close_list()?;
         self.key(key)?;
         write(&mut self.out, value)
     }
 
-    /// Opens a list, which the next key closes.
+    /// Adds each field of a report, in the order of their keys.
+    pub fn fields(&mut self, report: impl Serialize) -> io::Result<()> {
+        let mut text = Vec::new();
+        write(&mut text, report)?;
+        for (key, value) in serde_json::from_slice::<BTreeMap<&str, &RawValue>>(&text)? {
+            if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(value.get()) {
+                self.list(key)?;
+                items.into_iter().try_for_each(|item| self.item(item))?;
+            } else {
+                self.field(key, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens a list, which the next key closes. It writes nothing yet.
     pub fn list(&mut self, key: &str) -> io::Result<()> {
-        self.key(key)?;
-        self.list = Some(false);
-        self.out.write_all(b"[")
+        self.close_list().map(|()| self.list = Some((key.into(), false)))
     }
 
     pub fn item(&mut self, value: impl Serialize) -> io::Result<()> {
@@ -47,6 +63,7 @@ impl<W: Write> Object<W> {
     /// Says here and on standard error that a model cannot be opened.
     pub fn fail(&mut self, error: &Error) -> io::Result<()> {
         terminal::error(error);
+        self.list.take_if(|(_, has_items)| !*has_items);
         self.field("ok", false)?;
         self.field("error", text::message(error))
     }
@@ -59,20 +76,21 @@ impl<W: Write> Object<W> {
     }
 
     fn start_item(&mut self) -> io::Result<()> {
-        let has_items = self.list.replace(true).expect("a list is open");
-        write!(self.out, "{}{}    ", if has_items { "," } else { "" }, self.margin)
+        let (key, has_items) = self.list.take().expect("a list is open");
+        (!has_items).then(|| self.key(&key)).transpose()?;
+        self.list = Some((key, true));
+        write!(self.out, "{}{}    ", if has_items { ',' } else { '[' }, self.margin)
     }
 
     fn key(&mut self, key: &str) -> io::Result<()> {
-        self.close_list()?;
         let before = if std::mem::replace(&mut self.has_fields, true) { ',' } else { '{' };
         write!(self.out, "{before}{}  \"{key}\": ", self.margin)
     }
 
     fn close_list(&mut self) -> io::Result<()> {
         match self.list.take() {
-            Some(true) => write!(self.out, "{}  ]", self.margin),
-            Some(false) => self.out.write_all(b"]"),
+            Some((_, true)) => write!(self.out, "{}  ]", self.margin),
+            Some((key, false)) => self.field(&key, [(); 0]),
             None => Ok(()),
         }
     }
@@ -111,10 +129,12 @@ fn the_object_is_valid_json_that_a_terminal_only_prints() {
     object.list("some").unwrap();
     object.item(name).unwrap();
     object.item(f64::NAN).unwrap();
-    object.field("last", u64::MAX).unwrap();
+    object.fields(serde_json::json!({"last": u64::MAX, "more": [name]})).unwrap();
     object.finish().unwrap();
 
     assert!(out.iter().all(|byte| matches!(byte, b'\n' | b' '..=b'~')));
     let parsed: serde_json::Value = serde_json::from_slice(&out).unwrap();
-    assert_eq!(parsed, serde_json::json!({"none": [], "some": [name, null], "last": u64::MAX}));
+    let expected =
+        serde_json::json!({"none": [], "some": [name, null], "last": u64::MAX, "more": [name]});
+    assert_eq!(parsed, expected);
 }

@@ -1,7 +1,6 @@
 //! How answers reach people and programs.
 
 pub mod caveats;
-pub mod coverage;
 pub mod json;
 pub mod progress;
 pub mod table;

@@ -49,6 +49,16 @@ impl Table {
         if self.rows.len() == BATCH { self.flush(out) } else { Ok(()) }
     }
 
+    /// Prints all of a table.
+    pub fn print(
+        mut self,
+        out: &mut impl Write,
+        rows: impl IntoIterator<Item: Into<Vec<String>>>,
+    ) -> io::Result<()> {
+        rows.into_iter().try_for_each(|row| self.row(out, row))?;
+        self.flush(out)
+    }
+
     pub fn flush(&mut self, out: &mut impl Write) -> io::Result<()> {
         for row in &self.rows {
             for (column, cell) in self.columns.iter_mut().zip(row) {
@@ -57,11 +67,11 @@ impl Table {
                 }
             }
         }
-        let mut line = String::new();
+        let (mut line, spaces) = (String::new(), " ".repeat(WIDEST));
         for row in self.rows.drain(..) {
             line.clear();
             for (column, cell) in self.columns.iter().zip(&row) {
-                let padding = &SPACES[..column.width.saturating_sub(width(cell))];
+                let padding = &spaces[..column.width.saturating_sub(width(cell))];
                 line.extend(match column.align_right {
                     true => [padding, cell, "  "],
                     false => [cell, padding, "  "],
@@ -72,11 +82,6 @@ impl Table {
         Ok(())
     }
 }
-
-const SPACES: &str = match str::from_utf8(&[b' '; WIDEST]) {
-    Ok(spaces) => spaces,
-    Err(_) => unreachable!(),
-};
 
 fn width(cell: &str) -> usize {
     if cell.is_ascii() && !cell.contains('\u{1b}') { cell.len() } else { measure_text_width(cell) }

@@ -36,6 +36,17 @@ pub fn share(part: u64, whole: u64) -> String {
     }
 }
 
+/// `only 20 of its 40 elements (50.0%) are stored`.
+pub fn coverage(stored: u64, shape: &[u64]) -> String {
+    let all = shape.iter().copied().fold(1, u64::saturating_mul);
+    let share = share(stored, all);
+    format!("only {} of its {} elements ({share}) are stored", Count(stored), Count(all))
+}
+
+pub fn joined(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
+    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
+}
+
 /// A measurement to four significant digits.
 pub fn rounded(value: f64) -> String {
     let scientific = format!("{value:.3e}");

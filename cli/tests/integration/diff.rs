@@ -173,14 +173,20 @@ fn a_search_that_a_limit_stops_is_no_answer() {
 }
 
 #[test]
-fn graphs_that_differ_are_noted_and_count_if_asked() {
+fn graphs_that_differ_count_unless_tensors_are_chosen() {
     let mut model = std::fs::read(testdata("mlp.onnx")).unwrap();
     let at = model.windows(6).position(|field| field == b"\x22\x04Relu").unwrap();
     model[at + 2..at + 6].copy_from_slice(b"Tanh");
-    assert_has(&pipe(0, &["diff", "mlp.onnx", "-"], &model).stdout, "differ: in the op of Relu");
-    assert_has(&pipe(1, &["diff", "mlp.onnx", "-", "--graph"], &model).stdout, "another graph");
+    let diff =
+        |code, flags: &[&str]| pipe(code, &[&["diff", "mlp.onnx", "-"], flags].concat(), &model);
+    for flags in [&[][..], &["--graph", "--weights"], &["--no-graph", "--graph"]] {
+        assert_has(&diff(1, flags).stdout, "another graph");
+    }
+    for flag in ["--no-graph", "--weights", "--drop-optimizer", "--include=*", "--scope="] {
+        assert_has(&diff(0, &[flag]).stdout, "differ: in the op of Relu");
+    }
 
-    let report = pipe(0, &["diff", "mlp.onnx", "-", "--json"], &model).json();
+    let report = diff(1, &["--json"]).json();
     let graph = &report["graph"];
     let found = [&graph["status"], &graph["aspect"], &graph["a"]["op"], &graph["b"]["op"]];
     assert_eq!(found, ["different", "op", "Relu", "Tanh"]);

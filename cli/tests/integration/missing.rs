@@ -1,9 +1,12 @@
 //! No command says "ok" or "equal" of what is not there.
 
 use std::fs;
+use std::io::{Cursor, Write};
 
 use tempfile::{TempDir, tempdir};
+use tensorwire_testing::wire::{message, onnx};
 
+use crate::files::Folder;
 use crate::run::{assert_has, items, pipe, run, testdata};
 
 const FILES: [&str; 4] = [
@@ -46,9 +49,62 @@ fn a_saved_model_without_its_asset() {
     let (_folder, model) = copy("exports/warm_started", &[FILES[0], FILES[2], FILES[3]]);
     assert_has(&run(1, &["verify", &model]).stdout, "words.txt");
     let out = format!("{model}/out.npz");
-    for args in [&["ls", &model][..], &["convert", &model, &out], &["diff", &model, &model]] {
+    let tensors_only = ["diff", &model, &model, "--no-graph"];
+    for args in [&["ls", &model][..], &["convert", &model, &out], &tensors_only] {
         assert_has(&run(0, args).stderr, "words.txt");
     }
+    assert_has(&run(2, &["diff", "exports/warm_started", &model]).stderr, "words.txt");
+}
+
+#[test]
+fn another_vocabulary_is_another_model() {
+    let (folder, model) = copy("exports/warm_started", &FILES);
+    let diff = ["diff", "exports/warm_started", &model, "--json"];
+    run(0, &diff);
+    let mut words = fs::read(folder.path().join(FILES[1])).unwrap();
+    words[0] ^= 1;
+    fs::write(folder.path().join(FILES[1]), words).unwrap();
+    assert_eq!(run(1, &diff).json()["graph"]["aspect"], "assets");
+}
+
+/// A zip of stored members, in which the first `part` is then changed.
+fn damaged_zip(members: &[(&str, Vec<u8>)], part: &[u8]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(bytes).unwrap();
+    }
+    let mut bytes = zip.finish().unwrap().into_inner();
+    let at = bytes.windows(part.len()).position(|window| window == part).unwrap();
+    bytes[at] ^= 1;
+    bytes
+}
+
+#[test]
+fn an_asset_in_a_zip_has_a_checksum() {
+    let read = |name| (name, fs::read(testdata("exports/warm_started").join(name)).unwrap());
+    let mut members = FILES.map(read);
+    members[1].1 = b"a vocabulary".into();
+    let zip = damaged_zip(&members, b"a vocabulary");
+    assert_has(&pipe(1, &["verify", "-"], &zip).stdout, "words.txt");
+    assert_has(&pipe(2, &["diff", "-", "exports/warm_started"], &zip).stderr, "words.txt");
+}
+
+#[test]
+fn so_has_a_graph_without_tensors() {
+    let graph = |op: &str| onnx::model(onnx::NODE, [message().bytes(2, "y").bytes(4, op)]);
+    let folder = Folder::new();
+    let zip = damaged_zip(&[("m.onnx", graph("Relu").as_ref().into())], b"Relu");
+    let alike = folder.write("m.onnx", graph("Selu").as_ref());
+    assert_has(&pipe(2, &["diff", "-", &alike], &zip).stderr, "cannot compare the graphs");
+}
+
+#[test]
+fn a_damaged_node_is_not_ok() {
+    let cut_varint = message().bytes(1, "axes").bytes(8, [0x80]);
+    let model = onnx::model(onnx::NODE, [message().bytes(4, "Op").bytes(5, cut_varint)]);
+    let report = pipe(1, &["verify", "-", "--json"], model.as_ref()).json();
+    assert_eq!(report["file_problems"][0]["status"], "damaged");
 }
 
 #[test]

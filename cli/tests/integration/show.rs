@@ -58,8 +58,11 @@ fn huge_fills_and_sparse_tensors_are_not_expanded() {
 #[test]
 fn short_names_work_and_mistyped_ones_get_suggestions() {
     assert_has(&run(0, &["show", "mlp", "step"]).stdout, "\n1500\n");
-    assert_has(&run(2, &["show", "mlp", "hiden/kernal"]).stderr, "did you mean hidden/kernel?");
-    assert_has(&run(2, &["show", "mlp.onnx", "bias"]).stderr, "fc1.bias or fc2.bias");
+    assert_has(
+        &run(2, &["show", "mlp", "hiden/kernal"]).stderr,
+        r#"did you mean "hidden/kernel"?"#,
+    );
+    assert_has(&run(2, &["show", "mlp.onnx", "bias"]).stderr, r#""fc1.bias" or "fc2.bias""#);
 }
 
 #[test]

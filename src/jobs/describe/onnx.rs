@@ -5,149 +5,159 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::Model;
 use crate::base::text::Name;
 use crate::onnx::{self, DimensionValue, ModelInfo, TypeProto, TypeValue, ValueInfoProto};
+use crate::{DType, Model};
 
+/// A [`ModelInfo`] in plain types.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
-pub struct Description<'a> {
-    pub producer_name: &'a str,
-    pub producer_version: &'a str,
+pub struct Header {
+    /// The program that wrote the model.
+    pub producer_name: String,
+    /// That program's version.
+    pub producer_version: String,
+    /// The version of the file format.
     pub ir_version: i64,
-    pub opsets: BTreeMap<&'a str, i64>,
-    pub domain: &'a str,
+    /// The version of each operator set, by its domain.
+    pub opsets: BTreeMap<String, i64>,
+    /// The model's own namespace.
+    pub domain: String,
+    /// The model's own version.
     pub model_version: i64,
-    pub graph_name: &'a str,
-    pub doc_string: &'a str,
-    pub metadata: BTreeMap<&'a str, &'a str>,
-    pub inputs: Vec<Port<'a>>,
-    pub outputs: Vec<Port<'a>>,
+    /// The name of the main graph.
+    pub graph_name: String,
+    /// The model's documentation.
+    pub doc_string: String,
+    /// Values by their keys.
+    pub metadata: BTreeMap<String, String>,
+    /// The inputs of the main graph.
+    pub inputs: Vec<Port>,
+    /// Its outputs.
+    pub outputs: Vec<Port>,
 }
 
 /// An input or an output.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
-pub struct Port<'a> {
-    pub name: &'a str,
+pub struct Port {
+    /// Its name.
+    pub name: String,
+    /// Whether the model holds a value for it.
     pub is_initializer: bool,
+    /// Its type.
     #[serde(flatten)]
-    pub r#type: Type<'a>,
+    pub r#type: Type,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// The type of a value. It displays, safely, as `float32 [batch, 16]`.
+#[derive(Debug, Serialize)]
 #[non_exhaustive]
-pub struct Type<'a> {
+pub struct Type {
+    /// `tensor`, `sparse`, `sequence`, `map`, `optional`, `opaque` or `unknown`.
     pub kind: &'static str,
-    /// For a map, that of its keys.
-    pub dtype: Option<&'static str>,
-    pub shape: Option<Vec<Option<Length<'a>>>>,
-    pub axis_denotations: Option<Vec<Option<&'a str>>>,
-    pub denotation: Option<&'a str>,
-    pub element: Option<Box<Type<'a>>>,
+    /// That of the elements, or of a map's keys.
+    pub dtype: Option<DType>,
+    /// The size of each axis, where it is known.
+    pub shape: Option<Vec<Option<Length>>>,
+    /// What each axis means.
+    pub axis_denotations: Option<Vec<Option<String>>>,
+    /// What the value means.
+    pub denotation: Option<String>,
+    /// The type that a sequence, a map or an optional holds.
+    pub element: Option<Box<Type>>,
 }
 
+/// The size of an axis.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-#[non_exhaustive]
-pub enum Length<'a> {
+pub enum Length {
+    /// A number.
     Known(i64),
-    Named(&'a str),
+    /// A symbol, such as `batch`.
+    Named(String),
 }
 
-impl<'a> Description<'a> {
-    pub fn new(info: &'a ModelInfo<'_>, model: &Model) -> Self {
+impl Header {
+    pub(super) fn new(info: ModelInfo<'_>, model: &Model) -> Self {
         let top_level = model.entries().filter(|entry| entry.scope().is_empty());
         let initializers: HashSet<&str> = top_level.map(|entry| entry.name()).collect();
-        let port = |value: &'a ValueInfoProto<'_>| {
-            let name = value.name.as_deref().unwrap_or_default();
-            let r#type = Type::new(value.r#type.as_ref());
-            Port { name, is_initializer: initializers.contains(name), r#type }
+        let port = |value: ValueInfoProto<'_>| {
+            let (name, r#type) = (value.name.unwrap_or_default(), Type::new(value.r#type.as_ref()));
+            Port { is_initializer: initializers.contains(&*name), name: name.into(), r#type }
         };
         let opsets = info.opsets.iter().map(|opset| {
-            (present(opset.domain.as_deref()).unwrap_or("ai.onnx"), opset.version.unwrap_or(0))
+            (
+                present(opset.domain.as_deref()).unwrap_or("ai.onnx".into()),
+                opset.version.unwrap_or(0),
+            )
         });
-        let metadata = info.metadata.iter().map(|pair| {
-            (pair.key.as_deref().unwrap_or_default(), pair.value.as_deref().unwrap_or_default())
+        let metadata = info.metadata.into_iter().map(|pair| {
+            (pair.key.unwrap_or_default().into(), pair.value.unwrap_or_default().into())
         });
         Self {
-            producer_name: &info.producer_name,
-            producer_version: &info.producer_version,
+            producer_name: info.producer_name.into(),
+            producer_version: info.producer_version.into(),
             ir_version: info.ir_version,
             opsets: opsets.collect(),
-            domain: &info.domain,
+            domain: info.domain.into(),
             model_version: info.model_version,
-            graph_name: &info.graph_name,
-            doc_string: &info.doc_string,
+            graph_name: info.graph_name.into(),
+            doc_string: info.doc_string.into(),
             metadata: metadata.collect(),
-            inputs: info.inputs.iter().map(port).collect(),
-            outputs: info.outputs.iter().map(port).collect(),
+            inputs: info.inputs.into_iter().map(port).collect(),
+            outputs: info.outputs.into_iter().map(port).collect(),
         }
     }
 }
 
 /// Writers often store an empty string for none.
-fn present(text: Option<&str>) -> Option<&str> {
-    text.filter(|text| !text.is_empty())
+fn present(text: Option<&str>) -> Option<String> {
+    text.filter(|text| !text.is_empty()).map(Into::into)
 }
 
-impl<'a> Type<'a> {
-    fn new(proto: Option<&'a TypeProto<'_>>) -> Self {
-        let holder =
-            |kind, dtype: Option<onnx::DataType>, element: &'a Option<Box<TypeProto<'_>>>| Self {
-                kind,
-                dtype: dtype.map(|dtype| dtype.dtype().name()),
-                element: Some(Box::new(Self::new(element.as_deref()))),
-                ..Self::default()
-            };
-        let described = match proto.and_then(|proto| proto.value.as_ref()) {
-            Some(TypeValue::Tensor(it)) => Self::tensor("tensor", it.elem_type, it.shape.as_ref()),
-            Some(TypeValue::SparseTensor(it)) => {
-                Self::tensor("sparse", it.elem_type, it.shape.as_ref())
+impl Type {
+    fn new(proto: Option<&TypeProto<'_>>) -> Self {
+        let (kind, dtype, shape, element) = match proto.and_then(|proto| proto.value.as_ref()) {
+            Some(TypeValue::Tensor(it)) => {
+                ("tensor", Some(it.elem_type.unwrap_or_default()), it.shape.as_ref(), None)
             }
-            Some(TypeValue::Sequence(it)) => holder("sequence", None, &it.elem_type),
-            Some(TypeValue::Optional(it)) => holder("optional", None, &it.elem_type),
-            Some(TypeValue::Map(it)) => holder("map", it.key_type, &it.value_type),
-            Some(TypeValue::Opaque(_)) => Self { kind: "opaque", ..Self::default() },
-            _ => Self { kind: "unknown", ..Self::default() },
+            Some(TypeValue::SparseTensor(it)) => {
+                ("sparse", Some(it.elem_type.unwrap_or_default()), it.shape.as_ref(), None)
+            }
+            Some(TypeValue::Sequence(it)) => ("sequence", None, None, Some(&it.elem_type)),
+            Some(TypeValue::Optional(it)) => ("optional", None, None, Some(&it.elem_type)),
+            Some(TypeValue::Map(it)) => ("map", it.key_type, None, Some(&it.value_type)),
+            Some(TypeValue::Opaque(_)) => ("opaque", None, None, None),
+            _ => ("unknown", None, None, None),
         };
-        let denotation = proto.and_then(|proto| Some(proto.denotation.as_ref()?.as_str()));
-        Self { denotation: present(denotation), ..described }
-    }
-
-    fn tensor(
-        kind: &'static str,
-        dtype: Option<onnx::DataType>,
-        shape: Option<&'a onnx::TensorShapeProto<'_>>,
-    ) -> Self {
-        let length = |dim: &'a onnx::Dimension<'_>| match &dim.value {
-            Some(DimensionValue::Value(len)) => Some(Length::Known(*len)),
-            Some(DimensionValue::Param(name)) => present(Some(name)).map(Length::Named),
-            _ => None,
+        let length = |dim: &onnx::Dimension<'_>| match dim.value.as_ref()? {
+            DimensionValue::Value(len) => Some(Length::Known(*len)),
+            DimensionValue::Param(name) => present(Some(name)).map(Length::Named),
         };
-        let denotation =
-            |dim: &'a onnx::Dimension<'_>| present(dim.denotation.as_ref().map(|it| it.as_str()));
+        let meaning = |dim: &onnx::Dimension<'_>| present(Some(dim.denotation.as_ref()?.as_str()));
         Self {
             kind,
-            dtype: Some(dtype.unwrap_or_default().dtype().name()),
+            dtype: dtype.map(|dtype| dtype.dtype()),
             shape: shape.map(|shape| shape.dim.iter().map(length).collect()),
-            axis_denotations: shape.map(|shape| shape.dim.iter().map(denotation).collect()),
-            ..Self::default()
+            axis_denotations: shape.map(|shape| shape.dim.iter().map(meaning).collect()),
+            denotation: present(proto.and_then(|proto| Some(proto.denotation.as_ref()?.as_str()))),
+            element: element.map(|element| Box::new(Self::new(element.as_deref()))),
         }
     }
 }
 
-impl Display for Type<'_> {
+impl Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.kind, self.dtype, &self.element) {
             (kind, Some(key), Some(element)) => write!(f, "{kind}<{key}, {element}>")?,
             (kind, None, Some(element)) => write!(f, "{kind}<{element}>")?,
-            ("tensor", Some(dtype), None) => f.write_str(dtype)?,
+            ("tensor", Some(dtype), None) => dtype.fmt(f)?,
             (kind, Some(dtype), None) => write!(f, "{kind} {dtype}")?,
             (kind, None, None) => f.write_str(kind)?,
         }
         if let (Some(shape), Some(denotations)) = (&self.shape, &self.axis_denotations) {
-            let axis = |(length, denotation): (&Option<Length<'_>>, &Option<&str>)| {
+            let axis = |(length, denotation): (&Option<Length>, &Option<String>)| {
                 let length = match length {
                     Some(Length::Known(len)) => len.to_string(),
                     Some(Length::Named(name)) => Name(name).to_string(),
@@ -157,6 +167,6 @@ impl Display for Type<'_> {
             };
             write!(f, " [{}]", Vec::from_iter(shape.iter().zip(denotations).map(axis)).join(", "))?;
         }
-        self.denotation.map_or(Ok(()), |text| write!(f, " ({})", Name(text)))
+        self.denotation.as_ref().map_or(Ok(()), |text| write!(f, " ({})", Name(text)))
     }
 }

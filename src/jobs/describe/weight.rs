@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::Weight;
 use crate::base::text;
 
+/// How a [`Weight`] is stored, in serializable form.
 #[derive(Debug, Serialize)]
 pub struct Origin<'m> {
     inferred_name: bool,
@@ -23,6 +24,7 @@ struct Scheme {
 }
 
 impl<'m> Origin<'m> {
+    /// Gathers what the weight's methods tell.
     pub fn new(weight: Weight<'m>) -> Self {
         Self {
             inferred_name: weight.is_name_inferred(),

@@ -2,12 +2,10 @@
 
 use super::axes::{self, Label};
 use super::budget::{Budget, Cost};
-use super::chunks::Opened;
 use super::distance::{Distance, Tolerance};
-use super::finding::Obstacle;
 use super::in_order::{self, Until};
 use super::transposed::Transposition;
-use crate::Selection;
+use crate::{Result, Selection};
 
 /// How the values of two tensors agree. A million of these may be held, so it is small.
 #[derive(Debug)]
@@ -28,7 +26,7 @@ impl Agreement {
     }
 }
 
-pub(super) type Arranged = Result<Option<Agreement>, Obstacle>;
+pub(super) type Arranged = Result<Option<Agreement>>;
 
 /// Two tensors that may be partners. To be compared, they must have as many elements.
 pub(super) struct Candidates<'m> {
@@ -44,7 +42,7 @@ impl<'m> Candidates<'m> {
         b: &'m Selection<'m>,
         tolerance: Tolerance,
         budget: &mut Budget,
-    ) -> Result<Self, Obstacle> {
+    ) -> Result<Self> {
         let cost = Cost::new(a)?.beside(Cost::new(b)?);
         // Finding that out took time too.
         budget.spend(cost.of(0))?;
@@ -55,8 +53,8 @@ impl<'m> Candidates<'m> {
         budget.attempt(|budget| {
             // The comparison may have to go to the end, but only what it reads is counted.
             budget.check(self.cost.of(self.a.len()))?;
-            let (a, b) = (Opened::new(self.a)?, Opened::new(self.b)?);
-            let (distance, read) = in_order::compare(&a, &b, self.tolerance, Until::Difference)?;
+            let pair = [self.a, self.b];
+            let (distance, read) = in_order::compare(pair, self.tolerance, Until::Difference)?;
             budget.record(self.cost.of(read));
             Ok((distance.differing == 0).then(|| Agreement::new(None, distance)))
         })

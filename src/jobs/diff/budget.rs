@@ -1,7 +1,7 @@
 //! Bounds the search for partners and for orders of axes. Work is counted in bytes of values.
 
-use super::finding::Obstacle;
-use crate::{Result, Selection, Storage};
+use crate::base::{error::error, limits::exceeded};
+use crate::{Limit, Result, Selection, Storage};
 
 /// What it costs to start reading any tensor.
 const OVERHEAD: u64 = 1 << 10;
@@ -55,6 +55,7 @@ impl Cost {
     }
 }
 
+/// The work that the search has done, and may do.
 pub(super) struct Budget {
     work_limit: u64,
     spent: u64,
@@ -77,24 +78,28 @@ impl Budget {
     }
 
     /// Refuses `bytes` more if they would pass the work limit.
-    pub fn check(&self, bytes: u64) -> Result<(), Obstacle> {
+    pub fn check(&self, bytes: u64) -> Result<()> {
         match self.spent.saturating_add(bytes) <= self.most_spent {
             true => Ok(()),
-            false => Err(Obstacle::Work { limit: self.work_limit }),
+            false => Err(exceeded(Limit::Work, self.work_limit, "pairing it")),
         }
     }
 
-    pub fn spend(&mut self, bytes: u64) -> Result<(), Obstacle> {
+    pub fn spend(&mut self, bytes: u64) -> Result<()> {
         self.check(bytes).map(|()| self.record(bytes))
     }
 
     /// Runs an attempt. If it finds nothing, what it spent was wasted.
     pub fn attempt<T>(
         &mut self,
-        attempt: impl FnOnce(&mut Self) -> Result<Option<T>, Obstacle>,
-    ) -> Result<Option<T>, Obstacle> {
+        attempt: impl FnOnce(&mut Self) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         if self.wasted > self.most_wasted {
-            return Err(Obstacle::Candidates);
+            let advice = "lower the tolerance, or filter";
+            return Err(error!(
+                Ambiguous,
+                "too many tensors or orders of axes nearly fit; {advice}"
+            ));
         }
         let (spent, wasted) = (self.spent, self.wasted);
         let found = attempt(self);
@@ -105,7 +110,7 @@ impl Budget {
     }
 
     /// Spends `bytes` on something that finds no partner by itself.
-    pub fn waste(&mut self, bytes: u64) -> Result<(), Obstacle> {
+    pub fn waste(&mut self, bytes: u64) -> Result<()> {
         self.attempt(|budget| budget.spend(bytes).map(|()| None::<()>)).map(drop)
     }
 

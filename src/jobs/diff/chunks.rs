@@ -1,38 +1,18 @@
 //! The two ways to read values for a comparison: as `f64` where that is exact, else as [`Value`].
 
 use super::distance::Meter;
-use crate::jobs::values::{Axis, Reader, Value};
+use crate::jobs::values::{Grid, Reader, Value};
 use crate::{Cursor, DType, Result, Selection, Stream};
 
-/// A tensor, or a box in it, that is ready to be read as often as needed.
-pub(super) struct Opened<'m> {
-    pub item: &'m Selection<'m>,
-    pub stream: Stream<'m>,
+/// The error of a checksum comes with the last value. No comparison finds agreement before that,
+/// and one that stops at a difference follows a pass over all of both tensors.
+pub(super) fn open<'m>(item: &Selection<'m>) -> Result<Stream<'m>> {
+    Stream::checking_on_the_way(item)
 }
 
-impl<'m> Opened<'m> {
-    pub fn new(item: &'m Selection<'m>) -> Result<Self> {
-        Ok(Self { item, stream: Stream::checking_on_the_way(item)? })
-    }
-
-    /// `part` has a range with a step of 1 for each axis.
-    pub fn narrowed(item: &'m Selection<'m>, part: &[Axis]) -> Result<Self> {
-        let mut selection = item.clone();
-        for (axis, range) in part.iter().enumerate() {
-            if range.count < item.shape()[axis] {
-                selection = selection.narrow(axis, range.first..range.first + range.count)?;
-            }
-        }
-        Ok(Self { item, stream: Stream::checking_on_the_way(&selection)? })
-    }
-
-    pub fn dtype(&self) -> DType {
-        self.item.dtype()
-    }
-
-    pub fn chunks<'a, C: Chunks<'a>>(&'a self) -> Result<C> {
-        C::open(&self.stream, self.dtype())
-    }
+/// Opens a box of a tensor: a grid whose steps are 1.
+pub(super) fn open_box<'m>(item: &Selection<'m>, grid: &Grid<'_>) -> Result<Stream<'m>> {
+    open(&item.slice(grid.axes.iter().map(|axis| axis.span()))?)
 }
 
 /// Whether [`Floats`] reads this type exactly.
@@ -44,7 +24,7 @@ pub(super) fn fits_f64(dtype: DType) -> bool {
 pub(super) trait Chunks<'a>: Sized {
     type Element: Copy;
 
-    fn open(stream: &'a Stream<'_>, dtype: DType) -> Result<Self>;
+    fn open(stream: &'a Stream<'_>) -> Result<Self>;
     /// Up to `wanted` elements; none only at the end.
     fn read(&mut self, wanted: u64) -> Result<&[Self::Element]>;
     /// Adds pairs whose positions begin at `start`.
@@ -80,7 +60,7 @@ pub(super) struct Floats<'a> {
 impl<'a> Chunks<'a> for Floats<'a> {
     type Element = f64;
 
-    fn open(stream: &'a Stream<'_>, _: DType) -> Result<Self> {
+    fn open(stream: &'a Stream<'_>) -> Result<Self> {
         let cursor = stream.cursor()?;
         // Two chunks fit a first-level cache.
         let chunk = vec![0.0; cursor.remaining().min(1024) as usize];
@@ -101,8 +81,8 @@ impl<'a> Chunks<'a> for Floats<'a> {
 impl<'a> Chunks<'a> for Reader<'a> {
     type Element = Value<'a>;
 
-    fn open(stream: &'a Stream<'_>, dtype: DType) -> Result<Self> {
-        Self::new(stream, dtype)
+    fn open(stream: &'a Stream<'_>) -> Result<Self> {
+        Self::new(stream)
     }
 
     fn read(&mut self, wanted: u64) -> Result<&[Value<'a>]> {

@@ -9,9 +9,9 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use super::arrange::{Agreement, Arranged, Candidates};
 use super::budget::Budget;
 use super::distance::Tolerance;
-use super::finding::Obstacle;
 use super::matching::Matching;
 use super::sketch::{Sketch, rank, reach};
+use crate::Result;
 
 /// How many tensors on each side of a projection are tried first.
 const NEIGHBOURS: usize = 2;
@@ -62,16 +62,13 @@ impl Search<'_, '_> {
         self.matching.free_b().filter_map(move |b| self.key(b, &number))
     }
 
-    fn for_each_searching(
-        &mut self,
-        mut search: impl FnMut(&mut Self, usize) -> Result<(), Obstacle>,
-    ) {
+    fn for_each_searching(&mut self, mut search: impl FnMut(&mut Self, usize) -> Result<()>) {
         for a in 0..self.matching.a.len() {
             if self.sketches[0][a].is_some()
                 && self.matching.is_searching(a)
-                && let Err(obstacle) = search(self, a)
+                && let Err(error) = search(self, a)
             {
-                self.matching.stop(&self.matching.a[a].clone(), obstacle);
+                self.matching.stop(&self.matching.a[a].clone(), error);
             }
         }
     }
@@ -96,12 +93,7 @@ impl Search<'_, '_> {
         })
     }
 
-    fn try_nearest(
-        &mut self,
-        a: usize,
-        way: usize,
-        waiting: &mut BTreeSet<Key>,
-    ) -> Result<(), Obstacle> {
+    fn try_nearest(&mut self, a: usize, way: usize, waiting: &mut BTreeSet<Key>) -> Result<()> {
         let len = self.matching.a[a].len();
         let own = (len, rank(self.sketch(0, a).projections[way]), 0);
         let above = waiting.range(own..=(len, i64::MAX, usize::MAX)).take(NEIGHBOURS);
@@ -128,7 +120,7 @@ impl Search<'_, '_> {
         start: usize,
         by_first: &[Key],
         reached: &mut HashMap<usize, (usize, Agreement)>,
-    ) -> Result<Option<usize>, Obstacle> {
+    ) -> Result<Option<usize>> {
         let mut queue = VecDeque::from([start]);
         while let Some(a) = queue.pop_front() {
             for b in self.candidates(a, by_first, |b| !reached.contains_key(&b))? {
@@ -156,7 +148,7 @@ impl Search<'_, '_> {
         a: usize,
         by_first: &[Key],
         is_new: impl Fn(usize) -> bool,
-    ) -> Result<Vec<usize>, Obstacle> {
+    ) -> Result<Vec<usize>> {
         let (len, first) = (self.matching.a[a].len(), self.sketch(0, a).ends[0]);
         let reach = if first.is_finite() { reach(self.tolerance, 1, first.abs()) } else { 0.0 };
         let start = by_first.partition_point(|&key| key < (len, rank(first - reach), 0));

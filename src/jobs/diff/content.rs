@@ -68,7 +68,7 @@ fn sketch(
         let (bytes, read) =
             (|&at: &usize| items[at].bytes(), |&at: &usize| Sketch::new(&items[at]));
         let keep = |at: usize, sketch: crate::Result<Sketch>| {
-            sketches[at] = sketch.map_err(|error| matching.stop(&items[at], error.into())).ok();
+            sketches[at] = sketch.map_err(|error| matching.stop(&items[at], error)).ok();
             Ok::<(), std::convert::Infallible>(())
         };
         let Ok(()) = pass::run(progress, "pairing", free[side].iter().copied(), bytes, read, keep);

@@ -26,26 +26,20 @@ impl Tolerance {
     }
 }
 
-/// How far apart the values of two tensors are. The second, `b`, is the reference.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Distance {
-    /// How many elements do not agree.
+/// How far apart the values of two tensors are: the figures of a [`Finding`](super::Finding).
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Distance {
     pub differing: u64,
-    /// The largest `|a - b|`. It is infinite between strings, or from a number to NaN.
     pub max_absolute: f64,
-    /// The largest `|a - b| / |b|`.
     pub max_relative: f64,
-    /// The Euclidean norm of `a - b`, over that of `b`. Equal NaNs and infinities are left out.
     pub relative_l2: f64,
-    /// The cosine similarity: 1 for equal tensors, and NaN where there is none.
     pub cosine: f64,
     /// The first row-major position in `b` with the largest difference, if there is a difference.
     pub largest_at: Option<u64>,
 }
 
 impl Distance {
-    pub(super) const ZERO: Self = Self {
+    pub const ZERO: Self = Self {
         differing: 0,
         max_absolute: 0.0,
         max_relative: 0.0,
@@ -110,7 +104,7 @@ impl Meter {
     pub fn add_floats(&mut self, a: &[f64], b: &[f64], start: u64) {
         let Some(chunk) = Chunk::measure(a, b, self.tolerance) else {
             let pairs = a.iter().zip(b).zip(start..);
-            return pairs.for_each(|((&a, &b), position)| self.add(a.into(), b.into(), position));
+            return pairs.for_each(|((&a, &b), at)| self.add(Value::Float(a), Value::Float(b), at));
         };
         self.so_far.differing += chunk.differing;
         self.norms.iter_mut().for_each(|norms| norms.add_products(&chunk.products));
@@ -258,6 +252,18 @@ fn finite(value: Value<'_>) -> Option<Complex64> {
 mod tests {
     use super::*;
 
+    macro_rules! values_from {
+        ($($type:ty => $variant:ident),+) => {$(
+            impl From<$type> for Value<'_> {
+                fn from(element: $type) -> Self {
+                    Self::$variant(element.into())
+                }
+            }
+        )+};
+    }
+
+    values_from!(i8 => Integer, i64 => Integer, u64 => Integer, f64 => Float, Complex64 => Complex);
+
     const EXACT: [f64; 2] = [0.0; 2];
 
     fn differ(a: impl Into<Value<'static>>, b: impl Into<Value<'static>>, t: [f64; 2]) -> bool {
@@ -313,7 +319,9 @@ mod tests {
                 let (a, b) = ([rest, x, rest, rest, x], [rest, y, rest, rest, y]);
                 let (mut quick, mut general) = (Meter::new(tolerance), Meter::new(tolerance));
                 quick.add_floats(&a, &b, 7);
-                (0..5).rev().for_each(|at| general.add(a[at].into(), b[at].into(), 7 + at as u64));
+                (0..5).rev().for_each(|at| {
+                    general.add(Value::Float(a[at]), Value::Float(b[at]), 7 + at as u64)
+                });
                 let [quick, general] = [quick, general].map(|meter| {
                     let it = meter.finish();
                     let exact = (it.differing, it.max_absolute, it.max_relative, it.largest_at);

@@ -76,7 +76,7 @@ pub(super) fn pair(
                     waiting.remove(&(key, b));
                     matching.join(a, b, agreement);
                 }
-                Some((_, Err(obstacle))) => matching.stop(item, obstacle),
+                Some((_, Err(error))) => matching.stop(item, error),
                 None => {}
             }
         }

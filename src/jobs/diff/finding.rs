@@ -1,13 +1,17 @@
 //! What a comparison says about one tensor or pair.
 
-use serde::{Serialize, Serializer};
+use std::fmt;
+
+use serde::Serialize;
 
 use super::arrange::Agreement;
 use super::distance::Distance;
-use crate::Selection;
+use crate::jobs::{Cause, values};
+use crate::{Error, Selection};
 
-/// What became of a tensor between the first model and the second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// What became of a tensor between the first model and the second. It displays as it serializes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// Name, scope, dtype and shape are equal, and the values agree.
@@ -16,7 +20,7 @@ pub enum Status {
     Changed,
     /// The values agree, in another dtype.
     Retyped,
-    /// The shape differs. If there is a distance, the values agree in row-major order.
+    /// The shape differs. If `differing` is 0, the values agree in row-major order.
     Reshaped,
     /// The values agree once the axes are permuted.
     Transposed,
@@ -32,94 +36,76 @@ pub enum Status {
     Undecided,
 }
 
-impl Status {
-    pub(super) const ALL: [Self; 10] = [
-        Self::Same,
-        Self::Changed,
-        Self::Retyped,
-        Self::Reshaped,
-        Self::Transposed,
-        Self::Renamed,
-        Self::Removed,
-        Self::Added,
-        Self::Unreadable,
-        Self::Undecided,
-    ];
-
-    /// The name, in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Same => "same",
-            Self::Changed => "changed",
-            Self::Retyped => "retyped",
-            Self::Reshaped => "reshaped",
-            Self::Transposed => "transposed",
-            Self::Renamed => "renamed",
-            Self::Removed => "removed",
-            Self::Added => "added",
-            Self::Unreadable => "unreadable",
-            Self::Undecided => "undecided",
-        }
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
-/// Why there is no answer for a tensor.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Obstacle {
-    /// It, or a tensor that it had to be compared with, cannot be read.
-    #[error(transparent)]
-    Unreadable(#[from] crate::Error),
-
-    /// The search would pass [`Limit::Work`](crate::Limit::Work).
-    #[error("pairing it would pass the work limit of {limit} bytes")]
-    Work {
-        /// The limit's value.
-        limit: u64,
-    },
-
-    /// So many tensors or orders of axes nearly fit that trying all would not take linear time.
-    #[error("too many tensors or orders of axes nearly fit; lower the tolerance, or filter")]
-    Candidates,
-}
-
-/// What became of one tensor.
-///
-/// It serializes as an item of `tensors` in `tensorwire diff --json`, but for the key `error`.
-#[derive(Clone, Debug)]
+/// What became of one tensor. A figure is `None` if the values were not compared.
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding<'m> {
     /// The kind of finding.
     pub status: Status,
     /// The tensor in the first model. At least one of `a` and `b` is there.
     pub a: Option<Selection<'m>>,
-    /// The tensor in the second model.
+    /// The tensor in the second model, which is the reference.
     pub b: Option<Selection<'m>>,
+    /// `name` or `content`, if it is about two tensors.
+    pub paired_by: Option<&'static str>,
     /// If transposed, `b` is `a.transpose(axes)`, but for axes of length 1.
     pub axes: Option<Box<[usize]>>,
-    /// `None` if the values were not compared.
-    pub distance: Option<Distance>,
+    /// How many elements do not agree.
+    pub differing: Option<u64>,
+    /// The largest `|a - b|`. It is infinite between strings, or from a number to NaN.
+    pub max_abs_error: Option<f64>,
+    /// The largest `|a - b| / |b|`.
+    pub max_rel_error: Option<f64>,
+    /// The index in `b` of the first of the largest differences, if there is a difference.
+    pub max_abs_index: Option<Vec<u64>>,
+    /// For numbers, the norm of `a - b` over that of `b`. Equal NaNs and infinities are left out.
+    pub rel_l2_error: Option<f64>,
+    /// For numbers, the cosine similarity: 1 for equal tensors, and NaN where there is none.
+    pub cosine: Option<f64>,
     /// Why it is unreadable or undecided.
-    pub obstacle: Option<Obstacle>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Cause>,
 }
 
 impl<'m> Finding<'m> {
     pub(super) fn new(
         status: Status,
-        a: Option<&Selection<'m>>,
-        b: Option<&Selection<'m>>,
+        [a, b]: [Option<&Selection<'m>>; 2],
+        distance: Option<Distance>,
     ) -> Self {
-        Self { status, a: a.cloned(), b: b.cloned(), axes: None, distance: None, obstacle: None }
+        let pair = a.zip(b);
+        let are_namesakes = pair.map(|(a, b)| a.name_bytes() == b.name_bytes());
+        let are_numbers = pair.and_then(|(a, b)| a.dtype().size().and(b.dtype().size())).is_some();
+        Self {
+            status,
+            a: a.cloned(),
+            b: b.cloned(),
+            paired_by: are_namesakes.map(|by_name| if by_name { "name" } else { "content" }),
+            axes: None,
+            differing: distance.map(|it| it.differing),
+            max_abs_error: distance.map(|it| it.max_absolute),
+            max_rel_error: distance.map(|it| it.max_relative),
+            max_abs_index: distance
+                .and_then(|it| Some(values::unravel(it.largest_at?, b?.shape()))),
+            rel_l2_error: distance.filter(|_| are_numbers).map(|it| it.relative_l2),
+            cosine: distance.filter(|_| are_numbers).map(|it| it.cosine),
+            error: None,
+        }
     }
 
     pub(super) fn alone(status: Status, side: usize, item: &Selection<'m>) -> Self {
-        Self::new(status, (side == 0).then_some(item), (side == 1).then_some(item))
+        Self::new(status, [0, 1].map(|own| (own == side).then_some(item)), None)
     }
 
     /// For two tensors whose values agree. `is_in_place` if their scopes correspond.
     pub(super) fn agreeing(
-        a: &Selection<'m>,
-        b: &Selection<'m>,
+        [a, b]: [&Selection<'m>; 2],
         how: &Agreement,
         is_in_place: bool,
     ) -> Self {
@@ -130,85 +116,15 @@ impl<'m> Finding<'m> {
             None if a.dtype() != b.dtype() => Status::Retyped,
             None => Status::Same,
         };
-        let distance = Some(how.distance());
-        Self { axes: how.axes.clone(), distance, ..Self::new(status, Some(a), Some(b)) }
+        Self { axes: how.axes.clone(), ..Self::new(status, [a, b].map(Some), Some(how.distance())) }
     }
 
-    pub(super) fn with(self, obstacle: impl Into<Obstacle>) -> Self {
-        Self { obstacle: Some(obstacle.into()), ..self }
+    pub(super) fn with(self, error: Error) -> Self {
+        Self { error: Some(error.in_tensor(self.subject().name()).into()), ..self }
     }
 
-    /// Both tensors, if it is about two.
-    pub fn pair(&self) -> Option<(&Selection<'m>, &Selection<'m>)> {
-        self.a.as_ref().zip(self.b.as_ref())
-    }
-
-    /// Whether it is about two tensors with one name.
-    pub fn is_paired_by_name(&self) -> bool {
-        self.pair().is_some_and(|(a, b)| a.name_bytes() == b.name_bytes())
-    }
-
-    /// Whether it is about two tensors of numbers, so that all of the distance has a meaning.
-    pub fn is_numeric(&self) -> bool {
-        self.pair().is_some_and(|(a, b)| a.dtype().size().and(b.dtype().size()).is_some())
-    }
-
-    /// The index in `b` of the first of the largest differences.
-    pub fn largest_at(&self) -> Option<Vec<u64>> {
-        let (mut position, mut index) =
-            (self.distance?.largest_at?, self.b.as_ref()?.shape().to_vec());
-        for len in index.iter_mut().rev() {
-            (position, *len) = (position / *len, position % *len);
-        }
-        Some(index)
-    }
-}
-
-#[derive(Serialize)]
-struct FindingJson<'a> {
-    status: &'static str,
-    a: Option<Side<'a>>,
-    b: Option<Side<'a>>,
-    paired_by: Option<&'static str>,
-    axes: Option<&'a [usize]>,
-    differing: Option<u64>,
-    max_abs_error: Option<f64>,
-    max_rel_error: Option<f64>,
-    max_abs_index: Option<Vec<u64>>,
-    rel_l2_error: Option<f64>,
-    cosine: Option<f64>,
-}
-
-#[derive(Serialize)]
-struct Side<'a> {
-    #[serde(flatten)]
-    tensor: &'a Selection<'a>,
-    human_name: Option<&'a str>,
-}
-
-impl<'a> From<&'a Selection<'a>> for Side<'a> {
-    fn from(item: &'a Selection<'a>) -> Self {
-        Self { tensor: item, human_name: item.human_name() }
-    }
-}
-
-impl Serialize for Finding<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let numeric = self.distance.filter(|_| self.is_numeric());
-        let paired_by = if self.is_paired_by_name() { "name" } else { "content" };
-        let json = FindingJson {
-            status: self.status.name(),
-            a: self.a.as_ref().map(Side::from),
-            b: self.b.as_ref().map(Side::from),
-            paired_by: self.pair().map(|_| paired_by),
-            axes: self.axes.as_deref(),
-            differing: self.distance.map(|distance| distance.differing),
-            max_abs_error: self.distance.map(|distance| distance.max_absolute),
-            max_rel_error: self.distance.map(|distance| distance.max_relative),
-            max_abs_index: self.largest_at(),
-            rel_l2_error: numeric.map(|distance| distance.relative_l2),
-            cosine: numeric.map(|distance| distance.cosine),
-        };
-        json.serialize(serializer)
+    /// The tensor in the first model, or else the one in the second.
+    pub fn subject(&self) -> &Selection<'m> {
+        self.a.as_ref().or(self.b.as_ref()).expect("a finding is about a tensor")
     }
 }

@@ -6,10 +6,10 @@ use std::num::Wrapping;
 use num_complex::Complex64;
 
 use super::axes::{self, Label};
-use super::chunks::{Chunks, Floats, Opened, fits_f64};
+use super::chunks::{Chunks, Floats, fits_f64, open};
 use super::projection::{ODD, Projector, mix};
 use crate::jobs::values::{Reader, Value};
-use crate::{Result, Selection};
+use crate::{Result, Selection, Stream};
 
 /// Values that compare equal hash alike, whatever their dtypes.
 pub(super) struct Fingerprint {
@@ -21,7 +21,7 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     pub fn new(item: &Selection<'_>) -> Result<Self> {
-        let tensor = Opened::new(item)?;
+        let tensor = open(item)?;
         match fits_f64(item.dtype()) {
             true => Self::read::<Floats<'_>>(&tensor, float_bits),
             false => Self::read::<Reader<'_>>(&tensor, value_bits),
@@ -29,13 +29,13 @@ impl Fingerprint {
     }
 
     fn read<'a, C: Chunks<'a>>(
-        tensor: &'a Opened<'_>,
+        tensor: &'a Stream<'_>,
         bits: impl Fn(C::Element) -> u64,
     ) -> Result<Self> {
-        let shape = axes::squeezed(tensor.item.shape());
+        let shape = axes::squeezed(tensor.selection().shape());
         let has_orders = shape.len() > 1 && !shape.contains(&0);
         let mut projector = has_orders.then(|| Projector::new(&shape));
-        let (mut chunks, mut in_order) = (tensor.chunks::<C>()?, 0_u64);
+        let (mut chunks, mut in_order) = (C::open(tensor)?, 0_u64);
         while let values @ [_, ..] = chunks.read(u64::MAX)? {
             let hashes = values.iter().map(|&value| Wrapping(mix(bits(value)))).inspect(|hash| {
                 in_order = (in_order.rotate_left(5) ^ hash.0).wrapping_mul(ODD);

@@ -1,9 +1,9 @@
 //! Compares two tensors of one length in row-major order.
 
-use super::chunks::{Chunks, Floats, Opened, fits_f64};
+use super::chunks::{Chunks, Floats, fits_f64, open};
 use super::distance::{Distance, Meter, Tolerance};
 use crate::jobs::values::Reader;
-use crate::{Result, Stream};
+use crate::{Result, Selection, Stream};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Until {
@@ -14,40 +14,39 @@ pub(super) enum Until {
 
 /// Returns the distance, and how many elements it covers.
 pub(super) fn compare(
-    a: &Opened<'_>,
-    b: &Opened<'_>,
+    [a, b]: [&Selection<'_>; 2],
     tolerance: Tolerance,
     until: Until,
 ) -> Result<(Distance, u64)> {
-    if a.dtype() == b.dtype() && same_bytes(&a.stream, &b.stream)? {
-        return Ok((Distance::ZERO, a.item.len()));
+    let streams = [open(a)?, open(b)?];
+    if a.dtype() == b.dtype() && same_bytes(&streams)? {
+        return Ok((Distance::ZERO, a.len()));
     }
     let mut meter = Meter::new(tolerance);
-    let count = measure(a, b, [(0, a.item.len())].into_iter(), &mut meter, until)?;
+    let count = measure(&streams, [(0, a.len())].into_iter(), &mut meter, until)?;
     Ok((meter.finish(), count))
 }
 
 /// `runs` says where in the whole of `b` the elements lie. Returns how many were read.
 pub(super) fn measure(
-    a: &Opened<'_>,
-    b: &Opened<'_>,
+    streams: &[Stream<'_>; 2],
     runs: impl Iterator<Item = (u64, u64)>,
     meter: &mut Meter,
     until: Until,
 ) -> Result<u64> {
-    if fits_f64(a.dtype()) && fits_f64(b.dtype()) {
-        measure_as::<Floats<'_>>([a.chunks()?, b.chunks()?], runs, meter, until)
-    } else {
-        measure_as::<Reader<'_>>([a.chunks()?, b.chunks()?], runs, meter, until)
+    match streams.iter().all(|stream| fits_f64(stream.selection().dtype())) {
+        true => measure_as::<Floats<'_>>(streams, runs, meter, until),
+        false => measure_as::<Reader<'_>>(streams, runs, meter, until),
     }
 }
 
 fn measure_as<'a, C: Chunks<'a>>(
-    [mut a, b]: [C; 2],
+    [a, b]: &'a [Stream<'_>; 2],
     runs: impl Iterator<Item = (u64, u64)>,
     meter: &mut Meter,
     until: Until,
 ) -> Result<u64> {
+    let (mut a, b) = (C::open(a)?, C::open(b)?);
     let count = b.for_each(runs, |b, position| {
         C::measure(meter, a.read(b.len() as u64)?, b, position);
         Ok(until == Until::End || !meter.differs())
@@ -57,7 +56,7 @@ fn measure_as<'a, C: Chunks<'a>>(
 }
 
 /// The usual case, at the speed of memory.
-fn same_bytes(a: &Stream<'_>, b: &Stream<'_>) -> Result<bool> {
+fn same_bytes([a, b]: &[Stream<'_>; 2]) -> Result<bool> {
     let (mut a, mut b) = (a.cursor()?, b.cursor()?);
     let mut left: &[u8] = &[];
     while let Some(mut right) = b.next_bytes()? {

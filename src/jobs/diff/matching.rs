@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::arrange::Agreement;
-use super::finding::{Finding, Obstacle, Status};
-use crate::Selection;
+use super::finding::{Finding, Status};
+use crate::{Error, Selection};
 
 pub(super) struct Matching<'m> {
     pub a: Vec<Selection<'m>>,
@@ -14,7 +14,7 @@ pub(super) struct Matching<'m> {
     /// For each of `b`, a position in `a`.
     pub owners: Vec<Option<usize>>,
     /// Why the search among the tensors with so many elements was given up.
-    pub stopped: HashMap<u64, Obstacle>,
+    pub stopped: HashMap<u64, Error>,
 }
 
 impl<'m> Matching<'m> {
@@ -43,13 +43,13 @@ impl<'m> Matching<'m> {
         self.partners[a].replace((b, agreement)).map(|(former, _)| former)
     }
 
-    pub fn stop(&mut self, item: &Selection<'_>, obstacle: Obstacle) {
-        self.stopped.entry(item.len()).or_insert(obstacle);
+    pub fn stop(&mut self, item: &Selection<'_>, error: Error) {
+        self.stopped.entry(item.len()).or_insert(error);
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Finding<'m>> {
         self.a.iter().zip(&self.partners).filter_map(|(a, partner)| {
-            partner.as_ref().map(|(b, how)| Finding::agreeing(a, &self.b[*b], how, true))
+            partner.as_ref().map(|(b, how)| Finding::agreeing([a, &self.b[*b]], how, true))
         })
     }
 
@@ -57,7 +57,7 @@ impl<'m> Matching<'m> {
         let removed = self.free_a().map(|at| (Status::Removed, 0, &self.a[at]));
         let added = self.free_b().map(|at| (Status::Added, 1, &self.b[at]));
         removed.chain(added).map(|(status, side, item)| match self.stopped.get(&item.len()) {
-            Some(obstacle) => Finding::alone(Status::Undecided, side, item).with(obstacle.clone()),
+            Some(error) => Finding::alone(Status::Undecided, side, item).with(error.clone()),
             None => Finding::alone(status, side, item),
         })
     }

@@ -1,16 +1,17 @@
 //! Compares the tensors of two models, in any formats.
 //!
 //! Tensors pair by name. Those left over pair by their values, also reshaped or transposed. Time
-//! is linear, and memory does not grow with the size of a tensor.
+//! is linear, and memory does not grow with the size of a tensor. Two whole models of one format
+//! must have the same [graph](Options::graph) too.
 //!
 //! ```
 //! use tensorwire::Model;
 //! use tensorwire::jobs::diff::{Diff, Options, Status, Verdict};
 //!
-//! let (a, b) = (Model::read("testdata/mlp")?, Model::read("testdata/mlp.onnx")?);
-//! let (findings, summary) = Diff::new(&a, &b, Options::new())?.collect(&());
+//! let (a, b) = (Model::open("testdata/mlp")?, Model::open("testdata/mlp.onnx")?);
+//! let (findings, report) = Diff::new(&a, &b, Options::new())?.collect(&());
 //! assert!(findings.iter().any(|finding| finding.status == Status::Transposed));
-//! assert_eq!(summary.verdict(), Verdict::Different);
+//! assert_eq!(report.verdict, Verdict::Different);
 //! # Ok::<(), tensorwire::Error>(())
 //! ```
 
@@ -33,25 +34,26 @@ mod norms;
 mod options;
 mod partial;
 mod projection;
+mod report;
 mod scopes;
 mod sketch;
-mod summary;
 mod transposed;
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use self::arrange::Agreement;
 use self::budget::Budget;
-pub use self::distance::Distance;
-pub use self::finding::{Finding, Obstacle, Status};
-pub use self::graph::{Aspect, GraphDifference, Graphs, NodeIdentity, NotCompared};
+use self::distance::Distance;
+pub use self::finding::{Finding, Status};
+pub use self::graph::{Aspect, GraphDifference, Graphs, NodeIdentity};
 use self::matching::Matching;
 pub use self::options::{Metric, Options};
+pub use self::report::{Report, Verdict};
 use self::scopes::Scopes;
-pub use self::summary::{Summary, Verdict};
 use crate::base::error::error;
 use crate::jobs::pass;
-use crate::{Limit, Missing, MissingKind, Model, Pass, Progress, Result, Selection};
+use crate::{ErrorKind, Limit, Missing, MissingKind, Model, Pass, Progress, Result, Selection};
 
 /// A comparison that is ready to run.
 #[derive(Debug)]
@@ -60,6 +62,7 @@ pub struct Diff<'m> {
     items: [Vec<Selection<'m>>; 2],
     options: Options,
     missing: Vec<Missing>,
+    graph_counts: bool,
 }
 
 impl<'m> Diff<'m> {
@@ -78,35 +81,29 @@ impl<'m> Diff<'m> {
             |model: &Model| model.missing_only(&[MissingKind::LostAsset, MissingKind::LostNames]);
         let missing = [lost(a)?, lost(b)?].concat();
         let items = [Vec::from_iter(filter.apply(a)?), Vec::from_iter(filter.apply(b)?)];
+        let are_whole = filter.takes_all() && a.format() == b.format();
+        let graph_counts = options.graph.unwrap_or_else(|| are_whole && graph::has_graph(a));
         // Filters that leave nothing are a mistake only if they do so on both sides.
         if items.iter().all(Vec::is_empty) {
             drop((filter.select(a)?, filter.select(b)?));
-            if !options.graph {
-                return Err(error!(
-                    Mismatch,
-                    "neither model has a tensor, so there is nothing to compare"
-                ));
+            if !graph_counts {
+                return Err(error!(Mismatch, "the models have no tensors, so nothing to compare"));
             }
         }
         for (model, items) in [a, b].into_iter().zip(&items) {
             pass::begin(model, items.iter(), Pass::Expanded)?;
         }
-        Ok(Self { models: [a, b], items, options, missing })
-    }
-
-    /// The assets and human names that either model has lost. Assets are not compared.
-    pub fn missing(&self) -> &[Missing] {
-        &self.missing
+        Ok(Self { models: [a, b], items, options, missing, graph_counts })
     }
 
     /// Compares, and returns every finding.
-    pub fn collect(self, progress: &dyn Progress) -> (Vec<Finding<'m>>, Summary) {
+    pub fn collect(self, progress: &dyn Progress) -> (Vec<Finding<'m>>, Report) {
         let mut findings = Vec::new();
-        let Ok(summary) = self.run(progress, |finding| {
+        let Ok(report) = self.run(progress, |finding| {
             findings.push(finding);
             Ok::<(), Infallible>(())
         });
-        (findings, summary)
+        (findings, report)
     }
 
     /// Compares, and passes each finding to `emit` as it is made: the pairs by name, then those by
@@ -119,36 +116,47 @@ impl<'m> Diff<'m> {
         mut self,
         progress: &dyn Progress,
         mut emit: impl FnMut(Finding<'m>) -> Result<(), E>,
-    ) -> Result<Summary, E> {
+    ) -> Result<Report, E> {
+        use Status::*;
+
         let items = std::mem::take(&mut self.items);
-        let lost_names = self.missing.iter().find(|it| it.kind() == MissingKind::LostNames);
-        let mut summary = Summary::new(self.options.graph, lost_names.map(|it| it.error().clone()));
+        let of_pairs = [Same, Changed, Retyped, Reshaped, Transposed, Renamed];
+        let all = of_pairs.into_iter().chain([Removed, Added, Unreadable, Undecided]);
+        let mut summary = BTreeMap::from_iter(all.map(|status| (status, 0)));
+        let has_names = self.missing.iter().all(|lost| lost.kind() != MissingKind::LostNames);
+        let mut verdict = if has_names { Verdict::Equal } else { Verdict::Incomplete };
         let mut report = |finding: Finding<'m>| {
-            summary.add(finding.status, self.is_difference(&finding));
+            *summary.entry(finding.status).or_default() += 1;
+            verdict = verdict.max(self.judge(&finding));
             emit(finding)
         };
-        let matching = match self.options.sort {
-            None => self.pair(items, progress, &mut report)?,
-            Some(metric) => {
-                let mut findings = Vec::new();
-                let Ok(matching) = self.pair(items, progress, |finding| {
-                    findings.push(finding);
-                    Ok::<(), Infallible>(())
-                });
-                metric.sort(&mut findings);
-                findings.into_iter().try_for_each(&mut report)?;
-                matching
+        let mut held = Vec::new();
+        let matching = self.pair(items, progress, |finding| {
+            if self.options.sort.is_none() {
+                return report(finding);
             }
-        };
-        matching.unpaired().try_for_each(report)?;
+            held.push(finding);
+            Ok(())
+        })?;
+        self.options.sort.inspect(|metric| metric.sort(&mut held));
+        held.into_iter().chain(matching.unpaired()).try_for_each(report)?;
         drop(matching);
-        if progress.is_cancelled() {
-            summary.add(Status::Undecided, true);
-        }
-        if self.options.graph || summary.verdict() == Verdict::Equal {
-            summary.graphs = graph::compare(self.models);
-        }
-        Ok(summary)
+
+        let verdict = if progress.is_cancelled() { Verdict::Incomplete } else { verdict };
+        let graph = match self.graph_counts || verdict == Verdict::Equal {
+            true => graph::compare(self.models),
+            false => Err(error!(Mismatch, "the tensors are not equal")),
+        };
+        let graph = graph.unwrap_or_else(|error| Graphs::NotCompared { reason: error.into() });
+        let verdict = verdict.max(match graph {
+            Graphs::Different(_) if self.graph_counts => Verdict::Different,
+            Graphs::NotCompared { .. } if self.graph_counts => Verdict::Incomplete,
+            _ => Verdict::Equal,
+        });
+        let [format_a, format_b] = self.models.map(Model::format);
+        let Self { missing, graph_counts, .. } = self;
+        let missing = missing.into_iter().map(Into::into).collect();
+        Ok(Report { format_a, format_b, verdict, summary, graph, graph_counts, missing })
     }
 
     /// Reports each pair, and each tensor that cannot be read.
@@ -167,8 +175,8 @@ impl<'m> Diff<'m> {
         let compare = |(a, b): &&_| namesakes::compare(a, b, tolerance);
         pass::run(progress, "comparing", pairs, bytes, compare, |(a, b), distance| {
             report(match distance {
-                Ok(distance) => self.judge_namesakes(a, b, distance, &scopes, &mut budget),
-                Err(error) => Finding::new(Status::Unreadable, Some(a), Some(b)).with(error),
+                Ok(distance) => self.judge_namesakes([a, b], distance, &scopes, &mut budget),
+                Err(error) => Finding::new(Status::Unreadable, [a, b].map(Some), None).with(error),
             })
         })?;
         drop(named.pairs);
@@ -184,8 +192,7 @@ impl<'m> Diff<'m> {
     /// The search for another order runs on one thread, so only one block is in memory at a time.
     fn judge_namesakes(
         &self,
-        a: &Selection<'m>,
-        b: &Selection<'m>,
+        [a, b]: [&Selection<'m>; 2],
         distance: Option<Distance>,
         scopes: &Scopes,
         budget: &mut Budget,
@@ -198,15 +205,17 @@ impl<'m> Diff<'m> {
             Some(_) if !self.is_across_formats() => Ok(None),
             _ => namesakes::rearrange(a, b, self.options.tolerance, budget),
         };
-        let finding = |status| Finding { distance, ..Finding::new(status, Some(a), Some(b)) };
+        let finding = |status| Finding::new(status, [a, b].map(Some), distance);
+        let is_in_place = self.is_across_formats() || scopes.correspond(a, b);
         match found {
-            Ok(Some(how)) => {
-                Finding::agreeing(a, b, &how, self.is_across_formats() || scopes.correspond(a, b))
-            }
+            Ok(Some(how)) => Finding::agreeing([a, b], &how, is_in_place),
             Ok(None) if distance.is_some() => finding(Status::Changed),
             Ok(None) => finding(Status::Reshaped),
-            Err(Obstacle::Unreadable(error)) => finding(Status::Unreadable).with(error),
-            Err(obstacle) => finding(Status::Undecided).with(obstacle),
+            Err(error) => match error.kind() {
+                ErrorKind::Limit(Limit::Work) | ErrorKind::Ambiguous => finding(Status::Undecided),
+                _ => finding(Status::Unreadable),
+            }
+            .with(error),
         }
     }
 
@@ -214,12 +223,21 @@ impl<'m> Diff<'m> {
         self.models[0].format() != self.models[1].format()
     }
 
-    fn is_difference(&self, finding: &Finding<'_>) -> bool {
-        let Some((a, b)) = finding.pair() else { return true };
+    /// The best verdict that a finding leaves possible.
+    fn judge(&self, finding: &Finding<'_>) -> Verdict {
+        let (a, b) = match (&finding.a, &finding.b) {
+            _ if finding.error.is_some() => return Verdict::Incomplete,
+            (Some(a), Some(b)) => (a, b),
+            _ => return Verdict::Different,
+        };
         let dtype_is_fine = a.dtype() == b.dtype() || !self.options.tolerance.is_exact();
         // An exporter chooses its own names and layouts.
-        let is_exported = self.is_across_formats() && !finding.is_paired_by_name();
+        let is_exported = self.is_across_formats() && a.name_bytes() != b.name_bytes();
         let is_in_place = matches!(finding.status, Status::Same | Status::Retyped);
-        !(dtype_is_fine && (is_in_place || is_exported))
+        if dtype_is_fine && (is_in_place || is_exported) {
+            Verdict::Equal
+        } else {
+            Verdict::Different
+        }
     }
 }

@@ -2,13 +2,12 @@
 
 use super::arrange::{Arranged, Candidates};
 use super::budget::{Budget, Cost};
-use super::chunks::Opened;
 use super::distance::{Distance, Tolerance};
 use super::fingerprint::Fingerprint;
 use super::in_order::{self, Until};
 use super::sketch::Sketch;
 use super::{axes, partial};
-use crate::Selection;
+use crate::{Result, Selection};
 
 /// So many orders of axes are tried sooner than both tensors are read to rule them out.
 const FEW_ORDERS: usize = 24;
@@ -18,15 +17,14 @@ pub(super) fn compare(
     a: &Selection<'_>,
     b: &Selection<'_>,
     tolerance: Tolerance,
-) -> crate::Result<Option<Distance>> {
+) -> Result<Option<Distance>> {
     if a.shape() != b.shape() {
         return a.verify().and(b.verify()).map(|_| None);
     }
     if let distance @ Some(_) = partial::compare(a, b, tolerance)? {
         return Ok(distance);
     }
-    let (a, b) = (Opened::new(a)?, Opened::new(b)?);
-    Ok(Some(in_order::compare(&a, &b, tolerance, Until::End)?.0))
+    Ok(Some(in_order::compare([a, b], tolerance, Until::End)?.0))
 }
 
 /// Looks for a shape or an order of axes in which two tensors agree, if they do not as they are.

@@ -10,7 +10,7 @@ pub struct Options {
     pub(super) tolerance: Tolerance,
     pub(super) limits: Limits,
     pub(super) sort: Option<Metric>,
-    pub(super) graph: bool,
+    pub(super) graph: Option<bool>,
 }
 
 impl Options {
@@ -35,10 +35,12 @@ impl Options {
         Self { limits, ..self }
     }
 
-    /// Whether the graphs count towards the verdict. If not, they are compared only when the
-    /// tensors are equal.
-    pub fn graph(self, graph: bool) -> Self {
-        Self { graph, ..self }
+    /// Whether the graphs, and a SavedModel's assets, count towards the verdict. By default they do
+    /// if both models are of one format that has a graph, and there is no filter.
+    ///
+    /// Graphs that do not count are compared only when the tensors are equal.
+    pub fn graph(self, graph: impl Into<Option<bool>>) -> Self {
+        Self { graph: graph.into(), ..self }
     }
 
     /// Gives the pairs that are furthest apart first, where the default is the first model's order.
@@ -47,7 +49,7 @@ impl Options {
     }
 }
 
-/// A figure of a [`Distance`](super::Distance) to sort by.
+/// A figure of a [`Finding`] to sort by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Metric {
@@ -63,14 +65,14 @@ impl Metric {
     /// Sorts the worst first. A figure that is NaN is the worst, and what has none comes last.
     pub(super) fn sort(self, findings: &mut [Finding<'_>]) {
         findings.sort_by_cached_key(|finding| {
-            std::cmp::Reverse(finding.distance.map(|distance| {
-                let badness = match self {
-                    Self::RelativeL2 => distance.relative_l2,
-                    Self::Cosine => -distance.cosine,
-                    Self::MaxAbsolute => distance.max_absolute,
-                };
-                (super::sketch::rank(badness), distance.largest_at.is_some())
-            }))
+            let badness = match self {
+                Self::RelativeL2 => finding.rel_l2_error,
+                Self::Cosine => finding.cosine.map(|cosine| -cosine),
+                Self::MaxAbsolute => finding.max_abs_error,
+            };
+            let rank = super::sketch::rank(badness.unwrap_or(f64::NAN));
+            let rank = finding.max_abs_index.is_some().then_some(rank);
+            std::cmp::Reverse((finding.differing.is_some(), rank))
         });
     }
 }

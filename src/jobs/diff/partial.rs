@@ -1,10 +1,12 @@
 //! Compares variables whose slices cover only part of them, as an optimizer's slots may.
 
-use super::chunks::Opened;
+use std::ops::Range;
+
+use super::chunks::open_box;
 use super::distance::{Distance, Meter, Tolerance};
 use super::in_order::{self, Until};
-use crate::jobs::values::{Axis, Grid};
-use crate::{Result, Selection, StoredRange};
+use crate::jobs::values::{self, Axis, Grid};
+use crate::{Result, Selection};
 
 /// Reading one slice looks at all of them. TensorFlow saves such a slot in just one.
 const MOST_SLICES: usize = 256;
@@ -20,27 +22,22 @@ pub(super) fn compare(
         return Ok(None);
     }
     let mut meter = Meter::new(tolerance);
-    for axes in parts {
-        let (left, right) = (Opened::narrowed(a, &axes)?, Opened::narrowed(b, &axes)?);
-        let part = Grid { shape: b.shape(), axes };
-        in_order::measure(&left, &right, part.runs(), &mut meter, Until::End)?;
+    for part in parts {
+        let streams = [open_box(a, &part)?, open_box(b, &part)?];
+        in_order::measure(&streams, part.runs(), &mut meter, Until::End)?;
     }
     Ok(Some(meter.finish()))
 }
 
 /// `None` if there are no gaps, or the parts are too few or too many to compare.
-fn stored_parts(item: &Selection<'_>) -> Result<Option<Vec<Vec<Axis>>>> {
+fn stored_parts<'a>(item: &'a Selection<'_>) -> Result<Option<Vec<Grid<'a>>>> {
     let Some(covered) = item.layout()?.coverage() else { return Ok(None) };
-    let part = |range: &StoredRange<'_>| {
-        let axis =
-            |it: std::ops::Range<u64>| Axis { first: it.start, step: 1, count: it.end - it.start };
-        Vec::from_iter(range.elements().map(axis))
-    };
-    let mut parts = Vec::from_iter(item.entry().ranges()?.iter().map(part));
-    parts.sort_by_cached_key(|part| Vec::from_iter(part.iter().map(|axis| axis.first)));
-    parts.dedup();
+    let mut parts = values::stored_parts(item)?;
+    parts.sort_by_cached_key(|part| Vec::from_iter(part.iter().map(|range| range.start)));
+    let axis = |it: &Range<u64>| Axis { first: it.start, step: 1, count: it.end - it.start };
+    let grid = |part: &Vec<_>| Grid { shape: item.shape(), axes: part.iter().map(axis).collect() };
+    let parts = Vec::from_iter(parts.iter().map(grid));
     // A slice that is a fill of zeros takes no bytes, and so has no range.
-    let count = |part: &Vec<Axis>| part.iter().map(|axis| axis.count).product::<u64>();
-    let are_all = parts.iter().map(count).sum::<u64>() == covered;
+    let are_all = parts.iter().map(Grid::count).sum::<u64>() == covered;
     Ok((are_all && (1..=MOST_SLICES).contains(&parts.len())).then_some(parts))
 }

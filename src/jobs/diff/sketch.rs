@@ -2,9 +2,10 @@
 //! say which of the rest to try first.
 
 use super::axes;
-use super::chunks::{Chunks, Floats, Opened};
+use super::chunks::{Chunks, Floats, open};
 use super::distance::Tolerance;
 use super::projection::Projector;
+use crate::jobs::values::Value;
 use crate::{Result, Selection};
 
 /// Values are clamped to this, so that no sum of them overflows.
@@ -26,8 +27,8 @@ impl Sketch {
         let mut projectors = shapes.map(Projector::<f64>::new);
         let (mut first, mut last, mut absolute_sum) = (None, 0.0, 0.0);
 
-        let tensor = Opened::new(item)?;
-        let mut chunks: Floats<'_> = tensor.chunks()?;
+        let stream = open(item)?;
+        let mut chunks = Floats::open(&stream)?;
         while let values @ &[.., end] = chunks.read(u64::MAX)? {
             (first, last) = (first.or(Some(values[0])), end);
             let bounded = |&x: &f64| if x.is_finite() { x.clamp(-LARGEST, LARGEST) } else { 0.0 };
@@ -41,8 +42,8 @@ impl Sketch {
     /// How far apart the projections are, in order and transposed. `None` for each way in which
     /// the tensors, of `len` elements, cannot agree.
     pub fn gaps(&self, other: &Self, len: u64, tolerance: Tolerance) -> [Option<f64>; 2] {
-        let ends_agree =
-            (0..2).all(|end| tolerance.agrees(self.ends[end].into(), other.ends[end].into()));
+        let [own, others] = [self, other].map(|sketch| sketch.ends.map(Value::Float));
+        let ends_agree = (0..2).all(|end| tolerance.agrees(own[end], others[end]));
         let reach = reach(tolerance, len, self.absolute_sum);
         let gaps = [0, 1].map(|way| (self.projections[way] - other.projections[way]).abs());
         gaps.map(|gap| (ends_agree && gap <= reach).then_some(gap))

@@ -12,11 +12,10 @@
 
 use super::axes::squeezed;
 use super::budget::{Budget, Cost};
-use super::chunks::{Chunks, Floats, Opened, fits_f64};
+use super::chunks::{Chunks, Floats, fits_f64, open_box};
 use super::distance::{Distance, Meter, Tolerance};
-use super::finding::Obstacle;
-use crate::Selection;
 use crate::jobs::values::{Axis, Grid, Reader, Value};
+use crate::{Result, Selection, Stream};
 
 /// The most memory that a block takes.
 const BLOCK_BYTES: usize = 16 << 20;
@@ -34,7 +33,7 @@ pub(super) struct Transposition<'t, 'm> {
 
 impl Transposition<'_, '_> {
     /// The distance, if all values agree.
-    pub fn check(&self, budget: &mut Budget) -> Result<Option<Distance>, Obstacle> {
+    pub fn check(&self, budget: &mut Budget) -> Result<Option<Distance>> {
         let shape = squeezed(self.a.shape());
         if self.a.len() > PROBE {
             let corner = block_shape(&shape, self.order, PROBE).into_iter().map(Axis::whole);
@@ -57,32 +56,24 @@ impl Transposition<'_, '_> {
     }
 
     /// Measures one block of the squeezed `a`, up to its first difference.
-    fn agrees(
-        &self,
-        block: &[Axis],
-        meter: &mut Meter,
-        budget: &mut Budget,
-    ) -> Result<bool, Obstacle> {
+    fn agrees(&self, block: &[Axis], meter: &mut Meter, budget: &mut Budget) -> Result<bool> {
         let in_a = unsqueezed(self.a.shape(), block.iter().copied());
         let in_b = unsqueezed(self.b.shape(), self.order.iter().map(|&axis| block[axis]));
         budget.spend(self.cost.of(in_a.count()))?;
-        let (a, b) = (Opened::narrowed(self.a, &in_a.axes)?, Opened::narrowed(self.b, &in_b.axes)?);
-        let positions = Positions::new(block, self.order);
-        if self.fits_f64() {
-            measure::<Floats<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
-        } else {
-            measure::<Reader<'_>>([a.chunks()?, b.chunks()?], positions, &in_b, meter)?;
-        }
+        let streams = [open_box(self.a, &in_a)?, open_box(self.b, &in_b)?];
+        let measure = if self.fits_f64() { measure::<Floats<'_>> } else { measure::<Reader<'_>> };
+        measure(&streams, Positions::new(block, self.order), &in_b, meter)?;
         Ok(!meter.differs())
     }
 }
 
 fn measure<'a, C: Chunks<'a>>(
-    [mut a, b]: [C; 2],
+    [a, b]: &'a [Stream<'_>; 2],
     mut positions: Positions,
     in_b: &Grid<'_>,
     meter: &mut Meter,
-) -> crate::Result<u64> {
+) -> Result<u64> {
+    let (mut a, b) = (C::open(a)?, C::open(b)?);
     let (mut block, mut gathered) = (Vec::with_capacity(in_b.count() as usize), Vec::new());
     while let chunk @ [_, ..] = a.read(u64::MAX)? {
         block.extend_from_slice(chunk);

@@ -15,7 +15,7 @@ pub struct Axis {
 
 impl Axis {
     /// Every index of an axis of this size.
-    pub fn whole(len: u64) -> Self {
+    pub(crate) fn whole(len: u64) -> Self {
         Self { first: 0, step: 1, count: len }
     }
 
@@ -32,7 +32,7 @@ impl Axis {
 }
 
 /// The elements whose index on every axis is chosen.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Grid<'a> {
     /// The shape of the whole tensor.
     pub shape: &'a [u64],
@@ -42,7 +42,7 @@ pub struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     /// Every element.
-    pub fn all(shape: &'a [u64]) -> Self {
+    pub(crate) fn all(shape: &'a [u64]) -> Self {
         Self { shape, axes: shape.iter().map(|&len| Axis::whole(len)).collect() }
     }
 
@@ -52,7 +52,7 @@ impl<'a> Grid<'a> {
     }
 
     /// Whether the element at this position, in row-major order, is selected.
-    pub fn contains(&self, mut position: u64) -> bool {
+    pub(super) fn contains(&self, mut position: u64) -> bool {
         self.axes.iter().zip(self.shape).rev().all(|(axis, &len)| {
             let index = position % len;
             position /= len;
@@ -61,7 +61,7 @@ impl<'a> Grid<'a> {
     }
 
     /// The selected positions as ascending runs: where each starts, and how long it is.
-    pub fn runs(&self) -> impl Iterator<Item = (u64, u64)> {
+    pub(crate) fn runs(&self) -> impl Iterator<Item = (u64, u64)> {
         // Inner axes join the run while it has no gaps; the rest each repeat it.
         let (mut start, mut run, mut stride) = (0, 1, 1);
         let mut repeats = Vec::new();
@@ -84,6 +84,15 @@ impl<'a> Grid<'a> {
             (position, run)
         })
     }
+}
+
+/// The index on each axis of a position in row-major order.
+pub(crate) fn unravel(mut position: u64, shape: &[u64]) -> Vec<u64> {
+    let mut index = shape.to_vec();
+    for len in index.iter_mut().rev() {
+        (position, *len) = (position / *len, position % *len);
+    }
+    index
 }
 
 #[test]

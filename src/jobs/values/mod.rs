@@ -7,13 +7,11 @@ use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
 
+pub(crate) use self::grid::unravel;
 pub use self::grid::{Axis, Grid};
 pub use self::scan::scan;
-pub(crate) use self::scan::{first_nan, first_nan_of};
+pub(crate) use self::scan::{first_nan, first_nan_of, scan_stored};
 use crate::{Cursor, DType, Element, Result, Selection, Stream, Strings};
-
-/// Reading one slice of a variable looks at all of them, so only so many are read one by one.
-pub(crate) const MOST_PARTS: usize = 1024;
 
 /// The boxes of elements that can be read, each as a range for each axis. That is the whole,
 /// unless the slices of a partitioned variable [leave gaps](crate::Layout::coverage). A slice that
@@ -41,21 +39,14 @@ pub enum Value<'a> {
     Bytes(&'a [u8]),
 }
 
-macro_rules! values_from {
-    ($($($type:ty),+ => $convert:expr;)*) => {$($(
-        impl From<$type> for Value<'_> {
-            fn from(element: $type) -> Self {
-                $convert(element.into())
-            }
-        }
-    )+)*};
-}
-
-values_from! {
-    bool, i8, i16, i32, i64, u8, u16, u32, u64 => Value::Integer;
-    half::f16, half::bf16, f32, f64 => Value::Float;
-    Complex32 => |z: Complex32| Value::Complex(Complex64::new(z.re.into(), z.im.into()));
-    Complex64 => Value::Complex;
+/// A real value, held exactly.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Number {
+    /// An integer or a bool.
+    Integer(i128),
+    /// A floating-point number.
+    Float(f64),
 }
 
 /// Reads values forwards, a chunk at a time.
@@ -73,14 +64,11 @@ enum Values<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn of_numbers(cursor: Cursor<'a>, dtype: DType) -> Self {
-        Self { source: Values::Numbers(cursor), dtype, chunk: Vec::new() }
-    }
-
     const CHUNK: usize = 256;
 
-    /// Reads a stream whose elements are `dtype`.
-    pub fn new(stream: &'a Stream<'_>, dtype: DType) -> Result<Self> {
+    /// Starts at the first value.
+    pub fn new(stream: &'a Stream<'_>) -> Result<Self> {
+        let dtype = stream.selection().dtype();
         let source = match dtype.size() {
             Some(_) => Values::Numbers(stream.cursor()?),
             None => Values::Strings(stream.strings()?),
@@ -89,7 +77,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Passes over `count` values.
-    pub fn skip(&mut self, count: u64) -> Result<()> {
+    fn skip(&mut self, count: u64) -> Result<()> {
         match &mut self.source {
             Values::Numbers(cursor) => cursor.skip(count)?,
             Values::Strings(_) if count == 0 => {}
@@ -101,55 +89,59 @@ impl<'a> Reader<'a> {
     }
 
     /// The next values: `wanted` of them or a whole chunk, unless the tensor ends first.
-    pub fn read(&mut self, wanted: u64) -> Result<&[Value<'a>]> {
+    pub(crate) fn read(&mut self, wanted: u64) -> Result<&[Value<'a>]> {
         let (count, chunk) = (wanted.min(Self::CHUNK as u64) as usize, &mut self.chunk);
         chunk.clear();
-        match (&mut self.source, self.dtype) {
-            (Values::Strings(strings), _) => chunk.extend(strings.take(count).map(Value::Bytes)),
-            (Values::Numbers(cursor), DType::I64) => append::<i64>(cursor, count, chunk)?,
-            (Values::Numbers(cursor), DType::U64) => append::<u64>(cursor, count, chunk)?,
-            (Values::Numbers(cursor), DType::C64) => append::<Complex32>(cursor, count, chunk)?,
-            (Values::Numbers(cursor), DType::C128) => append::<Complex64>(cursor, count, chunk)?,
-            // Every other type fits in an `f64`.
-            (Values::Numbers(cursor), dtype) => {
-                let mut buffer = [0.0; Self::CHUNK];
-                let count = cursor.convert::<f64>(&mut buffer[..count])?;
-                let reals = buffer[..count].iter();
-                match dtype.is_float() {
-                    true => chunk.extend(reals.map(|&real| Value::Float(real))),
-                    false => chunk.extend(reals.map(|&real| Value::from(real as i64))),
-                }
+        let cursor = match &mut self.source {
+            Values::Numbers(cursor) => cursor,
+            Values::Strings(strings) => {
+                chunk.extend(strings.take(count).map(Value::Bytes));
+                return Ok(chunk);
             }
-        }
+        };
+        let widen = |z: Complex32| Value::Complex(Complex64::new(z.re.into(), z.im.into()));
+        let (signed, unsigned, convert) =
+            (Cursor::read::<i64>, Cursor::read::<u64>, Cursor::convert);
+        match self.dtype {
+            DType::I64 => append(cursor, signed, count, chunk, |it| Value::Integer(it.into())),
+            DType::U64 => append(cursor, unsigned, count, chunk, |it| Value::Integer(it.into())),
+            DType::C64 => append(cursor, Cursor::read, count, chunk, widen),
+            DType::C128 => append(cursor, Cursor::read, count, chunk, Value::Complex),
+            // Every other type fits in an `f64`.
+            dtype if dtype.is_float() => append(cursor, convert, count, chunk, Value::Float),
+            _ => append(cursor, convert, count, chunk, |it| Value::Integer((it as i64).into())),
+        }?;
         Ok(chunk)
     }
 
-    /// Calls `visit` with the values at `positions`, which ascend. Then it passes over the rest,
-    /// since the error of a checksum comes with the last value.
-    pub fn pick(
+    /// Reads the values at `positions`, which ascend, up to the first that `is_wanted`. Returns
+    /// its position.
+    pub fn find_at(
         mut self,
         positions: impl IntoIterator<Item = u64>,
-        mut visit: impl FnMut(Value<'a>),
-    ) -> Result<()> {
+        mut is_wanted: impl FnMut(Value<'a>) -> bool,
+    ) -> Result<Option<u64>> {
         let mut next = 0;
         for position in positions {
             self.skip(position - next)?;
-            self.read(1)?.iter().copied().for_each(&mut visit);
+            if self.read(1)?.iter().any(|&value| is_wanted(value)) {
+                return Ok(Some(position));
+            }
             next = position + 1;
         }
-        match &mut self.source {
-            Values::Numbers(cursor) => cursor.skip(cursor.remaining()),
-            Values::Strings(_) => Ok(()),
-        }
+        Ok(None)
     }
 }
 
-fn append<'a, T>(cursor: &mut Cursor<'_>, count: usize, chunk: &mut Vec<Value<'a>>) -> Result<()>
-where
-    T: Element + Into<Value<'a>>,
-{
+fn append<'a, T: Element>(
+    cursor: &mut Cursor<'a>,
+    read: impl Fn(&mut Cursor<'a>, &mut [T]) -> Result<usize>,
+    count: usize,
+    chunk: &mut Vec<Value<'a>>,
+    value: impl Fn(T) -> Value<'a>,
+) -> Result<()> {
     let mut buffer = [T::default(); Reader::CHUNK];
-    let count = cursor.read(&mut buffer[..count])?;
-    chunk.extend(buffer[..count].iter().map(|&element| element.into()));
+    let count = read(cursor, &mut buffer[..count])?;
+    chunk.extend(buffer[..count].iter().copied().map(value));
     Ok(())
 }

@@ -1,93 +1,71 @@
-//! Checks the SHA-1 that an ONNX model may declare for each file of external data.
+//! Checks what is no tensor's: the SHA-1 of a file of ONNX's external data, assets, and the graph.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use sha1::{Digest, Sha1};
 
-use super::{Status, Summary};
+use super::Report;
 use crate::base::error::error;
 use crate::base::text::Name;
-use crate::jobs::pass;
-use crate::{DeclaredChecksums, Model, Progress, Result, Selection};
+use crate::jobs::{assets, pass, report};
+use crate::{DeclaredChecksums, ErrorKind, MissingKind, Model, Progress, Result, Selection};
 
-/// A file that does not have its declared SHA-1, or could not be hashed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{}: {reason}", file.display())]
-#[non_exhaustive]
-pub struct FileProblem {
-    /// The file.
-    pub file: PathBuf,
-    /// [`Status::Damaged`] or [`Status::Unchecked`].
-    pub status: Status,
-    reason: String,
-}
-
-/// Hashes each file that has a checksum and holds any of `items`.
+/// Of the files with a SHA-1, it hashes those that hold any of `items`.
 pub(super) fn check<'m>(
     model: &'m Model,
     items: impl Iterator<Item = Selection<'m>>,
     progress: &dyn Progress,
-    summary: &mut Summary,
+    Report { summary, file_problems, missing, .. }: &mut Report,
 ) -> Result<()> {
-    let declared = model.declared_checksums()?;
-    if declared.is_empty() {
-        return Ok(());
+    file_problems.extend(read_graph(model).err().map(Into::into));
+    if missing.iter().all(|lost| lost.kind != Some(MissingKind::LostAsset)) {
+        file_problems.extend(assets::for_each(model, |_, _| Ok(())).err().map(Into::into));
     }
-    let ranges = items.flat_map(|item| item.entry().ranges().unwrap_or_default());
-    let wanted: HashSet<_> = ranges.filter_map(|range| range.file()).collect();
-    // The tensors of a file that cannot be opened say so themselves.
-    let files = declared.iter().filter(|file| wanted.contains(file.file()) && file.size().is_ok());
-    let size = |file: &&DeclaredChecksums<'_>| file.size().unwrap_or(0);
-    pass::run(
-        progress,
-        "hashing",
-        files,
-        size,
-        |file| judge(file),
-        |_, problem| {
-            summary.add_file(problem);
-            Ok(())
-        },
-    )
+    let mut files = model.declared_checksums()?;
+    if !files.is_empty() {
+        let ranges = items.flat_map(|item| item.entry().ranges().unwrap_or_default());
+        let wanted: HashSet<_> = ranges.filter_map(|range| range.file()).collect();
+        // The tensors of a file that cannot be opened say so themselves.
+        files.retain(|file| wanted.contains(file.file()) && file.size().is_ok());
+    }
+    hash(&files, progress, |outcome| {
+        let differs = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Checksum);
+        summary.file_checksums += u64::from(differs || outcome.is_ok());
+        summary.file_checksum_failures += u64::from(differs);
+        file_problems.extend(outcome.err().map(Into::into));
+        Ok(())
+    })
 }
 
 /// Fails on the first file that does not have its declared checksum.
 pub(crate) fn check_declared_checksums(model: &Model, progress: &dyn Progress) -> Result<()> {
-    let declared = model.declared_checksums()?;
+    hash(&model.declared_checksums()?, progress, |outcome| outcome)
+}
+
+/// Reads the parts that opening a model skips.
+fn read_graph(model: &Model) -> Result<()> {
+    drop((model.onnx_info()?, model.meta_graphs()?, model.model_spec()?));
+    let Some(graph) = model.graph()? else { return Ok(()) };
+    graph.nodes().flat_map(|node| node.attributes()).try_for_each(|it| it.value().map(drop))
+}
+
+fn hash(
+    files: &[DeclaredChecksums<'_>],
+    progress: &dyn Progress,
+    mut emit: impl FnMut(Result<()>) -> Result<()>,
+) -> Result<()> {
     let size = |file: &&DeclaredChecksums<'_>| file.size().unwrap_or(0);
-    pass::run(
-        progress,
-        "hashing",
-        declared.iter(),
-        size,
-        |file| judge(file),
-        |_, problem| {
-            problem.map_or(Ok(()), |problem| {
-                Err(error!(Checksum, "{}", problem.reason).in_file(&problem.file))
-            })
-        },
-    )
+    pass::run(progress, "hashing", files.iter(), size, |it| check_sha1(it), |_, it| emit(it))
 }
 
-fn judge(file: &DeclaredChecksums<'_>) -> Option<FileProblem> {
-    let (status, reason) = match sha1(file) {
-        Ok(actual) => {
-            let other =
-                file.values().find(|value| !value.eq_ignore_ascii_case(actual.as_bytes()))?;
-            let other = Name(&String::from_utf8_lossy(other));
-            (
-                Status::Damaged,
-                format!("the file's SHA-1 is {actual}, but the model declares {other}"),
-            )
-        }
-        Err(cause) => (Status::Unchecked, format!("no SHA-1: {cause}")),
-    };
-    Some(FileProblem { file: file.file().into(), status, reason })
-}
-
-fn sha1(file: &DeclaredChecksums<'_>) -> crate::Result<String> {
+fn check_sha1(file: &DeclaredChecksums<'_>) -> Result<()> {
     let mut hasher = Sha1::new();
     file.read(|chunk| hasher.update(chunk))?;
-    Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    let actual = report::hex(&hasher.finalize());
+    file.values().find(|it| !it.eq_ignore_ascii_case(actual.as_bytes())).map_or(Ok(()), |other| {
+        let other = Name(&String::from_utf8_lossy(other));
+        let error =
+            error!(Checksum, "the file's SHA-1 is {actual}, but the model declares {other}");
+        Err(error.in_file(file.file()))
+    })
 }

@@ -1,12 +1,14 @@
-use std::path::{Path, PathBuf};
+//! What is wrong with one tensor, record or file.
+
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::jobs::values;
-use crate::{Error, Layout, NonFinite, Selection};
+use crate::jobs::{Cause, report};
+use crate::{DType, Error, Missing, MissingKind, NonFinite, Selection};
 
-/// What is wrong with a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// What is wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// A wrong checksum, a broken rule of the format, or a missing or short file.
@@ -15,62 +17,113 @@ pub enum Status {
     Unchecked,
     /// It is sound, and has NaN or infinity.
     NonFinite,
-    /// It is a partitioned variable whose slices are sound, but leave gaps. That is no failure.
+    /// No failure: a variable whose slices leave gaps, or a graph whose variables are elsewhere.
+    #[default]
     Partial,
 }
 
-/// A tensor that did not simply pass.
-#[derive(Clone, Debug)]
+/// A tensor, a record or a file that did not simply pass.
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Problem<'m> {
-    /// The tensor.
-    pub item: Selection<'m>,
-    /// What is wrong with it.
+pub struct Problem {
+    /// The tensor, unless it is about a file.
+    #[serde(flatten)]
+    pub tensor: Option<Identity>,
+    /// What is wrong.
     pub status: Status,
+    /// What the model lacks, if that is the problem.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<MissingKind>,
     /// The file that holds the fault, or else the values.
+    #[serde(serialize_with = "report::lossy_path")]
     pub file: Option<PathBuf>,
-    /// Where in that file.
+    /// Where in that file, once it is decompressed.
     pub offset: Option<u64>,
-    /// With [`Status::NonFinite`], how many values are not finite.
-    pub non_finite: Option<NonFinite>,
+    /// In a stream of records, how many come before this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<u64>,
+    /// With [`Status::NonFinite`], how many values are NaN.
+    pub nan: Option<u64>,
+    /// And how many are infinite.
+    pub infinite: Option<u64>,
     /// The index, on each axis, of the first NaN in row-major order.
     pub first_nan: Option<Vec<u64>>,
-    /// As [`Layout::coverage`].
+    /// As [`Layout::coverage`](crate::Layout::coverage).
     pub coverage: Option<u64>,
-    /// If it is damaged or unchecked, the cause.
-    pub error: Option<Error>,
+    /// Why it is damaged, unchecked or missing.
+    pub error: Option<Cause>,
 }
 
-impl<'m> Problem<'m> {
-    pub(super) fn find(
-        item: &Selection<'m>,
-        layout: Option<Layout<'m>>,
-        counts: Result<NonFinite, Error>,
+/// Says which tensor is meant, as a [`Selection`] does.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Identity {
+    /// For a record that cannot be read, its number.
+    pub name: String,
+    /// Empty at the top level.
+    pub scope: String,
+    /// [`DType::Unknown`] if it cannot be told.
+    pub dtype: DType,
+    /// The size of each axis.
+    pub shape: Vec<u64>,
+    /// The name in a TF2 object graph.
+    pub human_name: Option<String>,
+}
+
+impl Identity {
+    pub(super) fn new(name: &str, dtype: DType, shape: &[u64]) -> Self {
+        Self {
+            name: name.into(),
+            scope: String::new(),
+            dtype,
+            shape: shape.into(),
+            human_name: None,
+        }
+    }
+
+    pub(super) fn of(item: &Selection<'_>) -> Self {
+        let (scope, human_name) = (item.scope().into(), item.human_name().map(Into::into));
+        Self { scope, human_name, ..Self::new(item.name(), item.dtype(), item.shape()) }
+    }
+}
+
+impl Problem {
+    /// The problem, if any, of a tensor whose check had this outcome.
+    pub(super) fn of_values(
+        outcome: Result<NonFinite, Error>,
+        first_nan: impl FnOnce() -> Option<Vec<u64>>,
     ) -> Option<Self> {
-        let coverage = layout.and_then(|layout| layout.coverage());
-        let (status, non_finite, error) = match counts {
-            Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => {
-                coverage.map(|_| (Status::Partial, None, None))?
-            }
-            Ok(counts) => (Status::NonFinite, Some(counts), None),
-            Err(error) if error.is_damage() => (Status::Damaged, None, Some(error)),
-            Err(error) => (Status::Unchecked, None, Some(error)),
+        let (nan, infinite) = match outcome {
+            Ok(counts) => (counts.nan(), counts.infinite()),
+            Err(error) => return Some(error.into()),
         };
-        // The counts hold even if a limit, as on sorting sparse indices, stops this search.
-        let has_nan = non_finite.is_some_and(|counts| counts.nan() > 0);
-        let first_nan = has_nan.then(|| values::first_nan(item).ok().flatten()).flatten();
-        let file = error.as_ref().and_then(Error::file).or_else(|| layout?.file());
-        let offset = error.as_ref().and_then(Error::offset).or_else(|| Some(layout?.offset()));
-        let file = file.map(Path::to_path_buf);
-        Some(Self {
-            item: item.clone(),
-            status,
-            file,
-            offset,
-            non_finite,
-            first_nan,
-            coverage,
-            error,
+        (nan > 0 || infinite > 0).then(|| Self {
+            status: Status::NonFinite,
+            nan: Some(nan),
+            infinite: Some(infinite),
+            first_nan: (nan > 0).then(first_nan).flatten(),
+            ..Self::default()
         })
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let status = if error.is_damage() { Status::Damaged } else { Status::Unchecked };
+        let (file, offset) = (error.file().map(Into::into), error.offset());
+        Self { status, file, offset, error: Some(error.into()), ..Self::default() }
+    }
+}
+
+impl From<Missing> for Problem {
+    fn from(missing: Missing) -> Self {
+        let problem = Self::from(missing.error().clone());
+        let status = match missing.kind() {
+            MissingKind::LostVariables | MissingKind::LostAsset => Status::Damaged,
+            // Such a file is whole without them.
+            MissingKind::SeparateVariables => Status::Partial,
+            _ => problem.status,
+        };
+        Self { status, kind: Some(missing.kind()), ..problem }
     }
 }

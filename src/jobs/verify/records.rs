@@ -1,47 +1,32 @@
 //! Checks a TFRecord file of any kind and size, one record at a time.
 
-use super::{Status, Summary};
+use super::{Identity, Problem, Report, Summary};
 use crate::jobs::filter::nothing_selected;
 use crate::jobs::records::Step;
 use crate::jobs::{Filter, RecordPass, values};
-use crate::tf::{Record, RecordKind};
-use crate::{DType, Error, ErrorKind, NonFinite, Progress, Tensor};
+use crate::tf::RecordKind;
+use crate::{DType, Error, ErrorKind, Format, Progress, Tensor};
 
-/// A record, or a tensor in one, that did not simply pass. Its fields are as in a
-/// [`Problem`](super::Problem).
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-#[expect(missing_docs)]
-pub struct RecordProblem {
-    /// How many records come before it.
-    pub record: u64,
-    /// The tensor's name, or else the record's number.
-    pub name: String,
-    pub dtype: DType,
-    pub shape: Vec<u64>,
-    pub status: Status,
-    /// In the file, once it is decompressed.
-    pub offset: Option<u64>,
-    pub non_finite: Option<NonFinite>,
-    pub first_nan: Option<Vec<u64>>,
-    pub error: Option<crate::Error>,
-}
+/// Further problems of one record are only counted.
+const MOST_HELD: usize = 4096;
 
-/// Checks the checksums of all records, and the tensors in them that pass `filter`. Hands each
-/// problem to `report`, in order.
-///
-/// # Errors
-///
-/// If `report` fails, the file cannot be read or decompressed, or the filter leaves no tensor.
-pub fn check_records<E: From<Error>>(
+/// Checks the checksums of all records, and the tensors in them that pass `filter`.
+pub(super) fn check<E: From<Error>>(
     stream: RecordPass,
     filter: &Filter,
     progress: &dyn Progress,
-    mut report: impl FnMut(RecordProblem) -> Result<(), E>,
-) -> Result<Summary, E> {
-    let (limits, mut summary, mut left_out) = (stream.limits(), Summary::default(), 0);
-    let mut problems = Vec::new();
+    mut emit: impl FnMut(Problem) -> Result<(), E>,
+) -> Result<Report, E> {
+    let (limits, file, mut left_out) = (stream.limits, stream.file(), 0);
+    let (mut summary, mut problems) = (Summary::default(), Vec::new());
+    let place = |error: Error| error.in_file(file.as_deref().unwrap_or("".as_ref()));
     let totals = stream.run(progress, "verifying", |step| {
+        let mut add = |summary: &mut Summary, number, problem| {
+            summary.count(&problem);
+            if problems.len() < MOST_HELD {
+                problems.push(Problem { record: Some(number), file: file.clone(), ..problem });
+            }
+        };
         let unread = match step {
             Step::Unread(number, error) => Some((number, error)),
             Step::Sound(record, kind) => {
@@ -51,14 +36,11 @@ pub fn check_records<E: From<Error>>(
                         return left_out += 1;
                     }
                     summary.tensors += 1;
-                    if let Ok(tensor) = &tensor {
-                        summary.with_checksum += 1;
-                        summary.stored_bytes += tensor.stored_bytes();
-                    }
-                    if problems.len() < MOST_HELD {
-                        problems.extend(examine(&record, kind, &name, tensor));
-                    } else if let Some(problem) = examine(&record, kind, &name, tensor) {
-                        summary.count(problem.status, problem.error.as_ref());
+                    summary.with_checksum += u64::from(tensor.is_ok());
+                    summary.stored_bytes += tensor.as_ref().map_or(0, Tensor::stored_bytes);
+                    if let Some(mut problem) = examine(kind, &name, tensor, place) {
+                        problem.offset.get_or_insert(record.offset());
+                        add(&mut summary, record.number(), problem);
                     }
                 });
                 walked.err().map(|error| (record.number(), error))
@@ -67,67 +49,38 @@ pub fn check_records<E: From<Error>>(
         if let Some((number, error)) = unread {
             summary.tensors += 1;
             summary.with_checksum += u64::from(error.kind() == ErrorKind::Checksum);
-            problems.push(RecordProblem::unreadable(number, &number.to_string(), error));
+            add(&mut summary, number, unreadable(&number.to_string(), place(error)));
         }
-        let mut reported = Ok(());
+        let mut emitted = Ok(());
         if !problems.is_empty() {
-            problems.iter().for_each(|it| summary.count(it.status, it.error.as_ref()));
-            progress.pause(&mut || reported = problems.drain(..).try_for_each(&mut report));
+            progress.pause(&mut || emitted = problems.drain(..).try_for_each(&mut emit));
         }
-        reported
+        emitted
     })?;
     if summary.tensors == 0 && left_out > 0 {
         return Err(nothing_selected(left_out).into());
     }
-    Ok(Summary { records: Some(totals), ..summary })
+    summary.records = Some(totals);
+    Ok(Report { format: Some(Format::TfRecord), summary, ..Report::default() })
 }
 
-/// Further problems of one record are only counted.
-const MOST_HELD: usize = 4096;
-
 fn examine(
-    record: &Record<'_>,
     kind: RecordKind,
     name: &str,
     tensor: crate::Result<Tensor<'_>>,
-) -> Option<RecordProblem> {
-    let unreadable = |error| RecordProblem::unreadable(record.number(), name, error);
+    place: impl Fn(Error) -> Error,
+) -> Option<Problem> {
     let tensor = match tensor {
         // Counting a feature's values has checked them.
         Ok(tensor) if kind == RecordKind::Example && !tensor.dtype().is_float() => return None,
         Ok(tensor) => tensor,
-        Err(error) => return Some(unreadable(error)),
+        Err(error) => return Some(unreadable(name, place(error))),
     };
-    let (dtype, shape) = (tensor.dtype(), tensor.shape());
-    match tensor.verify() {
-        Ok(counts) if counts.nan() == 0 && counts.infinite() == 0 => None,
-        Ok(counts) => Some(RecordProblem {
-            record: record.number(),
-            name: name.into(),
-            dtype,
-            shape: shape.into(),
-            status: Status::NonFinite,
-            offset: Some(record.offset()),
-            non_finite: Some(counts),
-            first_nan: (counts.nan() > 0).then(|| values::first_nan_of(&tensor).ok()?).flatten(),
-            error: None,
-        }),
-        Err(error) => Some(RecordProblem { dtype, shape: shape.into(), ..unreadable(error) }),
-    }
+    let problem =
+        Problem::of_values(tensor.verify().map_err(place), || values::first_nan_of(&tensor))?;
+    Some(Problem { tensor: Some(Identity::new(name, tensor.dtype(), tensor.shape())), ..problem })
 }
 
-impl RecordProblem {
-    fn unreadable(record: u64, name: &str, error: crate::Error) -> Self {
-        Self {
-            record,
-            name: name.into(),
-            dtype: DType::Unknown,
-            shape: Vec::new(),
-            status: if error.is_damage() { Status::Damaged } else { Status::Unchecked },
-            offset: error.offset(),
-            non_finite: None,
-            first_nan: None,
-            error: Some(error),
-        }
-    }
+fn unreadable(name: &str, error: Error) -> Problem {
+    Problem { tensor: Some(Identity::new(name, DType::Unknown, &[])), ..error.into() }
 }

@@ -29,8 +29,11 @@ fn a_variable_with_a_gap_compares_only_with_its_like() {
     let unused_bytes_differ = open(&[(0, 2), (4, 2)], [0, 0, 9, 9, 0, 0]);
     assert_eq!(verdict(&partial, &unused_bytes_differ, Options::new()), Verdict::Equal);
     let changed = open(&[(0, 2), (4, 2)], [1, 0, 0, 0, 0, 3]);
-    let (findings, summary) = compare(&partial, &changed, Options::new());
-    assert_eq!((summary.verdict(), findings[0].largest_at()), (Verdict::Different, Some(vec![5])));
+    let (findings, report) = compare(&partial, &changed, Options::new());
+    assert_eq!(
+        (report.verdict, findings[0].max_abs_index.clone()),
+        (Verdict::Different, Some(vec![5]))
+    );
 }
 
 #[test]
@@ -54,7 +57,7 @@ fn a_damaged_object_graph_is_no_answer_even_if_left_out() {
     let weight = checkpoint::summed_entry(tf::DT_UINT8, &[1], 0, &[7]);
     let rows = [row(0, "_CHECKPOINTABLE_OBJECT_GRAPH", &object_graph), row(0, "w", &weight)];
     let model = checkpoint(checkpoint::index(rows), &[7; 9]);
-    let (_, summary) = compare(&model, &model, Options::new().filter(Filter::new().include("w")));
-    assert_eq!((summary.count(Status::Same), summary.verdict()), (1, Verdict::Incomplete));
-    assert!(summary.object_graph_error().is_some());
+    let (_, report) = compare(&model, &model, Options::new().filter(Filter::new().include("w")));
+    assert_eq!((report.summary[&Status::Same], report.verdict), (1, Verdict::Incomplete));
+    assert_eq!(report.missing[0].kind, Some(tensorwire::MissingKind::LostNames));
 }

@@ -1,16 +1,32 @@
 //! The expected figures are NumPy's: `norm(a - b) / norm(b)`, `vdot(a, b).real / norm(a) / norm(b)`
 //! and `unravel_index(abs(a - b).argmax(), b.shape)`.
 
-use tensorwire::jobs::diff::{Distance, Metric};
+use tensorwire::jobs::diff::Metric;
 
 use super::*;
 
 const COMPLEX128: i64 = 15;
 
+#[derive(Clone, Copy, Debug)]
+struct Distance {
+    differing: u64,
+    max_absolute: f64,
+    max_relative: f64,
+    relative_l2: f64,
+    cosine: f64,
+}
+
 fn measure(a: Wire, b: Wire, options: Options) -> (Distance, Option<Vec<u64>>) {
     let (a, b) = (model([a]), model([b]));
     let [finding] = &compare(&a, &b, options).0[..] else { panic!("not one pair") };
-    (finding.distance.unwrap(), finding.largest_at())
+    let distance = Distance {
+        differing: finding.differing.unwrap(),
+        max_absolute: finding.max_abs_error.unwrap(),
+        max_relative: finding.max_rel_error.unwrap(),
+        relative_l2: finding.rel_l2_error.unwrap(),
+        cosine: finding.cosine.unwrap(),
+    };
+    (distance, finding.max_abs_index.clone())
 }
 
 #[track_caller]

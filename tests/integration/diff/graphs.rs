@@ -1,3 +1,4 @@
+use tensorwire::jobs::Filter;
 use tensorwire::jobs::diff::{Aspect, Graphs};
 use tensorwire_testing::wire::{message, tf};
 
@@ -5,7 +6,7 @@ use super::*;
 
 fn graphs(a: &Wire, b: &Wire) -> Graphs {
     let (a, b) = (open(a.clone()), open(b.clone()));
-    compare(&a, &b, Options::new().graph(true)).1.graphs().clone()
+    compare(&a, &b, Options::new().graph(true)).1.graph
 }
 
 #[track_caller]
@@ -19,7 +20,7 @@ fn assert_same(a: &Wire, b: &Wire) {
 fn assert_differ(a: &Wire, b: &Wire, aspect: Aspect) -> String {
     let graphs = graphs(a, b);
     let Graphs::Different(difference) = graphs else { panic!("{graphs:?}") };
-    assert_eq!(difference.aspect, aspect, "{difference}");
+    assert_eq!(difference.aspect, aspect, "{difference:?}");
     difference.a.or(difference.b).map(|node| node.op).unwrap_or_default()
 }
 
@@ -133,8 +134,23 @@ fn what_cannot_be_compared_is_not_the_same() {
     let empty = onnx::model(onnx::NODE, []);
     let pairs = [&cycle, &damaged, &empty].map(|it| [it.clone(), it.clone()]);
     for [a, b] in pairs.into_iter().chain([[0xb1, 0xb2].map(not_text)]) {
-        assert!(matches!(graphs(&a, &b), Graphs::NotCompared(_)));
-        assert_eq!(verdict(&open(a), &open(b), Options::new().graph(true)), Verdict::Incomplete);
+        assert!(matches!(graphs(&a, &b), Graphs::NotCompared { .. }));
+        assert_eq!(verdict(&open(a), &open(b), Options::new()), Verdict::Incomplete);
+    }
+}
+
+#[test]
+fn the_graphs_of_whole_models_count_unless_told_otherwise() {
+    let [a, b] = ["y = Relu x", "y = Tanh x"].map(|text| open(plain([text])));
+    let filtered = |filter| Options::new().filter(filter);
+    for (options, expected) in [
+        (Options::new(), Verdict::Different),
+        (Options::new().graph(false), Verdict::Equal),
+        (filtered(Filter::new().include("*")), Verdict::Equal),
+        (filtered(Filter::new().drop_optimizer(true)), Verdict::Equal),
+        (filtered(Filter::new().include("w")).graph(true), Verdict::Different),
+    ] {
+        assert_eq!(verdict(&a, &b, options), expected);
     }
 }
 

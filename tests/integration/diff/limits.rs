@@ -1,5 +1,4 @@
-use tensorwire::jobs::diff::Obstacle;
-use tensorwire::{Limit, Limits};
+use tensorwire::{ErrorKind, Limit, Limits};
 use tensorwire_testing::wire::tf;
 
 use super::*;
@@ -35,9 +34,9 @@ fn pairing_that_would_pass_the_work_limit_is_no_answer() {
     let a = zeros(1, &[100_000]);
     let b = open(onnx::model(onnx::SPARSE_INITIALIZER, [sparse("b", &[100_000], 5, 0.0)]));
     assert_eq!(verdict(&a, &b, with_work(Options::new(), 400_000)), Verdict::Equal);
-    let (findings, summary) = compare(&a, &b, with_work(Options::new(), 300_000));
-    assert_eq!((summary.verdict(), summary.count(Status::Undecided)), (Verdict::Incomplete, 2));
-    assert!(matches!(findings[0].obstacle, Some(Obstacle::Work { limit: 300_000 })));
+    let (findings, report) = compare(&a, &b, with_work(Options::new(), 300_000));
+    assert_eq!((report.verdict, report.summary[&Status::Undecided]), (Verdict::Incomplete, 2));
+    assert_eq!(findings[0].error.as_ref().unwrap().error.kind(), ErrorKind::Limit(Limit::Work));
 }
 
 /// Each of these pairs would have to be read to its end, in each of 120 orders.
@@ -58,11 +57,11 @@ fn a_search_that_is_not_linear_stops_under_any_work_limit() {
     let few_ones = Vec::from_iter((0..1 << 15).map(|i| f32::from(i == 32_767 || i == 12_345)));
     let a = model([floats("a", &dims, &values), floats("other", &[], &[1.0])]);
     let b = model([floats("b", &dims, &few_ones)]);
-    let (findings, summary) = compare(&a, &b, with_work(within(0.5, 0.0), u64::MAX));
-    assert_eq!(summary.verdict(), Verdict::Incomplete);
+    let (findings, report) = compare(&a, &b, with_work(within(0.5, 0.0), u64::MAX));
+    assert_eq!(report.verdict, Verdict::Incomplete);
     let statuses = findings.iter().map(|finding| finding.status);
     assert!(statuses.eq([Status::Undecided, Status::Removed, Status::Undecided]));
-    assert!(matches!(findings[0].obstacle, Some(Obstacle::Candidates)));
+    assert_eq!(findings[0].error.as_ref().unwrap().error.kind(), ErrorKind::Ambiguous);
 }
 
 /// Sorting these indices anew for each of the other model's tensors would pass the work limit.

@@ -8,7 +8,7 @@ mod names;
 mod pairing;
 
 use tensorwire::Model;
-use tensorwire::jobs::diff::{Diff, Finding, Options, Status, Summary, Verdict};
+use tensorwire::jobs::diff::{Diff, Finding, Options, Report, Status, Verdict};
 use tensorwire_testing::wire::{Wire, onnx};
 
 const DOUBLE: i64 = 11;
@@ -34,7 +34,7 @@ fn doubles(name: &str, dims: &[i64], values: &[f64]) -> Wire {
     raw(name, DOUBLE, dims, values.iter().flat_map(|value| value.to_le_bytes()))
 }
 
-fn compare<'m>(a: &'m Model, b: &'m Model, options: Options) -> (Vec<Finding<'m>>, Summary) {
+fn compare<'m>(a: &'m Model, b: &'m Model, options: Options) -> (Vec<Finding<'m>>, Report) {
     Diff::new(a, b, options).unwrap().collect(&())
 }
 
@@ -43,12 +43,12 @@ fn within(absolute: f64, relative: f64) -> Options {
 }
 
 fn verdict(a: &Model, b: &Model, options: Options) -> Verdict {
-    compare(a, b, options).1.verdict()
+    compare(a, b, options).1.verdict
 }
 
 /// The statuses that occur, and how often.
 fn counts(a: &Model, b: &Model, options: Options) -> Vec<(Status, u64)> {
-    compare(a, b, options).1.counts().filter(|&(_, count)| count > 0).collect()
+    compare(a, b, options).1.summary.into_iter().filter(|&(_, count)| count > 0).collect()
 }
 
 /// `values.reshape(dims).transpose(axes)`, by the definition.

@@ -136,8 +136,8 @@ fn as_many_pair_within_a_tolerance_as_can() {
         let expected = most_pairs(&a, &b, &agree);
         let [a, b] =
             [("a", a), ("b", b)].map(|(name, it)| model(it.map(|x| floats(name, &[3], &x))));
-        let (findings, summary) = compare(&a, &b, within(absolute, relative));
-        assert_eq!(summary.count(Status::Renamed), expected);
+        let (findings, report) = compare(&a, &b, within(absolute, relative));
+        assert_eq!(report.summary[&Status::Renamed], expected);
         let mut partners = Vec::from_iter(findings.iter().filter_map(|it| it.b.as_ref()));
         partners.sort_by_key(|item| item.entry().position());
         assert!(partners.iter().map(|item| item.entry().position()).eq(0..7));

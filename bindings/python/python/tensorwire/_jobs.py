@@ -51,21 +51,26 @@ def diff(
     weights: bool = False,
     atol: float = 0.0,
     rtol: float = 0.0,
-    graph: bool = False,
+    graph: bool | None = None,
     include: Patterns = (),
     exclude: Patterns = (),
     drop_optimizer: bool = False,
     progress: Progress = None,
     **opening: Unpack[Opening],
 ) -> Comparison:
-    """Compares the tensors of two models, in any formats. They pair by name, and then by content.
+    """Compares two models, in any formats. Tensors pair by name, and then by content.
 
-    Values agree if |a - b| <= atol + rtol * |b|. With `graph`, the graphs must be the same too.
+    Values agree if |a - b| <= atol + rtol * |b|. Two whole models of one format must have the same
+    graph too. With `graph=False`, `weights` or a filter, only the tensors count; with
+    `graph=True`, the graphs always do.
     """
     targets = target(a, checksums=True, **opening), target(b, checksums=True, **opening)
     chosen = listed(include), listed(exclude), drop_optimizer, weights
     tell = _progress.callback(progress)
-    return build(Comparison, _native.diff(targets, chosen, (atol, rtol), graph, tell))
+    tensors, report = _native.diff(targets, chosen, (atol, rtol), graph, tell)
+    lost_names = (it["error"] for it in report["missing"] if it["kind"] == "lost_names")
+    graphs = {"graph": report["graph"]["status"], "graph_detail": report["graph"].get("reason")}
+    return build(Comparison, report | graphs | {"tensors": tensors, "error": next(lost_names, None)})
 
 
 def convert(

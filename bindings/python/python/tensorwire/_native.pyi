@@ -97,9 +97,9 @@ def diff(
     targets: tuple[Target, Target],
     chosen: _Chosen,
     tolerance: tuple[float, float],
-    graph: bool,
+    graph: bool | None,
     progress: _Progress,
-) -> _Fields: ...
+) -> tuple[list[_Fields], _Fields]: ...
 def convert(
     target: Target, out: Path, chosen: _Chosen, changes: _Fields, progress: _Progress
 ) -> _Fields: ...

@@ -2,18 +2,15 @@
 
 mod words;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use serde::Serialize;
-use tensorwire::Format;
-use tensorwire::jobs::diff::{
-    Diff, Finding, Graphs, Metric, NotCompared, Obstacle, Options, Status, Summary, Verdict,
-};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tensorwire::jobs::diff::{Diff, Finding, Graphs, Metric, Options, Report, Status, Verdict};
+use tensorwire::{ErrorKind, Format};
 
 use crate::Answer;
-use crate::error::{Result, bail};
+use crate::error::{Result, advise};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP};
 use crate::ui::progress::Bar;
@@ -22,15 +19,16 @@ use crate::ui::terminal::{self, IgnoreClosedPipe, Repeated};
 use crate::ui::unreadable::Unreadable;
 use crate::ui::{caveats, json};
 
-/// Compare the tensors of two models, in any formats
+/// Compare two models, in any formats
 #[derive(clap::Args)]
 #[command(after_help = "\
 Tensors pair by name. Those left over pair by content, also with their axes permuted.
+Two models of one format must have the same graph too, unless there is a filter or --no-graph.
 
 Examples:
   tensorwire diff training/ckpt-8 training/ckpt-9 --drop-optimizer
   tensorwire diff saved_model/ model.onnx
-  tensorwire diff model.onnx model_fp16.onnx --rtol 1e-3 --atol 1e-7
+  tensorwire diff model.onnx model_fp16.onnx --no-graph --rtol 1e-3 --atol 1e-7
   tensorwire diff training/ckpt-8 training/ckpt-9 --sort l2
 
 Exit status: 0 the same, 1 different, 2 could not tell.")]
@@ -43,17 +41,20 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Absolute tolerance: values agree if |a - b| <= atol + rtol * |b|
-    #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = tolerance)]
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
     atol: f64,
     /// Relative tolerance
-    #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = tolerance)]
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
     rtol: f64,
-    /// Count a difference between the graphs too: ops, attributes and wiring
-    #[arg(long)]
+    /// Count the graphs, even with a filter: their ops, attributes, wiring and assets
+    #[arg(long, overrides_with = "no_graph")]
     graph: bool,
-    /// List the pairs that are furthest apart first
-    #[arg(long, value_name = "METRIC")]
-    sort: Option<Sort>,
+    /// Count only the tensors
+    #[arg(long)]
+    no_graph: bool,
+    /// List first the pairs that are furthest apart: by relative L2 error, cosine or largest error
+    #[arg(long, value_name = "METRIC", value_parser = metric_parser())]
+    sort: Option<Metric>,
     /// Read A as this format, whatever --format says
     #[arg(long, value_name = "FORMAT", value_parser = input::format_parser())]
     #[arg(hide_possible_values = true)]
@@ -68,116 +69,75 @@ pub struct Args {
     input: ModelFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Sort {
-    /// Relative L2 error
-    L2,
-    /// Cosine similarity
-    Cosine,
-    /// Largest absolute error
-    Abs,
-}
-
-impl From<Sort> for Metric {
-    fn from(sort: Sort) -> Self {
-        match sort {
-            Sort::L2 => Self::RelativeL2,
-            Sort::Cosine => Self::Cosine,
-            Sort::Abs => Self::MaxAbsolute,
-        }
-    }
-}
-
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.ok_or("expected a finite number, 0 or more")
+fn metric_parser() -> impl TypedValueParser<Value = Metric> {
+    PossibleValuesParser::new(["l2", "cosine", "abs"]).map(|name| match &*name {
+        "l2" => Metric::RelativeL2,
+        "cosine" => Metric::Cosine,
+        _ => Metric::MaxAbsolute,
+    })
 }
 
 pub fn run(args: &Args) -> Result<Answer> {
-    if input::is_stdin(&args.a) && input::is_stdin(&args.b) {
-        bail!("only one of the two models can come from standard input");
-    }
+    input::check_stdin_once(&[&args.a, &args.b])?;
     let a = args.input.open_as(&args.a, args.format_a.or(args.input.format))?;
     let b = args.input.open_as(&args.b, args.format_b.or(args.input.format))?;
     let options = Options::new()
         .filter(args.filter.filter())
         .tolerance(args.atol, args.rtol)
         .limits(args.input.limits())
-        .graph(args.graph)
-        .sort(args.sort.map(Metric::from));
+        .graph((args.graph || args.no_graph).then_some(args.graph))
+        .sort(args.sort);
     let diff = Diff::new(&a, &b, options)?;
-    caveats::missing(diff.missing());
 
-    let out = IgnoreClosedPipe(Some(terminal::stdout()));
-    let summary = match args.json {
-        true => print_json(diff, [a.format(), b.format()], out)?,
-        false => print_table(diff, args.graph, out)?,
+    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
+    let verdict = if args.json {
+        let mut object = json::Object::new(out);
+        object.list("tensors")?;
+        let report = compare(diff, |finding| object.item(finding))?;
+        object.fields(&report)?;
+        object.field("equal", report.verdict == Verdict::Equal)?;
+        object.finish().map(|()| report.verdict)?
+    } else {
+        let mut table = Table::new(["", "", ""].map(Column::left));
+        let report = compare(diff, |finding| match finding.status {
+            Status::Same => Ok(()),
+            _ => table.row(&mut out, words::cells(&finding)),
+        })?;
+        table.flush(&mut out)?;
+        words::conclude(&report, &mut out)?;
+        out.flush().map(|()| report.verdict)?
     };
-    match summary.graphs() {
-        Graphs::NotCompared(why) if args.graph => terminal::error(words::not_compared(why)),
-        // Silence would suggest that they are the same.
-        Graphs::NotCompared(why @ (NotCompared::Unreadable(_) | NotCompared::Unsupported(_))) => {
-            terminal::note(words::not_compared(why));
-        }
-        _ => {}
-    }
-    Ok(match summary.verdict() {
+    Ok(match verdict {
         Verdict::Equal => Answer::Fine,
         Verdict::Different => Answer::No,
         Verdict::Incomplete => Answer::Unknown,
     })
 }
 
-fn print_json(diff: Diff<'_>, formats: [Format; 2], out: impl Write) -> io::Result<Summary> {
-    #[derive(Serialize)]
-    struct Record<'a> {
-        #[serde(flatten)]
-        finding: &'a Finding<'a>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        error: Option<String>,
-    }
-
-    let mut object = json::Object::new(out);
-    object.field("format_a", formats[0].name())?;
-    object.field("format_b", formats[1].name())?;
-    object.list("tensors")?;
-    let summary = compare(diff, |finding, error| object.item(Record { finding, error }))?;
-    let counts = summary.counts().map(|(status, count)| (status.name(), count));
-    object.field("summary", BTreeMap::from_iter(counts))?;
-    object.field("graph", summary.graphs())?;
-    object.field("equal", summary.verdict() == Verdict::Equal)?;
-    object.finish()?;
-    Ok(summary)
-}
-
-fn print_table(diff: Diff<'_>, graphs_count: bool, mut out: impl Write) -> io::Result<Summary> {
-    let mut table = Table::new(["", "", ""].map(Column::left));
-    let summary = compare(diff, |finding, _| match finding.status {
-        Status::Same => Ok(()),
-        _ => table.row(&mut out, words::cells(finding)),
-    })?;
-    table.flush(&mut out)?;
-    words::conclude(&summary, graphs_count, &mut out)?;
-    out.flush()?;
-    Ok(summary)
-}
-
-/// Passes each finding to `print` with its error, and says on standard error what had no answer.
-fn compare(
-    diff: Diff<'_>,
-    mut print: impl FnMut(&Finding<'_>, Option<String>) -> io::Result<()>,
-) -> io::Result<Summary> {
+/// Passes each finding to `print`, and says on standard error what had no answer.
+fn compare(diff: Diff<'_>, mut print: impl FnMut(Finding<'_>) -> io::Result<()>) -> Result<Report> {
     let mut unreadable = Unreadable::new();
     let mut undecided = Repeated::new(terminal::error, "tensors are undecided");
-    let summary = diff.run(&Bar::default(), |finding| {
-        let error = words::error(&finding);
-        match &finding.obstacle {
-            Some(Obstacle::Unreadable(error)) => unreadable.push(error),
-            _ => error.iter().for_each(|error| undecided.push(error)),
-        }
-        print(&finding, error)
+    let mut report = diff.run(&Bar::new(), |mut finding| {
+        finding.error.iter_mut().for_each(advise);
+        finding.error.iter().for_each(|cause| match finding.status {
+            Status::Undecided => undecided.push(&cause.text),
+            _ => unreadable.push(&cause.error),
+        });
+        print(finding)
     })?;
+    caveats::missing(report.missing.iter().flat_map(|it| &it.error).map(|cause| &cause.text));
     unreadable.finish();
     undecided.finish();
-    Ok(summary)
+    if let Graphs::NotCompared { reason } = &mut report.graph {
+        advise(reason);
+        let message = format!("cannot compare the graphs: {}", reason.text);
+        match (report.graph_counts, reason.error.kind()) {
+            (true, _) => terminal::error(message + "; --no-graph compares only the tensors"),
+            (false, ErrorKind::Mismatch) => {}
+            // Silence would suggest that they are the same.
+            (false, _) => terminal::note(message),
+        }
+    }
+    Ok(report)
 }

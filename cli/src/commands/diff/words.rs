@@ -3,12 +3,9 @@
 use std::io::{self, Write};
 
 use console::{Color, style};
-use tensorwire::jobs::diff::{
-    Distance, Finding, Graphs, NotCompared, Obstacle, Status, Summary, Verdict,
-};
-use tensorwire::{Limit, Selection};
+use tensorwire::Selection;
+use tensorwire::jobs::diff::{Finding, Graphs, Report, Status, Verdict};
 
-use crate::error::{Advised, Raise};
 use crate::ui::text::{self, Count, Name};
 
 /// The status, the name, and what there is to say.
@@ -19,16 +16,12 @@ pub fn cells(finding: &Finding<'_>) -> [String; 3] {
         Status::Removed | Status::Unreadable => Color::Red,
         _ => Color::Cyan,
     };
-    let item = subject(finding);
-    let details = match finding.pair() {
+    let item = finding.subject();
+    let details = match finding.a.as_ref().zip(finding.b.as_ref()) {
         Some((a, b)) if finding.status != Status::Unreadable => changes(finding, a, b).join(", "),
         _ => format!("{} {:?}", item.dtype(), item.shape()),
     };
-    [style(finding.status.name()).fg(colour).to_string(), label(&item), details]
-}
-
-fn subject<'m>(finding: &Finding<'m>) -> Selection<'m> {
-    finding.a.as_ref().or(finding.b.as_ref()).expect("a finding is about a tensor").clone()
+    [style(finding.status).fg(colour).to_string(), label(item), details]
 }
 
 /// The name, the scope, and the human name if that says more.
@@ -41,8 +34,9 @@ fn label(item: &Selection<'_>) -> String {
 
 fn changes(finding: &Finding<'_>, a: &Selection<'_>, b: &Selection<'_>) -> Vec<String> {
     let mut changes = Vec::new();
-    let has_moved =
-        !finding.is_paired_by_name() || finding.status == Status::Renamed || a.scope() != b.scope();
+    let has_moved = finding.paired_by != Some("name")
+        || finding.status == Status::Renamed
+        || a.scope() != b.scope();
     if has_moved {
         changes.push(format!("-> {}", label(b)));
     }
@@ -55,33 +49,26 @@ fn changes(finding: &Finding<'_>, a: &Selection<'_>, b: &Selection<'_>) -> Vec<S
         changes.push(format!("{:?}", a.shape()));
     }
     changes.extend(finding.axes.iter().map(|axes| format!("axes {axes:?}")));
-    let Some(distance) = finding.distance else { return changes };
-    let Some(index) = finding.largest_at() else {
+    let Some(differing) = finding.differing else { return changes };
+    let Some(index) = &finding.max_abs_index else {
         changes.push("equal values".into());
         return changes;
     };
-    changes.push(match distance.differing {
+    changes.push(match differing {
         0 => "close values".into(),
         some => format!("{} of {} differ", Count(some), Count(a.len())),
     });
-    if finding.is_numeric() {
-        changes.extend(figures(&distance));
+    if let Some(similarity) = finding.cosine {
+        let errors = [finding.max_abs_error, finding.max_rel_error, finding.rel_l2_error];
+        let named = ["max abs", "max rel", "rel L2"].iter().zip(errors.into_iter().flatten());
+        changes.extend(named.map(|(name, error)| format!("{name} error {}", text::rounded(error))));
+        changes.extend((!similarity.is_nan()).then(|| format!("cosine {}", cosine(similarity))));
     }
     if a.len() > 1 {
-        let which = if finding.is_numeric() { "largest" } else { "first" };
+        let which = if finding.cosine.is_some() { "largest" } else { "first" };
         changes.push(format!("{which} at {index:?}"));
     }
     changes
-}
-
-fn figures(distance: &Distance) -> impl Iterator<Item = String> {
-    let errors = [
-        format!("max abs error {}", text::rounded(distance.max_absolute)),
-        format!("max rel error {}", text::rounded(distance.max_relative)),
-        format!("rel L2 error {}", text::rounded(distance.relative_l2)),
-    ];
-    let cosine = (!distance.cosine.is_nan()).then(|| format!("cosine {}", cosine(distance.cosine)));
-    errors.into_iter().chain(cosine)
 }
 
 /// With enough digits to show how far it is from 1.
@@ -91,47 +78,28 @@ fn cosine(cosine: f64) -> String {
     format!("{cosine:.digits$}").trim_end_matches('0').trim_end_matches('.').into()
 }
 
-/// Why the finding is no answer, with the flag that would help.
-pub fn error(finding: &Finding<'_>) -> Option<String> {
-    let name = subject(finding);
-    Some(match finding.obstacle.as_ref()? {
-        Obstacle::Unreadable(error) => text::message(Advised(error)),
-        work @ Obstacle::Work { .. } => format!("{name}: {work}; {}", Raise(Limit::Work)),
-        other => format!("{name}: {other}"),
-    })
-}
-
-pub fn not_compared(why: &NotCompared) -> String {
-    match why {
-        NotCompared::Unreadable(error) => format!("cannot compare the graphs: {}", Advised(error)),
-        other => format!("cannot compare the graphs: {other}"),
-    }
-}
-
 /// Prints how the graphs differ, the verdict and the counts.
-pub fn conclude(summary: &Summary, graphs_count: bool, out: &mut impl Write) -> io::Result<()> {
-    let verdict = match summary.verdict() {
+pub fn conclude(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let verdict = match report.verdict {
         Verdict::Equal => style("equal").green(),
         Verdict::Different => style("different").red(),
         Verdict::Incomplete => style("incomplete").yellow(),
     };
-    let others = summary.counts().filter(|&(status, count)| status != Status::Same && count > 0);
-    let others: String =
-        others.map(|(status, count)| format!(", {} {}", Count(count), status.name())).collect();
+    let others = report.summary.iter().filter(|&(&it, &count)| it != Status::Same && count > 0);
+    let others: String = others.map(|(it, &count)| format!(", {} {it}", Count(count))).collect();
     if !others.is_empty() {
         writeln!(out)?;
     }
-    if let Graphs::Different(difference) = summary.graphs() {
-        let advice = if graphs_count { "" } else { "; --graph makes that a difference" };
-        writeln!(out, "{}: {difference}{advice}", style("the graphs differ").yellow())?;
+    if let Graphs::Different(difference) = &report.graph {
+        let advice = if report.graph_counts { "" } else { "; --graph makes that a difference" };
+        writeln!(out, "{}: {}{advice}", style("the graphs differ").yellow(), difference.reason)?;
     }
-    let graphs = match summary.graphs() {
-        _ if !graphs_count => "",
-        Graphs::Same => "; the same graph",
-        Graphs::Different(_) => "; another graph",
-        Graphs::NotCompared(_) => "; graphs not compared",
+    let graphs = match &report.graph {
+        Graphs::Different(_) if report.graph_counts => "; another graph",
+        Graphs::NotCompared { .. } if report.graph_counts => "; graphs not compared",
+        _ => "",
     };
-    let same = Count(summary.count(Status::Same));
+    let same = Count(report.summary[&Status::Same]);
     writeln!(out, "{}: {same} same{others}{graphs}", verdict.bold())
 }
 

@@ -1,26 +1,25 @@
 //! `tensorwire info`.
 
 mod onnx;
-mod ops;
 mod records;
-mod sizes;
 mod tf;
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use console::style;
-use tensorwire::Model;
-use tensorwire::jobs::{Contents, audit, describe};
+use tensorwire::jobs::Contents;
+use tensorwire::jobs::describe::{Description, Info, Sizes, Totals};
 
-use self::sizes::Sizes;
 use crate::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Advised, Result};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP};
 use crate::ui::table::{Column, Table};
-use crate::ui::text::{Count, Name, Plural};
+use crate::ui::text::{self, Count, Name, Plural, Size};
 use crate::ui::unreadable::Unreadable;
 use crate::ui::{caveats, json, terminal};
 
@@ -50,86 +49,81 @@ pub fn run(args: &Args) -> Result<Answer> {
     };
     caveats::completeness(&model);
     let mut errors = Unreadable::new();
-    let sizes = Sizes::of(args.filter.filter().select(&model)?, &mut errors);
-    let (onnx, meta_graphs, spec) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
-    let onnx = onnx.as_ref().map(|info| describe::onnx::Description::new(info, &model));
-    let meta_graphs = meta_graphs.iter().map(describe::tf::MetaGraph::new);
-    let spec = spec.as_ref().map(describe::tf::Spec::new);
-
-    let (ops, unused_bytes) = (ops::count(&model), unused_bytes(&model));
-
+    let info = Info::new(&model, args.filter.filter().select(&model)?, |e| errors.push(e))?;
+    let failures =
+        [("ops", info.ops.as_ref().err()), ("unused bytes", info.unused_bytes.as_ref().err())];
+    for (what, error) in failures {
+        error.inspect(|e| terminal::note(format_args!("{what} are not counted: {}", Advised(e))));
+    }
     let mut out = terminal::stdout();
     if args.json {
         let mut object = json::Object::new(out);
-        object.field("format", model.format().name())?;
-        object.field("files", model.files().count())?;
-        sizes.write(&mut object)?;
-        object.field("unused_bytes", unused_bytes)?;
-        object.field("ops", ops)?;
-        object.field("onnx", onnx)?;
-        object.field("model_spec", spec)?;
-        object.list("meta_graphs")?;
-        meta_graphs.into_iter().try_for_each(|graph| object.item(graph))?;
-        object.finish()?;
+        object.fields(info).and_then(|()| object.finish())?;
     } else {
-        let mut facts = Facts::new(&mut out);
-        facts.add("format", model.format().name())?;
-        if let several @ 2.. = model.files().count() {
-            facts.add("files", &Count(several as u64).to_string())?;
-        }
-        if let Some(bytes @ 1..) = unused_bytes {
-            facts.add("unused", &format!("{} that nothing refers to", Plural(bytes, "byte")))?;
-        }
-        onnx.iter().try_for_each(|onnx| onnx::tell(onnx, &mut facts))?;
-        spec.iter().try_for_each(|spec| tf::tell(spec, &mut facts))?;
-        facts.finish()?;
-        sizes.print(&mut out)?;
-        onnx.iter().try_for_each(|onnx| onnx::print_interface(onnx, &mut out))?;
-        meta_graphs.into_iter().try_for_each(|graph| tf::print(&graph, &mut out))?;
-        ops.iter().try_for_each(|ops| ops::print(ops, &mut out))?;
-        out.flush()?;
+        print(&info, &mut out).and_then(|()| out.flush())?;
     }
     Ok(if errors.finish() { Answer::Unknown } else { Answer::Fine })
 }
 
-/// `None`, with a note, if they cannot be counted.
-fn unused_bytes(model: &Model) -> Option<u64> {
-    let note = |error| {
-        terminal::note(format_args!("unused bytes are not counted: {}", Error::from(error)))
+fn print(info: &Info, out: &mut impl Write) -> io::Result<()> {
+    let Description { onnx, meta_graphs, model_spec, .. } = &info.description;
+    let mut facts = vec![("format", info.format.to_string())];
+    facts.extend((info.files > 1).then(|| ("files", Count(info.files as u64).to_string())));
+    if let Ok(bytes @ 1..) = info.unused_bytes {
+        facts.push(("unused", format!("{} that nothing refers to", Plural(bytes, "byte"))));
+    }
+    facts.extend(onnx.iter().flat_map(onnx::facts).chain(model_spec.iter().flat_map(tf::facts)));
+    print_facts(out, facts)?;
+    print_sizes(&info.sizes, out)?;
+    onnx.iter().try_for_each(|onnx| onnx::print_interface(onnx, out))?;
+    meta_graphs.iter().try_for_each(|graph| tf::print(graph, out))?;
+    info.ops.iter().flatten().filter(|ops| !ops.is_empty()).try_for_each(|ops| print_ops(ops, out))
+}
+
+/// A label and its value.
+type Fact = (&'static str, String);
+
+/// Leaves out those whose value is blank.
+fn print_facts(out: &mut impl Write, facts: impl IntoIterator<Item = Fact>) -> io::Result<()> {
+    let facts = facts.into_iter().filter(|(_, value)| !value.trim().is_empty());
+    let rows = facts.map(|(label, value)| [bold(label), Name(value.trim()).to_string()]);
+    Table::new(["", ""].map(Column::left)).print(out, rows)
+}
+
+fn print_sizes(sizes: &Sizes, out: &mut impl Write) -> io::Result<()> {
+    let dtypes = sizes.dtypes.iter().map(|(dtype, &sum)| (style(dtype).cyan().to_string(), sum));
+    let mut sums = Vec::from_iter(dtypes);
+    sums.sort_by_key(|(_, sum)| Reverse(sum.bytes));
+    sums.push((bold("total"), sizes.total));
+    sums.push(("  optimizer state".into(), sizes.optimizer));
+    sums.push(("  zero-copy".into(), sizes.zero_copy));
+    sums.push(("  zero-copy and aligned".into(), sizes.aligned));
+    let partial =
+        format!("  stored in part ({})", text::share(sizes.coverage, sizes.partial.elements));
+    let rare =
+        [(partial, sizes.partial), (style("  unreadable").red().to_string(), sizes.unreadable)];
+    sums.extend(rare.into_iter().filter(|(_, sum)| sum.tensors > 0));
+
+    let row = |(label, Totals { tensors, elements, bytes, .. })| {
+        let [tensors, elements] = [tensors, elements].map(|count| Count(count).to_string());
+        [label, tensors, elements, Size(bytes).to_string(), text::share(bytes, sizes.total.bytes)]
     };
-    let files = audit::unused_bytes(model).map_err(note).ok()?;
-    Some(files.iter().fold(0, |sum, file| file.bytes.saturating_add(sum)))
+    let numbers = ["tensors", "parameters", "size", "share"].map(Column::right);
+    writeln!(out)?;
+    Table::new([Column::left("dtype")].into_iter().chain(numbers))
+        .print(out, sums.into_iter().map(row))
 }
 
-/// Labels and their values, in two columns.
-struct Facts<'a, W> {
-    out: &'a mut W,
-    table: Table,
-}
-
-impl<'a, W: Write> Facts<'a, W> {
-    fn new(out: &'a mut W) -> Self {
-        Self { out, table: Table::new(["", ""].map(Column::left)) }
-    }
-
-    /// Does nothing if the value is blank.
-    fn add(&mut self, label: &str, value: &str) -> io::Result<()> {
-        match value.trim() {
-            "" => Ok(()),
-            value => self.table.row(self.out, [bold(label), Name(value).to_string()]),
-        }
-    }
-
-    fn finish(mut self) -> io::Result<()> {
-        self.table.flush(self.out)
-    }
+/// The most frequent first.
+fn print_ops(ops: &BTreeMap<String, u64>, out: &mut impl Write) -> io::Result<()> {
+    let mut counts = Vec::from_iter(ops.iter().map(|(op, &count)| (Name(op).to_string(), count)));
+    counts.sort_by_key(|&(_, count)| Reverse(count));
+    counts.push((bold("total"), ops.values().sum()));
+    let rows = counts.into_iter().map(|(op, count)| [op, Count(count).to_string()]);
+    writeln!(out)?;
+    Table::new([Column::left("op"), Column::right("nodes")]).print(out, rows)
 }
 
 fn bold(text: impl Display) -> String {
     style(text).bold().to_string()
-}
-
-/// Items with commas between them.
-fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

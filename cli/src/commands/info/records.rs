@@ -1,13 +1,13 @@
 //! A TFRecord file, from one pass over it.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use console::style;
+use tensorwire::Format;
 use tensorwire::jobs::RecordPass;
-use tensorwire::jobs::survey::{self, Lengths, Survey};
-use tensorwire::{Format, without_secrets};
+use tensorwire::jobs::describe::{Feature, Lengths, Survey};
 
-use super::{Args, Facts};
+use super::{Args, print_facts};
 use crate::error::{Advised, Result};
 use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
@@ -16,67 +16,50 @@ use crate::ui::{json, terminal};
 use crate::{Answer, input};
 
 pub fn run(args: &Args, stream: RecordPass) -> Result<Answer> {
-    let survey = survey::survey(stream, &args.filter.filter(), &Bar::default())?;
-    input::note_unclosed(&args.path, survey.totals.is_unclosed);
+    let survey = Survey::new(stream, &args.filter.filter(), &Bar::new())?;
+    input::note_unclosed(&args.path, survey.records.is_unclosed);
     let mut out = terminal::stdout();
     if args.json {
         let mut object = json::Object::new(out);
-        object.field("format", Format::TfRecord.name())?;
+        object.field("format", Format::TfRecord)?;
         object.field("files", 1)?;
-        object.field("records", survey.totals)?;
-        object.field("unreadable_records", survey.unreadable)?;
-        object.list("features")?;
-        survey.features.iter().try_for_each(|feature| object.item(feature))?;
-        object.finish()?;
+        object.fields(&survey).and_then(|()| object.finish())?;
     } else {
-        print(&survey, &mut out)?;
-        out.flush()?;
+        print(&survey, &mut out).and_then(|()| out.flush())?;
     }
-    let Some((number, error)) = &survey.first_error else { return Ok(Answer::Fine) };
-    let place = if error.record().is_some() { String::new() } else { format!("record {number}: ") };
-    let more = match survey.unreadable - 1 {
-        0 => String::new(),
-        more => format!("; likewise {}", Plural(more, "more record")),
-    };
-    terminal::error(format_args!(
-        "{}: {place}{}{more}",
-        without_secrets(&args.path).display(),
-        Advised(error)
-    ));
+    let Some(error) = survey.first_error.as_ref().map(Advised) else { return Ok(Answer::Fine) };
+    match survey.unreadable_records - 1 {
+        0 => terminal::error(error),
+        more => terminal::error(format_args!("{error}; likewise {}", Plural(more, "more record"))),
+    }
     Ok(Answer::Unknown)
 }
 
-fn print(Survey { totals, features, .. }: &Survey, out: &mut impl Write) -> Result<()> {
-    let mut facts = Facts::new(out);
-    facts.add("format", Format::TfRecord.name())?;
-    facts.add("kind", totals.kind.map_or("", |kind| kind.name()))?;
-    facts.add("records", &format!("{} ({})", Count(totals.count), Size(totals.bytes)))?;
-    facts.finish()?;
-    if features.is_empty() {
-        return Ok(());
+fn print(Survey { records, features, .. }: &Survey, out: &mut impl Write) -> io::Result<()> {
+    let facts = [
+        ("format", Format::TfRecord.to_string()),
+        ("kind", records.kind.map_or("", |kind| kind.name()).into()),
+        ("records", format!("{} ({})", Count(records.count), Size(records.bytes))),
+    ];
+    print_facts(out, facts)?;
+    if !features.is_empty() {
+        writeln!(out)?;
     }
-    writeln!(out)?;
     let has_steps = features.iter().any(|feature| feature.steps.is_some());
     let numbers = ["records", "present", "length", "mean", if has_steps { "steps" } else { "" }];
-    let mut table = Table::new(
-        ["feature", "dtype"].map(Column::left).into_iter().chain(numbers.map(Column::right)),
-    );
-    for feature in features {
-        let mean = feature.lengths.total as f64 / feature.lengths.count.max(1) as f64;
-        table.row(
-            out,
-            [
-                Name(&feature.name).to_string(),
-                style(feature.dtype).cyan().to_string(),
-                Count(feature.records).to_string(),
-                text::share(feature.records, totals.count),
-                span(feature.lengths),
-                format!("{mean:.1}"),
-                feature.steps.map(span).unwrap_or_default(),
-            ],
-        )?;
-    }
-    Ok(table.flush(out)?)
+    let columns = ["feature", "dtype"].map(Column::left).into_iter();
+    let row = |feature: &Feature| {
+        [
+            Name(&feature.name).to_string(),
+            style(feature.dtype).cyan().to_string(),
+            Count(feature.records).to_string(),
+            text::share(feature.records, records.count),
+            span(feature.lengths),
+            format!("{:.1}", feature.lengths.total as f64 / feature.lengths.count.max(1) as f64),
+            feature.steps.map(span).unwrap_or_default(),
+        ]
+    };
+    Table::new(columns.chain(numbers.map(Column::right))).print(out, features.iter().map(row))
 }
 
 fn span(Lengths { min, max, .. }: Lengths) -> String {

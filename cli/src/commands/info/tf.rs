@@ -2,87 +2,70 @@
 
 use std::io::{self, Write};
 
-use tensorwire::jobs::describe::tf::{Form, MetaGraph, Port, Spec};
+use tensorwire::jobs::describe::tf::{MetaGraph, Port, Spec};
 
-use super::{Facts, bold, listed};
+use super::{Fact, bold, print_facts};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Name};
 
-pub fn print(graph: &MetaGraph<'_>, out: &mut impl Write) -> io::Result<()> {
+pub fn print(graph: &MetaGraph, out: &mut impl Write) -> io::Result<()> {
+    let release = Some(&graph.tensorflow_version).filter(|version| !version.is_empty());
+    let facts = [
+        ("tags", graph.tags.join(", ")),
+        ("producer", release.map(|version| format!("TensorFlow {version}")).unwrap_or_default()),
+        ("commit", graph.tensorflow_git_version.clone()),
+        ("graph version", graph.graph_version.to_string()),
+    ];
     writeln!(out)?;
-    let mut facts = Facts::new(out);
-    facts.add("tags", &listed(graph.tags))?;
-    if !graph.tensorflow_version.is_empty() {
-        facts.add("producer", &format!("TensorFlow {}", graph.tensorflow_version))?;
-    }
-    facts.add("commit", graph.tensorflow_git_version)?;
-    facts.add("graph version", &graph.graph_version.to_string())?;
-    facts.finish()?;
-
+    print_facts(out, facts)?;
     for (name, signature) in &graph.signatures {
         write!(out, "\n{} {}", bold("signature"), Name(name))?;
-        match signature.method {
+        match &*signature.method {
             "" => writeln!(out)?,
             method => writeln!(out, " ({})", Name(method))?,
         }
-        let mut table = Table::new(["", "", "", ""].map(Column::left));
+        let mut rows = Vec::new();
         for (role, ports) in [("  input", &signature.inputs), ("  output", &signature.outputs)] {
-            for (name, port) in ports {
-                print_port(port, out, &mut table, role, Name(name).to_string(), 0)?;
-            }
+            ports.iter().for_each(|(name, port)| add_port(&mut rows, port, role, name, ""));
         }
-        table.flush(out)?;
+        Table::new(["", "", "", ""].map(Column::left)).print(out, rows)?;
     }
     Ok(())
 }
 
 /// Adds a row for the port, and below it one for each of its parts.
-fn print_port(
-    port: &Port<'_>,
-    out: &mut impl Write,
-    table: &mut Table,
-    role: &str,
-    label: String,
-    depth: usize,
-) -> io::Result<()> {
+fn add_port(rows: &mut Vec<[String; 4]>, port: &Port, role: &str, label: &str, indent: &str) {
     let length = |len: &Option<u64>| len.map_or("?".into(), |len| len.to_string());
-    let shape = port.shape.as_ref().map(|shape| format!(" [{}]", listed(shape.iter().map(length))));
+    let shape =
+        port.shape.as_ref().map(|it| format!(" [{}]", text::joined(it.iter().map(length), ", ")));
     let typed = text::message(format_args!("{}{}", port.dtype, shape.unwrap_or_default()));
-    let indented = |depth, label: &str| "  ".repeat(depth) + label;
-    let (r#type, tensor) = match &port.form {
-        Form::Tensor { tensor } => (typed, Name(tensor).to_string()),
-        Form::Sparse { .. } => (format!("sparse {typed}"), String::new()),
-        Form::Ragged { .. } => ("ragged".into(), String::new()),
-        Form::Composite { class, .. } => (format!("composite {}", Name(class)), String::new()),
-        _ => (typed, String::new()),
+    let name = |key| port.names.get(key).map(|name| Name(name).to_string()).unwrap_or_default();
+    let r#type = match port.kind {
+        "sparse" => format!("sparse {typed}"),
+        "ragged" | "composite" => format!("{} {}", port.kind, name("class")).trim_end().into(),
+        _ => typed,
     };
-    table.row(out, [role.into(), indented(depth, &label), r#type, tensor])?;
+    rows.push([role.into(), format!("{indent}{}", Name(label)), r#type, name("tensor")]);
 
-    match &port.form {
-        Form::Sparse { values, indices, dense_shape } => {
-            let parts = [("values", values), ("indices", indices), ("dense shape", dense_shape)];
-            parts.into_iter().try_for_each(|(label, tensor)| {
-                let (label, tensor) = (indented(depth + 1, label), Name(tensor).to_string());
-                table.row(out, [String::new(), label, String::new(), tensor])
-            })
-        }
-        Form::Ragged { components } | Form::Composite { components, .. } => {
-            components.iter().enumerate().try_for_each(|(number, component)| {
-                let label = match (&port.form, number) {
-                    (Form::Ragged { .. }, 0) => "values".into(),
-                    (Form::Ragged { .. }, _) => "row splits".into(),
-                    _ => number.to_string(),
-                };
-                print_port(component, out, table, "", label, depth + 1)
-            })
-        }
-        _ => Ok(()),
+    let indent = &format!("{indent}  ");
+    for key in ["values", "indices", "dense_shape"].into_iter().filter(|_| port.kind == "sparse") {
+        rows.push(["".into(), format!("{indent}{}", key.replace('_', " ")), "".into(), name(key)]);
+    }
+    for (number, component) in port.components.iter().flatten().enumerate() {
+        let label = match (port.kind, number) {
+            ("ragged", 0) => "values",
+            ("ragged", _) => "row splits",
+            _ => &number.to_string(),
+        };
+        add_port(rows, component, "", label, indent);
     }
 }
 
-pub fn tell(spec: &Spec<'_>, facts: &mut Facts<'_, impl Write>) -> io::Result<()> {
-    facts.add("model", spec.name)?;
-    facts.add("version", &listed(spec.version))?;
-    facts.add("version label", spec.version_label.unwrap_or_default())?;
-    facts.add("signature", spec.signature)
+pub fn facts(spec: &Spec) -> [Fact; 4] {
+    [
+        ("model", spec.name.clone()),
+        ("version", text::joined(spec.version, "")),
+        ("version label", spec.version_label.clone().unwrap_or_default()),
+        ("signature", spec.signature.clone()),
+    ]
 }

@@ -129,7 +129,8 @@ mod tests {
         assert_eq!(line(&[1e100, -1.0], DType::F64), " 1.e+100 -1.e+000");
         assert_eq!(line(&[f64::NAN, f64::NEG_INFINITY, -0.0], DType::F32), " nan -inf  -0.");
         assert_eq!(line(&[f16::from_f64(0.1).to_f64()], DType::F16), "0.1");
-        let complex = [(1.0, -2.5), (0.5, 3.0)].map(|(re, im)| Complex64::new(re, im).into());
+        let complex =
+            [(1.0, -2.5), (0.5, 3.0)].map(|(re, im)| Value::Complex(Complex64::new(re, im)));
         assert_eq!(cells(&complex, DType::C64).join(" "), "1. -2.5j 0.5+3.j ");
     }
 

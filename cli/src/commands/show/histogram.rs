@@ -1,90 +1,63 @@
 //! How the selected values are distributed.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use console::style;
-use tensorwire::jobs::values::{self, Grid, Value};
-use tensorwire::{DType, Selection, Stream};
+use tensorwire::jobs::values::{self, Grid, Number, Value};
+use tensorwire::{DType, Stream};
 
+use crate::error::Result;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count};
 
 const BINS: usize = 12;
 const LONGEST_BAR: f64 = 40.0;
 
-pub struct Histogram {
-    dtype: DType,
-    /// Labels and counts.
-    rows: Vec<(String, u64)>,
-}
-
 /// What a value counts as. Integers stay exact.
-enum Measure {
-    Integer(i128),
-    Float(f64),
-}
-
-impl From<Value<'_>> for Measure {
-    fn from(value: Value<'_>) -> Self {
-        match value {
-            Value::Integer(integer) => Self::Integer(integer),
-            Value::Float(float) => Self::Float(float),
-            Value::Complex(complex) => Self::Float(complex.norm()),
-            Value::Bytes(bytes) => Self::Integer(bytes.len() as i128),
-        }
+fn measure(value: Value<'_>) -> Number {
+    match value {
+        Value::Integer(integer) => Number::Integer(integer),
+        Value::Float(float) => Number::Float(float),
+        Value::Complex(complex) => Number::Float(complex.norm()),
+        Value::Bytes(bytes) => Number::Integer(bytes.len() as i128),
     }
 }
 
-impl Histogram {
-    /// Takes two passes: one for the range, and one to count.
-    pub fn of(
-        item: &Selection<'_>,
-        stream: &Stream<'_>,
-        selection: &Grid<'_>,
-    ) -> tensorwire::Result<Self> {
-        let (dtype, layout) = (item.dtype(), item.layout()?);
-        let mut integers = IntegerBins { min: i128::MAX, max: i128::MIN };
-        let mut floats = FloatBins { min: f64::INFINITY, max: f64::NEG_INFINITY };
-        let (mut below, mut above, mut nan) = (0, 0, 0);
-        values::scan(stream, dtype, &layout, selection, |value, count| match value.into() {
-            Measure::Integer(integer) => integers.cover(integer),
-            Measure::Float(float) if float.is_finite() => floats.cover(float),
-            Measure::Float(f64::NEG_INFINITY) => below += count,
-            Measure::Float(f64::INFINITY) => above += count,
-            Measure::Float(_) => nan += count,
-        })?;
+/// Takes two passes: one for the range, and one to count.
+pub fn print(stream: &Stream<'_>, grid: &Grid<'_>, out: &mut impl Write) -> Result<()> {
+    let mut integers = IntegerBins { min: i128::MAX, max: i128::MIN };
+    let mut floats = FloatBins { min: f64::INFINITY, max: f64::NEG_INFINITY };
+    let (mut below, mut above, mut nan) = (0, 0, 0);
+    values::scan(stream, grid, |value, count| match measure(value) {
+        Number::Integer(integer) => integers.cover(integer),
+        Number::Float(float) if float.is_finite() => floats.cover(float),
+        Number::Float(f64::NEG_INFINITY) => below += count,
+        Number::Float(f64::INFINITY) => above += count,
+        Number::Float(_) => nan += count,
+    })?;
+    let mut counts = [0; BINS];
+    values::scan(stream, grid, |value, count| match measure(value) {
+        Number::Integer(integer) => counts[integers.bin(integer)] += count,
+        Number::Float(float) if float.is_finite() => counts[floats.bin(float)] += count,
+        Number::Float(_) => {}
+    })?;
 
-        let mut counts = [0; BINS];
-        values::scan(stream, dtype, &layout, selection, |value, count| match value.into() {
-            Measure::Integer(integer) => counts[integers.bin(integer)] += count,
-            Measure::Float(float) if float.is_finite() => counts[floats.bin(float)] += count,
-            Measure::Float(_) => {}
-        })?;
-
-        let labels = integers.labels(dtype).into_iter().chain(floats.labels());
-        let special = |label: &str, count| (count > 0).then(|| (label.to_owned(), count));
-        let rows = special("-inf", below).into_iter().chain(labels.zip(counts));
-        Ok(Self {
-            dtype,
-            rows: rows.chain(special("inf", above)).chain(special("nan", nan)).collect(),
-        })
-    }
-
-    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let measured = match self.dtype {
-            dtype if dtype.is_real() => "value",
-            dtype if dtype.is_complex() => "magnitude",
-            _ => "length",
-        };
-        let mut table =
-            Table::new([Column::right(measured), Column::right("count"), Column::left("")]);
-        let most = self.rows.iter().map(|&(_, count)| count).max().unwrap_or(0);
-        for (label, count) in &self.rows {
-            let bar = style(bar(*count as f64 / most as f64)).cyan().to_string();
-            table.row(out, [label.clone(), Count(*count).to_string(), bar])?;
-        }
-        table.flush(out)
-    }
+    let dtype = stream.selection().dtype();
+    let labels = integers.labels(dtype).into_iter().chain(floats.labels());
+    let special = |label: &str, count| (count > 0).then(|| (label.to_owned(), count));
+    let bins = special("-inf", below).into_iter().chain(labels.zip(counts));
+    let bins = bins.chain(special("inf", above)).chain(special("nan", nan));
+    let most = counts.into_iter().chain([below, above, nan]).fold(0, u64::max) as f64;
+    let row = |(label, count)| {
+        [label, Count(count).to_string(), style(bar(count as f64 / most)).cyan().to_string()]
+    };
+    let measured = match dtype {
+        _ if dtype.is_real() => "value",
+        _ if dtype.is_complex() => "magnitude",
+        _ => "length",
+    };
+    let table = Table::new([Column::right(measured), Column::right("count"), Column::left("")]);
+    Ok(table.print(out, bins.map(row))?)
 }
 
 /// Rounded up, so that a single outlier is visible.
@@ -108,7 +81,7 @@ impl IntegerBins {
     }
 
     fn bin(&self, value: i128) -> usize {
-        // The values are read a second time here, and a mapped file may have changed.
+        // The values are read a second time here, and the file may have changed.
         (((value - self.min) as u64 / self.width()) as usize).min(BINS - 1)
     }
 

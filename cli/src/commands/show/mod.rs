@@ -7,20 +7,20 @@ mod histogram;
 mod slice;
 
 use std::io::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use console::{Term, style};
-use tensorwire::jobs::values::{Reader, Value};
-use tensorwire::{Limit, Pass, Storage};
+use tensorwire::jobs::values::{self, Reader, Value};
+use tensorwire::{Limit, Pass, Selection, Storage};
 
 use self::array::Outline;
-use self::histogram::Histogram;
 use self::slice::{Slice, Sliced};
 use crate::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Raise, Result, bail};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP};
-use crate::ui::{caveats, coverage, terminal};
+use crate::ui::{caveats, terminal, text};
 
 /// Print a tensor's values and their histogram
 #[derive(clap::Args)]
@@ -55,14 +55,13 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path)?;
     caveats::completeness(&model);
-    let item = &find::find(args.filter.filter().select(&model)?, args.name.as_deref(), args.nth)?;
+    let items = args.filter.filter().select(&model)?;
+    let item = &find::find(&model, items, args.name.as_deref(), args.nth)?;
     model.check_work([item], Pass::Stored)?;
     let layout = item.layout()?;
     let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
     let spans: Vec<_> = sliced.selection.axes.iter().map(|axis| axis.span()).collect();
-    if layout.coverage().is_some() {
-        coverage::check_stored(item, &spans)?;
-    }
+    layout.coverage().map_or(Ok(()), |stored| check_stored(item, stored, &spans))?;
     let part;
     let (stream, sliced) = if has_direct_access(layout.storage()) && sliced.selection.count() > 0 {
         part = item.slice(spans)?;
@@ -85,17 +84,14 @@ pub fn run(args: &Args) -> Result<Answer> {
     } else {
         let outline = Outline::new(&shape, args.threshold);
         check_memory(outline.len(), args)?;
-        let cells = cells::cells(
-            &pick(Reader::new(&stream, item.dtype())?, &sliced, &outline)?,
-            item.dtype(),
-        );
+        let cells = cells::cells(&pick(Reader::new(&stream)?, &sliced, &outline)?, item.dtype());
         let width = Term::stdout().size_checked().map_or(NUMPY_WIDTH, |(_, width)| width.into());
         writeln!(out, "{heading}")?;
         outline.print(&mut out, &cells, width)?;
     }
     if len > 1 && !args.no_histogram {
         writeln!(out)?;
-        Histogram::of(item, &stream, &sliced.selection)?.print(&mut out)?;
+        histogram::print(&stream, &sliced.selection, &mut out)?;
     }
     out.flush()?;
     Ok(Answer::Fine)
@@ -106,6 +102,27 @@ fn has_direct_access(storage: Storage) -> bool {
     matches!(storage, Storage::Contiguous | Storage::BigEndian | Storage::Partitioned)
 }
 
+/// Refuses a box of a partitioned variable that is not all stored, and says which are.
+fn check_stored(item: &Selection<'_>, stored: u64, wanted: &[Range<u64>]) -> Result<()> {
+    let shared = |a: &[Range<u64>], b: &[Range<u64>]| {
+        let lens =
+            a.iter().zip(b).map(|(a, b)| a.end.min(b.end).saturating_sub(a.start.max(b.start)));
+        lens.fold(1, u64::saturating_mul)
+    };
+    // Slices never overlap. If some are not listed, reading will tell.
+    let parts = values::stored_parts(item)?;
+    if parts.iter().map(|part| shared(part, part)).sum::<u64>() < stored
+        || parts.iter().map(|part| shared(part, wanted)).sum::<u64>() == shared(wanted, wanted)
+    {
+        return Ok(());
+    }
+    let range = |it: &Range<u64>| format!("{}:{}", it.start, it.end);
+    let slices = parts.iter().take(3).map(|part| text::joined(part.iter().map(range), ","));
+    let lead = if parts.is_empty() { "" } else { "; try --slice " };
+    let slices = text::joined(slices, " or --slice ");
+    bail!("{item}: {}{lead}{slices}", text::coverage(stored, item.shape()))
+}
+
 const NUMPY_WIDTH: usize = 75;
 
 /// Values are lined up before any is printed, so a raised threshold costs memory.
@@ -113,7 +130,8 @@ fn check_memory(len: u64, args: &Args) -> Result<()> {
     const BYTES_PER_VALUE: u64 = 200;
     let allowed = args.input.limits().get(Limit::Expansion);
     if len > allowed / BYTES_PER_VALUE {
-        return Err(Error::expansion(format_args!("printing {len} values"), allowed));
+        let advice = Raise(Limit::Expansion);
+        bail!("printing {len} values would pass the expansion limit of {allowed} bytes; {advice}");
     }
     Ok(())
 }
@@ -124,6 +142,9 @@ fn pick<'a>(reader: Reader<'a>, sliced: &Sliced<'_>, outline: &Outline) -> Resul
     let mut ascending = positions.clone();
     ascending.sort_unstable();
     let mut values = Vec::new();
-    reader.pick(ascending.iter().copied(), |value| values.push(value))?;
+    reader.find_at(ascending.iter().copied(), |value| {
+        values.push(value);
+        false
+    })?;
     Ok(positions.iter().map(|at| values[ascending.partition_point(|other| other < at)]).collect())
 }

@@ -1,24 +1,22 @@
 //! `tensorwire verify`.
 
-mod record;
-mod report;
+mod words;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tensorwire::jobs::Contents;
-use tensorwire::jobs::verify::{self, Summary, Verdict};
-use tensorwire::{Format, without_secrets};
+use tensorwire::jobs::UnreadableFiles;
+use tensorwire::jobs::verify::{self, Problem, Report, Verdict};
+use tensorwire::without_secrets;
 
-use self::record::{FileRecord, MissingRecord, Record};
-use self::report::Report;
 use crate::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, advise};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP};
 use crate::ui::json;
 use crate::ui::progress::Bar;
 use crate::ui::terminal::{self, IgnoreClosedPipe};
+use crate::ui::text::{self, Safe};
 
 /// Read everything, check every checksum, and name each damaged tensor
 #[derive(clap::Args)]
@@ -53,8 +51,21 @@ pub fn run(args: &Args) -> Result<Answer> {
     input::check_stdin_once(&args.paths)?;
     let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
     let verdict = match (&args.paths[..], args.json) {
-        ([path], true) if !args.all_checkpoints => one_as_json(args, path, &mut out)?,
-        ([path], false) if !args.all_checkpoints => one_as_text(args, path, &mut out)?,
+        ([path], true) if !args.all_checkpoints => {
+            let mut object = json::Object::new(&mut out);
+            let verdict = match write_json(args, path, &mut object) {
+                Err(error) if is_damage(&error) => object.fail(&error).map(|()| Verdict::Failed)?,
+                result => result?,
+            };
+            object.finish().map(|()| verdict)?
+        }
+        ([path], false) if !args.all_checkpoints => match write_text(args, path, &mut out) {
+            Err(error) if is_damage(&error) => {
+                terminal::error(error);
+                Verdict::Failed
+            }
+            result => result?,
+        },
         (_, true) => several_as_json(args, &mut out)?,
         (_, false) => several_as_text(args, &mut out)?,
     };
@@ -66,163 +77,101 @@ pub fn run(args: &Args) -> Result<Answer> {
     })
 }
 
-fn one_as_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
-    write_text(args, path, out).or_else(|error| match verdict_of(&error) {
-        Verdict::Failed => {
-            terminal::error(error);
-            Ok(Verdict::Failed)
-        }
-        Verdict::Sound | Verdict::Incomplete => Err(error),
-    })
-}
-
-fn one_as_json(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
-    let mut object = json::Object::new(out);
-    let verdict = match write_json(args, path, &mut object) {
-        Err(error) if verdict_of(&error) == Verdict::Failed => fail_json(error, &mut object)?,
-        result => result?,
-    };
-    object.finish()?;
-    Ok(verdict)
-}
-
 fn several_as_text(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let mut verdicts = Vec::new();
-    for (path, lost) in models(args) {
+    for (path, found) in models(args) {
         terminal::heading(out, &path)?;
-        verdicts.push(match lost.map_or_else(|| write_text(args, &path, out), Err) {
-            Err(error @ Error::Write(_)) => return Err(error),
-            Err(error) => report::print_failure(out, verdict_of(&error), &error)?,
-            Ok(verdict) => verdict,
-        });
+        verdicts.push(found.and_then(|()| write_text(args, &path, out)).or_else(|error| {
+            let message = text::message(&error);
+            let verdict = verdict_despite(error)?;
+            writeln!(out, "{}: {}", words::verdict(verdict), Safe(&message))?;
+            Ok::<_, Error>(verdict)
+        })?);
         writeln!(out)?;
     }
-    Ok(report::print_total(out, &verdicts)?)
+    Ok(words::print_total(out, &verdicts)?)
 }
 
 fn several_as_json(args: &Args, out: &mut impl Write) -> Result<Verdict> {
     let (mut object, mut worst) = (json::Object::new(out), Verdict::Sound);
     object.list("models")?;
-    for (path, lost) in models(args) {
+    for (path, found) in models(args) {
         let mut model = object.object_item()?;
         model.field("path", without_secrets(&path).to_string_lossy())?;
-        worst = worst.max(match lost.map_or_else(|| write_json(args, &path, &mut model), Err) {
-            Err(error @ Error::Write(_)) => return Err(error),
-            Err(error) => fail_json(error, &mut model)?,
+        worst = worst.max(match found.and_then(|()| write_json(args, &path, &mut model)) {
+            Err(error) => model.fail(&error).map(|()| verdict_despite(error))??,
             Ok(verdict) => verdict,
         });
         model.finish()?;
     }
     object.field("ok", worst == Verdict::Sound)?;
-    object.finish()?;
-    Ok(worst)
+    Ok(object.finish().map(|()| worst)?)
 }
 
 /// The path of each model, and why it cannot be opened if that is known already.
-fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Option<Error>)> {
-    args.paths.iter().flat_map(|path| {
-        match args
-            .all_checkpoints
-            .then(|| Ok::<_, Error>(verify::checkpoints(&args.input.file.input(path)?)?))
-        {
-            None => vec![(path.clone(), None)],
-            Some(Ok(run)) => {
-                run.into_iter().map(|it| (it.path, it.error.map(Error::from))).collect()
-            }
-            Some(Err(error)) => vec![(path.clone(), Some(error))],
-        }
+fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Result<()>)> {
+    let run = |path| Ok(verify::checkpoints(&args.input.file.input(path)?)?);
+    let named = |found: tensorwire::Result<PathBuf>| match found {
+        Ok(path) => (path, Ok(())),
+        Err(error) => (PathBuf::from_iter(error.file()), Err(error.into())),
+    };
+    args.paths.iter().flat_map(move |path| match args.all_checkpoints.then(|| run(path)) {
+        Some(Ok(checkpoints)) => checkpoints.into_iter().map(named).collect(),
+        other => vec![(path.clone(), other.transpose().map(drop))],
     })
 }
 
 /// Damage that keeps a model from opening answers the question too.
-fn verdict_of(error: &Error) -> Verdict {
-    let is_damage = matches!(error, Error::Library(error) if error.is_damage());
-    if is_damage { Verdict::Failed } else { Verdict::Incomplete }
+fn is_damage(error: &Error) -> bool {
+    matches!(error, Error::Library(error) if error.is_damage())
+}
+
+/// Among several models, only a failure to write ends the command.
+fn verdict_despite(error: Error) -> Result<Verdict> {
+    match error {
+        Error::Write(_) => Err(error),
+        _ => Ok(if is_damage(&error) { Verdict::Failed } else { Verdict::Incomplete }),
+    }
 }
 
 fn write_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
-    let contents = open(args, path)?;
-    let format = format_of(&contents);
-    let mut report = Report::new(args.finite);
-    let summary = check(args, path, contents, |problem| Ok(report.add(out, problem)?))?;
-    report.finish(out, &summary)?;
-    out.flush()?;
-    suggest_a_cause(format, &summary);
-    Ok(summary.verdict(args.finite))
+    let mut files = UnreadableFiles::default();
+    let report = check(args, path, |problem| match &problem.error {
+        Some(cause) if files.add(&cause.error) => Ok(()),
+        _ => words::print_problem(out, &problem, args.finite),
+    })?;
+    words::conclude(out, &files, &report)?;
+    Ok(out.flush().map(|()| report.verdict)?)
 }
 
 /// Writes nothing if the model cannot be checked at all.
 fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -> Result<Verdict> {
-    let contents = open(args, path)?;
-    let format = format_of(&contents);
-    let mut is_started = false;
-    let mut start = |object: &mut json::Object<_>| match std::mem::replace(&mut is_started, true) {
-        true => Ok(()),
-        false => object.field("format", format.name()).and_then(|()| object.list("problems")),
-    };
-    let summary = check(args, path, contents, |problem| {
-        start(object)?;
-        Ok(object.item(problem)?)
-    })?;
-    start(object)?;
-    let verdict = summary.verdict(args.finite);
-    object.field(
-        "file_problems",
-        Vec::from_iter(summary.file_problems.iter().map(FileRecord::new)),
-    )?;
-    object.field("missing", Vec::from_iter(summary.missing.iter().map(MissingRecord::new)))?;
-    object.field("summary", &summary)?;
-    object.field("ok", verdict == Verdict::Sound)?;
-    suggest_a_cause(format, &summary);
-    Ok(verdict)
-}
-
-fn fail_json(error: Error, object: &mut json::Object<impl Write>) -> Result<Verdict> {
-    object.fail(&error)?;
-    Ok(verdict_of(&error))
-}
-
-fn open(args: &Args, path: &Path) -> Result<Contents> {
-    args.input.open_or_stream(path, verify::RECORD_INDEX)
-}
-
-fn format_of(contents: &Contents) -> Format {
-    match contents {
-        Contents::Model(model) => model.format(),
-        Contents::Records(_) => Format::TfRecord,
-    }
+    object.list("problems")?;
+    let report = check(args, path, |problem| object.item(problem))?;
+    object.fields(&report)?;
+    object.field("ok", report.verdict == Verdict::Sound)?;
+    Ok(report.verdict)
 }
 
 fn check(
     args: &Args,
     path: &Path,
-    contents: Contents,
-    mut report: impl FnMut(&Record<'_>) -> Result<()>,
-) -> Result<Summary> {
-    let bar = Bar::default();
-    match contents {
-        Contents::Model(model) => {
-            let items = args.filter.filter().select(&model)?;
-            verify::check(&model, items, &bar, |problem| report(&Record::new(&problem)))
-        }
-        Contents::Records(stream) => {
-            let file = (!input::is_stdin(path)).then(|| without_secrets(path));
-            let report = |problem| report(&Record::in_stream(&problem, file.as_deref()));
-            let summary = verify::check_records(*stream, &args.filter.filter(), &bar, report)?;
-            input::note_unclosed(path, summary.records.is_some_and(|all| all.is_unclosed));
-            Ok(summary)
-        }
+    mut print: impl FnMut(Problem) -> std::io::Result<()>,
+) -> Result<Report> {
+    let contents = args.input.open_or_stream(path, verify::RECORD_INDEX)?;
+    let print = |mut problem: Problem| {
+        problem.error.iter_mut().for_each(advise);
+        print(problem).map_err(Error::Write)
+    };
+    let filter = args.filter.filter();
+    let mut report = verify::check_contents(contents, &filter, args.finite, &Bar::new(), print)?;
+    let others = report.file_problems.iter_mut().chain(&mut report.missing);
+    others.flat_map(|problem| &mut problem.error).for_each(advise);
+    input::note_unclosed(path, report.summary.records.is_some_and(|all| all.is_unclosed));
+    if report.suggests_mixed_runs() {
+        terminal::note(
+            "most checksums fail: the index and the shards may come from different runs",
+        );
     }
-}
-
-fn suggest_a_cause(format: Format, summary: &Summary) {
-    if summary.suggests_mixed_runs(format) {
-        let how_many = match summary.checksum_failures >= summary.with_checksum {
-            true => "every checksum fails",
-            false => "most checksums fail",
-        };
-        terminal::note(format_args!(
-            "{how_many}: the index and the shards may come from different runs"
-        ));
-    }
+    Ok(report)
 }

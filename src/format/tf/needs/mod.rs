@@ -28,6 +28,13 @@ pub(crate) fn saved_model(catalog: &Catalog) -> Result<Vec<Missing>> {
     Ok(missing)
 }
 
+/// The names of a SavedModel's assets, below `assets/`.
+#[cfg(feature = "jobs")]
+pub(crate) fn assets(catalog: &Catalog) -> Result<BTreeSet<&[u8]>> {
+    let meta_graphs = Declared::of_saved_model(root(catalog), catalog.limits())?;
+    Ok(meta_graphs.into_iter().flat_map(|declared| declared.assets).collect())
+}
+
 pub(crate) fn meta_graph(catalog: &Catalog) -> Result<Vec<Missing>> {
     let declared = Declared::of_meta_graph(root(catalog), catalog.limits())?;
     Ok(separate(catalog, declared.variable_nodes))

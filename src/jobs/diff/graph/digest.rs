@@ -10,7 +10,6 @@ use std::collections::HashMap;
 use super::Aspect;
 use super::keys::{Digest, Keys};
 use super::order::{self, Step};
-use super::tensors::Tensors;
 use crate::graph::{Attribute, AttributeValue, Edge, Graph, Node, Scope, ScopeKind, Value};
 use crate::{Entry, Format, Model, Result};
 
@@ -28,7 +27,8 @@ const RANDOM_OPS: [&str; 7] = [
 pub(super) struct Digests<'g> {
     keys: &'g Keys,
     is_onnx: bool,
-    tensors: Tensors,
+    /// By the position of the entry.
+    namesakes: HashMap<usize, Digest>,
     /// Each after the nodes that it is made from.
     pub nodes: Vec<(Node<'g>, Digest)>,
     /// By position, as are the next three.
@@ -49,7 +49,7 @@ impl<'g> Digests<'g> {
         let mut digests = Self {
             keys,
             is_onnx,
-            tensors: Tensors::new(model, keys)?,
+            namesakes: keys.digest_namesakes(model)?,
             nodes: Vec::with_capacity(graph.nodes().len()),
             scopes: vec![Digest::default(); graph.scopes().len()],
             by_node: vec![Digest::default(); graph.nodes().len()],
@@ -88,8 +88,10 @@ impl<'g> Digests<'g> {
         self.keys.digest((self.depths[scope.position()], input, name, tensor))
     }
 
+    /// A tensor counts by its name, since its values are compared elsewhere, within a tolerance.
+    /// But a name that several have does not say which is meant, so those count by their values.
     fn tensor(&self, entry: Entry<'_>) -> Digest {
-        self.tensors.digest(entry, self.keys)
+        self.keys.digest((entry.name_bytes(), self.namesakes.get(&entry.position())))
     }
 
     fn text<'t>(&mut self, text: &'t str) -> &'t str {

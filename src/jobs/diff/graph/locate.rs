@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::digest::Digests;
 use super::keys::Digest;
-use super::outcome::{Aspect, GraphDifference, first_output};
+use super::outcome::{Aspect, Graphs, first_output};
 use crate::Result;
 use crate::graph::Node;
 
@@ -17,7 +17,7 @@ pub(super) fn first_aspect(a: &[(Aspect, Digest)], b: &[(Aspect, Digest)]) -> Op
 
 /// The first node that the other graph lacks. All that it is made from is in both, so it is a cause
 /// and not a consequence.
-pub(super) fn first_node(mut digests: [Digests<'_>; 2]) -> Result<GraphDifference> {
+pub(super) fn first_node(mut digests: [Digests<'_>; 2]) -> Result<Graphs> {
     let [a, b] = [0, 1].map(|side| {
         let mut others = HashMap::<_, i64>::new();
         digests[1 - side].nodes.iter().for_each(|&(_, it)| *others.entry(it).or_default() += 1);
@@ -28,11 +28,7 @@ pub(super) fn first_node(mut digests: [Digests<'_>; 2]) -> Result<GraphDifferenc
         };
         Vec::from_iter(digests[side].nodes.iter().filter(is_unmatched).map(|&(node, _)| node))
     });
-    let alone = |a: Option<Node<'_>>, b: Option<Node<'_>>| GraphDifference {
-        aspect: Aspect::Node,
-        a: a.map(Into::into),
-        b: b.map(Into::into),
-    };
+    let alone = |a, b| Graphs::differ(Aspect::Node, [a, b]);
     let (Some(&first_a), Some(&first_b)) = (a.first(), b.first()) else {
         return Ok(alone(a.first().copied(), b.first().copied()));
     };
@@ -51,7 +47,7 @@ pub(super) fn first_node(mut digests: [Digests<'_>; 2]) -> Result<GraphDifferenc
         }
     };
     Ok(match first_aspect(&digests[0].aspects(a)?, &digests[1].aspects(b)?) {
-        Some(aspect) => GraphDifference { aspect, ..alone(Some(a), Some(b)) },
+        Some(aspect) => Graphs::differ(aspect, [Some(a), Some(b)]),
         None => alone(Some(a), None),
     })
 }

@@ -5,40 +5,48 @@ mod keys;
 mod locate;
 mod order;
 mod outcome;
-mod tensors;
 
 use self::digest::Digests;
 use self::keys::{Digest, Keys};
 use self::locate::{first_aspect, first_node};
-pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity, NotCompared};
+pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity};
+use crate::base::error::error;
 use crate::graph::{Graph, ScopeKind};
-use crate::{Model, Result};
+use crate::{Format, Model, Result};
 
-pub(super) fn compare(models: [&Model; 2]) -> Graphs {
-    try_compare(models).unwrap_or_else(Graphs::NotCompared)
+pub(super) fn has_graph(model: &Model) -> bool {
+    let formats = [Format::Onnx, Format::TfGraph, Format::TfMetaGraph, Format::TfSavedModel];
+    formats.contains(&model.format())
 }
 
-fn try_compare([a, b]: [&Model; 2]) -> Result<Graphs, NotCompared> {
+pub(super) fn compare([a, b]: [&Model; 2]) -> Result<Graphs> {
     if a.format() != b.format() {
-        return Err(NotCompared::Formats);
+        return Err(error!(Mismatch, "the models are of two formats"));
     }
     // Only one graph is in memory at a time, unless a node has to be named.
     let keys = Keys::default();
     let outlines = [Outline::new(a, &keys)?, Outline::new(b, &keys)?];
     if outlines[0].nodes != outlines[1].nodes {
         let graphs = [graph_of(a)?, graph_of(b)?];
-        let digests = [Digests::new(a, &graphs[0], &keys)?, Digests::new(b, &graphs[1], &keys)?];
-        return Ok(Graphs::Different(first_node(digests)?));
+        return first_node([
+            Digests::new(a, &graphs[0], &keys)?,
+            Digests::new(b, &graphs[1], &keys)?,
+        ]);
     }
     if let Some(aspect) = first_aspect(&outlines[0].aspects, &outlines[1].aspects) {
-        return Ok(Graphs::Different(GraphDifference { aspect, a: None, b: None }));
+        return Ok(Graphs::differ(aspect, [None; 2]));
+    }
+    if keys.digest_assets(a)? != keys.digest_assets(b)? {
+        return Ok(Graphs::differ(Aspect::Assets, [None; 2]));
     }
     let doubt = outlines[0].doubt.or(outlines[1].doubt);
-    doubt.map_or(Ok(Graphs::Same), |doubt| Err(NotCompared::Unsupported(doubt)))
+    doubt.map_or(Ok(Graphs::Same), |doubt| Err(error!(Unsupported, "{doubt}")))
 }
 
-fn graph_of(model: &Model) -> Result<Graph<'_>, NotCompared> {
-    model.graph()?.ok_or(NotCompared::NoGraph(model.format()))
+fn graph_of(model: &Model) -> Result<Graph<'_>> {
+    // In a zip, only the checksum of the whole member covers the nodes.
+    model.check_root()?;
+    model.graph()?.ok_or_else(|| error!(Mismatch, "the format {} has no graph", model.format()))
 }
 
 /// Digests of a whole graph.
@@ -49,11 +57,11 @@ struct Outline {
 }
 
 impl Outline {
-    fn new(model: &Model, keys: &Keys) -> Result<Self, NotCompared> {
+    fn new(model: &Model, keys: &Keys) -> Result<Self> {
         let graph = graph_of(model)?;
         let mut digests = Digests::new(model, &graph, keys)?;
         if model.is_empty() && digests.nodes.is_empty() {
-            digests.doubt = Some("the models have no nodes and no tensors");
+            digests.doubt = Some("the models have no nodes and no tensors, so nothing to compare");
         }
         let scopes = |are_functions: bool| {
             let scopes = graph.scopes().filter(|scope| scope.kind() != ScopeKind::Subgraph);

@@ -2,65 +2,28 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use crate::Format;
 use crate::base::text::{self, Name};
 use crate::graph::Node;
+use crate::jobs::Cause;
 
 /// What a comparison says about the graphs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "snake_case", tag = "status")]
 pub enum Graphs {
-    /// They have the same ops, attributes and wiring.
+    /// They have the same ops, attributes and wiring, and the same assets.
     Same,
     /// They differ, in this way and perhaps in others.
-    Different(GraphDifference),
+    Different(Box<GraphDifference>),
     /// Nothing is known.
-    NotCompared(NotCompared),
+    NotCompared {
+        /// A [mismatch](crate::ErrorKind::Mismatch) if no attempt was made.
+        reason: Cause,
+    },
 }
 
-/// As `graph` in `tensorwire diff --json`.
-impl Serialize for Graphs {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "snake_case", tag = "status")]
-        enum Record<'a> {
-            Same,
-            Different(&'a GraphDifference),
-            NotCompared { reason: String },
-        }
-
-        let record = match self {
-            Self::Same => Record::Same,
-            Self::Different(difference) => Record::Different(difference),
-            Self::NotCompared(reason) => Record::NotCompared { reason: reason.to_string() },
-        };
-        record.serialize(serializer)
-    }
-}
-
-/// Why the graphs were not compared.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum NotCompared {
-    /// That was not asked for, and the tensors are not equal.
-    #[error("the tensors are not equal")]
-    Skipped,
-    /// A model is of this format, which has no graph.
-    #[error("the format {} has no graph", .0.name())]
-    NoGraph(Format),
-    /// The models are of two formats.
-    #[error("the models are of two formats")]
-    Formats,
-    /// A graph is damaged or past a limit.
-    #[error(transparent)]
-    Unreadable(#[from] crate::Error),
-    /// They look the same, but hold something that cannot be compared.
-    #[error("{0}")]
-    Unsupported(&'static str),
-}
-
-/// The first difference between two graphs. It displays, safely, as a clause.
+/// The first difference between two graphs.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct GraphDifference {
@@ -71,6 +34,8 @@ pub struct GraphDifference {
     pub a: Option<NodeIdentity>,
     /// The node in the second model.
     pub b: Option<NodeIdentity>,
+    /// All of that as a clause, which is safe to print.
+    pub reason: String,
 }
 
 /// What differs between two nodes or two graphs.
@@ -96,6 +61,8 @@ pub enum Aspect {
     Signatures,
     /// The inputs, outputs or defaults of a function that no node calls, or which nodes it holds.
     Functions,
+    /// The names or contents of the files in a SavedModel's `assets/`.
+    Assets,
 }
 
 /// What says which node is meant. Each text is cut to [`text::LONGEST`] bytes.
@@ -130,9 +97,10 @@ impl fmt::Display for NodeIdentity {
     }
 }
 
-impl fmt::Display for GraphDifference {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let what = match &self.aspect {
+impl Graphs {
+    pub(super) fn differ(aspect: Aspect, nodes: [Option<Node<'_>>; 2]) -> Self {
+        let [a, b] = nodes.map(|node| node.map(NodeIdentity::from));
+        let what = match &aspect {
             Aspect::Node => "nodes",
             Aspect::Op => "op",
             Aspect::Attribute(name) => &format!("attribute {}", Name(name)),
@@ -142,12 +110,14 @@ impl fmt::Display for GraphDifference {
             Aspect::Opsets => "opsets",
             Aspect::Signatures => "tags or signatures",
             Aspect::Functions => "functions",
+            Aspect::Assets => "assets",
         };
-        match (&self.a, &self.b) {
-            (Some(a), Some(b)) => write!(f, "in the {what} of {a} -> {b}"),
-            (Some(a), None) => write!(f, "only the first has {a}"),
-            (None, Some(b)) => write!(f, "only the second has {b}"),
-            (None, None) => write!(f, "in the models' {what}"),
-        }
+        let reason = match (&a, &b) {
+            (Some(a), Some(b)) => format!("in the {what} of {a} -> {b}"),
+            (Some(a), None) => format!("only the first has {a}"),
+            (None, Some(b)) => format!("only the second has {b}"),
+            (None, None) => format!("in the models' {what}"),
+        };
+        Self::Different(GraphDifference { aspect, a, b, reason }.into())
     }
 }

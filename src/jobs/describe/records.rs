@@ -1,15 +1,4 @@
 //! What a TFRecord file holds: each feature's type, presence and lengths, in one pass.
-//!
-//! ```
-//! use tensorwire::jobs::{Contents, Filter, survey::survey};
-//!
-//! let input = "testdata/records/examples.tfrecord".into();
-//! let Contents::Records(records) = Contents::open(&input, &Default::default(), 0)? else { panic!() };
-//! for feature in survey(*records, &Filter::new(), &())?.features {
-//!     println!("{}: {}, in {} records", feature.name, feature.dtype, feature.records);
-//! }
-//! # Ok::<(), tensorwire::Error>(())
-//! ```
 
 use std::collections::BTreeMap;
 
@@ -18,20 +7,21 @@ use serde::Serialize;
 use crate::jobs::records::Step;
 use crate::jobs::{Filter, RecordPass, RecordTotals};
 use crate::tf::{Example, Record, RecordKind};
-use crate::{DType, Limit, Limits, Progress, Result, Tensor};
+use crate::{DType, Error, Limit, Limits, Progress, Result, Tensor};
 
-/// What [`survey`] has found.
-#[derive(Debug)]
+/// What a stream of records holds. See [`Contents`](crate::jobs::Contents).
+#[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Survey {
     /// The records as a whole.
-    pub totals: RecordTotals,
+    pub records: RecordTotals,
     /// By name. A name that occurs with several dtypes is here once for each.
     pub features: Vec<Feature>,
     /// The records that could not be read, or not all of.
-    pub unreadable: u64,
-    /// The number of the first of those, and the cause.
-    pub first_error: Option<(u64, crate::Error)>,
+    pub unreadable_records: u64,
+    /// The error of the first of those.
+    #[serde(skip)]
+    pub first_error: Option<Error>,
 }
 
 /// A feature of Examples, a tag of events, or an input or output of serving logs.
@@ -41,7 +31,6 @@ pub struct Feature {
     /// Its name, without the record's number or the step.
     pub name: String,
     /// The type of its values; [`DType::Unknown`] for a SequenceExample's list with no steps.
-    #[serde(serialize_with = "dtype_name")]
     pub dtype: DType,
     /// How many records have it.
     pub records: u64,
@@ -67,29 +56,31 @@ pub struct Lengths {
     pub total: u64,
 }
 
-/// Reads all of `stream`. The filter's patterns match the names of [`Feature`]s.
-///
-/// # Errors
-///
-/// If it cannot be read or decompressed, or has more names than [`Limit::Memory`] has room for.
-pub fn survey(stream: RecordPass, filter: &Filter, progress: &dyn Progress) -> Result<Survey> {
-    let (path, limits) = (stream.name().to_owned(), stream.limits());
-    let (mut table, mut unreadable, mut first_error) = (Table::default(), 0, None);
-    let totals = stream.run(progress, "reading", |step| {
-        let failure = match step {
-            Step::Sound(record, kind) => {
-                table.add(&record, kind, &limits).err().map(|e| (record.number(), e))
+impl Survey {
+    /// Reads all of `stream`. The filter's patterns match the names of [`Feature`]s.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read or decompressed, or has more names than [`Limit::Memory`] has room for.
+    pub fn new(stream: RecordPass, filter: &Filter, progress: &dyn Progress) -> Result<Self> {
+        let (path, limits) = (stream.file().unwrap_or_default(), stream.limits);
+        let (mut table, mut unreadable_records, mut first_error) = (Table::default(), 0, None);
+        let records = stream.run(progress, "reading", |step| {
+            let (number, read) = match step {
+                Step::Sound(record, kind) => (record.number(), table.add(&record, kind, &limits)),
+                Step::Unread(number, error) => (number, Err(error)),
+            };
+            if let Err(error) = read {
+                unreadable_records += 1;
+                first_error.get_or_insert(error.in_record(number).in_file(&path));
             }
-            Step::Unread(number, error) => Some((number, error)),
-        };
-        unreadable += u64::from(failure.is_some());
-        first_error = first_error.take().or(failure);
-        limits
-            .check(Limit::Memory, table.memory, "the names of its features")
-            .map_err(|e| e.in_file(&path))
-    })?;
-    let features = table.by_name.into_values().flatten().filter(|it| filter.passes_name(&it.name));
-    Ok(Survey { totals, features: features.collect(), unreadable, first_error })
+            let fits = limits.check(Limit::Memory, table.memory, "the names of its features");
+            fits.map_err(|error| error.in_file(&path))
+        })?;
+        let all = table.by_name.into_values().flatten();
+        let features = all.filter(|feature| filter.passes_name(&feature.name)).collect();
+        Ok(Self { records, features, unreadable_records, first_error })
+    }
 }
 
 #[derive(Default)]
@@ -181,8 +172,4 @@ impl Lengths {
         (self.count, self.max) = (self.count + 1, self.max.max(len));
         self.total = self.total.saturating_add(len);
     }
-}
-
-fn dtype_name<S: serde::Serializer>(dtype: &DType, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(dtype.name())
 }

@@ -3,7 +3,8 @@
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::jobs::values::{self, Grid, Value};
+use crate::jobs::report;
+use crate::jobs::values::{self, Number, Value};
 use crate::{DType, Result, Selection, Stream};
 
 /// [`Statistics`](crate::Statistics), with integers exact. The first four fields are of the
@@ -27,18 +28,8 @@ pub struct Stats {
     pub infinite: u64,
 }
 
-/// A real value, held exactly.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Number {
-    /// An integer or a bool.
-    Integer(i128),
-    /// A floating-point number.
-    Float(f64),
-}
-
 /// The SHA-256 of the canonical bytes, in hexadecimal. A variant or a resource is only verified.
-pub fn sha256(item: &Selection<'_>) -> Result<Option<String>> {
+pub(super) fn sha256(item: &Selection<'_>) -> Result<Option<String>> {
     // One message has many serializations, so a digest of it would say nothing.
     if matches!(item.dtype(), DType::Variant | DType::Resource) {
         return item.verify().map(|_| None);
@@ -49,12 +40,11 @@ pub fn sha256(item: &Selection<'_>) -> Result<Option<String>> {
     while let Some(bytes) = cursor.next_bytes()? {
         hasher.update(bytes);
     }
-    let digits = hasher.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    Ok(Some(digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()))
+    Ok(Some(report::hex(&hasher.finalize())))
 }
 
 /// Reads all stored values. Fills and sparse tensors are not expanded.
-pub fn stats(item: &Selection<'_>) -> Result<Stats> {
+pub(super) fn stats(item: &Selection<'_>) -> Result<Stats> {
     const EXACT_BELOW: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
     let statistics = item.statistics()?;
@@ -82,23 +72,11 @@ pub fn stats(item: &Selection<'_>) -> Result<Stats> {
 /// The least and greatest of integers that are too large for an `f64`.
 fn exact_range(item: &Selection<'_>, has_zeros: bool) -> Result<Option<[i128; 2]>> {
     let (mut min, mut max) = if has_zeros { (0, 0) } else { (i128::MAX, i128::MIN) };
-    let (layout, parts) = (item.layout()?, values::stored_parts(item)?);
-    if parts.len() > values::MOST_PARTS {
-        return Ok(None);
-    }
-    for part in parts {
-        let part = item.slice(part)?;
-        values::scan(
-            &Stream::checking_on_the_way(&part)?,
-            part.dtype(),
-            &layout,
-            &Grid::all(part.shape()),
-            |value, _| {
-                if let Value::Integer(integer) = value {
-                    (min, max) = (min.min(integer), max.max(integer));
-                }
-            },
-        )?;
-    }
-    Ok(Some([min, max]))
+    let scanned = values::scan_stored(item, |value, _| {
+        if let Value::Integer(integer) = value {
+            (min, max) = (min.min(integer), max.max(integer));
+        }
+        false
+    });
+    Ok(scanned?.map(|_| [min, max]))
 }
