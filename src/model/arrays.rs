@@ -98,9 +98,7 @@ impl Loader {
         progress: &dyn Progress,
     ) -> Result<Vec<Array>> {
         let tensors = Vec::from_iter(tensors.into_iter().map(Into::into));
-        let (arrays, sums) = self.fill(&tensors, false, progress)?;
-        tensors.first().map(|first| first.entry.catalog.check_sums(sums)).transpose()?;
-        Ok(arrays)
+        self.fill(&tensors, false, progress).map(|(arrays, _)| arrays)
     }
 
     /// As [`load`](Self::load), whose errors it has, for one of several workers that each take a
@@ -159,7 +157,10 @@ impl Loader {
                 _ => load.convert::<f64>(tensor, bytemuck::cast_slice_mut(bytes)),
             }?;
         }
-        let sums = progress::during(progress, "loading", total, || load.fill())?;
+        let mut sums = progress::during(progress, "loading", total, || load.fill())?;
+        // What this worker has read whole needs no other worker's sums.
+        let numeric = Vec::from_iter(tensors.iter().filter(|it| it.dtype().size().is_some()));
+        catalog.check_sums(sums.extract_if(.., |sum| numeric[sum.array()].is_whole()))?;
         Ok((arrays, sums))
     }
 
@@ -262,7 +263,15 @@ impl Room {
     }
 
     fn take_strings(&mut self, strings: Strings<'_>) -> Result<Values> {
-        let strings = strings.map(|string| self.take(string.len() as u64).map(|()| string.into()));
-        strings.collect::<Result<_>>().map(Values::Strings)
+        let mut all = Vec::new();
+        for string in strings {
+            self.take(string.len() as u64)?;
+            let mut own = Vec::new();
+            let reserved = all.try_reserve(1).and_then(|()| own.try_reserve_exact(string.len()));
+            reserved.map_err(|_| error!(OutOfMemory, "no memory for the strings"))?;
+            own.extend_from_slice(string);
+            all.push(own.into());
+        }
+        Ok(Values::Strings(all))
     }
 }

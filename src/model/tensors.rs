@@ -1,5 +1,5 @@
 use super::{Model, Selection};
-use crate::base::error::Result;
+use crate::base::error::{Remedy, Result};
 use crate::catalog::MissingKind;
 
 /// A model, with its entries or else its weights by position, as a binding's handle holds them.
@@ -35,9 +35,14 @@ impl Tensors {
         }
     }
 
-    /// Fails if the model has lost its variables, so that its tensors are not all of it.
-    pub fn check_complete(&self) -> Result<()> {
-        self.model.missing_only(MissingKind::HARMLESS).map(drop)
+    /// Fails if the tensors are not all of the model: it has lost its variables, or it is a graph
+    /// whose variables are in a checkpoint. `allows_loss` accepts the latter.
+    pub fn check_complete(&self, allows_loss: bool) -> Result<()> {
+        let missing = self.model.missing_only(MissingKind::HARMLESS)?;
+        match missing.iter().find(|it| it.kind() == MissingKind::SeparateVariables) {
+            Some(it) if !allows_loss => Err(it.error().clone().with_remedy(Remedy::AllowLoss)),
+            _ => Ok(()),
+        }
     }
 
     /// Run `number` of the `count` runs of items that have about as many bytes each.

@@ -25,7 +25,8 @@ macro_rules! dtypes {
         }
 
         impl DType {
-            const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every dtype.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             /// The name that NumPy or ml_dtypes uses, such as `float32`.
             pub const fn name(self) -> &'static str {

@@ -28,7 +28,7 @@ pub use self::decode::convert::Float;
 pub(crate) use self::decode::ranged::{RangedBytes, Verdict};
 pub(crate) use self::decode::reader::Reader;
 pub(crate) use self::decode::route::{Assembly, PartReader};
-use self::decode::sink::Sink;
+pub(crate) use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::sink::prefer_huge_pages;

@@ -10,6 +10,8 @@ import tensorflow as tf
 from .common import UNKNOWN, bytes_field, float_field, varint, varint_field
 
 VALUES: dict[str, list[Any]] = {"int64": [7, -1], "float32": [0.5, -2.0], "string": [b"a", b""]}
+# TensorFlow's parser drops or refuses some values of these, so protobuf joins them for it first.
+JOINED = ["two runs", "run, then unpacked", "unpacked, then run", "two lists", "unknown fields"]
 LISTS = {"string": 1, "float32": 2, "int64": 3}
 
 
@@ -57,6 +59,7 @@ def forms(dtype: str) -> dict[str, bytes]:
             entry(feature(unpacked(dtype, values) + packed(dtype, values)))
         ),
         "two lists": example(entry(one + two)),
+        "unknown fields": example(entry(feature(packed(dtype, values) + UNKNOWN) + UNKNOWN + one)),
         "mistyped": example(mistyped),
         "mistyped and empty": example(entry(feature(b"", other))),
         "unknown list": example(entry(bytes_field(4, b""))),
@@ -71,6 +74,12 @@ def forms(dtype: str) -> dict[str, bytes]:
         "unknown field in the map": bytes_field(1, bytes_field(1, entry(two)) + UNKNOWN),
         "cut": example(entry(two))[:-1],
     }
+
+
+def joined(record: bytes) -> bytes:
+    message = tf.train.Example.FromString(record)
+    message.DiscardUnknownFields()
+    return bytes(message.SerializeToString())
 
 
 def plain(values: Any) -> list[Any]:
@@ -111,7 +120,8 @@ def write(path: Path) -> None:
     for dtype in VALUES:
         lines.append({"name": "x", "specs": specs(dtype)})
         for form, record in forms(dtype).items():
-            answers = [answer([record], "x", spec) for spec in specs(dtype)]
+            given = joined(record) if form in JOINED else record
+            answers = [answer([given], "x", spec) for spec in specs(dtype)]
             lines.append([form, [record.hex()], answers])
     file = "records/examples.tfrecord"
     records = [record.numpy() for record in tf.data.TFRecordDataset(file)]

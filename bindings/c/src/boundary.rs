@@ -1,8 +1,10 @@
 //! The checks that every call makes on the way in, and on the way out.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
+use std::fmt::Display;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::str::FromStr;
 
 use crate::status::{Failure, tw_status};
 
@@ -32,6 +34,19 @@ pub fn hand_over<T>(
     })
 }
 
+/// Lends the caller some bytes, or else null and 0.
+pub fn lend<'a>(
+    data: Option<&mut MaybeUninit<*const c_void>>,
+    len: Option<&mut MaybeUninit<usize>>,
+    find: impl FnOnce() -> Result<&'a [u8]>,
+) -> tw_status {
+    guarded(|| {
+        let data = present(data, "data")?.write(std::ptr::null());
+        let len = present(len, "len")?.write(0);
+        find().map(|bytes| (*data, *len) = (bytes.as_ptr().cast(), bytes.len()))
+    })
+}
+
 pub fn boxed<T>(value: T) -> *mut T {
     Box::into_raw(Box::new(value))
 }
@@ -53,16 +68,24 @@ pub unsafe fn text_of<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
         .map_err(|_| Failure::argument(format!("{name} is not UTF-8")))
 }
 
-/// The pointer for a slice of `len` elements, which may be null if there are none.
-pub fn slice_start<T>(start: *mut T, len: usize, name: &str) -> Result<*mut T> {
-    match start {
-        _ if len == 0 => Ok(std::ptr::dangling_mut()),
-        _ if len > isize::MAX as usize / size_of::<T>() => {
-            Err(Failure::argument(format!("{name} cannot be so long")))
-        }
-        _ if !start.is_aligned() => {
-            Err(Failure::argument(format!("{name} is not aligned for its elements")))
-        }
-        _ => present((!start.is_null()).then_some(start), name),
+/// The format or the limit that is called `name`.
+///
+/// # Safety
+///
+/// As [`bytes_of`].
+pub unsafe fn named<T: FromStr<Err: Display>>(name: *const c_char) -> Result<T> {
+    // SAFETY: as the caller promises.
+    unsafe { text_of(name, "name") }?
+        .parse()
+        .map_err(|it: T::Err| Failure::argument(it.to_string()))
+}
+
+/// `len` bytes at `start`, which may be null if there are none.
+pub fn byte_slice(start: *const c_void, len: usize, name: &str) -> Result<*mut [u8]> {
+    let start = if len == 0 { std::ptr::dangling() } else { start };
+    if len > isize::MAX as usize {
+        return Err(Failure::argument(format!("{name} cannot be so long")));
     }
+    let slice = std::ptr::slice_from_raw_parts_mut(start.cast_mut().cast(), len);
+    present((!start.is_null()).then_some(slice), name)
 }

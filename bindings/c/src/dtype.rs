@@ -48,70 +48,31 @@ pub const TW_STRING: tw_dtype = 34;
 pub const TW_VARIANT: tw_dtype = 35;
 pub const TW_RESOURCE: tw_dtype = 36;
 
-const ALL: &[(tw_dtype, DType)] = &[
-    (TW_UNKNOWN, DType::Unknown),
-    (TW_BOOL, DType::Bool),
-    (TW_INT2, DType::I2),
-    (TW_INT4, DType::I4),
-    (TW_INT8, DType::I8),
-    (TW_INT16, DType::I16),
-    (TW_INT32, DType::I32),
-    (TW_INT64, DType::I64),
-    (TW_UINT2, DType::U2),
-    (TW_UINT4, DType::U4),
-    (TW_UINT8, DType::U8),
-    (TW_UINT16, DType::U16),
-    (TW_UINT32, DType::U32),
-    (TW_UINT64, DType::U64),
-    (TW_QINT8, DType::QI8),
-    (TW_QINT16, DType::QI16),
-    (TW_QINT32, DType::QI32),
-    (TW_QUINT8, DType::QU8),
-    (TW_QUINT16, DType::QU16),
-    (TW_FLOAT4_E2M1FN, DType::F4E2M1FN),
-    (TW_FLOAT6_E2M3FN, DType::F6E2M3FN),
-    (TW_FLOAT6_E3M2FN, DType::F6E3M2FN),
-    (TW_FLOAT8_E4M3FN, DType::F8E4M3FN),
-    (TW_FLOAT8_E4M3FNUZ, DType::F8E4M3FNUZ),
-    (TW_FLOAT8_E4M3B11FNUZ, DType::F8E4M3B11FNUZ),
-    (TW_FLOAT8_E5M2, DType::F8E5M2),
-    (TW_FLOAT8_E5M2FNUZ, DType::F8E5M2FNUZ),
-    (TW_FLOAT8_E8M0FNU, DType::F8E8M0FNU),
-    (TW_FLOAT16, DType::F16),
-    (TW_BFLOAT16, DType::BF16),
-    (TW_FLOAT32, DType::F32),
-    (TW_FLOAT64, DType::F64),
-    (TW_COMPLEX64, DType::C64),
-    (TW_COMPLEX128, DType::C128),
-    (TW_STRING, DType::String),
-    (TW_VARIANT, DType::Variant),
-    (TW_RESOURCE, DType::Resource),
-];
-
+/// The constants count the library's dtypes from 1. A test holds them to their names.
 pub(crate) fn number_of(dtype: DType) -> tw_dtype {
-    ALL.iter().find(|&&(_, known)| known == dtype).map_or(TW_UNKNOWN, |&(number, _)| number)
+    if dtype == DType::Unknown { TW_UNKNOWN } else { dtype as tw_dtype + 1 }
 }
 
-fn position(dtype: tw_dtype) -> usize {
-    ALL.iter().position(|&(known, _)| known == dtype).unwrap_or(0)
+pub(crate) fn dtype_of(number: tw_dtype) -> DType {
+    DType::ALL.iter().copied().find(|&it| number_of(it) == number).unwrap_or(DType::Unknown)
 }
 
 /// NumPy's name for a dtype, such as "float32". It is never null, and lasts for good.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_dtype_name(dtype: tw_dtype) -> *const c_char {
     static NAMES: LazyLock<Vec<CString>> =
-        LazyLock::new(|| ALL.iter().map(|(_, dtype)| c_text(dtype.name())).collect());
-    NAMES[position(dtype)].as_ptr()
+        LazyLock::new(|| DType::ALL.iter().map(|dtype| c_text(dtype.name())).collect());
+    NAMES[dtype_of(dtype) as usize].as_ptr()
 }
 
 /// The bytes of one element in `tw_tensor_copy`, or 0 if elements vary in size.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_dtype_size(dtype: tw_dtype) -> usize {
-    ALL[position(dtype)].1.size().unwrap_or(0)
+    dtype_of(dtype).size().unwrap_or(0)
 }
 
 /// Whether `tw_tensor_convert` takes it: bools, integers and floats.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_dtype_is_real(dtype: tw_dtype) -> bool {
-    ALL[position(dtype)].1.is_real()
+    dtype_of(dtype).is_real()
 }

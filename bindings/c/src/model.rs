@@ -1,16 +1,15 @@
 use std::ffi::{CString, c_char, c_void};
 use std::mem::MaybeUninit;
-use std::slice;
 use std::sync::Arc;
 
 use tensorwire::{Input, Options, Tensors};
 
-use crate::boundary::{Result, boxed, hand_over, present, slice_start, text_of};
+use crate::boundary::{Result, boxed, byte_slice, hand_over, present, text_of};
 use crate::status::{Failure, c_text, tw_status};
 use crate::{tw_options, tw_tensor};
 
 /// Maps the files, so that borrowing copies nothing. Nobody may then write to them or truncate them
-/// while the model or anything from it lives. Without this they are read by range.
+/// while the model or anything from it lives. All else is read by range, as it is without this.
 pub const TW_OPEN_MAP: u32 = 1;
 /// Lists the weights as they were trained, in place of the entries that are stored.
 pub const TW_OPEN_WEIGHTS: u32 = 2;
@@ -22,16 +21,11 @@ pub const TW_OPEN_NO_CHECKSUMS: u32 = 8;
 pub const TW_OPEN_ALLOW_LOSS: u32 = 16;
 
 /// An open model.
+#[derive(Clone)]
 pub struct tw_model {
-    tensors: Arc<Tensors>,
+    pub(crate) tensors: Arc<Tensors>,
     format: CString,
-    allows_loss: bool,
-}
-
-impl tw_model {
-    fn tensor(&self, position: usize) -> Result<*mut tw_tensor> {
-        tw_tensor::new(&self.tensors, position, self.allows_loss).map(boxed)
-    }
+    pub(crate) allows_loss: bool,
 }
 
 /// Opens a file, a checkpoint's prefix, a folder or an archive. `flags` joins any `TW_OPEN_*`.
@@ -67,10 +61,7 @@ pub unsafe extern "C" fn tw_open_memory(
 ) -> tw_status {
     hand_over(out, || {
         // SAFETY: the caller promises so many bytes, for as long as anything can use them.
-        let bytes: &'static [u8] = unsafe {
-            slice::from_raw_parts(slice_start(data.cast_mut().cast(), len, "data")?, len)
-        };
-        open(Input::bytes(bytes), flags, options)
+        open(Input::bytes(unsafe { &*byte_slice(data, len, "data")? }), flags, options)
     })
 }
 
@@ -83,7 +74,7 @@ fn open(mut input: Input, flags: u32, options: Option<&tw_options>) -> Result<*m
     }
     if has(TW_OPEN_MAP) {
         // SAFETY: with this flag, the caller makes the promise.
-        input = unsafe { input.mapped() };
+        input = unsafe { input.mapped_for_views() };
     }
     let (format, limits) = options.map(|it| (it.format, it.limits)).unwrap_or_default();
     let options =
@@ -112,7 +103,7 @@ pub extern "C" fn tw_model_get(
     position: usize,
     out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
-    hand_over(out, || present(model, "model")?.tensor(position))
+    hand_over(out, || tw_tensor::new(present(model, "model")?, position, Vec::new()))
 }
 
 /// The tensor with this name, or else with this human name. The error suggests near ones.
@@ -125,7 +116,7 @@ pub unsafe extern "C" fn tw_model_find(
     hand_over(out, || {
         // SAFETY: the header's rule for text.
         let (model, name) = (present(model, "model")?, unsafe { text_of(name, "name") }?);
-        model.tensor(model.tensors.find(name)?)
+        tw_tensor::new(model, model.tensors.find(name)?, Vec::new())
     })
 }
 

@@ -1,9 +1,9 @@
 use std::ffi::c_char;
 
-use tensorwire::{Format, Limit, Limits};
+use tensorwire::{Format, Limits};
 
-use crate::boundary::{boxed, guarded, present, text_of};
-use crate::status::{Failure, tw_status};
+use crate::boundary::{boxed, guarded, named, present};
+use crate::status::tw_status;
 
 /// A format and limits to open models with. Wherever it is taken, null stands for the defaults.
 #[derive(Default)]
@@ -26,9 +26,7 @@ pub unsafe extern "C" fn tw_options_set_format(
 ) -> tw_status {
     guarded(|| {
         // SAFETY: the header's rule for text.
-        let format = unsafe { text_of(name, "name") }?.parse::<Format>();
-        present(options, "options")?.format =
-            Some(format.map_err(|it| Failure::argument(it.to_string()))?);
+        present(options, "options")?.format = Some(unsafe { named(name) }?);
         Ok(())
     })
 }
@@ -41,10 +39,9 @@ pub unsafe extern "C" fn tw_options_set_limit(
     value: u64,
 ) -> tw_status {
     guarded(|| {
-        // SAFETY: the header's rule for text.
-        let limit = unsafe { text_of(name, "name") }?.parse::<Limit>();
         let limits = &mut present(options, "options")?.limits;
-        *limits = limits.with(limit.map_err(|it| Failure::argument(it.to_string()))?, value);
+        // SAFETY: the header's rule for text.
+        *limits = limits.with(unsafe { named(name) }?, value);
         Ok(())
     })
 }

@@ -1,11 +1,11 @@
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 
-use tensorwire::ErrorKind;
+use tensorwire::{ErrorKind, Remedy};
 
 /// How a call ended. Later versions may add values.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum tw_status {
     /// It succeeded.
     TW_OK = 0,
@@ -21,7 +21,7 @@ pub enum tw_status {
     TW_ERROR_UNSUPPORTED = 5,
     /// The input is past a limit.
     TW_ERROR_LIMIT = 6,
-    /// The dtype, length or range that was asked for does not fit the tensor.
+    /// The dtype, length or range that was asked for does not fit the tensor, or a value overflows.
     TW_ERROR_MISMATCH = 7,
     /// The values cannot be borrowed; copy them.
     TW_ERROR_NOT_CONTIGUOUS = 8,
@@ -39,6 +39,7 @@ pub enum tw_status {
     TW_ERROR_INTERNAL = 14,
 }
 
+#[derive(Debug)]
 pub(crate) struct Failure(pub tw_status, pub String);
 
 thread_local! {
@@ -80,7 +81,9 @@ impl From<tensorwire::Error> for Failure {
             ErrorKind::OutOfMemory => tw_status::TW_ERROR_OUT_OF_MEMORY,
             _ => tw_status::TW_ERROR_UNSUPPORTED,
         };
-        Self(status, error.to_string())
+        let is_loss = error.remedy() == Some(Remedy::AllowLoss);
+        let advice = if is_loss { "; TW_OPEN_ALLOW_LOSS accepts that" } else { "" };
+        Self(status, format!("{error}{advice}"))
     }
 }
 

@@ -1,55 +1,49 @@
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use tensorwire::{Selection, SharedTensor, Tensors};
+use tensorwire::{Selection, SharedTensor};
 
 use crate::boundary::{Result, boxed, hand_over, present};
 use crate::dtype::{TW_UNKNOWN, number_of, tw_dtype};
 use crate::status::{Failure, c_text, tw_status};
+use crate::tw_model;
+
+/// An axis, and a range along it.
+type Cut = (usize, Range<u64>);
 
 /// A tensor of a model, or a part of one.
 pub struct tw_tensor {
-    pub(crate) tensors: Arc<Tensors>,
+    pub(crate) model: tw_model,
     position: usize,
+    /// How the tensor at that position is narrowed, in order.
+    cuts: Vec<Cut>,
     name: CString,
-    pub(crate) allows_loss: bool,
-    ranges: Vec<Range<u64>>,
-    pub(crate) shape: Vec<u64>,
+    shape: Vec<u64>,
     /// What has been lent out.
     pub(crate) shared: OnceLock<SharedTensor>,
     pub(crate) strings: OnceLock<Vec<Box<[u8]>>>,
 }
 
 impl tw_tensor {
-    pub(crate) fn new(tensors: &Arc<Tensors>, position: usize, allows_loss: bool) -> Result<Self> {
-        let absent = || {
-            Failure(tw_status::TW_ERROR_NOT_FOUND, format!("the model has no tensor at {position}"))
-        };
-        let item = tensors.get(position).ok_or_else(absent)?;
-        let (ranges, shape) =
-            (item.shape().iter().map(|&size| 0..size).collect(), item.shape().into());
+    pub(crate) fn new(model: &tw_model, position: usize, cuts: Vec<Cut>) -> Result<*mut Self> {
+        let selection = select(model, position, &cuts)?;
+        let (name, shape) = (c_text(selection.name()), selection.shape().into());
         let (shared, strings) = Default::default();
-        Ok(Self {
-            tensors: tensors.clone(),
-            position,
-            name: c_text(item.name()),
-            allows_loss,
-            ranges,
-            shape,
-            shared,
-            strings,
-        })
+        Ok(boxed(Self { model: model.clone(), position, cuts, name, shape, shared, strings }))
     }
 
-    pub(crate) fn item(&self) -> Selection<'_> {
-        self.tensors.get(self.position).expect("it was there when this was made")
+    pub(crate) fn selection(&self) -> Selection<'_> {
+        select(&self.model, self.position, &self.cuts).expect("it was selected before")
     }
+}
 
-    pub(crate) fn selection(&self) -> Result<Selection<'_>> {
-        Ok(self.item().slice(self.ranges.iter().cloned())?)
-    }
+fn select<'m>(model: &'m tw_model, position: usize, cuts: &[Cut]) -> Result<Selection<'m>> {
+    let whole = model.tensors.get(position).ok_or_else(|| {
+        Failure(tw_status::TW_ERROR_NOT_FOUND, format!("the model has no tensor at {position}"))
+    })?;
+    Ok(cuts.iter().try_fold(whole, |part, (axis, range)| part.narrow(*axis, range.clone()))?)
 }
 
 /// Its name in UTF-8, up to any zero byte, which lasts as long as the tensor; "" for null. It is
@@ -62,7 +56,7 @@ pub extern "C" fn tw_tensor_name(tensor: Option<&tw_tensor>) -> *const c_char {
 /// The type of its elements; `TW_UNKNOWN` for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_tensor_dtype(tensor: Option<&tw_tensor>) -> tw_dtype {
-    tensor.map_or(TW_UNKNOWN, |tensor| number_of(tensor.item().dtype()))
+    tensor.map_or(TW_UNKNOWN, |tensor| number_of(tensor.selection().dtype()))
 }
 
 /// How many axes it has; 0 for a scalar, and for null.
@@ -81,10 +75,11 @@ pub extern "C" fn tw_tensor_shape(tensor: Option<&tw_tensor>) -> *const u64 {
 /// it before you allocate.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_tensor_count(tensor: Option<&tw_tensor>) -> u64 {
-    tensor.map_or(0, |it| it.shape.iter().fold(1, |len: u64, &size| len.saturating_mul(size)))
+    tensor.map_or(0, |tensor| tensor.selection().len())
 }
 
-/// The part from `start` up to `end` along one axis, as a new tensor. Reading it reads only that.
+/// The part from `start` up to `end` along one axis, as a new tensor. Reading it reads only that,
+/// once any checksum of the whole has passed.
 #[unsafe(no_mangle)]
 pub extern "C" fn tw_tensor_narrow(
     tensor: Option<&tw_tensor>,
@@ -94,15 +89,8 @@ pub extern "C" fn tw_tensor_narrow(
     out: Option<&mut MaybeUninit<*mut tw_tensor>>,
 ) -> tw_status {
     hand_over(out, || {
-        let whole = present(tensor, "tensor")?;
-        let (shape, mut ranges) =
-            (whole.selection()?.narrow(axis, start..end)?.shape().into(), whole.ranges.clone());
-        ranges[axis] = ranges[axis].start + start..ranges[axis].start + end;
-        Ok(boxed(tw_tensor {
-            ranges,
-            shape,
-            ..tw_tensor::new(&whole.tensors, whole.position, whole.allows_loss)?
-        }))
+        let tw_tensor { model, position, cuts, .. } = present(tensor, "tensor")?;
+        tw_tensor::new(model, *position, [cuts, &[(axis, start..end)][..]].concat())
     })
 }
 

@@ -1,40 +1,38 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::slice;
 
-use tensorwire::half::{bf16, f16};
-use tensorwire::{Float, Load, SharedTensor, Values};
+use tensorwire::{DType, Load, SharedTensor, Values};
 use tensorwire_dlpack::{DLManagedTensorVersioned, Export};
 
-use crate::boundary::{Result, guarded, hand_over, present, slice_start};
-use crate::dtype::{TW_BFLOAT16, TW_FLOAT16, TW_FLOAT32, TW_FLOAT64, tw_dtype};
+use crate::boundary::{Result, byte_slice, guarded, hand_over, lend, present};
+use crate::dtype::{dtype_of, tw_dtype};
 use crate::status::{Failure, tw_status};
 use crate::tw_tensor;
 
 impl tw_tensor {
-    fn borrow(&self) -> Result<(&SharedTensor, &[u8])> {
-        let refusal = || {
-            Failure(
-                tw_status::TW_ERROR_NOT_CONTIGUOUS,
-                "the values cannot be borrowed; copy them".into(),
-            )
-        };
-        let shared = match self.shared.get() {
-            Some(shared) => shared,
-            None => {
-                let shared = self.selection()?.shared_if_plain()?.ok_or_else(refusal)?;
-                self.shared.get_or_init(|| shared)
-            }
-        };
-        Ok((shared, shared.tensor().raw().ok_or_else(refusal)?.bytes()))
+    /// The stored values, if they can be borrowed.
+    fn shared(&self) -> Result<Option<&SharedTensor>> {
+        if self.shared.get().is_none()
+            && let Some(shared) = self.selection().shared_if_plain()?
+        {
+            _ = self.shared.set(shared);
+        }
+        Ok(self.shared.get())
     }
 
-    fn load(&self) -> Result<Values> {
-        Ok(self.selection()?.load()?.values)
+    /// # Safety
+    ///
+    /// `buffer` is null, or has `len` bytes that nothing else uses meanwhile.
+    unsafe fn write(&self, cast: Option<DType>, buffer: *mut c_void, len: usize) -> Result {
+        // SAFETY: as the caller promises. The bytes need not be initialised.
+        let out = unsafe { &mut *(byte_slice(buffer, len, "buffer")? as *mut [MaybeUninit<u8>]) };
+        let mut load = Load::new().threads(1).allow_loss(self.model.allows_loss);
+        load.write_uninit(self.selection(), cast, out)?;
+        Ok(load.run()?)
     }
 
     fn lacks(&self, what: &str) -> Failure {
-        let (name, dtype) = (self.item(), self.item().dtype());
+        let (name, dtype) = (self.selection(), self.selection().dtype());
         Failure(tw_status::TW_ERROR_MISMATCH, format!("{name}: {dtype} has no {what}"))
     }
 }
@@ -51,35 +49,28 @@ pub extern "C" fn tw_tensor_borrow(
     data: Option<&mut MaybeUninit<*const c_void>>,
     len: Option<&mut MaybeUninit<usize>>,
 ) -> tw_status {
-    guarded(|| {
-        let (data, len) =
-            (present(data, "data")?.write(std::ptr::null()), present(len, "len")?.write(0));
-        let (_, bytes) = present(tensor, "tensor")?.borrow()?;
-        (*data, *len) = (bytes.as_ptr().cast(), bytes.len());
-        Ok(())
+    lend(data, len, || {
+        let raw = present(tensor, "tensor")?.shared()?.and_then(|it| it.tensor().raw());
+        let why = "the values cannot be borrowed; copy them";
+        Ok(raw.ok_or_else(|| Failure(tw_status::TW_ERROR_NOT_CONTIGUOUS, why.into()))?.bytes())
     })
 }
 
 /// Reads all elements into `len` bytes, which must be just enough: row-major and little-endian,
-/// with a byte for each element that is narrower than one.
+/// with a byte for each element that is narrower than one. After an error the buffer holds anything.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_tensor_copy(
     tensor: Option<&tw_tensor>,
     buffer: *mut c_void,
     len: usize,
 ) -> tw_status {
-    guarded(|| {
-        // SAFETY: the caller lends so many bytes. They are written before they are read.
-        let buffer =
-            unsafe { slice::from_raw_parts_mut(slice_start(buffer.cast(), len, "buffer")?, len) };
-        let mut load = Load::new().threads(1);
-        load.copy_bytes(present(tensor, "tensor")?.selection()?, buffer)?;
-        Ok(load.run()?)
-    })
+    // SAFETY: the caller lends so many bytes.
+    guarded(|| unsafe { present(tensor, "tensor")?.write(None, buffer, len) })
 }
 
 /// Reads all `count` elements of any real dtype as `TW_FLOAT16`, `TW_BFLOAT16`, `TW_FLOAT32` or
-/// `TW_FLOAT64`, rounding to nearest.
+/// `TW_FLOAT64`, rounding to nearest. A finite value that would become infinite gives
+/// `TW_ERROR_MISMATCH`, unless the model was opened with `TW_OPEN_ALLOW_LOSS`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_tensor_convert(
     tensor: Option<&tw_tensor>,
@@ -87,25 +78,17 @@ pub unsafe extern "C" fn tw_tensor_convert(
     buffer: *mut c_void,
     count: usize,
 ) -> tw_status {
-    unsafe fn convert<F: Float>(tensor: &tw_tensor, buffer: *mut c_void, count: usize) -> Result {
-        // SAFETY: the caller lends so many elements. They are written before they are read.
-        let buffer = unsafe {
-            slice::from_raw_parts_mut(slice_start(buffer.cast::<F>(), count, "buffer")?, count)
-        };
-        let mut load = Load::new().threads(1).allow_loss(tensor.allows_loss);
-        load.convert(tensor.selection()?, buffer)?;
-        Ok(load.run()?)
-    }
     guarded(|| {
-        let convert = match dtype {
-            TW_FLOAT16 => convert::<f16>,
-            TW_BFLOAT16 => convert::<bf16>,
-            TW_FLOAT32 => convert::<f32>,
-            TW_FLOAT64 => convert::<f64>,
+        let (tensor, dtype) = (present(tensor, "tensor")?, dtype_of(dtype));
+        let size = match dtype {
+            DType::F16 | DType::BF16 | DType::F32 | DType::F64 => dtype.size().unwrap_or(1),
             _ => return Err(Failure::argument("dtype is none of the four floats")),
         };
-        // SAFETY: this function's caller makes the same promise.
-        unsafe { convert(present(tensor, "tensor")?, buffer, count) }
+        if count > 0 && !buffer.addr().is_multiple_of(size) {
+            return Err(Failure::argument("buffer is not aligned for its elements"));
+        }
+        // SAFETY: the caller lends so many elements.
+        unsafe { tensor.write(Some(dtype), buffer, count.saturating_mul(size)) }
     })
 }
 
@@ -117,20 +100,16 @@ pub extern "C" fn tw_tensor_string(
     data: Option<&mut MaybeUninit<*const c_void>>,
     len: Option<&mut MaybeUninit<usize>>,
 ) -> tw_status {
-    guarded(|| {
-        let (data, len) =
-            (present(data, "data")?.write(std::ptr::null()), present(len, "len")?.write(0));
+    lend(data, len, || {
         let tensor = present(tensor, "tensor")?;
         if tensor.strings.get().is_none()
-            && tensor.item().dtype().size().is_none()
-            && let Values::Strings(all) = tensor.load()?
+            && tensor.selection().dtype().size().is_none()
+            && let Values::Strings(all) = tensor.selection().load()?.values
         {
             _ = tensor.strings.set(all);
         }
         let string = tensor.strings.get().and_then(|all| all.get(position));
-        let string = string.ok_or_else(|| tensor.lacks(&format!("string at {position}")))?;
-        (*data, *len) = (string.as_ptr().cast(), string.len());
-        Ok(())
+        Ok(string.ok_or_else(|| tensor.lacks(&format!("string at {position}")))?)
     })
 }
 
@@ -147,25 +126,11 @@ pub extern "C" fn tw_tensor_to_dlpack(
 ) -> tw_status {
     hand_over(out, || {
         let tensor = present(tensor, "tensor")?;
-        let dtype = tensor.item().dtype();
-        let is_aligned = |(_, bytes): &(_, &[u8])| {
-            bytes.as_ptr().addr().is_multiple_of(dtype.size().unwrap_or(1))
+        let shared = if may_borrow { tensor.shared()?.cloned() } else { None };
+        let export = match shared.and_then(Export::view) {
+            None => Export::copy(tensor.selection().load()?),
+            view => view,
         };
-        let borrowed = may_borrow.then(|| tensor.borrow().ok().filter(is_aligned)).flatten();
-        let export = match borrowed {
-            Some((shared, bytes)) => Export::new(
-                bytes.as_ptr().cast_mut(),
-                dtype,
-                &tensor.shape,
-                Box::new(shared.clone()),
-            ),
-            None => match tensor.load()? {
-                Values::Numbers(mut bytes) => {
-                    Export::new(bytes.as_mut_ptr(), dtype, &tensor.shape, Box::new(bytes))
-                }
-                Values::Strings(_) => None,
-            },
-        };
-        Ok(export.ok_or_else(|| tensor.lacks("form in DLPack"))?.versioned(borrowed.is_none()))
+        Ok(export.ok_or_else(|| tensor.lacks("form in DLPack"))?.versioned())
     })
 }

@@ -1,6 +1,7 @@
 /* Every call, in testdata/. It compiles as C and as C++. */
 
 #include <assert.h>
+#include <ctype.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -152,6 +153,71 @@ static void weights_and_dlpack(void) {
     view->deleter(view);
 }
 
+/* Reads a file, in which the caller may then change a byte. */
+static size_t slurp(const char *path, char *bytes, size_t room) {
+    FILE *file = fopen(path, "rb");
+    size_t len = fread(bytes, 1, room, file);
+    assert(len && len < room && !fclose(file));
+    return len;
+}
+
+static void damage_is_refused_unless_checksums_are_off(void) {
+    static char file[1 << 16];
+    size_t size = slurp("tf/tensors.tfrecord", file, sizeof file), len;
+    uint64_t first;
+    memcpy(&first, file, 8);
+    file[12 + first] ^= 1; /* The first record's checksum. */
+    for (uint32_t flags = 0; flags <= TW_OPEN_NO_CHECKSUMS; flags += TW_OPEN_NO_CHECKSUMS) {
+        tw_model *model;
+        tw_tensor *tensor;
+        const void *data;
+        assert(tw_open_memory(file, size, flags, NULL, &model) == TW_OK && tw_model_get(model, 0, &tensor) == TW_OK);
+        size_t bytes = tw_tensor_count(tensor) * tw_dtype_size(tw_tensor_dtype(tensor));
+        void *buffer = malloc(bytes);
+        struct DLManagedTensorVersioned *managed;
+        tw_status wanted = flags ? TW_OK : TW_ERROR_CHECKSUM;
+        fails(tw_tensor_borrow(tensor, &data, &len), wanted, flags ? "" : "tensor \"0\"");
+        fails(tw_tensor_copy(tensor, buffer, bytes), wanted, "");
+        fails(tw_tensor_to_dlpack(tensor, true, &managed), wanted, "");
+        if (managed) managed->deleter(managed);
+        free(buffer);
+        tw_tensor_free(tensor);
+        tw_model_free(model);
+    }
+    tw_model *model;
+    fails(tw_open("mlp", TW_OPEN_CHECKSUMS | TW_OPEN_NO_CHECKSUMS, NULL, &model), TW_ERROR_ARGUMENT, "contradict");
+}
+
+/* A million times 2^20, which is too much for float16. It is written in several chunks. */
+static void overflow_is_refused_unless_loss_is_allowed(void) {
+    static const char FILL[] = "\x08\x01\x12\x06\x12\x04\x08\xc0\x84\x3d\x2d\0\0\x80\x49";
+    enum { COUNT = 1000000 };
+    for (uint32_t flags = 0; flags <= TW_OPEN_ALLOW_LOSS; flags += TW_OPEN_ALLOW_LOSS) {
+        tw_model *model;
+        tw_tensor *tensor;
+        uint16_t *halves = (uint16_t *)malloc(2 * COUNT);
+        assert(tw_open_memory(FILL, sizeof FILL - 1, flags, NULL, &model) == TW_OK && tw_model_get(model, 0, &tensor) == TW_OK);
+        tw_status status = tw_tensor_convert(tensor, TW_FLOAT16, halves, COUNT);
+        if (!flags) fails(status, TW_ERROR_MISMATCH, "TW_OPEN_ALLOW_LOSS");
+        for (int i = 0; flags && i < COUNT; i++) assert(status == TW_OK && halves[i] == 0x7c00);
+        free(halves);
+        tw_tensor_free(tensor);
+        tw_model_free(model);
+    }
+}
+
+static void each_dtype_has_the_name_of_its_constant(void) {
+    FILE *header = fopen("../bindings/c/include/tensorwire.h", "r");
+    char line[200], name[32];
+    unsigned number, count = 0;
+    while (fgets(line, sizeof line, header)) {
+        if (sscanf(line, "#define TW_%31s %u", name, &number) != 2 || strstr(name, "OPEN_")) continue;
+        for (char *letter = name; *letter; letter++) *letter = (char)tolower(*letter);
+        assert(number == count++ && !strcmp(tw_dtype_name(number), name));
+    }
+    assert(!fclose(header) && count > TW_RESOURCE && !strcmp(tw_dtype_name(count), "unknown"));
+}
+
 static void *borrow(void *tensor) {
     const void *data;
     size_t len;
@@ -173,6 +239,9 @@ int main(void) {
     null_is_refused();
     files_and_options();
     weights_and_dlpack();
+    damage_is_refused_unless_checksums_are_off();
+    overflow_is_refused_unless_loss_is_allowed();
+    each_dtype_has_the_name_of_its_constant();
     threads_share_a_tensor();
     printf("tensorwire %s: every call passed\n", tw_version());
     return 0;

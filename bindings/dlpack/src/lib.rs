@@ -6,7 +6,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use tensorwire::DType;
+use tensorwire::{Array, DType, SharedTensor, Values};
 
 #[repr(C)]
 pub struct DLTensor {
@@ -51,11 +51,36 @@ type Kept = (Vec<i64>, Box<dyn Send>);
 pub struct Export {
     tensor: DLTensor,
     kept: Kept,
+    is_copy: bool,
 }
 
 impl Export {
-    /// Describes the elements at `data`, which `owner` keeps alive. `None` if DLPack lacks the dtype.
-    pub fn new(data: *mut u8, dtype: DType, shape: &[u64], owner: Box<dyn Send>) -> Option<Self> {
+    /// Lends [plain](tensorwire::Tensor::plain_bytes) values, to be read only. `None` if DLPack
+    /// lacks the dtype, or they are not aligned for it, as receivers assume.
+    pub fn view(shared: SharedTensor) -> Option<Self> {
+        let shared = Box::new(shared);
+        let tensor = shared.tensor();
+        let (data, dtype, shape) =
+            (tensor.raw()?.bytes().as_ptr(), tensor.dtype(), tensor.shape().to_vec());
+        drop(tensor);
+        let is_aligned = data.addr().is_multiple_of(dtype.size()?);
+        Self::new(data.cast_mut(), dtype, &shape, shared, false).filter(|_| is_aligned)
+    }
+
+    /// Gives an array away. `None` if DLPack lacks its dtype.
+    pub fn copy(array: Array) -> Option<Self> {
+        let Values::Numbers(mut bytes) = array.values else { return None };
+        Self::new(bytes.as_mut_ptr(), array.dtype, &array.shape, Box::new(bytes), true)
+    }
+
+    /// Describes the elements at `data`, which `owner` keeps alive.
+    fn new(
+        data: *mut u8,
+        dtype: DType,
+        shape: &[u64],
+        owner: Box<dyn Send>,
+        is_copy: bool,
+    ) -> Option<Self> {
         const CPU: [i32; 2] = [1, 0];
         let (code, bits) = (code(dtype)?, dtype.bits()? as u8);
         // The shape, and after it the strides.
@@ -76,14 +101,14 @@ impl Export {
             strides,
             byte_offset: 0,
         };
-        Some(Self { tensor, kept: (sizes, owner) })
+        Some(Self { tensor, kept: (sizes, owner), is_copy })
     }
 
     /// The receiver must call its deleter, once. Unless it is a copy, it is read-only.
-    pub fn versioned(self, is_copy: bool) -> *mut DLManagedTensorVersioned {
+    pub fn versioned(self) -> *mut DLManagedTensorVersioned {
         const READ_ONLY: u64 = 1;
         const IS_COPIED: u64 = 2;
-        let flags = if is_copy { IS_COPIED } else { READ_ONLY };
+        let flags = if self.is_copy { IS_COPIED } else { READ_ONLY };
         let managed = DLManagedTensorVersioned {
             version: [1, 1],
             manager_ctx: null_mut(),
@@ -94,7 +119,7 @@ impl Export {
         Box::into_raw(Box::new(Owning { managed, _kept: self.kept })).cast()
     }
 
-    /// Likewise, for a tensor that may be written.
+    /// Likewise, for a copy only.
     pub fn legacy(self) -> *mut DLManagedTensor {
         let managed =
             DLManagedTensor { dl_tensor: self.tensor, manager_ctx: null_mut(), deleter: delete };

@@ -1,5 +1,7 @@
 //! Tensors as NumPy's arrays, and the arrays that are to be written.
 
+use std::io::Write;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -19,7 +21,11 @@ pub fn of_buffer<'py>(py: Python<'py>, buffer: Buffer, dtype: DType, shape: &[u6
 }
 
 pub fn of_strings<'py>(py: Python<'py>, all: &[impl AsRef<[u8]>], shape: &[u64]) -> Object<'py> {
-    let list = PyList::new(py, all.iter().map(|string| PyBytes::new(py, string.as_ref())))?;
+    // `PyList::new` and `PyBytes::new` would panic where these raise a `MemoryError`.
+    let list = PyList::empty(py);
+    for string in all.iter().map(AsRef::as_ref) {
+        list.append(PyBytes::new_with(py, string.len(), |mut out| Ok(out.write_all(string)?))?)?;
+    }
     let flat = py.import("numpy")?.call_method1("array", (list, "O"))?;
     flat.call_method1("reshape", (PyTuple::new(py, shape)?,)).map_err(|it| unfit(py, it, shape))
 }
@@ -38,11 +44,6 @@ pub fn of_loaded(py: Python<'_>, array: Array, is_writable: bool) -> Object<'_> 
     }
 }
 
-/// Whether values at `start` are safe for others to use: torch crashes on misaligned complex128.
-pub fn can_share(dtype: DType, start: *const u8) -> bool {
-    dtype != DType::C128 || start.addr().is_multiple_of(16)
-}
-
 fn numpy_dtype(py: Python<'_>, dtype: DType) -> PyResult<&Bound<'_, PyAny>> {
     static MADE: [PyOnceLock<Py<PyAny>>; 256] = [const { PyOnceLock::new() }; 256];
     let make = || py.import("tensorwire._dtypes")?.call_method1("to_numpy", (dtype.name(),));
@@ -54,11 +55,8 @@ fn unfit(py: Python<'_>, cause: PyErr, shape: &[u64]) -> PyErr {
     if !cause.is_instance_of::<PyValueError>(py) {
         return cause;
     }
-    let message = format!(
-        "NumPy has no array of these {} axes, so use Entry.flatten: {}",
-        shape.len(),
-        cause.value(py)
-    );
+    let (axes, cause) = (shape.len(), cause.value(py));
+    let message = format!("NumPy has no array of these {axes} axes, so use Entry.flatten: {cause}");
     error::of_class(py, "UnsupportedError", message).unwrap_or_else(|it| it)
 }
 

@@ -3,16 +3,16 @@
 #![expect(unsafe_code)]
 
 use std::ffi::c_int;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::{io, slice};
 
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyMemoryView};
 use pyo3::{ffi, intern};
-use tensorwire::{AlignedBytes, SharedTensor, Source};
+use tensorwire::{AlignedBytes, DType, SharedTensor, Source};
 
 /// Bytes of Rust's that an array stands on, and keeps alive.
 #[pyclass(frozen, module = "tensorwire._native")]
@@ -45,18 +45,20 @@ impl Buffer {
         Some(Self { bytes, is_writable: false, _owner: shared })
     }
 
-    /// A range of `whole`.
-    pub fn of_frozen(whole: Frozen, range: std::ops::Range<usize>) -> Self {
-        let whole = Box::new(whole);
-        Self { bytes: NonNull::from(&(*whole).as_ref()[range]), is_writable: false, _owner: whole }
+    /// Panics unless `part` lies in `whole`.
+    pub fn of_frozen(whole: &Arc<Frozen>, part: &[u8]) -> Self {
+        let all = (**whole).as_ref();
+        let bytes = NonNull::from(&all[part.as_ptr().addr() - all.as_ptr().addr()..][..part.len()]);
+        Self { bytes, is_writable: false, _owner: Box::new(whole.clone()) }
     }
 
     pub fn read_only(self) -> Self {
         Self { is_writable: false, ..self }
     }
 
-    pub fn start(&self) -> *mut u8 {
-        self.bytes.as_ptr().cast()
+    /// Whether it is safe for others to use as `dtype`: torch crashes on misaligned complex128.
+    pub fn suits(&self, dtype: DType) -> bool {
+        dtype != DType::C128 || self.bytes.addr().get().is_multiple_of(16)
     }
 }
 
@@ -67,102 +69,82 @@ impl Buffer {
         view: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        let this = slf.get();
-        let (len, is_read_only) = (this.bytes.len() as isize, c_int::from(!this.is_writable));
+        let Self { bytes, is_writable, .. } = *slf.get();
+        let (start, len) = (bytes.as_ptr().cast(), bytes.len() as isize);
         // SAFETY: Python passes `view`, which takes a reference to the owner of the bytes.
         let status = unsafe {
-            ffi::PyBuffer_FillInfo(
-                view,
-                slf.as_ptr(),
-                this.start().cast(),
-                len,
-                is_read_only,
-                flags,
-            )
+            ffi::PyBuffer_FillInfo(view, slf.as_ptr(), start, len, (!is_writable).into(), flags)
         };
         if status == 0 { Ok(()) } else { Err(PyErr::fetch(slf.py())) }
     }
 }
 
-/// A contiguous buffer of Python's, which cannot be freed or resized meanwhile.
+/// A contiguous buffer of Python's. It cannot be freed or resized meanwhile, but any thread that
+/// has the GIL may write to it.
 pub struct Lent(PyUntypedBuffer);
 
 impl Lent {
     pub fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let buffer = PyUntypedBuffer::get(object)?;
-        let is_contiguous = buffer.is_c_contiguous();
-        is_contiguous
-            .then_some(Self(buffer))
-            .ok_or_else(|| PyBufferError::new_err("not contiguous"))
+        let buffer = Some(PyUntypedBuffer::get(object)?).filter(|it| it.is_c_contiguous());
+        buffer.map(Self).ok_or_else(|| PyBufferError::new_err("not contiguous"))
     }
-}
 
-impl AsRef<[u8]> for Lent {
-    fn as_ref(&self) -> &[u8] {
+    /// # Safety
+    ///
+    /// Nothing writes to the buffer while the slice lives: it is immutable, or the caller keeps
+    /// the GIL and runs no Python code.
+    pub unsafe fn bytes(&self) -> &[u8] {
         match self.0.len_bytes() {
             0 => &[],
-            // SAFETY: the export holds so many contiguous bytes. What is parsed is `Frozen`. What
-            // is written out is only copied, so a thread that changes it can tear values, no more.
+            // SAFETY: the export holds so many contiguous bytes, which stay as they are.
             len => unsafe { slice::from_raw_parts(self.0.buf_ptr().cast(), len) },
         }
     }
 }
 
-/// Bytes that Python code cannot change, and so can be parsed in place.
-pub enum Frozen {
-    Bytes(PyBackedBytes),
-    Lent(Lent),
+/// It needs no GIL, since it only copies. A checksum is then taken of the copy that is written.
+impl Source for Lent {
+    fn size(&self) -> u64 {
+        self.0.len_bytes() as u64
+    }
+
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let len = self.size().saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let from = self.0.buf_ptr().cast::<u8>().wrapping_add(offset as usize);
+        // SAFETY: these bytes lie inside the export. No reference to them is made, so a thread
+        // that writes to them meanwhile can only tear the values.
+        unsafe { ptr::copy_nonoverlapping(from, buffer.as_mut_ptr(), len) };
+        Ok(len)
+    }
 }
 
+/// Bytes that do not change, and so can be parsed in place.
+pub struct Frozen(Lent);
+
 impl Frozen {
-    /// Borrows from `bytes`, a read-only `mmap`, or a view of one. Any other buffer is copied, since
-    /// one that says that it is read-only may still be written through another.
-    pub fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        if let Ok(bytes) = object.cast::<PyBytes>() {
-            return Ok(Self::Bytes(bytes.clone().into()));
+    /// Borrows from `bytes` or a view of it, and with `may_map` from a read-only `mmap` too, which
+    /// changes only with its file. Any other buffer is copied, since one that says that it is
+    /// read-only may still be written through another.
+    pub fn new(object: &Bound<'_, PyAny>, may_map: bool) -> PyResult<Self> {
+        if object.is_exact_instance_of::<PyBytes>() {
+            return Lent::new(object).map(Self);
         }
         let (py, view) = (object.py(), PyMemoryView::from(object)?);
         let exporter = view.getattr(intern!(py, "obj"))?;
         let is_frozen = exporter.is_instance_of::<PyBytes>()
-            || exporter.is_instance(&py.import("mmap")?.getattr("mmap")?)?
+            || may_map
+                && exporter.is_instance(&py.import("mmap")?.getattr("mmap")?)?
                 && Lent::new(&exporter)?.0.readonly();
         match Lent::new(&view) {
-            Ok(lent) if is_frozen => Ok(Self::Lent(lent)),
-            _ => Ok(Self::Bytes(view.call_method0("tobytes")?.extract()?)),
+            Ok(lent) if is_frozen => Ok(Self(lent)),
+            _ => Lent::new(&view.call_method0("tobytes")?).map(Self),
         }
     }
 }
 
 impl AsRef<[u8]> for Frozen {
     fn as_ref(&self) -> &[u8] {
-        match self {
-            Self::Bytes(bytes) => bytes,
-            Self::Lent(lent) => lent.as_ref(),
-        }
-    }
-}
-
-/// It is not `in_memory`, so that a checksum is taken of the copy that is written.
-impl Source for Lent {
-    fn size(&self) -> u64 {
-        self.as_ref().len() as u64
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        io::Read::read(&mut &self.as_ref()[offset as usize..], buffer)
-    }
-}
-
-impl Source for Frozen {
-    fn size(&self) -> u64 {
-        self.as_ref().len() as u64
-    }
-
-    fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        io::Read::read(&mut &self.as_ref()[offset as usize..], buffer)
-    }
-
-    fn in_memory(&self) -> Option<&[u8]> {
-        Some(self.as_ref())
+        // SAFETY: `bytes` is immutable, and `mmap=True` is the user's promise about a mapped file.
+        unsafe { self.0.bytes() }
     }
 }

@@ -5,46 +5,22 @@
 use std::ffi::CStr;
 use std::ptr::NonNull;
 
-use pyo3::exceptions::PyBufferError;
 use pyo3::types::PyCapsule;
 use pyo3::{ffi, prelude::*};
-use tensorwire::DType;
 use tensorwire_dlpack::{DLManagedTensor, DLManagedTensorVersioned, Export};
-
-use crate::buffer::Buffer;
 
 const VERSIONED: &CStr = c"dltensor_versioned";
 const LEGACY: &CStr = c"dltensor";
 
-/// What a consumer has asked for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    View,
-    Copy,
-    /// The capsule from before DLPack 1.0, which cannot say that it is read-only.
-    LegacyCopy,
-}
-
-pub fn capsule<'py>(
-    py: Python<'py>,
-    buffer: Buffer,
-    dtype: DType,
-    shape: &[u64],
-    form: Form,
-) -> PyResult<Bound<'py, PyCapsule>> {
-    let export = Export::new(buffer.start(), dtype, shape, Box::new(buffer));
-    let export = export.ok_or_else(|| lacks(dtype))?;
-    let (managed, name) = match form {
-        Form::LegacyCopy => (export.legacy().cast(), LEGACY),
-        Form::View | Form::Copy => (export.versioned(form == Form::Copy).cast(), VERSIONED),
+/// The capsule from before DLPack 1.0 cannot say that it is read-only, so it must hold a copy.
+pub fn capsule(py: Python<'_>, export: Export, versioned: bool) -> PyResult<Bound<'_, PyCapsule>> {
+    let (managed, name) = match versioned {
+        true => (export.versioned().cast(), VERSIONED),
+        false => (export.legacy().cast(), LEGACY),
     };
     let managed = NonNull::new(managed).expect("it is a box");
     // SAFETY: the pointer is what the name says, and lives until its deleter is called.
     unsafe { PyCapsule::new_with_pointer_and_destructor(py, managed, name, Some(delete_unused)) }
-}
-
-pub fn lacks(dtype: DType) -> PyErr {
-    PyBufferError::new_err(format!("DLPack has no {dtype}; use .numpy()"))
 }
 
 /// A consumer renames the capsule, and then calls the deleter itself.

@@ -84,8 +84,12 @@ pub fn run_unless<T: Send + 'static>(
     if is_short { py.detach(|| work(&Meter::default())) } else { run(py, None, work) }
 }
 
-/// Plain dicts and lists, from the work's own thread, where what `value` borrows still lives.
+/// Makes Python's objects on the work's own thread, where what they are made from still lives.
+pub fn attach<T>(make: impl FnOnce(Python<'_>) -> Result<T>) -> Result<T> {
+    Python::try_attach(make).ok_or_else(|| PyRuntimeError::new_err("Python is shutting down"))?
+}
+
+/// `value` as plain dicts and lists.
 pub fn hand_over(value: &impl serde::Serialize) -> Result<Py<PyAny>> {
-    let made = Python::try_attach(|py| pythonize::pythonize(py, value).map(Bound::unbind));
-    Ok(made.ok_or_else(|| PyRuntimeError::new_err("Python is shutting down"))??)
+    attach(|py| Ok(pythonize::pythonize(py, value)?.unbind()))
 }

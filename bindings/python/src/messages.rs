@@ -1,6 +1,9 @@
 //! Single messages: tensors of TensorFlow and of ONNX, and requests to TF Serving.
 
+#![expect(unsafe_code)]
+
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use pyo3::intern;
 use pyo3::marker::Ungil;
@@ -30,7 +33,6 @@ pub fn make_ndarray<'py>(
 }
 
 #[pyfunction]
-#[pyo3(signature = (message, limits))]
 pub fn decode_onnx<'py>(
     message: &Bound<'py, PyAny>,
     limits: GivenLimits,
@@ -46,27 +48,22 @@ fn decode<'py>(
     let (py, limits) = (message.py(), target::limits(limits)?);
     let serialize = intern!(py, "SerializeToString");
     let frozen = match !message.is_instance_of::<PyBytes>() && message.hasattr(serialize)? {
-        true => Frozen::new(&message.call_method0(serialize)?)?,
-        false => Frozen::new(message)?,
+        true => Frozen::new(&message.call_method0(serialize)?, false)?,
+        false => Frozen::new(message, false)?,
     };
-    let bytes = frozen.as_ref();
+    let frozen = Arc::new(frozen);
+    let bytes = (*frozen).as_ref();
     let (plain, tensor) = detach_if_large(py, bytes.len() as u64, || {
         decode(bytes, &limits).map(|tensor| (tensor.plain_bytes(), tensor))
     })?;
-    let dtype = tensor.dtype();
-    match plain.filter(|it| !it.is_empty() && array::can_share(dtype, it.as_ptr())) {
-        Some(plain) => {
-            let (start, shape) =
-                (plain.as_ptr().addr() - bytes.as_ptr().addr(), tensor.shape().to_vec());
-            let range = start..start + plain.len();
-            drop(tensor);
-            Ok(array::of_buffer(py, Buffer::of_frozen(frozen, range), dtype, &shape)?)
-        }
+    let view = plain.filter(|it| !it.is_empty()).map(|it| Buffer::of_frozen(&frozen, it));
+    Ok(match view.filter(|view| view.suits(tensor.dtype())) {
+        Some(view) => array::of_buffer(py, view, tensor.dtype(), tensor.shape())?,
         None => {
             let array = detach_if_large(py, tensor.len(), || Array::decode(&tensor, &limits))?;
-            Ok(array::of_loaded(py, array, false)?)
+            array::of_loaded(py, array, false)?
         }
-    }
+    })
 }
 
 /// Giving up the GIL takes longer than a small message, and getting it back can take milliseconds.
@@ -74,11 +71,13 @@ fn detach_if_large<T: Ungil>(py: Python<'_>, size: u64, work: impl FnOnce() -> T
     if size < 64 << 10 { work() } else { py.detach(work) }
 }
 
+/// The writer borrows the array, so its user must keep the GIL until the message is written.
 macro_rules! writer {
     ($format:ident, $given:expr) => {
         match $given {
             Given(dtype, shape, Elements::Numbers(bytes)) => {
-                $format::TensorWriter::from_bytes(*dtype, bytes.as_ref(), shape)
+                // SAFETY: no function that uses this gives up the GIL, or runs Python code.
+                $format::TensorWriter::from_bytes(*dtype, unsafe { bytes.bytes() }, shape)
             }
             Given(_, shape, Elements::Strings(all)) => {
                 $format::TensorWriter::from_strings(all, shape)
@@ -87,24 +86,16 @@ macro_rules! writer {
     };
 }
 
-fn written(
-    py: Python<'_>,
-    len: usize,
-    write: impl FnOnce(&mut [u8]) -> std::io::Result<()> + Send,
-) -> Result<Bound<'_, PyBytes>> {
-    Ok(PyBytes::new_with(py, len, |out| Ok(detach_if_large(py, len as u64, || write(out))?))?)
-}
-
 #[pyfunction]
 pub fn encode_tensor(py: Python<'_>, array: Given) -> Result<Bound<'_, PyBytes>> {
     let writer = writer!(tf, &array)?;
-    written(py, writer.encoded_len(), |out| writer.write_to(out))
+    Ok(PyBytes::new_with(py, writer.encoded_len(), |out| Ok(writer.write_to(out)?))?)
 }
 
 #[pyfunction]
 pub fn encode_onnx<'py>(py: Python<'py>, array: Given, name: &str) -> Result<Bound<'py, PyBytes>> {
     let writer = writer!(onnx, &array)?.name(name);
-    written(py, writer.encoded_len(), |out| writer.write_to(out))
+    Ok(PyBytes::new_with(py, writer.encoded_len(), |out| Ok(writer.write_to(out)?))?)
 }
 
 #[derive(FromPyObject)]
@@ -114,7 +105,6 @@ pub enum Version {
 }
 
 #[pyfunction]
-#[pyo3(signature = (model, version, signature, inputs, outputs))]
 pub fn encode_request<'py>(
     py: Python<'py>,
     model: &str,
@@ -133,7 +123,7 @@ pub fn encode_request<'py>(
         request = request.input(name, writer!(tf, array)?);
     }
     let request = outputs.iter().fold(request, |request, name| request.output(name));
-    written(py, request.encoded_len(), |out| request.write_to(out))
+    Ok(PyBytes::new_with(py, request.encoded_len(), |out| Ok(request.write_to(out)?))?)
 }
 
 /// TensorFlow's number and name for a dtype.

@@ -5,23 +5,41 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::{PyBufferError, PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PyTuple};
+use pyo3::types::{PyCapsule, PyTuple};
 use tensorwire::jobs::describe;
-use tensorwire::{Array, DType, Loader, Selection, Store, Tensors, Values};
+use tensorwire::{Array, Loader, PartialSum, Selection, Store, Tensors};
+use tensorwire_dlpack::Export;
 use tensorwire_remote::Remote;
 
 use crate::buffer::Buffer;
-use crate::dlpack::{self, Form};
 use crate::error::{Result, parse};
 use crate::interrupt::{hand_over, run, run_unless};
 use crate::target::Target;
-use crate::{array, verify};
+use crate::{array, dlpack, verify};
 
 /// Reading so many bytes from a disk is over before anyone could interrupt it.
 const SHORT: u64 = 4 << 20;
 
-/// A position, and a start and a stop for each of the first axes.
-type Part = (usize, Vec<(u64, u64)>);
+/// A start and a stop for each of the first axes.
+type Ranges = Vec<(u64, u64)>;
+/// A [`PartialSum`] for each tensor of which a worker has read a part.
+type Sums = Vec<[u64; 5]>;
+
+/// The arguments of `Model.load`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Loading {
+    positions: Vec<usize>,
+    /// Whether they stand for the whole model, which then must not lack its weights.
+    whole: bool,
+    dtype: Option<String>,
+    allow_loss: bool,
+    threads: usize,
+    shard: (u64, u64),
+    axis: isize,
+    /// Whether the caller joins the sums of all shards, and checks them.
+    joins_sums: bool,
+}
 
 #[pyclass(frozen, module = "tensorwire._native")]
 pub struct Model {
@@ -41,24 +59,11 @@ impl Open {
         self.tensors.get(position).ok_or_else(|| PyIndexError::new_err("no such position"))
     }
 
-    /// The stored bytes, if they are in memory already and are what an array would hold.
-    fn view(&self, position: usize) -> Result<Option<Buffer>> {
+    fn shard(&self, position: usize, how: &Loading) -> Result<Selection<'_>> {
         let item = self.item(position)?;
-        let buffer = item.view()?.and_then(Buffer::of_shared);
-        Ok(buffer.filter(|buffer| array::can_share(item.dtype(), buffer.start())))
-    }
-
-    fn load(
-        &self,
-        loader: Loader,
-        parts: Vec<Part>,
-        meter: &dyn tensorwire::Progress,
-    ) -> Result<Vec<Array>> {
-        let part = |(position, ranges): Part| {
-            Ok(self.item(position)?.slice(ranges.into_iter().map(|(start, stop)| start..stop))?)
-        };
-        let parts = parts.into_iter().map(part).collect::<Result<Vec<_>>>()?;
-        Ok(loader.load(parts, meter)?)
+        // A negative axis counts from the end. One before the start wraps to one that no tensor has.
+        let from = if how.axis < 0 { item.shape().len() } else { 0 };
+        Ok(item.shard(from.wrapping_add_signed(how.axis), how.shard.0, how.shard.1)?)
     }
 }
 
@@ -68,11 +73,13 @@ impl Model {
         open.ok_or_else(|| PyValueError::new_err("the model is closed"))
     }
 
-    fn load_one(&self, py: Python<'_>, part: Part) -> Result<Array> {
+    fn load_one(&self, py: Python<'_>, position: usize, ranges: Ranges) -> Result<Array> {
         let open = self.get()?;
-        let is_short = !open.may_wait && open.item(part.0)?.bytes() <= SHORT;
+        let is_short = !open.may_wait && open.item(position)?.bytes() <= SHORT;
         run_unless(py, is_short, move |meter| {
-            Ok(open.load(Loader::default(), vec![part], meter)?.remove(0))
+            let part =
+                open.item(position)?.slice(ranges.into_iter().map(|(start, stop)| start..stop))?;
+            Ok(Loader::new().load([part], meter)?.remove(0))
         })
     }
 }
@@ -138,20 +145,15 @@ impl Model {
         (item.name(), item.dtype().name(), PyTuple::new(py, item.shape())?).into_pyobject(py)
     }
 
-    /// What else there is to know, some of which is read on first use.
-    fn details<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyDict>> {
-        let (open, details) = (self.get()?, PyDict::new(py));
-        let item = open.item(position)?;
-        let (human_name, is_optimizer_state) =
-            py.detach(|| (item.human_name(), item.entry().is_optimizer_state()));
-        details.set_item("human_name", human_name)?;
-        details.set_item("is_optimizer_state", is_optimizer_state)?;
-        details.set_item("scope", item.entry().scope())?;
-        details.set_item(
-            "weight",
-            pythonize::pythonize(py, &item.weight().map(describe::Origin::new))?,
-        )?;
-        Ok(details)
+    /// The human name, the scope, whether it is optimizer state, and how a weight is stored. Some
+    /// of that is read on first use.
+    fn details(&self, py: Python<'_>, position: usize) -> Result<Py<PyAny>> {
+        let open = self.get()?;
+        run_unless(py, true, move |_| {
+            let item = open.item(position)?;
+            let (entry, origin) = (item.entry(), item.weight().map(describe::Origin::new));
+            hand_over(&(item.human_name(), entry.scope(), entry.is_optimizer_state(), origin))
+        })
     }
 
     fn describe(&self, py: Python<'_>) -> Result<Py<PyAny>> {
@@ -165,40 +167,54 @@ impl Model {
     /// All of a tensor as a read-only array, if that takes no copy.
     fn view<'py>(&self, py: Python<'py>, position: usize) -> Result<Option<Bound<'py, PyAny>>> {
         let open = self.get()?;
-        let (item, buffer) = (open.item(position)?, py.detach(|| open.view(position))?);
-        Ok(buffer.map(|it| array::of_buffer(py, it, item.dtype(), item.shape())).transpose()?)
+        let item = open.item(position)?;
+        let view = py.detach(|| item.view())?.and_then(Buffer::of_shared);
+        let view = view.filter(|view| view.suits(item.dtype()));
+        Ok(view.map(|it| array::of_buffer(py, it, item.dtype(), item.shape())).transpose()?)
     }
 
-    /// A part of a tensor as a new array.
-    fn read<'py>(&self, py: Python<'py>, part: Part, writable: bool) -> Result<Bound<'py, PyAny>> {
-        Ok(array::of_loaded(py, self.load_one(py, part)?, writable)?)
+    /// A part of a tensor as a new array, which has one axis if it is `flat`.
+    #[pyo3(signature = (position, ranges, *, writable = false, flat = false))]
+    fn read<'py>(
+        &self,
+        py: Python<'py>,
+        position: usize,
+        ranges: Ranges,
+        writable: bool,
+        flat: bool,
+    ) -> Result<Bound<'py, PyAny>> {
+        let mut array = self.load_one(py, position, ranges)?;
+        if flat {
+            array.shape = vec![self.get()?.item(position)?.len()];
+        }
+        Ok(array::of_loaded(py, array, writable)?)
     }
 
-    /// All of a tensor as a new array of one axis.
-    fn read_flat<'py>(&self, py: Python<'py>, position: usize) -> Result<Bound<'py, PyAny>> {
-        let mut array = self.load_one(py, (position, Vec::new()))?;
-        array.shape = vec![self.get()?.item(position)?.len()];
-        Ok(array::of_loaded(py, array, true)?)
-    }
-
-    /// With `whole`, it refuses a model that has lost its weights.
     fn load<'py>(
         &self,
-        parts: Vec<Part>,
-        whole: bool,
-        dtype: Option<&str>,
-        threads: usize,
+        how: Loading,
         progress: Bound<'py, PyAny>,
-    ) -> Result<Vec<Bound<'py, PyAny>>> {
-        let (py, open, dtype) =
-            (progress.py(), self.get()?, dtype.map(parse::<DType>).transpose()?);
-        let loader =
-            dtype.into_iter().try_fold(Loader::default().threads(threads), Loader::dtype)?;
-        let arrays = run(py, Some(&progress).filter(|it| !it.is_none()), move |meter| {
-            whole.then(|| open.tensors.check_complete()).transpose()?;
-            open.load(loader, parts, meter)
+    ) -> Result<(Vec<Bound<'py, PyAny>>, Sums)> {
+        let (py, open) = (progress.py(), self.get()?);
+        let loader = Loader::new().threads(how.threads).allow_loss(how.allow_loss);
+        let dtype = how.dtype.as_deref().map(parse).transpose()?;
+        let loader = dtype.into_iter().try_fold(loader, Loader::dtype)?;
+        let (arrays, sums) = run(py, Some(&progress).filter(|it| !it.is_none()), move |meter| {
+            how.whole.then(|| open.tensors.check_complete(how.allow_loss)).transpose()?;
+            let parts = how.positions.iter().map(|&position| open.shard(position, &how));
+            let parts = parts.collect::<Result<Vec<_>>>()?;
+            Ok(match how.joins_sums {
+                true => loader.load_share(parts, meter)?,
+                false => (loader.load(parts, meter)?, Vec::new()),
+            })
         })?;
-        Ok(arrays.into_iter().map(|it| array::of_loaded(py, it, true)).collect::<PyResult<_>>()?)
+        let arrays = arrays.into_iter().map(|it| array::of_loaded(py, it, true));
+        Ok((arrays.collect::<PyResult<_>>()?, sums.into_iter().map(|sum| sum.0).collect()))
+    }
+
+    fn check_sums(&self, py: Python<'_>, sums: Sums) -> Result<()> {
+        let (open, sums) = (self.get()?, sums.into_iter().map(PartialSum));
+        run(py, None, move |_| Ok(open.tensors.model().check_sums(sums)?))
     }
 
     fn dlpack<'py>(
@@ -210,21 +226,16 @@ impl Model {
     ) -> Result<Bound<'py, PyCapsule>> {
         let open = self.get()?;
         let item = open.item(position)?;
-        let (buffer, form) = match (copy, versioned) {
-            (true, _) => match self.load_one(py, (position, Vec::new()))?.values {
-                Values::Numbers(bytes) if versioned => {
-                    (Some(Buffer::of_aligned(bytes)), Form::Copy)
-                }
-                Values::Numbers(bytes) => (Some(Buffer::of_aligned(bytes)), Form::LegacyCopy),
-                Values::Strings(_) => return Err(dlpack::lacks(item.dtype()).into()),
-            },
-            (false, true) => (py.detach(|| open.view(position))?, Form::View),
-            (false, false) => (None, Form::View),
+        let export = if copy {
+            let export = Export::copy(self.load_one(py, position, Vec::new())?);
+            export.ok_or_else(|| format!("DLPack has no {}; use .numpy()", item.dtype()))
+        } else {
+            let why = "this takes a copy: the values are not mapped and aligned as DLPack has \
+                them, or the consumer cannot be told that they are read-only";
+            let view = py.detach(|| item.view())?.filter(|_| versioned);
+            view.and_then(Export::view).ok_or_else(|| why.into())
         };
-        let why = "this takes a copy: the values are not mapped as they are, or the consumer \
-            cannot be told that they are read-only";
-        let buffer = buffer.ok_or_else(|| PyBufferError::new_err(why))?;
-        Ok(dlpack::capsule(py, buffer, item.dtype(), item.shape(), form)?)
+        Ok(dlpack::capsule(py, export.map_err(PyBufferError::new_err)?, versioned)?)
     }
 
     /// Verifies share `number` of `count`, which have about as many bytes each.

@@ -60,18 +60,16 @@ impl Fields<'_> {
             let path: PathBuf = source.extract()?;
             return if is_url(&path) { self.remote(&path) } else { Ok((path.into(), None)) };
         }
-        let input = match Frozen::new(source) {
-            Ok(bytes) => Input::source(bytes).named("the buffer"),
+        let input = match Frozen::new(source, self.mmap) {
+            Ok(bytes) => Input::bytes(bytes).named("the buffer"),
             Err(error) if !error.is_instance_of::<PyTypeError>(source.py()) => return Err(error),
             Err(_) if source.hasattr("seek")? => {
                 Input::source(FileObject::new(source)?).named("the file object")
             }
             Err(_) => {
                 let wanted = "expected a path, a URL, a buffer or a seekable binary file";
-                return Err(PyTypeError::new_err(format!(
-                    "{wanted}, not {}",
-                    source.get_type().name()?
-                )));
+                let given = source.get_type().name()?;
+                return Err(PyTypeError::new_err(format!("{wanted}, not {given}")));
             }
         };
         Ok((input, None))

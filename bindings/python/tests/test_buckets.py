@@ -1,5 +1,6 @@
 """Against MinIO, which checks signatures and If-Match."""
 
+import copy
 import gzip
 import http.server
 import json
@@ -9,6 +10,8 @@ import subprocess
 import sys
 import tarfile
 import threading
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
@@ -29,10 +32,10 @@ def command(*arguments):
 
 @every_case
 def test_every_file_gives_the_references_values(bucket, case):
-    options = {"checksums": True, "storage_options": bucket.options, **case.options}
+    options = {"storage_options": bucket.options, **case.options}
     model = tw.open(f"{URL}/{case.path}", **options)
     assert (model.format, records(model)) == (case.format, sorted(case.tensors))
-    assert records(pickle.loads(pickle.dumps(model))) == sorted(case.tensors)
+    assert records(pickle.loads(ForkingPickler.dumps(model))) == sorted(case.tensors)
 
 
 @pytest.mark.usefixtures("environment")
@@ -91,7 +94,8 @@ def test_ls_takes_at_most_four_requests_and_rows_cost_rows(bucket, proxy, tmp_pa
     for path in "large/ckpt", "large/ckpt.index", "testdata/mlp":
         assert command("ls", f"s3://models/{path}").returncode == 0
         assert len(proxy.take()[0]) <= 4
-    np.testing.assert_array_equal(tw.open("s3://models/large/ckpt")["b"][100:110], values[100:110])
+    unchecked = tw.open("s3://models/large/ckpt", checksums=False)
+    np.testing.assert_array_equal(unchecked["b"][100:110], values[100:110])
     assert proxy.take()[1].total() < 100_000
     assert tw.verify("s3://models/large/ckpt").with_checksum == 2
     assert proxy.take()[1].total() < 2 * values.nbytes + 100_000
@@ -109,6 +113,41 @@ def test_a_pickle_has_no_secret_of_the_environment_and_refuses_a_change(bucket, 
     for read in model.load, lambda: pickle.loads(pickled):
         with pytest.raises(tw.FileError, match="has changed"):
             read()
+
+
+def test_a_plain_pickle_has_no_secret_of_the_options(bucket, monkeypatch):
+    model = tw.open(f"{URL}/mlp", storage_options=bucket.options)
+    for pickled in map(pickle.dumps, [model, model.entries[0]]):
+        assert KEY.encode() not in pickled and SECRET.encode() not in pickled
+    assert records(copy.copy(model)) == records(copy.deepcopy(model)) == WANTED
+    with pytest.raises(PermissionError, match="pickled without its keys"):
+        pickle.loads(pickled)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    assert records(pickle.loads(pickle.dumps(model))) == WANTED
+
+
+class Presigned(http.server.BaseHTTPRequestHandler):
+    """Has one file, for whoever has the secret in the query."""
+
+    def do_GET(self):
+        data = MLP.read_bytes()
+        start, stop = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        part = data[start : stop + 1]
+        self.send_response(206 if SECRET in self.path else 403)
+        self.send_header("Content-Range", f"bytes {start}-{start + len(part) - 1}/{len(data)}")
+        self.end_headers()
+        self.wfile.write(part)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_multiprocessing_carries_keys_and_queries(bucket, mock, method):
+    mock.RequestHandlerClass = Presigned
+    presigned = tw.open(f"{mock.url}/m.onnx?signature={SECRET}")
+    assert SECRET.encode() not in pickle.dumps(presigned)
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        for model in presigned, tw.open(f"{URL}/mlp.onnx", storage_options=bucket.options):
+            assert pool.submit(records, model).result() == sorted(CASES["mlp.onnx"].tensors)
 
 
 @pytest.mark.usefixtures("environment")

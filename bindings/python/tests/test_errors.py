@@ -1,11 +1,13 @@
 import errno
 import io
+import json
 import pickle
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
-from common import MLP, TESTDATA
+from common import MLP, TESTDATA, run_python
 
 import tensorwire as tw
 
@@ -23,8 +25,15 @@ def test_an_error_names_the_file_the_tensor_and_the_offset(damaged):
     prefix, shard, offset = damaged
     for read in [
         lambda: tw.load(prefix),
-        lambda: tw.open(prefix, checksums=True)["b"].numpy(),
-        lambda: tw.open(prefix, checksums=True, mmap=False)["b"][50:],
+        lambda: tw.open(prefix)["b"].numpy(),
+        lambda: tw.open(prefix)["b"][50:],
+        lambda: tw.open(prefix, mmap=False)["b"][50:],
+        lambda: tw.open(prefix)["b"].flatten(),
+        lambda: tw.open(prefix).load(shard=(1, 2)),
+        lambda: np.array(tw.open(prefix)["b"]),
+        lambda: np.from_dlpack(tw.open(prefix)["b"]),
+        lambda: np.from_dlpack(tw.open(prefix)["b"], copy=False),
+        lambda: tw.make_tensor_proto(tw.open(prefix)["b"]),
         lambda: tw.compat.load_variable(prefix, "b"),
     ]:
         with pytest.raises(tw.ChecksumError) as raised:
@@ -32,7 +41,55 @@ def test_an_error_names_the_file_the_tensor_and_the_offset(damaged):
         error = pickle.loads(pickle.dumps(raised.value))
         assert (error.file, error.tensor, error.offset) == (str(shard), "b", offset)
         assert str(error) == str(raised.value)
-    assert tw.load(prefix, checksums=False)["b"][1] == 6
+    assert tw.load(prefix, checksums=False)["b"][1] == tw.open(prefix, checksums=False)["b"][1] == 6
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.zip"])
+def test_a_zip_member_is_checked(tmp_path, name):
+    values = np.full(10_000, 7, "u1")
+    np.savez(tmp_path / "a.npz", w=values)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.safetensors", safetensors_of(values))
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(b"\7\7", b"\7\6", 1))
+    with pytest.raises(tw.ChecksumError):
+        tw.open(tmp_path / name)["w"][-1]
+
+
+def safetensors_of(values):
+    header = {"w": {"dtype": "U8", "shape": [len(values)], "data_offsets": [0, len(values)]}}
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text + values.tobytes()
+
+
+SHORTENED = """
+import os, sys, numpy as np, pytest, tensorwire as tw
+model = tw.open(sys.argv[1])
+entry = model["w"]
+os.truncate(sys.argv[1], 200)
+for copy in model.load, entry.flatten, lambda: np.array(entry), lambda: np.from_dlpack(entry):
+    with pytest.raises(tw.Error):
+        copy()
+"""
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.npz"])
+def test_a_copy_from_a_shortened_file_is_an_error_and_no_signal(tmp_path, name):
+    tw.save(tmp_path / name, {"w": np.ones(100_000)})
+    run_python(SHORTENED, tmp_path / name)
+
+
+def test_load_refuses_a_loss_unless_it_is_allowed(tmp_path):
+    tw.save(tmp_path / "a.npz", {"w": [1.0, 1e6]})
+    with pytest.raises(tw.MismatchError, match='"w".*allow_loss=True'):
+        tw.load(tmp_path / "a.npz", dtype="float16")
+    assert tw.load(tmp_path / "a.npz", dtype="float16", allow_loss=True)["w"].tolist() == [
+        1,
+        np.inf,
+    ]
+    graph = tw.open(TESTDATA / "tf/graph.meta")
+    with pytest.raises(tw.Error, match="variable.*allow_loss=True"):
+        graph.load()
+    assert list(graph.load(allow_loss=True)) == list(graph.load(list(graph))) == list(graph)
 
 
 def test_verify_gives_damage_as_a_result(damaged):

@@ -1,6 +1,8 @@
 import gzip
 import json
+import sys
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -59,7 +61,8 @@ def test_shards_and_remainders():
         return [len(it["weight"]) for it in tw.read_examples([FILE] * 3, FEATURES, **options)]
 
     assert [sizes(shard=(number, 2)) for number in range(2)] == [[8], [4]]
-    assert sizes(shard=(3, 4)) == []
+    with pytest.raises(ValueError, match="4 shards need 4 files"):
+        sizes(shard=(3, 4))
     assert sizes(batch_size=5, drop_remainder=True) == [5, 5]
 
 
@@ -77,8 +80,50 @@ def test_an_error_names_the_record_and_the_feature():
 
 
 @pytest.mark.parametrize(
-    "spec", [("int32", []), ("int64", [-1]), ("int64", [3], [1, 2]), ("int64", None, 1)]
+    "spec",
+    [
+        ("int32", []),
+        ("int64", [-1]),
+        ("int64", [None]),
+        ("int64", 3),
+        ("int64", [2**64]),
+        ("int64", [3], [1, 2]),
+        ("int64", [], 1.5),
+        ("int64", None, 1),
+        ("string", [], 1),
+        ([], "int64"),
+        ("int64",),
+        "int64",
+    ],
 )
-def test_a_wrong_feature_is_refused_at_once(spec):
-    with pytest.raises(ValueError):
-        tw.read_examples(FILE, {"ids": spec})
+def test_a_wrong_feature_is_refused_at_once_by_name(spec):
+    with pytest.raises((TypeError, ValueError), match="token_ids"):
+        tw.read_examples(FILE, {"token_ids": spec})
+
+
+@pytest.mark.parametrize(
+    "spec", [("int64", [2**58], 0), ("float32", [2**62], 0), ("string", [2**58], "")]
+)
+def test_a_default_that_no_memory_holds_is_an_error(spec):
+    with pytest.raises(tw.LimitError, match="absent"):
+        next(tw.read_examples(FILE, {"absent": spec}))
+
+
+def test_workers_of_a_data_loader_must_be_told_whether_to_split(monkeypatch):
+    """`frameworks/with_torch.py` has the real one."""
+    worker = SimpleNamespace(id=1, num_workers=2, dataset=[])
+    data = SimpleNamespace(get_worker_info=lambda: worker, IterableDataset=list)
+    files = [FILE.read_bytes() * copies for copies in range(1, 5)]
+    inherited = tw.read_examples(files, FEATURES)
+    monkeypatch.setitem(sys.modules, "torch.utils.data", data)
+
+    def copies(**options):
+        return len(next(tw.read_examples(files, FEATURES, **options))["weight"]) // 4
+
+    for read in copies, lambda: copies(shard=(0, 2)), lambda: next(inherited):
+        with pytest.raises(ValueError, match="split_workers"):
+            read()
+    assert [copies(split_workers=it) for it in (True, False)] == [2 + 4, 10]
+    assert [copies(shard=(0, 2), split_workers=it) for it in (True, False)] == [3, 1 + 3]
+    worker.num_workers = 1
+    assert copies() == 10

@@ -65,6 +65,38 @@ def test_pythons_own_values(value, dtype):
     assert (array.dtype, array.tolist()) == (dtype, value)
 
 
+@pytest.mark.parametrize("make", [tw.make_tensor_proto, tw.onnx.make_tensor_proto])
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [
+        ([1.5], "int32"),
+        (np.nan, "int32"),
+        ([300], "uint8"),
+        (np.array([-1]), "uint64"),
+        ([2**63], "int64"),
+        ([8], "int4"),
+        (2, "bool"),
+        ([1e39], "float32"),
+        ([2**200], "float32"),
+        ([1000], "float8_e4m3fn"),
+        ([100.0], "float4_e2m1fn"),
+        ([1j], "float64"),
+    ],
+)
+def test_a_value_that_does_not_fit_its_dtype_is_refused(make, value, dtype):
+    with pytest.raises(ValueError, match=f"does not fit {dtype}"):
+        make(value, dtype=dtype)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int4", "uint8", "bfloat16", "float32", "complex64"])
+def test_a_value_that_fits_is_cast(dtype):
+    for value in [0, 1], [0.0, 1.0], [False, True], np.arange(2).astype("bfloat16"):
+        array = tw.make_ndarray(tw.make_tensor_proto(value, dtype=dtype))
+        assert (array.dtype.name, array.tolist()) == (dtype, [0, 1])
+    rounded = tw.make_ndarray(tw.make_tensor_proto([0.1, -np.inf], dtype="float16"))
+    assert rounded.tolist() == [np.float16(0.1), -np.inf]
+
+
 def test_text_is_written_as_utf8():
     for text in ["é"], np.array(["é"]):
         assert tw.make_ndarray(tw.make_tensor_proto(text)).tolist() == [b"\xc3\xa9"]

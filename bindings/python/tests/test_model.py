@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import gc
 import gzip
@@ -28,7 +29,7 @@ import tensorwire as tw
 @every_case
 @pytest.mark.parametrize("mmap", [True, False])
 def test_every_file_gives_the_references_values(case, mmap):
-    with tw.open(TESTDATA / case.path, mmap=mmap, checksums=True, **case.options) as model:
+    with tw.open(TESTDATA / case.path, mmap=mmap, **case.options) as model:
         assert model.format == case.format
         assert records(model) == sorted(case.tensors)
         assert list(model.values()) == list(model.entries)
@@ -37,7 +38,7 @@ def test_every_file_gives_the_references_values(case, mmap):
 
 @every_case
 def test_load_gives_them_aligned_and_writable(case):
-    arrays = tw.load(TESTDATA / case.path, **case.options)
+    arrays = tw.load(TESTDATA / case.path, allow_loss=True, **case.options)
     model = tw.open(TESTDATA / case.path, **case.options)
     assert sorted(record(model[name], it) for name, it in arrays.items()) == sorted(case.tensors)
     for array in arrays.values():
@@ -122,14 +123,27 @@ def test_dlpack_copies_unless_it_is_told_not_to():
         copied = np.from_dlpack(model[name])
         assert digest(copied) == expected_digest("checkpoints/dtypes", name)
         assert copied.flags.writeable and not np.shares_memory(copied, model[name].numpy())
-    view = np.from_dlpack(model["float32"], copy=False)
-    assert np.shares_memory(view, model["float32"].numpy()) and not view.flags.writeable
+    view = np.from_dlpack(model["int8"], copy=False)
+    assert np.shares_memory(view, model["int8"].numpy()) and not view.flags.writeable
     assert '"dltensor"' in repr(model["float32"].__dlpack__())
     for name, options in [("string", {}), ("int4", {}), ("float32", {"copy": False})]:
         with pytest.raises(BufferError):
             model[name].__dlpack__(**options)
     model.close()
-    assert digest(view) == expected_digest("checkpoints/dtypes", "float32")
+    assert digest(view) == expected_digest("checkpoints/dtypes", "int8")
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i8", "c16"])
+def test_dlpack_lends_only_aligned_values(dtype):
+    values, lent = np.arange(3).astype(dtype), 0
+    message = tw.onnx.make_tensor_proto(values)
+    for padding in range(16):
+        buffer = memoryview(bytes(padding) + message)[padding:]
+        with contextlib.suppress(BufferError):
+            view = np.from_dlpack(tw.open(buffer, format="onnx-tensor")[""], copy=False)
+            assert view.ctypes.data % values.itemsize == 0 and np.array_equal(view, values)
+            lent += 1
+    assert lent == 16 // values.itemsize
 
 
 def test_complex128_is_always_aligned():
@@ -170,6 +184,16 @@ def test_only_a_buffer_that_cannot_change_is_borrowed():
     writable[:] = bytes(len(data))
     writable.clear()
     assert records(model) == sorted(CASES["mlp.onnx"].tensors)
+
+
+def test_a_mapping_is_borrowed_only_with_mmap(tmp_path):
+    (tmp_path / "a").write_bytes(tw.make_tensor_proto(np.ones(4, "u1")))
+    with (tmp_path / "a").open("r+b", buffering=0) as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        model, array = tw.open(mapped, mmap=False, format="tf-tensor"), tw.make_ndarray(mapped)
+        file.seek(-4, 2)
+        file.write(bytes(4))
+    assert model[""].numpy().tolist() == array.tolist() == [1] * 4
 
 
 def test_a_mapping_cannot_be_closed_under_a_view():
@@ -221,7 +245,7 @@ def test_a_weight_tells_how_it_is_stored():
 
 @pytest.mark.parametrize("dtype", ["bfloat16", np.float16, np.dtype("float64")])
 def test_load_casts_floats_only(dtype):
-    plain, cast = tw.load(DTYPES), tw.load(DTYPES, dtype=dtype)
+    plain, cast = tw.load(DTYPES), tw.load(DTYPES, dtype=dtype, allow_loss=True)
     with np.errstate(over="ignore"):
         np.testing.assert_equal(cast["float32"].tobytes(), plain["float32"].astype(dtype).tobytes())
     assert (cast["int32"].dtype, cast["float16"].dtype) == (np.int32, np.dtype(dtype))
@@ -245,3 +269,29 @@ def test_a_pickle_keeps_its_checkpoint_when_the_run_goes_on(tmp_path):
     (run / "checkpoint").write_text('model_checkpoint_path: "ckpt-1600"\n')
     assert list(tw.open(run)) == ["w"]
     assert records(pickle.loads(pickled)) == sorted(CASES["mlp"].tensors)
+
+
+def test_a_pickled_entry_is_the_same_tensor_in_a_file_that_was_replaced(tmp_path):
+    tw.save(tmp_path / "a.npz", {"w": [1]})
+    pickled = pickle.dumps(tw.open(tmp_path / "a.npz")["w"])
+    tw.save(tmp_path / "a.npz", {"b": [2], "w": [3]})
+    assert pickle.loads(pickled).numpy().tolist() == [3]
+
+
+@pytest.mark.parametrize("axis", [0, 1, -1])
+@pytest.mark.parametrize("name", [None, "grid", "row", "scalar"])
+def test_the_sums_of_shards_join_to_find_damage(tmp_path, axis, name):
+    rng, shapes = np.random.default_rng(1), {"grid": (7, 5), "row": (1, 9), "scalar": ()}
+    arrays = {key: rng.random(shape) for key, shape in shapes.items()}
+    tw.save(tmp_path / "c.index", arrays | {"a text": [b"x"]})
+    shard = tmp_path / "c.data-00000-of-00001"
+    if name:
+        shard.write_bytes(shard.read_bytes().replace(arrays[name].tobytes()[-8:], bytes(8)))
+    with pytest.raises(tw.ChecksumError, match=name) if name else contextlib.nullcontext():
+        loads = [
+            tw.open(shard)._load(shard=(number, 3), axis=axis, joins_sums=True)
+            for number in range(3)
+        ]
+        # The sums alone must decide, so the check is shown other bytes than the workers read.
+        shard.write_bytes(bytes(shard.stat().st_size))
+        tw.open(shard)._native.check_sums([it for _, sums in loads for it in sums])

@@ -5,15 +5,21 @@ mod verify;
 mod workers;
 
 use std::fmt;
+use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::ops::ControlFlow;
+
+use bytemuck::cast_slice_mut;
+use half::{bf16, f16};
 
 use self::pieces::TensorPiece;
 use super::Selection;
 use super::selection::Fill;
 use crate::base::error::{Result, error};
 use crate::catalog::{Catalog, PartialSum, PartialSums};
-use crate::tensor::{Element, Float, check_element, check_len, prefer_huge_pages};
+use crate::tensor::{
+    Cursor, DType, Element, Float, Sink, check_element, check_len, prefer_huge_pages,
+};
 
 /// Tensors to load into buffers of yours, all in one call.
 ///
@@ -128,13 +134,42 @@ impl<'a> Load<'a> {
     /// If elements have no fixed size, or `out` has another length than all of them.
     pub fn copy_bytes(&mut self, from: impl Into<Selection<'a>>, out: &'a mut [u8]) -> Result<()> {
         let from = from.into();
-        let Some(size) = from.dtype().size().filter(|&size| out.len().is_multiple_of(size)) else {
-            let (len, dtype) = (out.len(), from.dtype());
-            return Err(
-                from.explain(error!(Mismatch, "{len} bytes are no whole number of {dtype}"))
-            );
-        };
+        let size = element_size(&from, from.dtype(), out.len())?;
         self.add(from, out, size, |cursor, out| cursor.read_bytes(out))
+    }
+
+    /// Adds values to be written to memory that need not be initialised, such as a C program's.
+    /// With a `cast` it is as [`convert`](Self::convert), and otherwise as
+    /// [`copy_bytes`](Self::copy_bytes).
+    ///
+    /// # Errors
+    ///
+    /// As those, or if `cast` is no [`Float`]'s dtype, or `out` is not aligned for it.
+    pub fn write_uninit(
+        &mut self,
+        from: impl Into<Selection<'a>>,
+        cast: Option<DType>,
+        out: &'a mut [MaybeUninit<u8>],
+    ) -> Result<()> {
+        /// Each chunk is zeroed just before it is filled, so it is then in the cache.
+        const CHUNK: usize = 256 << 10;
+        let from = from.into();
+        let size = element_size(&from, cast.unwrap_or(from.dtype()), out.len())?;
+        let is_aligned = out.is_empty() || out.as_ptr().addr().is_multiple_of(size);
+        let fill: Fill<u8> = match cast {
+            None => |cursor, out| cursor.read_bytes(out),
+            Some(DType::F16) if is_aligned => |it, out| it.convert::<f16>(cast_slice_mut(out)),
+            Some(DType::BF16) if is_aligned => |it, out| it.convert::<bf16>(cast_slice_mut(out)),
+            Some(DType::F32) if is_aligned => |it, out| it.convert::<f32>(cast_slice_mut(out)),
+            Some(DType::F64) if is_aligned => |it, out| it.convert::<f64>(cast_slice_mut(out)),
+            Some(to) => {
+                return Err(error!(Mismatch, "{to} is no float, or its buffer is misaligned"));
+            }
+        };
+        self.add_pieces(from, out, size, move |cursor, out| {
+            let chunks = out.chunks_mut(CHUNK).map(|chunk| (chunk.len(), Sink::uninit(chunk)));
+            chunks.map(|(len, mut sink)| fill(cursor, sink.claim(len))).sum()
+        })
     }
 
     /// Fills every buffer.
@@ -154,18 +189,28 @@ impl<'a> Load<'a> {
         workers::run(self.pieces, &sums, self.threads, self.progress).map(|()| sums.into_vec())
     }
 
-    /// An element takes `width` items of `out`.
     fn add<T: Element>(
+        &mut self,
+        from: Selection<'a>,
+        out: &'a mut [T],
+        width: usize,
+        fill: Fill<T>,
+    ) -> Result<()> {
+        if self.huge_pages {
+            prefer_huge_pages(out);
+        }
+        self.add_pieces(from, out, width, fill)
+    }
+
+    /// An element takes `width` items of `out`.
+    fn add_pieces<T: Send>(
         &mut self,
         from: Selection<'a>,
         mut out: &'a mut [T],
         width: usize,
-        fill: Fill<T>,
+        fill: impl Fn(&mut Cursor<'_>, &mut [T]) -> Result<usize> + Copy + Send + 'a,
     ) -> Result<()> {
         check_len(from.len(), out.len() / width).map_err(|e| from.explain(e))?;
-        if self.huge_pages {
-            prefer_huge_pages(out);
-        }
         let (checksums, allows_loss) = (from.entry.catalog.checksums, self.allows_loss);
         pieces::split(from, checksums, self, |len| {
             let out = out.split_off_mut(..len as usize * width).unwrap_or_default();
@@ -177,6 +222,12 @@ impl<'a> Load<'a> {
         });
         Ok(())
     }
+}
+
+/// The size of `dtype`, if `len` bytes are a whole number of its elements.
+fn element_size(from: &Selection<'_>, dtype: DType, len: usize) -> Result<usize> {
+    let size = dtype.size().filter(|&size| len.is_multiple_of(size));
+    size.ok_or_else(|| from.explain(error!(Mismatch, "{len} bytes are no whole number of {dtype}")))
 }
 
 impl fmt::Debug for Load<'_> {

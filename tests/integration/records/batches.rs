@@ -150,3 +150,19 @@ fn a_spec_that_cannot_be_met_is_refused() {
         assert!(error.tensor() == Some("x") && error.to_string().contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_feature_list_is_not_taken_for_a_missing_feature() {
+    let ints = || message().varint(7).inside(&[3, 1]);
+    let entry = |name, value| message().bytes(1, name).bytes(2, value);
+    let lists = message().each(1, ["frames", "id"].map(|name| entry(name, ints().inside(&[1]))));
+    let records = [entry("id", ints()).inside(&[1, 1]).bytes(2, lists)];
+    let fixed = |name| FeatureSpec::fixed(name, DType::I64, &[]);
+    let with_default = fixed("frames").with_default(FeatureValues::Int64(vec![0]));
+    for spec in [fixed("frames"), with_default, FeatureSpec::ragged("frames", DType::I64)] {
+        let error = ExampleParser::new([spec]).unwrap().parse_messages(&records).unwrap_err();
+        assert!(error.tensor() == Some("frames") && error.to_string().contains("feature list"));
+    }
+    let context = ExampleParser::new([fixed("id")]).unwrap();
+    assert_eq!(context.parse_messages(&records).unwrap()[0].values, FeatureValues::Int64(vec![7]));
+}

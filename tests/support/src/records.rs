@@ -72,7 +72,7 @@ pub fn file(bytes: &[u8]) {
 }
 
 /// Holds the batch parser to [`Example`]. Where TensorFlow's rules are not protobuf's it may
-/// refuse, or stop at the first run of values.
+/// refuse, but it never gives other values.
 pub fn example(record: &[u8]) {
     let decoded = text(Example::decode(record));
     let steps = decoded.iter().flat_map(Example::feature_lists).flat_map(|(_, steps)| steps);
@@ -86,22 +86,19 @@ pub fn example(record: &[u8]) {
         for parser in specs.map(|spec| ExampleParser::new([spec]).unwrap()) {
             let records = [record];
             let Ok(columns) = text(parser.parse_messages(&records)) else { continue };
-            let is_start = match &columns[0].values {
-                FeatureValues::Int64(values) => tensor.values().unwrap().starts_with(values),
+            let is_same = match &columns[0].values {
+                FeatureValues::Int64(values) => *tensor.values::<i64>().unwrap() == **values,
                 FeatureValues::Float(values) => tensor
                     .values::<f32>()
                     .unwrap()
                     .iter()
                     .map(|x| x.to_bits())
-                    .take(values.len())
                     .eq(values.iter().map(|x| x.to_bits())),
                 FeatureValues::Bytes(values) => {
-                    Vec::from_iter(tensor.strings().unwrap()).starts_with(values)
+                    Vec::from_iter(tensor.strings().unwrap()) == *values
                 }
             };
-            // By protobuf's rules, a list of another type drops the values before it.
-            let tags = |tag: u8| record.iter().filter(|&&byte| byte == tag).count();
-            assert!(is_start || tags(0x12) + tags(0x1a) > 2, "{name:?}");
+            assert!(is_same, "{name:?}");
         }
     }
     for dtype in [DType::I64, DType::F32, DType::String] {

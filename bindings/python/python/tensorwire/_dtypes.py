@@ -52,10 +52,41 @@ def encodable(value: Any, dtype: Any = None) -> Encodable:
         return name, array.shape, [_as_bytes(string) for string in array.reshape(-1)]
     if name in _OPAQUE:
         raise UnsupportedError(f"a {name} tensor is only written by convert")
-    flat: NDArray[Any] = np.ascontiguousarray(array, to_numpy(name)).reshape(-1).view(np.uint8)
+    flat: NDArray[Any] = np.ascontiguousarray(_cast(array, name)).reshape(-1).view(np.uint8)
     if name == "bool":
         flat = np.minimum(flat, 1)
     return name, array.shape, flat & _MASKS[name] if name in _MASKS else flat
+
+
+def _cast(array: NDArray[Any], name: str) -> NDArray[Any]:
+    """Floats may round. NumPy would also wrap, cut or overflow a value, which is an error here."""
+    dtype = to_numpy(name)
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind in "SUT" or _starts_with_text(array.flat[0] if array.size else None):
+        raise TypeError(f"text cannot be cast to {name}")
+    given = _comparable(array)
+    with np.errstate(all="ignore"):
+        cast = (given if dtype.kind == "c" else given.real).astype(dtype)
+        got = _comparable(cast)
+        if "float" in name or "complex" in name:
+            given = given.astype(np.complex128) if given.dtype == object else given
+            lost = np.isfinite(given) != np.isfinite(got)
+            if dtype.kind != "c" and given.dtype.kind == "c":
+                lost |= given.imag != 0
+            # These have no infinity, and saturate.
+            if name.startswith(("float4", "float6")):
+                lost |= abs(given) > float(ml_dtypes.finfo(dtype).max)
+        else:
+            lost = given != got
+    if np.any(lost):
+        raise ValueError(f"{array[lost].flat[0]} does not fit {name}")
+    return cast
+
+
+def _comparable(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy cannot compare every dtype of ml_dtypes with its own. float32 holds them all."""
+    return array.astype(np.float32) if array.dtype.type.__module__ == "ml_dtypes" else array
 
 
 def as_array(value: Any) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,46 +59,47 @@ class Entry:
     @property
     def human_name(self) -> str | None:
         """The name that a TF2 variable was given, such as `dense/kernel`."""
-        return self._native.details(self._position)["human_name"]
+        return self._native.details(self._position)[0]
 
     @property
     def scope(self) -> str:
         """The subgraph or function that holds it, or "" at the top level."""
-        return self._native.details(self._position)["scope"]
+        return self._native.details(self._position)[1]
 
     @property
     def is_optimizer_state(self) -> bool:
-        return self._native.details(self._position)["is_optimizer_state"]
+        return self._native.details(self._position)[2]
 
     @property
     def weight(self) -> WeightInfo | None:
         """How it is stored, if the model was opened with `weights=True`."""
-        fields = self._native.details(self._position)["weight"]
+        fields = self._native.details(self._position)[3]
         return None if fields is None else build(WeightInfo, fields)
 
     def numpy(self) -> NDArray[Any]:
         """The values, read-only. They are not copied if the file is mapped and has them as NumPy
         does; the array then keeps the mapping alive."""
         view = self._native.view(self._position)
-        return self._native.read((self._position, []), False) if view is None else view
+        return self._native.read(self._position, []) if view is None else view
 
     def flatten(self) -> NDArray[Any]:
         """The values as a new array of one axis, even if NumPy cannot have their shape."""
-        return self._native.read_flat(self._position)
+        return self._native.read(self._position, [], writable=True, flat=True)
 
     def __getitem__(self, index: Any) -> Any:
-        """As `numpy()[index]`, but numbers and slices read only the part that they span."""
+        """As `numpy()[index]`, but numbers and slices read only the part that they span, once any
+        checksum of the whole has passed."""
         view = self._native.view(self._position)
         if view is not None:
             return view[index]
         box, rest = _index.split(index, self.shape)
-        return self._native.read((self._position, box), False)[rest]
+        return self._native.read(self._position, box)[rest]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         view = None if copy else self._native.view(self._position)
         if view is None and copy is False:
             raise ValueError("the values are not mapped as NumPy has them, so this takes a copy")
-        array = self._native.read((self._position, []), bool(copy)) if view is None else view
+        array = self._native.read(self._position, [], writable=bool(copy)) if view is None else view
         if dtype is None or array.dtype == dtype:
             return array
         if copy is False:
@@ -130,7 +132,8 @@ class Entry:
         return hash((id(self._model), self._position))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Entry, (self._model, self._position)
+        # By name, since a file that has been replaced may have another tensor at this position.
+        return operator.getitem, (self._model, self._model._keys[self._position])
 
     def __repr__(self) -> str:
         return f"<Entry {self.name!r} {self.dtype_name} {list(self.shape)}>"

@@ -1,5 +1,6 @@
 """Batches of `tf.train.Example` from TFRecord files."""
 
+import operator
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ def read_examples(
     batch_size: int = 512,
     drop_remainder: bool = False,
     shard: tuple[int, int] | None = None,
+    split_workers: bool | None = None,
     checksums: bool = True,
     limits: Limits = None,
     storage_options: StorageOptions = None,
@@ -38,42 +40,72 @@ def read_examples(
             "int64", "float32" or "string". With a shape of None, the feature comes as `Ragged`.
         batch_size: The records in each batch but the last. A batch can span files.
         drop_remainder: Leaves out a last batch that is not full.
-        shard: `(i, n)` reads every n-th file from the i-th on. By default, each worker of a
-            DataLoader over an IterableDataset takes its own share in this way.
+        shard: `(i, n)` reads every n-th file from the i-th on. Each shard must get a file.
+        split_workers: True divides the files of `shard` among the workers of a torch DataLoader.
+            False reads them all in each worker, for a dataset that has split them already. An
+            IterableDataset with several workers must say which.
     """
     if batch_size < 1 or not features:
         raise ValueError("a batch needs at least one record and one feature")
     if shard is not None and not 0 <= shard[0] < shard[1]:
         raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
-    parser = _native.Features([_feature(name, *spec) for name, spec in features.items()])
+    parser = _native.Features([_feature(name, spec) for name, spec in features.items()])
     files = [
         target(path, checksums=checksums, limits=limits, storage_options=storage_options)
         for path in listed(paths)
     ]
+    number, count = shard or (0, 1)
+    if count > max(len(files), 1):
+        raise ValueError(f"{count} shards need {count} files or more, not {len(files)}")
+    # This refuses at once. The share is taken later, since a worker may inherit the iterator.
+    _share_of_worker(split_workers)
 
     def batches() -> Iterator[dict[str, Any]]:
-        number, count = shard or _share_of_worker()
-        for size, pieces in _pieces(files[number::count], parser, batch_size):
+        own = files[number::count][_share_of_worker(split_workers)]
+        for size, pieces in _pieces(own, parser, batch_size):
             if size == batch_size or not drop_remainder:
                 yield dict(zip(features, map(_joined, zip(*pieces, strict=True)), strict=True))
 
     return batches()
 
 
-def _feature(name: str, dtype: Any, shape: Sequence[int] | None, default: Any = None) -> Any:
-    dtype = _dtypes.name_of(dtype)
-    if shape is not None and any(size < 0 for size in shape):
-        raise ValueError(f"{name}: a feature of varying length has the shape None")
-    return name, dtype, shape, None if default is None else _dtypes.encodable(default, dtype)
+def _feature(name: str, spec: Any) -> Any:
+    try:
+        if not isinstance(spec, tuple | list) or len(spec) not in (2, 3):
+            raise TypeError(f"it is (dtype, shape) or (dtype, shape, default), not {spec!r}")
+        dtype, default = _dtypes.name_of(spec[0]), spec[2] if len(spec) == 3 else None
+        if default is not None:
+            values = _dtypes.encodable(default, dtype)[2]
+            default = values if isinstance(values, list) else [values.tobytes()]
+        return name, dtype, None if spec[1] is None else _shape(spec[1]), default
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"feature {name!r}: {error}") from None
 
 
-def _share_of_worker() -> tuple[int, int]:
+def _shape(shape: Any) -> list[int]:
+    if not isinstance(shape, Iterable):
+        raise TypeError(f"a shape is a list of sizes, or None, not {shape!r}")
+    sizes = [-1 if size is None else operator.index(size) for size in shape]
+    if any(size < 0 for size in sizes):
+        raise ValueError(f"a feature of varying length has the shape None, not {shape}")
+    if any(size >= 1 << 63 for size in sizes):
+        raise ValueError(f"the shape {shape} has too many elements")
+    return sizes
+
+
+def _share_of_worker(split_workers: bool | None) -> slice:
     data = sys.modules.get("torch.utils.data")
     worker = data and data.get_worker_info()
-    # A dataset with indices has divided the work already.
-    if data and worker and isinstance(worker.dataset, data.IterableDataset):
-        return worker.id, worker.num_workers
-    return 0, 1
+    if not data or not worker or worker.num_workers == 1:
+        return slice(None)
+    # For a dataset with indices, the DataLoader has divided the work already.
+    if split_workers is None and isinstance(worker.dataset, data.IterableDataset):
+        raise ValueError(
+            f"this DataLoader has {worker.num_workers} workers: pass split_workers=True to divide "
+            "the files among them, or split_workers=False if each has been given its own"
+        )
+    return slice(worker.id, None, worker.num_workers) if split_workers else slice(None)
 
 
 def _pieces(

@@ -12,21 +12,30 @@ from urllib.parse import quote
 from . import _dtypes, _frameworks, _native, _progress
 from ._descriptions import MetaGraph, ModelSpec, OnnxInfo, Signature
 from ._entry import Entry
-from ._errors import AmbiguousError, NotFoundError
+from ._errors import AmbiguousError, FileError, NotFoundError
 from ._progress import Progress
 from ._records import build
-from ._target import Limits, Path, Source, StorageOptions, Target, listed, target
+from ._target import Limits, Path, Source, StorageOptions, Target, listed, target, trust_ray
 
 
 class Model(Mapping[str, Entry]):
     """The tensors of a model by name, from `open`.
 
     A name that repeats is `w#2` the second time. A TF2 variable is also found by its human name.
-    Any thread can use a model, and it can be pickled to be opened again in another process.
+    Any thread can use a model, and it can be pickled to be opened again in another process. The
+    pickle holds no key or token, unless it is multiprocessing or Ray that makes it.
     """
 
     def __init__(self, target: Target, weights: bool) -> None:
-        self._native, self._weights = _native.Model(target, weights), weights
+        try:
+            self._native, self._weights = _native.Model(target, weights), weights
+        except FileError as error:
+            if target.has_lost_secrets:
+                error.add_note(
+                    "This model was pickled without its keys, tokens or query. "
+                    "Give credentials in the environment, or open its URL again."
+                )
+            raise
         # It is kept for pickling, and must not hold on to a buffer that has been copied.
         can_pickle = isinstance(target.source, str | bytes)
         self._target = target if can_pickle else dataclasses.replace(target, source=None)
@@ -81,24 +90,25 @@ class Model(Mapping[str, Entry]):
         threads: int | None = None,
         shard: tuple[int, int] | None = None,
         axis: int = 0,
+        allow_loss: bool = False,
         progress: Progress = None,
     ) -> dict[str, Any]:
         """Reads all tensors, or those with these `names`, as `tensorwire.load` does.
 
         `shard=(i, n)` reads only part `i` of what `numpy.array_split(tensor, n, axis)` gives.
-        A tensor that has no such axis is read whole.
+        A tensor that has no such axis is read whole. So is one with a checksum, once, to check it;
+        `tensorwire.ray.load_shards` avoids that.
         """
-        adopt = _frameworks.adopter(framework)
-        if shard is not None and not 0 <= shard[0] < shard[1]:
-            raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
-        if threads is not None and threads < 1:
-            raise ValueError(f"threads must be 1 or more, not {threads}")
-        chosen = self._positions if names is None else {it: self._find(it) for it in listed(names)}
-        parts = [(at, self._box(at, shard, axis) if shard else []) for at in chosen.values()]
-        cast = None if dtype is None else _dtypes.name_of(dtype)
-        tell = _progress.callback(progress)
-        arrays = self._native.load(parts, names is None, cast, threads or 0, tell)
-        return dict(zip(chosen, map(adopt, arrays), strict=True))
+        return self._load(
+            names,
+            dtype=dtype,
+            framework=framework,
+            threads=threads,
+            shard=shard,
+            axis=axis,
+            allow_loss=allow_loss,
+            progress=progress,
+        )[0]
 
     def close(self) -> None:
         """Lets go of the files. Arrays stay valid: a view keeps its own mapping."""
@@ -141,14 +151,19 @@ class Model(Mapping[str, Entry]):
         elif not isinstance(source, bytes):
             raise TypeError("only a model from a path, a URL or bytes can be pickled")
         again = dataclasses.replace(self._target, source=source, versions=versions or [])
+        trust_ray()
         return Model, (again, self._weights)
 
     def __repr__(self) -> str:
         return f"<Model {self._name!r} {self._format}, {self._len} {'weights' if self._weights else 'tensors'}>"
 
     @functools.cached_property
+    def _keys(self) -> list[str]:
+        return self._native.keys()
+
+    @functools.cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._native.keys())}
+        return {name: position for position, name in enumerate(self._keys)}
 
     @functools.cached_property
     def _description(self) -> Any:
@@ -164,15 +179,38 @@ class Model(Mapping[str, Entry]):
             else position
         )
 
-    def _box(self, position: int, shard: tuple[int, int], axis: int) -> list[tuple[int, int]]:
-        box = [(0, size) for size in self._native.identify(position)[2]]
-        if -len(box) <= axis < len(box):
-            (number, count), size = shard, box[axis][1]
-            start, stop = (
-                at * (size // count) + min(at, size % count) for at in (number, number + 1)
-            )
-            box[axis] = start, stop
-        return box
+    def _load(
+        self,
+        names: str | Iterable[str] | None = None,
+        *,
+        dtype: Any = None,
+        framework: str = "numpy",
+        threads: int | None = None,
+        shard: tuple[int, int] | None = None,
+        axis: int = 0,
+        allow_loss: bool = False,
+        progress: Progress = None,
+        joins_sums: bool = False,
+    ) -> tuple[dict[str, Any], list[list[int]]]:
+        """With `joins_sums`, a shard's values are unchecked until all shards' sums have passed."""
+        adopt = _frameworks.adopter(framework)
+        if shard is not None and not 0 <= shard[0] < shard[1]:
+            raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be 1 or more, not {threads}")
+        chosen = self._positions if names is None else {it: self._find(it) for it in listed(names)}
+        how = {
+            "positions": list(chosen.values()),
+            "whole": names is None,
+            "dtype": None if dtype is None else _dtypes.name_of(dtype),
+            "allow_loss": bool(allow_loss),
+            "threads": threads or 0,
+            "shard": (0, 1) if shard is None else tuple(shard),
+            "axis": axis,
+            "joins_sums": joins_sums,
+        }
+        arrays, sums = self._native.load(how, _progress.callback(progress))
+        return dict(zip(chosen, map(adopt, arrays), strict=True)), sums
 
 
 def open(
@@ -181,7 +219,7 @@ def open(
     weights: bool = False,
     mmap: bool = True,
     format: str | None = None,
-    checksums: bool = False,
+    checksums: bool = True,
     limits: Limits = None,
     storage_options: StorageOptions = None,
     allow_folders: Path | Iterable[Path] = (),
@@ -192,9 +230,11 @@ def open(
         path: A file, a checkpoint's prefix, a folder, an archive or a URL; or the bytes of one
             file, in any buffer or seekable binary file object.
         weights: Gives the parameters as they were trained, in place of what the file stores.
-        mmap: Maps local files, which must then not be overwritten in place while they are in use.
+        mmap: Gives views of local files, and of a read-only `mmap`. A file must then not be
+            overwritten in place while a view of it is in use.
         format: Reads it as this format, such as "onnx-tensor", without detection.
-        checksums: Checks a tensor's checksum when any of it is read, which reads all of it.
+        checksums: Checks a tensor's checksum the first time that any of it is read, which reads
+            all of it. Turn it off to rescue a damaged file, or for one that has been verified.
         limits: Changes limits on the input, as in {"expansion": 2**32}.
         storage_options: Options and credentials for the store that a URL names.
         allow_folders: Lets links to shards and external data lead into these folders.
@@ -220,6 +260,7 @@ def load(
     dtype: Any = None,
     framework: Literal["numpy", "torch", "jax"] = "numpy",
     threads: int | None = None,
+    allow_loss: bool = False,
     checksums: bool = True,
     limits: Limits = None,
     storage_options: StorageOptions = None,
@@ -233,6 +274,8 @@ def load(
         dtype: Casts floating-point tensors to float16, bfloat16, float32 or float64.
         framework: "numpy", "torch" or "jax". A dtype that it lacks stays a NumPy array.
         threads: How many read at once. The default is one for each core.
+        allow_loss: Lets `dtype` turn a finite value into infinity, and loads the constants of a
+            graph whose variables are in a checkpoint. Both are otherwise errors.
         progress: True prints it. A function is called with the bytes done and their total.
 
     The other arguments are those of `open`.
@@ -247,4 +290,10 @@ def load(
         storage_options=storage_options,
         allow_folders=allow_folders,
     ) as model:
-        return model.load(dtype=dtype, framework=framework, threads=threads, progress=progress)
+        return model.load(
+            dtype=dtype,
+            framework=framework,
+            threads=threads,
+            allow_loss=allow_loss,
+            progress=progress,
+        )

@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, Self, TypeAlias, final
 
 from numpy.typing import NDArray
 
@@ -29,17 +29,10 @@ __all__ = [
 
 _Chosen: TypeAlias = tuple[list[str], list[str], bool, bool]
 _Fields: TypeAlias = dict[str, Any]
-_Part: TypeAlias = tuple[int, list[tuple[int, int]]]
 _Progress: TypeAlias = Callable[[int, int], object] | None
+_Sums: TypeAlias = list[list[int]]
 
 VERSION: str
-
-@type_check_only
-class _Details(TypedDict):
-    human_name: str | None
-    is_optimizer_state: bool
-    scope: str
-    weight: _Fields | None
 
 @final
 class Buffer:
@@ -56,21 +49,26 @@ class Model:
     def keys(self) -> list[str]: ...
     def find(self, name: str) -> int: ...
     def identify(self, position: int) -> tuple[str, str, tuple[int, ...]]: ...
-    def details(self, position: int) -> _Details: ...
+    def details(self, position: int) -> tuple[str | None, str, bool, _Fields | None]: ...
     def describe(self) -> tuple[_Fields | None, list[_Fields], _Fields | None]: ...
     def view(self, position: int) -> NDArray[Any] | None: ...
-    def read(self, part: _Part, writable: bool) -> NDArray[Any]: ...
-    def read_flat(self, position: int) -> NDArray[Any]: ...
-    def load(
-        self, parts: list[_Part], whole: bool, dtype: str | None, threads: int, progress: _Progress
-    ) -> list[NDArray[Any]]: ...
+    def read(
+        self,
+        position: int,
+        ranges: list[tuple[int, int]],
+        *,
+        writable: bool = False,
+        flat: bool = False,
+    ) -> NDArray[Any]: ...
+    def load(self, how: _Fields, progress: _Progress) -> tuple[list[NDArray[Any]], _Sums]: ...
+    def check_sums(self, sums: _Sums) -> None: ...
     def dlpack(self, position: int, copy: bool, versioned: bool) -> object: ...
     def verify(self, number: int, count: int, finite: bool) -> _Fields: ...
 
 @final
 class Features:
     def __new__(
-        cls, features: list[tuple[str, str, Sequence[int] | None, Encodable | None]]
+        cls, features: list[tuple[str, str, Sequence[int] | None, list[bytes] | None]]
     ) -> Self: ...
 
 @final

@@ -1,9 +1,11 @@
 """What to open, and how. The native part reads these fields."""
 
 import os
+import re
+import sys
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self, TypeAlias
 
 
 class Buffer(Protocol):
@@ -21,6 +23,12 @@ Source: TypeAlias = Path | Buffer | File
 Limits: TypeAlias = Mapping[str, int] | None
 StorageOptions: TypeAlias = Mapping[str, str | float | bool | None] | None
 
+# The storage options that a pickle may hold, besides switches. Any other could be a secret.
+_PUBLIC_OPTION = re.compile(
+    r"(\w+_)?(endpoint(_url(_s3)?)?|region|account_name)|range_size|concurrency|retries|timeout",
+    re.IGNORECASE,
+)
+
 
 # It has no repr of its own, which would show secrets.
 @dataclass(frozen=True, repr=False)
@@ -34,6 +42,44 @@ class Target:
     allow_folders: list[str]
     # The name, size and tag that each object of a store must have.
     versions: list[tuple[str, int, str]] = field(default_factory=list)
+    has_lost_secrets: bool = False
+
+    def __post_init__(self) -> None:
+        if self._public() != (self.source, self.storage_options):
+            from multiprocessing.reduction import ForkingPickler
+
+            ForkingPickler.register(Target, _with_secrets)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A plain pickle may be saved or logged, so it holds no secret."""
+        source, options = self._public()
+        if (source, options) == (self.source, self.storage_options):
+            return _with_secrets(self)
+        public = replace(self, source=source, storage_options=options, has_lost_secrets=True)
+        return _with_secrets(public)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def _public(self) -> tuple[Any, dict[str, str]]:
+        """The source and the options without their secrets. A URL with a password never opens."""
+        url = isinstance(self.source, str) and re.match(r"(?i)https?://[^?#]*", self.source)
+        return url[0] if url else self.source, {
+            name: value
+            for name, value in self.storage_options.items()
+            if value in ("true", "false") or _PUBLIC_OPTION.fullmatch(name)
+        }
+
+
+def _with_secrets(target: Target) -> tuple[Any, ...]:
+    """For the picklers of multiprocessing and Ray, which send to the user's own workers."""
+    return Target, tuple(vars(target).values())
+
+
+def trust_ray() -> None:
+    """Lets Ray's pickler, if Ray is in use, send secrets."""
+    if cloudpickle := sys.modules.get("ray.cloudpickle"):
+        cloudpickle.CloudPickler.dispatch[Target] = _with_secrets
 
 
 def target(

@@ -23,7 +23,8 @@ def save(path: Path, arrays: Mapping[str, Any], *, progress: Progress = None) ->
 def make_tensor_proto(array: Any, *, dtype: Any = None) -> bytes:
     """Returns a serialized TensorFlow `TensorProto`, after a cast to `dtype` if one is given.
 
-    As in TensorFlow, Python's own numbers become float32, and int32 if they fit.
+    As in TensorFlow, Python's own numbers become float32, and int32 if they fit. A cast may round
+    a float; one that would wrap, cut or overflow a value is a `ValueError`.
     """
     return _native.encode_tensor(for_tensorflow(array, dtype))
 

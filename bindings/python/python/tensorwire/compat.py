@@ -58,7 +58,7 @@ class CheckpointReader:
 
     def __init__(self, filepattern: Path | bytes) -> None:
         path = filepattern.decode() if isinstance(filepattern, bytes) else filepattern
-        model = open(path, mmap=False, checksums=True)
+        model = open(path, mmap=False)
         if not model.format.startswith("tf-checkpoint"):
             raise UnknownFormatError(
                 f"{model!r} is no checkpoint; that of a SavedModel is its variables/variables"

@@ -15,5 +15,5 @@ def make_ndarray(message: Any, *, limits: dict[str, int] | None = None) -> NDArr
 
 
 def make_tensor_proto(array: Any, *, name: str = "", dtype: Any = None) -> bytes:
-    """Returns a serialized ONNX `TensorProto`, after a cast to `dtype` if one is given."""
+    """Returns a serialized ONNX `TensorProto`. `dtype` casts as in `tensorwire.make_tensor_proto`."""
     return _native.encode_onnx(_dtypes.encodable(array, dtype), name)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Unpack
 
 import ray  # type: ignore[import-not-found, unused-ignore]
+from ray import cloudpickle  # type: ignore[import-not-found, unused-ignore]
 
 from . import _jobs
 from ._jobs import Opening
@@ -33,9 +34,19 @@ def load_shards(
 
     Task `i` gives `function(arrays, i)`, or else the arrays. `loading` are arguments of
     `Model.load`, such as `axis` and `dtype`. Returns the tasks' references, for `ray.get`.
+
+    A checksum covers a whole tensor, so it is checked once all workers have summed their slices.
+    `function` may therefore see damaged values. Every result then raises a `ChecksumError`.
     """
-    task, pickled = _task(_load_shard, workers, ray_options), ray.put(pickle.dumps(model))
-    return [task.remote(pickled, (i, workers), function, loading) for i in range(workers)]
+    task = _task(_load_shard, workers, {**(ray_options or {}), "num_returns": 2})
+    pickled = _put(model)
+    loads = [task.remote(pickled, (i, workers), function, loading) for i in range(workers)]
+    if not model._target.checksums:
+        return [result for result, _ in loads]
+    # These need what the results need, such as a GPU. Ray runs each where its result lies.
+    check, release = (ray.remote(it).options(**ray_options or {}) for it in (_check, _release))
+    checked = check.remote(pickled, *(sums for _, sums in loads))
+    return [release.remote(result, checked) for result, _ in loads]
 
 
 def verify_model(
@@ -46,7 +57,7 @@ def verify_model(
     ray_options: Mapping[str, Any] | None = None,
 ) -> Verification:
     """As `tensorwire.verify`, with each worker checking tensors of about as many bytes."""
-    task, pickled = _task(_verify_share, workers, ray_options), ray.put(pickle.dumps(model))
+    task, pickled = _task(_verify_share, workers, ray_options), _put(model)
     return _merged(ray.get([task.remote(pickled, i, workers, finite) for i in range(workers)]))
 
 
@@ -69,11 +80,26 @@ def _task(function: Any, count: int, options: Mapping[str, Any] | None) -> Any:
     return ray.remote(function).options(**{"scheduling_strategy": "SPREAD", **(options or {})})
 
 
-# A task unpickles its model itself, or Ray would report a changed object as its own failure.
+def _put(model: Model) -> Any:
+    """A task unpickles its model itself, or Ray would report a changed object as its own failure."""
+    return ray.put(cloudpickle.dumps(model))
+
+
 def _load_shard(pickled: bytes, shard: tuple[int, int], function: Any, loading: Any) -> Any:
     with pickle.loads(pickled) as model:
-        arrays = model.load(shard=shard, **loading)
-    return arrays if function is None else function(arrays, shard[0])
+        arrays, sums = model._load(shard=shard, joins_sums=True, **loading)
+    return arrays if function is None else function(arrays, shard[0]), sums
+
+
+def _check(pickled: bytes, *sums_of_workers: list[list[int]]) -> None:
+    if sums := [it for sums in sums_of_workers for it in sums]:
+        with pickle.loads(pickled) as model:
+            model._native.check_sums(sums)
+
+
+def _release(result: Any, checked: None) -> Any:
+    """Ray does not run it if the check has failed, and gives that error in its place."""
+    return result
 
 
 def _verify_share(pickled: bytes, number: int, count: int, finite: bool) -> Verification:

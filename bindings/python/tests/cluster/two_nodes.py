@@ -55,6 +55,7 @@ def test_each_worker_fetches_half_and_together_they_have_the_whole(bucket, weigh
         model = tw.open("s3://models/run/ckpt", storage_options=proxy.bucket.options)
         parts, processes, nodes = zip(*ray.get(tw.ray.load_shards(model, 2, tell)), strict=True)
         _, sent = proxy.take()
+    assert sent.total() < 1.02 * sum(array.nbytes for array in weights.values())
     shares = [sent[it] / sum(array.nbytes for array in weights.values()) for it in processes]
     print(f"the workers fetched {shares[0]:.2%} and {shares[1]:.2%}")
     assert len(set(nodes)) == 2 and all(0.49 < share < 0.51 for share in shares)
@@ -81,6 +82,15 @@ def test_a_cluster_verifies_a_checkpoint_and_refuses_one_that_has_changed(
         ray.get(tw.ray.load_shards(model, 2))
     (problem,) = tw.ray.verify_model(open_model(), 2).problems
     assert (problem.status, problem.name) == ("damaged", "w4")
+    for result in tw.ray.load_shards(open_model(), 2, lambda arrays, number: len(arrays)):
+        with pytest.raises(tw.ChecksumError, match="w4"):
+            ray.get(result)
+
+
+def test_a_task_of_ones_own_gets_the_keys_of_a_model(bucket):
+    model = tw.open("s3://models/testdata/mlp.onnx", storage_options=bucket.options)
+    loaded = ray.get(ray.remote(lambda model: model.load()).remote(model))
+    np.testing.assert_equal(loaded, tw.load(TESTDATA / "mlp.onnx"))
 
 
 def test_a_cluster_verifies_files_of_records(bucket, tmp_path):

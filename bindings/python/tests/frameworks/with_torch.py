@@ -89,13 +89,18 @@ def test_safetensors_reads_the_tensors_that_are_saved(tmp_path):
     assert len(tw.load(MLP, dtype=jax.numpy.bfloat16)) == len(CASES["mlp.onnx"].tensors)
 
 
-def batches():
+def batches(**options):
     return tw.read_examples(
-        [TESTDATA / "records/examples.tfrecord"] * 3, {"point": ("float32", [4])}
+        [TESTDATA / "records/examples.tfrecord"] * 3, {"point": ("float32", [4])}, **options
     )
 
 
 class Stream(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        return batches(split_workers=True)
+
+
+class Untold(torch.utils.data.IterableDataset):
     def __iter__(self):
         return batches()
 
@@ -115,3 +120,8 @@ def test_a_data_loaders_workers_read_each_file_once(context, dataset, sizes):
         dataset, None, num_workers=2, multiprocessing_context=context
     )
     assert [len(batch["point"]) for batch in loader] == sizes
+
+
+def test_a_data_loaders_workers_must_be_told_whether_to_split():
+    with pytest.raises(ValueError, match="split_workers"):
+        list(torch.utils.data.DataLoader(Untold(), None, num_workers=2))

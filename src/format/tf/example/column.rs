@@ -2,8 +2,9 @@
 
 use super::spec::DefaultValues;
 use crate::base::error::{Error, Result, error};
-use crate::format::tf::schema::example::ITEMS;
-use crate::proto::{BYTES, FIXED32, VARINT, short_tag, varint};
+use crate::base::limits::Limits;
+use crate::format::tf::schema::example::{INT64_LIST, ITEMS};
+use crate::proto::{BYTES, FIXED32, Fields, VARINT, short_tag, varint};
 use crate::tensor::{DType, append_varints};
 
 /// One feature of a batch of records.
@@ -31,15 +32,23 @@ pub enum FeatureValues<'a> {
     Bytes(Vec<&'a [u8]>),
 }
 
-const PACKED: u8 = short_tag(ITEMS, BYTES);
+const DELIMITED: u8 = short_tag(ITEMS, BYTES);
+const ONE_INT: u8 = short_tag(ITEMS, VARINT);
+const ONE_FLOAT: u8 = short_tag(ITEMS, FIXED32);
 
 impl<'a> FeatureValues<'a> {
     /// With room for `len` values, but for no more than `bytes` of records can hold.
     pub(super) fn with_capacity(dtype: DType, len: usize, bytes: usize) -> Self {
+        fn reserved<T>(len: usize) -> Vec<T> {
+            let mut values = Vec::new();
+            // It is only a guess, so the values may still fit if this much does not.
+            _ = values.try_reserve_exact(len);
+            values
+        }
         match dtype {
-            DType::I64 => Self::Int64(Vec::with_capacity(len.min(bytes))),
-            DType::F32 => Self::Float(Vec::with_capacity(len.min(bytes / 4))),
-            _ => Self::Bytes(Vec::with_capacity(len.min(bytes / 2))),
+            DType::I64 => Self::Int64(reserved(len.min(bytes))),
+            DType::F32 => Self::Float(reserved(len.min(bytes / 4))),
+            _ => Self::Bytes(reserved(len.min(bytes / 2))),
         }
     }
 
@@ -54,60 +63,57 @@ impl<'a> FeatureValues<'a> {
 
     /// Adds the values of a list of this type, of which there are probably `expected`.
     ///
-    /// As in TensorFlow, numbers are the first packed run, or else must all be unpacked.
+    /// Packed runs and single numbers are joined, as protobuf says. TensorFlow's parser would drop
+    /// all that follows the first run.
     #[inline]
     pub(super) fn add(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<()> {
-        let is_packed = list.first() == Some(&PACKED);
-        match self {
-            Self::Int64(values) if is_packed => {
-                append_varints(take(&mut list, PACKED)?, values, expected)?
-            }
-            Self::Float(values) if is_packed => match take(&mut list, PACKED)?.as_chunks() {
-                (&[one], []) => values.push(f32::from_le_bytes(one)),
-                (run, []) => values.extend(run.iter().map(|&bytes| f32::from_le_bytes(bytes))),
-                (_, rest) => {
-                    return Err(error!(Malformed, "packed floats end inside a value").at(rest));
+        while let [tag, ref rest @ ..] = *list {
+            let field = std::mem::replace(&mut list, rest);
+            match (&mut *self, tag) {
+                (Self::Int64(values), DELIMITED) => {
+                    append_varints(varint::take_delimited(&mut list)?, values, expected)?
                 }
-            },
-            Self::Int64(values) => {
-                while !list.is_empty() {
-                    take_tag(&mut list, short_tag(ITEMS, VARINT))?;
-                    values.push(varint::take(&mut list)? as i64);
-                }
-            }
-            Self::Float(values) => {
-                while !list.is_empty() {
-                    take_tag(&mut list, short_tag(ITEMS, FIXED32))?;
+                (Self::Float(values), DELIMITED) => match varint::take_delimited(&mut list)?
+                    .as_chunks()
+                {
+                    (&[one], []) => values.push(f32::from_le_bytes(one)),
+                    (run, []) => values.extend(run.iter().map(|&bytes| f32::from_le_bytes(bytes))),
+                    (_, rest) => {
+                        return Err(error!(Malformed, "packed floats end inside a value").at(rest));
+                    }
+                },
+                (Self::Bytes(values), DELIMITED) => values.push(varint::take_delimited(&mut list)?),
+                (Self::Int64(values), ONE_INT) => values.push(varint::take(&mut list)? as i64),
+                (Self::Float(values), ONE_FLOAT) => {
                     let (&bytes, rest) =
-                        list.split_first_chunk().ok_or_else(|| unexpected(list))?;
+                        rest.split_first_chunk().ok_or_else(|| unexpected(rest))?;
                     values.push(f32::from_le_bytes(bytes));
                     list = rest;
                 }
-            }
-            Self::Bytes(values) => {
-                while !list.is_empty() {
-                    values.push(take(&mut list, PACKED)?);
-                }
+                _ => list = after_unknown(field)?,
             }
         }
         Ok(())
     }
 
     /// Adds `len` values, from a default that has as many or one.
-    pub(super) fn add_default(&mut self, default: &'a DefaultValues, len: usize) {
+    pub(super) fn add_default(&mut self, default: &'a DefaultValues, len: usize) -> Result<()> {
+        fn fill<T>(
+            values: &mut Vec<T>,
+            own: impl Iterator<Item = T> + Clone,
+            len: usize,
+        ) -> Result<()> {
+            let reserved = values.try_reserve(len).map(|()| values.extend(own.cycle().take(len)));
+            reserved
+                .map_err(|_| error!(OutOfMemory, "no memory for {len} more values of its default"))
+        }
         match (self, default) {
-            (Self::Int64(values), DefaultValues::Int64(own)) => {
-                values.extend(own.iter().cycle().take(len))
+            (Self::Int64(all), DefaultValues::Int64(own)) => fill(all, own.iter().copied(), len),
+            (Self::Float(all), DefaultValues::Float(own)) => fill(all, own.iter().copied(), len),
+            (Self::Bytes(all), DefaultValues::Bytes(own)) => {
+                fill(all, own.iter().map(|it| &**it), len)
             }
-            (Self::Float(values), DefaultValues::Float(own)) => {
-                values.extend(own.iter().cycle().take(len))
-            }
-            (Self::Bytes(values), DefaultValues::Bytes(own)) => {
-                values.extend(own.iter().map(|value| &**value).cycle().take(len));
-            }
-            (Self::Int64(_) | Self::Float(_) | Self::Bytes(_), _) => {
-                unreachable!("the parser has checked the default's type")
-            }
+            _ => unreachable!("the parser has checked the default's type"),
         }
     }
 }
@@ -115,16 +121,16 @@ impl<'a> FeatureValues<'a> {
 /// Takes a length-delimited field, which must be the next.
 #[inline(always)]
 pub(super) fn take<'a>(input: &mut &'a [u8], tag: u8) -> Result<&'a [u8]> {
-    take_tag(input, tag).and_then(|()| varint::take_delimited(input))
+    *input = input.strip_prefix(&[tag]).ok_or_else(|| unexpected(input))?;
+    varint::take_delimited(input)
 }
 
-#[inline(always)]
-fn take_tag(input: &mut &[u8], tag: u8) -> Result<()> {
-    match **input {
-        [found, ref rest @ ..] if found == tag => {
-            *input = rest;
-            Ok(())
-        }
+/// Steps over the next field of a feature or a list, unless its number says that it has values.
+#[cold]
+pub(super) fn after_unknown(input: &[u8]) -> Result<&[u8]> {
+    let mut fields = Fields::new(input, &Limits::new());
+    match fields.next()? {
+        Some((number, _)) if number > INT64_LIST => Ok(fields.rest()),
         _ => Err(unexpected(input)),
     }
 }

@@ -1,19 +1,21 @@
 //! Batches. TensorFlow parses these with a scanner of its own, whose rules are not quite
-//! protobuf's, and this one follows it.
+//! protobuf's. This one follows it, except where that would drop values.
 
-use super::column::{take, unexpected};
+use super::column::{after_unknown, take, unexpected};
 use super::names::FeatureNames;
 use super::{Column, FeatureSpec, FeatureValues, walk};
 use crate::base::error::{Error, Result, error};
 use crate::base::limits::Limits;
 use crate::format::tf::record::Records;
 use crate::format::tf::schema::{example, map_entry};
-use crate::proto::{BYTES, Fields, short_tag};
+use crate::proto::{BYTES, Fields, Value, short_tag};
+use crate::tensor::DType;
 
 /// Parses batches of `tf.train.Example`s into one buffer for each feature, as
 /// `tf.io.parse_example` does. Threads can share it.
 ///
 /// Of a repeated name the last counts, and features that are not asked for are stepped over.
+/// Unlike TensorFlow's parser, it joins values that are stored in several runs or lists.
 ///
 /// ```
 /// use tensorwire::DType;
@@ -138,8 +140,10 @@ impl<'a> OpenBatch<'a> {
         const ENTRY: u8 = short_tag(example::ITEMS, BYTES);
         const KEY: u8 = short_tag(map_entry::KEY, BYTES);
         const VALUE: u8 = short_tag(map_entry::VALUE, BYTES);
-        let mut fields = Fields::new(record, &Limits::new());
-        while let Some(mut entries) = fields.next_bytes(example::FEATURES)? {
+        let (mut fields, mut is_sequence) = (Fields::new(record, &Limits::new()), false);
+        while let Some(field) = fields.next()? {
+            is_sequence |= field.0 == example::FEATURE_LISTS;
+            let (example::FEATURES, Value::Bytes(mut entries)) = field else { continue };
             while !entries.is_empty() {
                 let entry = &mut take(&mut entries, ENTRY)?;
                 let (name, feature) = match entry.first() {
@@ -156,6 +160,25 @@ impl<'a> OpenBatch<'a> {
                     && (!feature.is_empty() || self.parser.features[position].1.is_none())
                 {
                     self.found[position] = Some(feature);
+                }
+            }
+        }
+        if is_sequence { self.refuse_lists(record) } else { Ok(()) }
+    }
+
+    /// Fails if a wanted name is only that of a SequenceExample's list, which would otherwise
+    /// read as missing or empty. The lists are not parsed, so damage in them is passed over.
+    fn refuse_lists(&self, record: &[u8]) -> Result<()> {
+        let mut fields = Fields::new(record, &Limits::new());
+        while let Ok(Some(mut lists)) = fields.next_message(example::FEATURE_LISTS) {
+            while let Ok(Some(entry)) = lists.next_message(example::ITEMS) {
+                if let Ok(Some(name)) = entry.last_bytes(map_entry::KEY)
+                    && let Some(position) = self.parser.names.get(name)
+                    && self.found[position].is_none()
+                {
+                    let why =
+                        "it is a SequenceExample's feature list, and batches hold only the context";
+                    return Err(error!(Mismatch, "{why}").in_tensor(self.columns[position].name));
                 }
             }
         }
@@ -184,13 +207,17 @@ fn add_feature<'a>(
     let (start, before) = (feature, column.values.len());
     match (feature.first(), len, &spec.default) {
         (Some(&tag), ..) => {
-            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype)
-            {
+            if dtype_of(tag) != Some(spec.dtype) {
                 return Err(mistyped(feature, spec));
             }
-            column.values.add(take(&mut feature, tag)?, len)?;
+            while let Some(&next) = feature.first() {
+                match next == tag {
+                    true => column.values.add(take(&mut feature, tag)?, len)?,
+                    false => feature = after_unknown(feature)?,
+                }
+            }
         }
-        (None, Some(len), Some(default)) => column.values.add_default(default, len),
+        (None, Some(len), Some(default)) => column.values.add_default(default, len)?,
         (None, Some(_), None) => {
             return Err(error!(NotFound, "the feature is missing, and has no default"));
         }
@@ -211,9 +238,15 @@ fn add_feature<'a>(
     Ok(())
 }
 
+/// The dtype of the list that starts with `tag`.
+#[inline]
+fn dtype_of(tag: u8) -> Option<DType> {
+    walk::dtype_of((tag >> 3).into()).filter(|_| u32::from(tag & 7) == BYTES)
+}
+
 #[cold]
 fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
-    match walk::dtype_of((feature[0] >> 3).into()).filter(|_| u32::from(feature[0] & 7) == BYTES) {
+    match dtype_of(feature[0]) {
         Some(found) => {
             error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
         }
