@@ -55,7 +55,7 @@ impl Listing {
         self.surveyed.as_ref().is_some_and(|prefix| key.starts_with(prefix))
     }
 
-    pub fn has_folder(&self, key: &str) -> bool {
+    fn has_folder(&self, key: &str) -> bool {
         self.keys_under(&format!("{key}/")).next().is_some()
     }
 

@@ -10,7 +10,7 @@ use tensorwire::{Model, Options, Source, Store};
 use crate::cache::Cache;
 use crate::fault::{Fault, Result};
 use crate::listing::Listing;
-use crate::location::{Location, Scheme};
+use crate::location::Location;
 use crate::object::{Identity, Object, Version};
 use crate::runtime::lock;
 use crate::session::Session;
@@ -181,38 +181,16 @@ impl Remote {
         }
         Ok(state.listing.names_in(&prefix))
     }
-
-    /// The URL's own name may be a folder, so it is only missing if a listing says so too.
-    fn unless_unlisted(&self, name: &str, fault: Fault) -> Fault {
-        let may_be_folder = name == self.name() && self.config.location.scheme != Scheme::Http;
-        if fault.kind == ErrorKind::NotFound
-            && may_be_folder
-            && let Err(Fault { kind, message, .. }) = self.names_in(name.trim_end_matches('/'))
-            && (kind != ErrorKind::NotFound || name == self.config.location.origin)
-        {
-            return Fault::new(kind, format!("it is no file, and cannot be listed: {message}"));
-        }
-        fault
-    }
 }
 
 impl Store for Remote {
     fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
-        let identity = self.identify(name).map_err(|fault| self.unless_unlisted(name, fault))?;
+        let identity = self.identify(name)?;
         Ok(Arc::new(Object { remote: self.clone(), identity }))
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        // The library takes a name that it may not list for no folder. If the URL or a listing shows
-        // that it is one, that would hide the models in it, so the fault is made fatal.
-        let is_named = self.name().strip_suffix('/') == Some(folder);
-        let key = self.config.location.key(folder)?;
-        let is_inside = folder.starts_with(self.name().trim_end_matches('/'));
-        let is_listed = is_inside && self.state()?.listing.has_folder(&key);
-        Ok(self.names_in(folder).map_err(|fault| {
-            let is_folder = is_listed || is_named && fault.kind != ErrorKind::NotFound;
-            if is_folder { fault.fatal() } else { fault }
-        })?)
+        Ok(self.names_in(folder)?)
     }
 }
 

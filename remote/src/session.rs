@@ -161,9 +161,7 @@ impl Session {
             entries.extend(page.entries);
             next = page.next;
         }
-        // Unsupported, so that a file in a huge folder still opens by its name.
-        let why = format!("the listing has more than {MOST_PAGES} pages");
-        Err(Fault::new(ErrorKind::Unsupported, why))
+        Err(Fault::other(format!("the listing has more than {MOST_PAGES} pages")))
     }
 
     async fn page(&self, prefix: &str, token: Option<String>) -> Result<Page> {

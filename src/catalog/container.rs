@@ -2,9 +2,8 @@
 //!
 //! A format is one implementation of [`Container`] and one row in `format/mod.rs`.
 
-use std::ffi::OsString;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::graph::Graph;
 use super::{Claim, Lister, Probe};
@@ -13,8 +12,7 @@ use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::catalog::Catalog;
 use crate::io::Source;
-use crate::io::listing::Role;
-use crate::io::tree::Tree;
+use crate::io::listing::{Role, Roles};
 use crate::proto::Schema;
 
 pub(crate) trait Container: Sync {
@@ -23,20 +21,11 @@ pub(crate) trait Container: Sync {
         false
     }
 
-    /// The root file that this format's naming rules give for what a user typed, if they give one.
-    /// The first format that answers decides. `is_readable` tells whether any format claims a file.
-    fn root_file(
-        &self,
-        _tree: &Tree<'_>,
-        _path: &Path,
-        _is_readable: &dyn Fn(&Path) -> bool,
-    ) -> Result<Option<PathBuf>> {
-        Ok(None)
-    }
-
-    /// What the name of a file says to a search for models, given the sorted names in its folder.
-    fn role(&self, _file: &Path, _names: &[OsString]) -> Option<Role> {
-        None
+    /// Tells a search for models what the files in a folder are, as far as their names say.
+    fn assign_roles(&self, roles: &mut Roles<'_>) -> Result<()> {
+        let role = if self.is_model() { Role::Model } else { Role::Data };
+        roles.assign(|_, name| self.is_named(name).then_some(role));
+        Ok(())
     }
 
     /// Whether a file of this format is a model, rather than data that may lie beside one.

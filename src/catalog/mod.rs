@@ -103,11 +103,6 @@ impl Catalog {
         named(self.files().path(FileId::ROOT))
     }
 
-    /// Whether there is nothing of this name beside the root file.
-    pub(crate) fn lacks_file(&self, name: &Path) -> bool {
-        self.files().open(name).is_err_and(|error| error.is_not_found())
-    }
-
     pub(crate) fn limits(&self) -> &Limits {
         &self.backing.limits
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Format, foreign};
-use crate::base::error::{Error, Remedy, Result, error};
+use crate::base::error::{Error, ErrorKind, Remedy, Result, error};
 use crate::base::limits::Limits;
 use crate::catalog::{Claim, Probe};
 use crate::io::Source;
@@ -28,6 +28,18 @@ pub(crate) fn detect(source: &dyn Source, name: &Path, limits: &Limits) -> Resul
         )
         .with_remedy(Remedy::NameFormat),
     })
+}
+
+/// The format that takes the bytes for its own, if any does. Only a failure to read is an error.
+pub(crate) fn claimed_format(
+    source: &dyn Source,
+    name: &Path,
+    limits: &Limits,
+) -> Result<Option<Format>> {
+    match surest(&Probe::new(source, name, limits)) {
+        Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::OutOfMemory) => Err(error),
+        surest => Ok(surest.ok().flatten().map(|(format, _)| format)),
+    }
 }
 
 /// Refuses a `format` that the user named and the bytes contradict. Protobuf skips the fields that

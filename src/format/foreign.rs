@@ -1,7 +1,7 @@
 //! Calls a file that is no model what it is.
 
 use super::{onnx, tf};
-use crate::base::error::{Error, Result, error};
+use crate::base::error::{Error, Remedy, Result, error};
 use crate::io::siblings::{LFS_POINTER, LFS_POINTER_IS};
 use crate::io::{Source, read_range};
 
@@ -27,6 +27,11 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"\x28\xb5\x2f\xfd", "compressed with Zstandard; decompress it first"),
     (0, b"\xfd7zXZ\0", "compressed with xz; decompress it first"),
     (4, b"1AY&SY", "compressed with bzip2; decompress it first"),
+    (0, b"\x04\x22\x4d\x18", "compressed with LZ4; decompress it first"),
+    (4, b"sNaPpY", "compressed with Snappy; decompress it first"),
+    (0, b"\x82SNAPPY", "compressed with Snappy; decompress it first"),
+    (0, b"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
+    (0, b"Rar!\x1a", "a RAR archive; unpack it first"),
     (257, b"ustar", "a tar archive; unpack it first"),
     (0, b"\x89HDF\r\n", "an HDF5 file, such as a Keras .h5 model"),
     #[cfg(not(feature = "numpy"))]
@@ -59,7 +64,10 @@ fn identify(head: &[u8], tail: &[u8], len: u64) -> Option<Error> {
     let signed = SIGNATURES.iter().find(|(at, signature, _)| has(*at, signature));
     let what = match tf::foreign::identify(head, tail, len).or(signed.map(|&(.., what)| what)) {
         Some(what) => what,
-        None if len == 0 => "empty",
+        None if len == 0 => {
+            let error = error!(UnknownFormat, "it is empty; if it is meant to be, name its format");
+            return Some(error.with_remedy(Remedy::NameFormat));
+        }
         None if head.iter().all(|&byte| byte == 0) => "zeros at the start, as of a broken download",
         None => onnx::foreign::identify(head, len).or_else(|| kind_of_text(head))?,
     };

@@ -12,12 +12,10 @@ pub(crate) mod message;
 #[cfg(feature = "numpy")]
 pub mod numpy;
 pub mod onnx;
-#[cfg(feature = "std")]
-pub(crate) mod root_file;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
 #[cfg(feature = "std")]
-mod search;
+pub(crate) mod search;
 pub mod tf;
 
 #[cfg(feature = "std")]

@@ -1,54 +1,75 @@
-//! Looks through a folder for the models that a user may have meant.
+//! From whatever path a user has to the file that describes the model.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::tf::locate::{self, STATE};
 use super::{Format, detect};
-use crate::base::error::{Result, error};
+use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limits;
-use crate::io::listing::{self, Role};
-use crate::io::tree::Tree;
+use crate::io::listing::{self, Role, Roles};
+use crate::io::tree::{Kind, Tree};
 
 /// How many folders and files a search opens. It may have been started in a home folder.
 const MOST_OPENED: usize = 2000;
-/// In a store, each may be a request. Advice costs only the listing of one folder there.
-const MOST_FETCHED: usize = 200;
+/// Beside a model that its name tells, more unknown files than this are taken for its data.
+const MOST_UNKNOWN: usize = 50;
+/// Files with these suffixes are not opened to see whether they are models.
+const OTHER_SUFFIXES: &str = "csv data gguf gz h5 jpeg jpg json jsonl keras log md msgpack \
+    onnx_data parquet pbtxt pkl png pt pth py tflite tsv txt wav yaml yml zip";
+
+/// The `.index`, `.onnx` or `.pb` file that `path` stands for. The user may have named its `format`.
+pub(crate) fn root_file(tree: &Tree<'_>, path: &Path, format: Option<Format>) -> Result<PathBuf> {
+    let ((folder, name), kind) = (listing::split(path), tree.find(path)?);
+    let is_readable = |file: &Path| Ok(format_of(tree, file)?.is_some());
+    // Another model than the one that was named is never opened, but the error names it.
+    let advice = || Search::advice(tree, &folder, name);
+    let checkpoint = locate::root_file(tree, path, &is_readable).map_err(|error| {
+        let is_verdict = matches!(error.kind(), ErrorKind::Io | ErrorKind::Malformed);
+        let wants_advice = is_verdict && error.io_kind().is_none();
+        error.with_advice(wants_advice.then(advice).flatten())
+    })?;
+    match (checkpoint, kind) {
+        // Naming its format opens a V1 file that a V2 checkpoint of the same name goes before.
+        (Some(_), Some(Kind::File)) if format.is_some() && format == format_of(tree, path)? => {
+            Ok(path.into())
+        }
+        (Some(root), _) => Ok(root),
+        (None, Some(Kind::Folder)) => root_file(tree, &path.join(only_model(tree, path)?), format),
+        (None, _) => tree.kind(path).map(|_| path.into()).map_err(|e| e.with_advice(advice())),
+    }
+}
+
+/// Whether there is any model under `folder`, NumPy's arrays aside.
+#[cfg(feature = "archives")]
+pub(crate) fn holds_model(tree: &Tree<'_>, folder: &Path) -> Result<bool> {
+    let mut search = Search::new(tree, folder);
+    search.run(usize::MAX).map(|()| !search.models.is_empty())
+}
 
 /// The name, under `folder`, of the one model that can be meant.
-pub(crate) fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
-    let names = tree.names_in(folder)?;
-    // One root file at the top goes before whatever lies around it.
-    let is_root = |name: &&OsString| {
-        role(Path::new(name), &names) == Some(Role::Root) && !tree.is_dir(&folder.join(name))
-    };
-    if let [only] = names.iter().filter(is_root).collect::<Vec<_>>()[..] {
-        return Ok(only.into());
-    }
-    let search = Search::new(
-        tree,
-        folder,
-        usize::MAX,
-        if tree.is_disk() { MOST_OPENED } else { MOST_FETCHED },
-    )
-    .with_weights();
-    let (found, readable) = (listing::enumerate(&search.found), &search.readable);
-    Err(match &search.found[..] {
-        [Sighting { name, obstacle: None }] if search.is_complete => return Ok(name.clone()),
-        [_, _, ..] if search.found.iter().all(|found| found.obstacle.is_none()) => {
-            error!(Ambiguous, "the folder holds several models: {found}; name one")
+fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
+    let mut search = Search::new(tree, folder);
+    search.run(usize::MAX)?;
+    let Search { models, arrays, data, is_complete, .. } = search;
+    let found = if models.is_empty() { arrays } else { models };
+    let (all, entries) = (listing::enumerate(&found), tree.entries(folder)?);
+    Err(match &found[..] {
+        [Sighting { name, obstacle: None }] if is_complete => return Ok(name.clone()),
+        [_, _, ..] if found.iter().all(|found| found.obstacle.is_none()) => {
+            error!(Ambiguous, "the folder holds several models: {all}; name one")
         }
-        [_] if search.is_complete => error!(UnknownFormat, "the folder holds only {found}"),
-        [_, ..] => error!(Ambiguous, "the folder holds {found}; name the model to open"),
-        [] if !readable.is_empty() => {
-            error!(Ambiguous, "name a file in the folder: {}", listing::enumerate(readable))
+        [_] if is_complete => error!(UnknownFormat, "the folder holds only {all}"),
+        [_, ..] => error!(Ambiguous, "the folder holds {all}; name the model to open"),
+        [] if !data.is_empty() => {
+            error!(Ambiguous, "name a file in the folder: {}", listing::enumerate(&data))
         }
-        [] if names.is_empty() => error!(UnknownFormat, "the folder holds no files"),
+        [] if entries.is_empty() => error!(UnknownFormat, "the folder holds no files"),
         [] => {
-            let names: Vec<_> = names.iter().map(|name| name.display()).collect();
-            let verdict = match search.is_complete {
+            let names = Vec::from_iter(entries.keys().map(|name| name.display()));
+            let verdict = match is_complete {
                 true => "holds no file that is recognised as a model",
                 false => "could not be searched to the end for a model",
             };
@@ -57,15 +78,11 @@ pub(crate) fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
     })
 }
 
-/// The format of a file, if its bytes tell.
-pub(crate) fn format_of(tree: &Tree<'_>, path: &Path) -> Option<Format> {
-    let file = tree.open(path).ok()?;
-    detect::detect(&*file, Path::new(path.file_name()?), &Limits::new()).ok()
-}
-
-/// What the name of a file says, given all `names` in its folder.
-fn role(file: &Path, names: &[OsString]) -> Option<Role> {
-    Format::ALL.iter().find_map(|format| format.container().role(file, names))
+/// The format of a file, if its bytes tell. A file that cannot be read is an error.
+fn format_of(tree: &Tree<'_>, path: &Path) -> Result<Option<Format>> {
+    let Some(file) = tree.file(path)? else { return Ok(None) };
+    let name = Path::new(path.file_name().unwrap_or_default());
+    detect::claimed_format(&*file, name, &Limits::new()).map_err(|e| e.in_file(path))
 }
 
 /// A file or a folder, by its path from where the search started.
@@ -82,114 +99,145 @@ impl fmt::Display for Sighting {
     }
 }
 
-/// What a breadth-first search has found.
-pub(crate) struct Search {
-    found: Vec<Sighting>,
-    /// Files with [`Role::Weights`].
-    weights: Vec<Sighting>,
-    /// Files that hold tensors, but are no models.
-    readable: Vec<Sighting>,
-    /// Whether everything was looked at.
-    is_complete: bool,
+/// Goes down level by level, and stops at the first that has a model.
+struct Search<'t> {
+    tree: &'t Tree<'t>,
+    top: &'t Path,
+    models: Vec<Sighting>,
+    /// Those of the shallowest level that has any.
+    arrays: Vec<Sighting>,
+    data: Vec<Sighting>,
+    /// Whether a state file makes the checkpoints beside it one model.
+    joins_series: bool,
     /// How many more files and folders.
     may_open: usize,
+    /// Whether that was enough.
+    is_complete: bool,
 }
 
-impl Search {
-    /// Searches a folder and those directly in it.
-    pub(crate) fn near(tree: &Tree<'_>, folder: &Path) -> Self {
-        Self::new(tree, folder, 1, if tree.is_disk() { MOST_OPENED } else { 1 })
+impl<'t> Search<'t> {
+    fn new(tree: &'t Tree<'t>, top: &'t Path) -> Self {
+        let (models, arrays, data) = Default::default();
+        let (joins_series, may_open, is_complete) = (true, MOST_OPENED, true);
+        Self { tree, top, models, arrays, data, joins_series, may_open, is_complete }
     }
 
-    /// Names what was found, with the names that start most like `wanted` first.
-    pub(crate) fn describe(mut self, wanted: &[u8]) -> Option<String> {
-        self.found.append(&mut self.weights);
-        self.found.append(&mut self.readable);
-        self.found.sort_by_key(|found| {
+    /// Names what `folder` holds, with the names that start most like `wanted` first.
+    fn advice(tree: &'t Tree<'t>, folder: &'t Path, wanted: &[u8]) -> Option<String> {
+        // In a store, advice costs only one listing.
+        let may_open = if tree.is_disk() { MOST_OPENED } else { 1 };
+        let mut search = Self { joins_series: false, may_open, ..Self::new(tree, folder) };
+        // What was found before a failure is advice too.
+        _ = search.run(2);
+        let mut found =
+            Vec::from_iter([search.models, search.arrays, search.data].into_iter().flatten());
+        found.sort_by_key(|found| {
             let name = found.name.as_os_str().as_encoded_bytes();
             Reverse(name.iter().zip(wanted).take_while(|(a, b)| a == b).count())
         });
-        let found = listing::enumerate(&self.found);
-        (!found.is_empty()).then(|| format!("the folder holds {found}"))
+        (!found.is_empty()).then(|| format!("the folder holds {}", listing::enumerate(&found)))
     }
 
-    /// Takes weights for the models if there are no others, or if only they are at the top, as in
-    /// a Hugging Face repository with exports in its subfolders.
-    fn with_weights(mut self) -> Self {
-        let is_at_top = |found: &Sighting| found.name.iter().count() == 1;
-        if self.weights.iter().any(is_at_top) && !self.found.iter().any(is_at_top) {
-            self.weights.retain(is_at_top);
-            self.found.clear();
-            self.is_complete = true;
-        }
-        if self.found.is_empty() {
-            self.found.append(&mut self.weights);
-        }
-        self
-    }
-
-    fn new(tree: &Tree<'_>, top: &Path, depth: usize, may_open: usize) -> Self {
-        let (found, weights, readable) = Default::default();
-        let mut search = Self { found, weights, readable, is_complete: true, may_open };
-        let mut waiting = VecDeque::from([PathBuf::new()]);
-        while let Some(folder) = waiting.pop_front().filter(|_| search.may_open()) {
-            let inner = search.visit(tree, top, &folder);
-            waiting.extend(inner.into_iter().filter(|inner| inner.iter().count() <= depth));
-        }
-        search
-    }
-
-    fn may_open(&mut self) -> bool {
-        let may_open = self.may_open > 0;
-        self.is_complete &= may_open;
-        self.may_open -= usize::from(may_open);
-        may_open
-    }
-
-    /// Notes the files of one folder, and returns the folders in it.
-    fn visit(&mut self, tree: &Tree<'_>, top: &Path, folder: &Path) -> Vec<PathBuf> {
-        let Ok(names) = tree.names_in(&top.join(folder)) else {
-            self.is_complete = false;
-            return Vec::new();
-        };
-        let paths = names.iter().map(|name| folder.join(name));
-        let (folders, files): (Vec<_>, Vec<_>) =
-            paths.partition(|name| tree.is_dir(&top.join(name)));
-        let roles: Vec<_> = files.iter().map(|file| role(file, &names)).collect();
-        if roles.contains(&Some(Role::Folder)) && folder != Path::new("") {
-            self.found.push(Sighting { name: folder.into(), obstacle: None });
-            return Vec::new();
-        }
-        for (name, role) in files.into_iter().zip(roles) {
-            self.note_file(tree, top, name, role);
-        }
-        folders.into_iter().filter(|name| !self.note_link(tree, top, name)).collect()
-    }
-
-    fn note_file(&mut self, tree: &Tree<'_>, top: &Path, name: PathBuf, role: Option<Role>) {
-        let (list, obstacle) = match role {
-            Some(Role::Root) => (&mut self.found, None),
-            Some(Role::Weights) => (&mut self.weights, None),
-            Some(Role::Remnant(missing)) => (&mut self.found, Some(missing)),
-            Some(Role::Part) => return,
-            Some(Role::Folder) | None => {
-                match self.may_open().then(|| format_of(tree, &top.join(&name))).flatten() {
-                    Some(format) if format.container().is_model() => (&mut self.found, None),
-                    Some(_) => (&mut self.readable, None),
-                    None => return,
-                }
+    fn run(&mut self, levels: usize) -> Result<()> {
+        let mut folders = vec![PathBuf::new()];
+        for _ in 0..levels {
+            let (mut deeper, mut unknown, known_arrays) = (vec![], vec![], self.arrays.len());
+            for folder in self.afford(folders) {
+                self.visit(&folder, &mut deeper, &mut unknown)?;
             }
+            if !self.models.is_empty() && unknown.len() > MOST_UNKNOWN {
+                unknown
+                    .retain(|name| name.extension().is_some_and(|it| it == "pb" || it == "ckpt"));
+            }
+            self.afford(unknown).into_iter().try_for_each(|name| self.identify(name))?;
+            if known_arrays > 0 {
+                self.arrays.truncate(known_arrays);
+            }
+            if !self.models.is_empty() || deeper.is_empty() {
+                break;
+            }
+            folders = deeper;
+        }
+        // A link and its target in one folder are one model.
+        let mut seen = HashSet::new();
+        self.models.retain(|Sighting { name, .. }| {
+            seen.insert((listing::split(name).0, self.tree.real_names(&self.top.join(name))))
+        });
+        self.models.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(())
+    }
+
+    /// As many of `paths` as may still be opened.
+    fn afford(&mut self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        self.is_complete &= paths.len() <= self.may_open;
+        paths.truncate(self.may_open);
+        self.may_open -= paths.len();
+        paths
+    }
+
+    /// Notes what the names in `folder` tell, and gives its folders and its other files.
+    fn visit(
+        &mut self,
+        folder: &Path,
+        deeper: &mut Vec<PathBuf>,
+        unknown: &mut Vec<PathBuf>,
+    ) -> Result<()> {
+        let is_top = folder.as_os_str().is_empty();
+        let path = if is_top { self.top.into() } else { self.top.join(folder) };
+        // No link to a folder is followed: it leads out, or to what is searched anyway.
+        if !is_top && self.tree.is_link(&path) {
+            if !self.tree.is_inside(&path, self.top) {
+                self.note(folder.into(), Role::Remnant("a link that leads out of the folder"));
+            }
+            return Ok(());
+        }
+        let mut roles = Roles { tree: self.tree, folder: &path, is_top, files: Default::default() };
+        for (name, kind) in &*self.tree.entries(&path).map_err(|e| e.in_file(&path))? {
+            match kind {
+                Kind::Folder => deeper.push(folder.join(name)),
+                Kind::File if name == STATE && !self.joins_series => {}
+                Kind::File => _ = roles.files.insert(name.clone(), None),
+            }
+        }
+        Format::ALL.iter().try_for_each(|format| format.container().assign_roles(&mut roles))?;
+        for (name, role) in roles.files {
+            let (name, is_other) =
+                (folder.join(name), |it| OTHER_SUFFIXES.split(' ').any(|s| s == it));
+            match role {
+                Some(role) => self.note(name, role),
+                None if name.extension().is_some_and(|it| is_other(it.to_ascii_lowercase())) => {}
+                None => unknown.push(name),
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes what the bytes of a file tell.
+    fn identify(&mut self, name: PathBuf) -> Result<()> {
+        let path = self.top.join(&name);
+        let has_state = || self.tree.find(&path.with_file_name(STATE));
+        let role = match format_of(self.tree, &path)? {
+            Some(Format::TfCheckpoint | Format::TfCheckpointV1)
+                if self.joins_series && has_state()? == Some(Kind::File) =>
+            {
+                Role::Part
+            }
+            Some(format) if format.container().is_model() => Role::Model,
+            Some(_) => Role::Data,
+            None => return Ok(()),
+        };
+        self.note(name, role);
+        Ok(())
+    }
+
+    fn note(&mut self, name: PathBuf, role: Role) {
+        let (list, obstacle) = match role {
+            Role::Model => (&mut self.models, None),
+            Role::Remnant(missing) => (&mut self.models, Some(missing)),
+            Role::Array => (&mut self.arrays, None),
+            Role::Data => (&mut self.data, None),
+            Role::Part => return,
         };
         list.push(Sighting { name, obstacle });
-    }
-
-    /// Whether a folder is a link. None is followed: it leads out, or to what is searched anyway.
-    fn note_link(&mut self, tree: &Tree<'_>, top: &Path, name: &Path) -> bool {
-        let is_link = tree.is_link(&top.join(name));
-        if is_link && !tree.is_inside(&top.join(name), top) {
-            let obstacle = Some("a link that leads out of the folder");
-            self.found.push(Sighting { name: name.into(), obstacle });
-        }
-        is_link
     }
 }

@@ -1,11 +1,11 @@
 //! gzip and zlib, which compress whole files: TFRecords, archives, models.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
+use flate2::{Decompress, FlushDecompress, Status};
 
-use super::flush::Probe;
-use crate::base::error::{Error, error};
+use super::flush;
+use crate::base::error::{Error, Result, error};
 use crate::base::limits::{Limit, Limits};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,52 +31,52 @@ impl Compression {
             _ => None,
         }
     }
-}
 
-/// An error of a decoder, or of the reader under it. `action` is a verb phrase.
-pub(crate) fn damage_or_failure(action: &str, cause: io::Error) -> Error {
-    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
-    match cause.kind() {
-        InvalidData | InvalidInput | UnexpectedEof => error!(Malformed, "cannot {action}: {cause}"),
-        _ => Error::io(action, cause),
+    fn begin(self) -> Decompress {
+        match self {
+            Self::Gzip => Decompress::new_gzip(15),
+            Self::Zlib => Decompress::new(true),
+        }
+    }
+
+    fn damage(self, cause: &str) -> Error {
+        let name = if self == Self::Gzip { "gzip" } else { "zlib" };
+        error!(Malformed, "cannot decompress {name}: {cause}")
     }
 }
 
-/// Reads what a stream decompresses to. One that was flushed but never closed ends at the flush.
+/// Reads what a file decompresses to. As for gzip itself, it may hold several streams, and zeros
+/// after each. One that was flushed but never closed ends at the flush.
 pub(crate) struct Decompressor<R> {
-    decoder: Decoder<Stored<R>>,
+    stored: BufReader<R>,
+    compression: Option<Compression>,
+    /// `None` once a stream has been closed, until the next begins.
+    stream: Option<Decompress>,
+    /// The last bytes that the stream has taken.
+    tail: [u8; 4],
+    stored_len: u64,
+    produced: u64,
     /// [`Limit::Work`] bounds how many more bytes come out than go in.
     limits: Limits,
-    produced: u64,
     is_unclosed: bool,
-    /// After an error, a decoder may pretend that the stream has ended.
+    /// It is reported after the bytes that came before it, and by every later read.
     failure: Option<Error>,
-}
-
-enum Decoder<R> {
-    Plain(R),
-    Gzip(Box<MultiGzDecoder<R>>),
-    Zlib(ZlibDecoder<R>),
-}
-
-/// The compressed bytes, which a probe can be put after.
-struct Stored<R> {
-    reader: R,
-    len: u64,
-    tail: [u8; 4],
-    probe: Option<io::Cursor<Vec<u8>>>,
 }
 
 impl<R: Read> Decompressor<R> {
     /// With no `compression`, it passes the bytes on as they are.
     pub(crate) fn new(compression: Option<Compression>, reader: R, limits: Limits) -> Self {
-        let stored = Stored { reader, len: 0, tail: [0; 4], probe: None };
-        let decoder = match compression {
-            None => Decoder::Plain(stored),
-            Some(Compression::Gzip) => Decoder::Gzip(Box::new(MultiGzDecoder::new(stored))),
-            Some(Compression::Zlib) => Decoder::Zlib(ZlibDecoder::new(stored)),
-        };
-        Self { decoder, limits, produced: 0, is_unclosed: false, failure: None }
+        Self {
+            stored: BufReader::with_capacity(compression.map_or(0, |_| 32 << 10), reader),
+            compression,
+            stream: compression.map(Compression::begin),
+            tail: [0; 4],
+            stored_len: 0,
+            produced: 0,
+            limits,
+            is_unclosed: false,
+            failure: None,
+        }
     }
 
     /// Whether it has ended at a flush.
@@ -91,73 +91,64 @@ impl<R: Read> Decompressor<R> {
     }
 
     /// How many compressed bytes have been read.
-    pub(crate) fn stored_len(&mut self) -> u64 {
-        self.stored().len
+    #[cfg(feature = "jobs")]
+    pub(crate) fn stored_len(&self) -> u64 {
+        self.stored_len
     }
 
-    fn stored(&mut self) -> &mut Stored<R> {
-        match &mut self.decoder {
-            Decoder::Plain(stored) => stored,
-            Decoder::Gzip(decoder) => decoder.get_mut(),
-            Decoder::Zlib(decoder) => decoder.get_mut(),
+    /// Decompresses some input into `out`, and returns whether more may follow.
+    fn step(&mut self, compression: Compression, out: &mut [u8]) -> Result<bool> {
+        let input = match self.stored.fill_buf() {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => return Ok(true),
+            input => input.map_err(|cause| Error::io("read the file", cause))?,
+        };
+        let Some(stream) = &mut self.stream else {
+            let (len, zeros) = (input.len(), input.iter().take_while(|&&byte| byte == 0).count());
+            self.stream = (zeros < len).then(|| compression.begin());
+            self.consume(zeros);
+            return Ok(len > 0);
+        };
+        let (taken, given) = (stream.total_in(), stream.total_out());
+        let status = stream.decompress(input, out, FlushDecompress::None);
+        let (taken, given) = (stream.total_in() - taken, stream.total_out() - given);
+        self.produced += given;
+        match status.map_err(|it| compression.damage(it.message().unwrap_or("it is damaged")))? {
+            Status::StreamEnd => self.stream = None,
+            _ if taken + given > 0 => {}
+            _ if flush::ends_in_flush(stream, self.tail) => self.is_unclosed = true,
+            _ => return Err(compression.damage("the stream is cut short")),
         }
+        self.consume(taken as usize);
+        let gain = self.produced.saturating_sub(self.stored_len);
+        self.limits.check(Limit::Work, gain, "decompressing it").map(|()| true)
     }
 
-    fn ends_in_flush(&mut self) -> bool {
-        let stored = self.stored();
-        let Some(probe) = Probe::after(stored.tail) else { return false };
-        stored.probe = Some(io::Cursor::new(probe.bytes().into()));
-        Probe::comes_out_of(&mut self.decoder).unwrap_or(false)
+    fn consume(&mut self, len: usize) {
+        let new = len.min(self.tail.len());
+        self.tail.rotate_left(new);
+        self.tail[4 - new..].copy_from_slice(&self.stored.buffer()[len - new..len]);
+        self.stored.consume(len);
+        self.stored_len += len as u64;
     }
 }
 
 impl<R: Read> Read for Decompressor<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let action = match (&mut self.decoder, &self.failure) {
-            (Decoder::Plain(stored), _) => return stored.read(buffer),
-            (_, Some(failure)) => return Err(io::Error::other(failure.clone())),
-            _ if self.is_unclosed => return Ok(0),
-            (Decoder::Gzip(_), None) => "decompress gzip",
-            (Decoder::Zlib(_), None) => "decompress zlib",
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let Some(compression) = self.compression else {
+            return self.stored.read(out).inspect(|&len| self.stored_len += len as u64);
         };
-        let read = match self.decoder.read(buffer) {
-            Ok(len) => {
-                self.produced += len as u64;
-                let gain = self.produced.saturating_sub(self.stored_len());
-                self.limits.check(Limit::Work, gain, "decompressing it").map(|()| len)
+        let before = self.produced;
+        while self.produced == before && !self.is_unclosed && !out.is_empty() {
+            if let Some(failure) = &self.failure {
+                return Err(io::Error::other(failure.clone()));
             }
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => return Err(cause),
-            Err(cause) => {
-                self.is_unclosed =
-                    cause.kind() == io::ErrorKind::UnexpectedEof && self.ends_in_flush();
-                if self.is_unclosed { Ok(0) } else { Err(damage_or_failure(action, cause)) }
+            match self.step(compression, out) {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(failure) => self.failure = Some(failure),
             }
-        };
-        read.map_err(|error| io::Error::other(self.failure.insert(error).clone()))
-    }
-}
-
-impl<R: Read> Read for Decoder<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(stored) => stored.read(buffer),
-            Self::Gzip(decoder) => decoder.read(buffer),
-            Self::Zlib(decoder) => decoder.read(buffer),
         }
-    }
-}
-
-impl<R: Read> Read for Stored<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some(probe) = &mut self.probe {
-            return probe.read(buffer);
-        }
-        let len = self.reader.read(buffer)?;
-        let new = len.min(self.tail.len());
-        self.tail.rotate_left(new);
-        self.tail[4 - new..].copy_from_slice(&buffer[len - new..len]);
-        self.len += len as u64;
-        Ok(len)
+        Ok((self.produced - before) as usize)
     }
 }
 
@@ -180,6 +171,16 @@ mod tests {
         let mut compress = Compress::new(flate2::Compression::new(level), true);
         compress.compress_vec(plain, &mut stream, flush).unwrap();
         stream
+    }
+
+    #[test]
+    fn streams_may_follow_each_other_and_have_zeros_after_them() {
+        let [a, b] = [b"ab", b"cd"].map(|plain| zlib(plain, 6, FlushCompress::Finish));
+        for zeros in [0, 1, 100_000].map(|len| vec![0; len]) {
+            let joined = [&a[..], &zeros, &b, &zeros].concat();
+            assert_eq!(unzlib(&joined).unwrap(), (b"abcd".into(), false));
+            assert!(unzlib(&[&joined[..], b"other bytes"].concat()).is_err());
+        }
     }
 
     #[test]

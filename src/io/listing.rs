@@ -1,45 +1,48 @@
-//! What a folder holds, and names as bytes, since neither prefixes nor file names need be UTF-8.
+//! What the files in a folder are, and names as bytes, since file names need not be UTF-8.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::base::error::{Error, Result};
+use super::tree::Tree;
 
-/// What a format's naming rules say of a file in a folder.
+/// What a file is to the search for a model.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// It makes its whole folder one model.
-    Folder,
-    /// It is the root file of a model.
-    Root,
-    /// It is the root file of weights with no graph, which often lie beside their model.
-    #[cfg_attr(not(feature = "safetensors"), expect(dead_code))]
-    Weights,
+    /// It stands for a model.
+    Model,
     /// It belongs to a model that another file stands for.
     Part,
     /// It is left of a model, and the text says what is missing.
     Remnant(&'static str),
+    /// It counts as a model only if nothing else does.
+    #[cfg_attr(not(feature = "numpy"), expect(dead_code))]
+    Array,
+    /// It holds tensors, but is no model.
+    Data,
 }
 
-/// The names in a folder, sorted.
-pub(crate) fn names_in(folder: &Path) -> Result<Vec<OsString>> {
-    let entries = or_current(folder).read_dir().map_err(|e| Error::io("list the folder", e))?;
-    let names = entries.flatten().map(|entry| entry.file_name());
-    let mut names: Vec<OsString> = names.filter(|name| !is_fork(name)).collect();
-    names.sort();
-    Ok(names)
+/// The files directly in a folder, each with its role if a format knows its name.
+pub(crate) struct Roles<'t> {
+    #[cfg_attr(not(feature = "safetensors"), expect(dead_code))]
+    pub tree: &'t Tree<'t>,
+    pub folder: &'t Path,
+    /// Whether the user named this very folder.
+    pub is_top: bool,
+    pub files: BTreeMap<OsString, Option<Role>>,
 }
 
-/// macOS leaves a `._name` beside each file that it copies to another file system.
-pub(super) fn is_fork(name: &OsString) -> bool {
-    name.as_encoded_bytes().starts_with(b"._")
-}
+impl Roles<'_> {
+    pub(crate) fn has(&self, name: impl AsRef<Path>) -> bool {
+        self.files.contains_key(name.as_ref().as_os_str())
+    }
 
-/// Whether `path` lies in `folder`, with all links resolved.
-pub(super) fn is_inside(path: &Path, folder: &Path) -> bool {
-    let (path, folder) = (or_current(path).canonicalize(), or_current(folder).canonicalize());
-    path.is_ok_and(|path| folder.is_ok_and(|folder| path.starts_with(folder)))
+    /// Gives each file the role that `role_of` has for its name, if it has one.
+    pub(crate) fn assign(&mut self, role_of: impl Fn(&Self, &Path) -> Option<Role>) {
+        let roles = Vec::from_iter(self.files.keys().map(|name| role_of(self, name.as_ref())));
+        self.files.values_mut().zip(roles).for_each(|(old, new)| *old = new.or(*old));
+    }
 }
 
 /// The folder of a bare file name is the empty path, which the system does not take.
@@ -61,6 +64,16 @@ pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]
     return String::from_utf8_lossy(bytes).into_owned().into();
+}
+
+/// A name as text. A byte that is not UTF-8 becomes `%XX`, so that names stay distinct.
+pub(super) fn text_of(name: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in name.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("%{byte:02X}")));
+    }
+    text
 }
 
 /// `a, b and c` for a message, with a count in place of a long tail.

@@ -16,7 +16,7 @@ mod hub;
 pub(crate) mod input;
 pub(crate) mod listing;
 mod mapping;
-#[cfg(feature = "archives")]
+#[cfg(any(feature = "archives", feature = "numpy"))]
 pub(crate) mod reader;
 pub(crate) mod relative;
 pub(crate) mod siblings;
@@ -24,6 +24,8 @@ pub(crate) mod siblings;
 pub(crate) mod spill;
 pub(crate) mod tree;
 mod window;
+#[cfg(any(feature = "archives", feature = "numpy"))]
+pub(crate) mod zip;
 
 use std::borrow::Cow;
 use std::io;

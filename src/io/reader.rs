@@ -3,6 +3,16 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::{Source, read_exact};
+use crate::base::error::{Error, error};
+
+/// The error of a decoder that reads from a [`SourceReader`]: the source's own, or else `damage`.
+pub(crate) fn damage_or_failure(damage: &str, cause: io::Error) -> Error {
+    use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+    match cause.kind() {
+        InvalidData | InvalidInput | UnexpectedEof => error!(Malformed, "{damage}: {cause}"),
+        _ => Error::io("read the file", cause),
+    }
+}
 
 /// Reads a source as a file. It does not buffer.
 pub(crate) struct SourceReader<S> {
@@ -18,6 +28,7 @@ impl<S: Source> SourceReader<S> {
     }
 
     /// For reading all of it, which the first read tells the source.
+    #[cfg(feature = "archives")]
     pub(crate) fn through(source: S) -> Self {
         Self { source, position: 0, is_unannounced: true }
     }

@@ -1,12 +1,15 @@
-//! The relative paths by which a model names its other files. Knows no file system.
+//! The relative paths by which a model or an archive names files. Knows no file system.
 
 use crate::base::error::{Excerpt, Result, error};
+
+/// Linux's `PATH_MAX`.
+pub(crate) const LONGEST: usize = 4096;
+/// The separators of Unix and of Windows.
+pub(super) const ANY_SEPARATOR: &[char] = &['/', '\\'];
 
 /// A `/`-separated `path` in its normal form, if it stays inside the model's folder. `what` is
 /// the format's word for it.
 pub(crate) fn contained(path: &str, what: &str) -> Result<String> {
-    /// Linux's `PATH_MAX`.
-    const LONGEST: usize = 4096;
     if path.len() > LONGEST {
         return Err(error!(Malformed, "{what} is too long for a path"));
     }
@@ -19,21 +22,27 @@ pub(crate) fn contained(path: &str, what: &str) -> Result<String> {
 
 /// Whatever the host, a path must be harmless on Windows too.
 fn stays_inside(path: &str) -> bool {
-    let has_root = |path: &str| matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..]);
-    !has_root(path) && normalize(path, &['/', '\\']).is_some_and(|normal| !has_root(&normal))
+    // Windows trims trailing dots and spaces, which could turn such a name into `..`.
+    let is_blank =
+        |it: &str| !matches!(it, "" | "." | "..") && it.trim_matches(['.', ' ']).is_empty();
+    !has_root(path)
+        && !path.split(ANY_SEPARATOR).any(is_blank)
+        && normalize(path, ANY_SEPARATOR).is_some_and(|it| !it.is_empty() && !has_root(&it))
 }
 
-/// The path without `.` and `..`, unless it climbs out or names nothing.
-fn normalize(path: &str, separators: &[char]) -> Option<String> {
+pub(super) fn has_root(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..])
+}
+
+/// The path without `.`, `..` and a leading separator, unless it climbs out.
+pub(super) fn normalize(path: &str, separators: &[char]) -> Option<String> {
     let mut components = Vec::new();
     for component in path.split(separators) {
         match component {
             "" | "." => {}
             ".." => _ = components.pop()?,
-            // Windows trims trailing dots and spaces, which could turn this into `..`.
-            _ if component.trim_matches(['.', ' ']).is_empty() => return None,
             _ => components.push(component),
         }
     }
-    (!components.is_empty()).then(|| components.join("/"))
+    Some(components.join("/"))
 }

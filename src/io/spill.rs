@@ -7,7 +7,7 @@ use rawzip::{FileReader, ReaderAt};
 use tempfile::{SpooledData, SpooledTempFile};
 
 use super::Source;
-use super::compression::damage_or_failure;
+use super::reader::damage_or_failure;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits, exceeded};
 
@@ -32,7 +32,7 @@ pub(crate) fn spill(
         let len = match reader.read(&mut buffer) {
             Ok(0) => break,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            read => read.map_err(|cause| damage_or_failure("decompress it", cause))?,
+            read => read.map_err(|cause| damage_or_failure("cannot decompress it", cause))?,
         };
         size += len as u64;
         if size > allowed {

@@ -1,15 +1,16 @@
 //! Files and folders, on disk or in a user's store, as the search for a model sees them.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::disk::OpenFile;
 use super::{Source, listing};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// Files in folders that are not on disk: a bucket, say, or an archive.
 /// See [`Input::store`](crate::Input::store).
@@ -36,17 +37,16 @@ pub(crate) enum Kind {
     Folder,
 }
 
-type Names = Vec<(OsString, Kind)>;
+/// What a folder holds, by name.
+pub(crate) type Entries = BTreeMap<OsString, Kind>;
 
-/// The disk, by default.
+/// The disk, by default. A failure to look is an error, and never passes for a file's absence.
 #[derive(Default)]
 pub(crate) struct Tree<'s> {
     store: Option<&'s dyn Store>,
-    /// The store is asked once for each folder, and for each name that no listing covers.
-    listings: RefCell<HashMap<PathBuf, Result<Names>>>,
-    probed: RefCell<HashMap<PathBuf, Result<Kind>>>,
-    /// A failure to look, which must not pass for the absence of a file.
-    failure: Cell<Option<Error>>,
+    /// Each folder is listed once, and a store is asked once for each name that no listing covers.
+    listings: RefCell<HashMap<PathBuf, Result<Rc<Entries>>>>,
+    kinds: RefCell<HashMap<PathBuf, Result<Kind>>>,
 }
 
 impl<'s> Tree<'s> {
@@ -58,11 +58,6 @@ impl<'s> Tree<'s> {
         self.store.is_none()
     }
 
-    /// `found`, unless the store has failed on the way to it.
-    pub(crate) fn unless_failed<T>(&self, found: Result<T>) -> Result<T> {
-        self.failure.take().map_or(found, Err)
-    }
-
     pub(crate) fn open(&self, path: &Path) -> Result<Arc<dyn Source>> {
         match self.store {
             Some(store) => store.open(&name_of(path)).map_err(|e| Error::io("open the file", e)),
@@ -70,109 +65,106 @@ impl<'s> Tree<'s> {
         }
     }
 
-    /// What is there, through any links.
+    /// The regular file at `path`, if there is one.
+    pub(crate) fn file(&self, path: &Path) -> Result<Option<Arc<dyn Source>>> {
+        match self.open(path) {
+            Err(error) if is_absence(&error) || error.kind() == ErrorKind::Forbidden => Ok(None),
+            Err(_) if self.is_link(path) && !path.exists() => Ok(None),
+            file => file.map(Some).map_err(|e| e.in_file(path)),
+        }
+    }
+
+    /// What is there, if anything. Where it may not be listed, S3 denies access to what is not.
+    pub(crate) fn find(&self, path: &Path) -> Result<Option<Kind>> {
+        match self.kind(path) {
+            Err(error) if is_absence(&error) || !error.is_store_failure() => Ok(None),
+            kind => kind.map(Some).map_err(|e| e.in_file(path)),
+        }
+    }
+
+    /// What is there, through any links. One that leads nowhere is a file, so that errors name it.
     pub(crate) fn kind(&self, path: &Path) -> Result<Kind> {
         if self.is_disk() {
-            let found = path.metadata().map_err(|e| Error::io("open the file", e))?;
+            let found = path.metadata().or_else(|_| path.symlink_metadata());
+            let found = found.map_err(|e| Error::io("open the file", e))?;
             return Ok(if found.is_dir() { Kind::Folder } else { Kind::File });
         }
-        let name = path.file_name().unwrap_or_default();
-        match path
-            .parent()
-            .and_then(|parent| self.listings.borrow().get(parent).map(|it| find(it, name)))
-        {
-            Some(Some(Some(kind))) => return Ok(kind),
-            Some(Some(None)) => return Err(absent()),
-            Some(None) | None => {}
-        }
-        let known = self.probed.borrow().get(path).cloned();
-        let kind = known.unwrap_or_else(|| self.probe(path));
-        self.probed.borrow_mut().insert(path.into(), kind.clone());
-        kind
+        let find = || match path.parent().and_then(|it| self.listings.borrow().get(it).cloned()) {
+            Some(Ok(entries)) => {
+                path.file_name().and_then(|it| entries.get(it)).copied().ok_or_else(absent)
+            }
+            Some(Err(_)) | None => self.probe(path),
+        };
+        self.kinds.borrow_mut().entry(path.into()).or_insert_with(find).clone()
     }
 
     fn probe(&self, path: &Path) -> Result<Kind> {
-        let file = match listing::split(path).1 {
-            [] => Err(absent()),
-            _ => self.note(path, || self.open(path)),
+        let names_file = !listing::split(path).1.is_empty();
+        let no_file = match names_file.then(|| self.open(path)) {
+            Some(Ok(_)) => return Ok(Kind::File),
+            Some(Err(error)) => error,
+            None => absent(),
         };
         // An index is looked for beside every path, and is never a folder.
-        let may_be_folder = path.extension().is_none_or(|suffix| suffix != "index");
-        file.map(|_| Kind::File).or_else(|error| {
-            let is_folder =
-                may_be_folder && self.names_in(path).is_ok_and(|names| !names.is_empty());
-            if is_folder { Ok(Kind::Folder) } else { Err(error) }
-        })
-    }
-
-    /// Asks the store, unless it has failed already.
-    fn note<T>(&self, path: &Path, ask: impl FnOnce() -> Result<T>) -> Result<T> {
-        let answer = self.unless_failed(Ok(())).and_then(|()| ask());
-        if let Err(error) = &answer
-            && error.is_store_failure()
-        {
-            self.failure.set(Some(error.clone().in_file(path)));
+        if no_file.is_store_failure() || path.extension().is_some_and(|suffix| suffix == "index") {
+            return Err(no_file);
         }
-        answer
-    }
-
-    pub(crate) fn is_dir(&self, path: &Path) -> bool {
-        self.kind(path).is_ok_and(|kind| kind == Kind::Folder)
-    }
-
-    pub(crate) fn is_file(&self, path: &Path) -> bool {
-        if self.is_disk() {
-            path.is_file()
-        } else {
-            self.kind(path).is_ok_and(|it| it == Kind::File)
+        match self.entries(path) {
+            Ok(entries) if !entries.is_empty() => Ok(Kind::Folder),
+            Err(error) if !names_file || !is_unlistable(&error) => Err(error),
+            Ok(_) | Err(_) => Err(no_file),
         }
-    }
-
-    /// A link counts even if it leads nowhere, so that the error names it.
-    pub(crate) fn is_entry(&self, path: &Path) -> bool {
-        if self.is_disk() { path.symlink_metadata().is_ok() } else { self.kind(path).is_ok() }
     }
 
     pub(crate) fn is_link(&self, path: &Path) -> bool {
         self.is_disk() && path.is_symlink()
     }
 
-    /// The size of a file, or 0.
-    pub(crate) fn size(&self, path: &Path) -> u64 {
-        match self.store {
-            Some(_) => self.note(path, || self.open(path)).map_or(0, |file| file.size()),
-            None => path.metadata().map_or(0, |found| found.len()),
+    pub(crate) fn entries(&self, folder: &Path) -> Result<Rc<Entries>> {
+        let list = || {
+            let mut entries = self.list(folder).map_err(|e| Error::io("list the folder", e))?;
+            // macOS leaves a `._name` beside each file that it copies to another file system.
+            entries.retain(|name, _| {
+                Path::new(name).file_name() == Some(name)
+                    && !name.as_encoded_bytes().starts_with(b"._")
+            });
+            Ok(Rc::new(entries))
+        };
+        self.listings.borrow_mut().entry(folder.into()).or_insert_with(list).clone()
+    }
+
+    /// As [`Self::entries`], with none for a folder that is not there or a store that cannot list.
+    pub(crate) fn entries_if_any(&self, folder: &Path) -> Result<Rc<Entries>> {
+        match self.entries(folder) {
+            Err(error) if is_absence(&error) || is_unlistable(&error) => Ok(Rc::default()),
+            entries => entries,
         }
     }
 
-    /// The names in a folder, sorted.
-    pub(crate) fn names_in(&self, folder: &Path) -> Result<Vec<OsString>> {
-        let Some(store) = self.store else { return listing::names_in(folder) };
-        let list = || {
-            let names = store.list(name_of(folder).trim_end_matches('/'));
-            let names = names.map_err(|e| Error::io("list the folder", e))?;
-            let entry = |name: &String| match name.strip_suffix('/') {
-                Some(name) => (OsString::from(name), Kind::Folder),
-                None => (name.into(), Kind::File),
+    fn list(&self, folder: &Path) -> io::Result<Entries> {
+        let Some(store) = self.store else {
+            let entry = |entry: io::Result<std::fs::DirEntry>| {
+                let (entry, kind) = entry.and_then(|it| it.file_type().map(|kind| (it, kind)))?;
+                let is_folder = kind.is_dir() || kind.is_symlink() && entry.path().is_dir();
+                Ok((entry.file_name(), if is_folder { Kind::Folder } else { Kind::File }))
             };
-            let is_plain = |(name, _): &(OsString, Kind)| {
-                Path::new(name).file_name() == Some(name) && !listing::is_fork(name)
-            };
-            let mut entries: Vec<_> = names.iter().map(entry).filter(is_plain).collect();
-            entries.sort_by(|a, b| a.0.cmp(&b.0));
-            entries.dedup_by(|a, b| a.0 == b.0);
-            Ok(entries)
+            return listing::or_current(folder).read_dir()?.map(entry).collect();
         };
-        let mut listings = self.listings.borrow_mut();
-        let entries = listings.entry(folder.into()).or_insert_with(|| self.note(folder, list));
-        Ok(entries.as_ref().map_err(Error::clone)?.iter().map(|(name, _)| name.clone()).collect())
+        let mut names = store.list(name_of(folder).trim_end_matches('/'))?;
+        // Some writers mark a folder with an empty file of its name. The folder sorts last, and wins.
+        names.sort();
+        let entry = |name: String| match name.strip_suffix('/') {
+            Some(name) => (name.into(), Kind::Folder),
+            None => (name.into(), Kind::File),
+        };
+        Ok(names.into_iter().map(entry).collect())
     }
 
-    /// The names of the folders on the way to `folder`, and its own, with all links resolved.
-    pub(crate) fn real_names(&self, folder: &Path) -> Vec<OsString> {
+    /// The names of the folders on the way to `path`, and its own, with all links resolved.
+    pub(crate) fn real_names(&self, path: &Path) -> Vec<OsString> {
         let real = match self.store {
-            Some(_) => folder.into(),
-            None => listing::or_current(folder).canonicalize().unwrap_or_default(),
+            Some(_) => path.into(),
+            None => listing::or_current(path).canonicalize().unwrap_or_else(|_| path.into()),
         };
         let names = real.components().filter(|part| matches!(part, Component::Normal(_)));
         names.map(|part| part.as_os_str().into()).collect()
@@ -180,14 +172,19 @@ impl<'s> Tree<'s> {
 
     /// Whether `path`, which is spelled as lying in `folder`, does so with all links resolved.
     pub(crate) fn is_inside(&self, path: &Path, folder: &Path) -> bool {
-        !self.is_disk() || listing::is_inside(path, folder)
+        let real = |path| listing::or_current(path).canonicalize();
+        !self.is_disk()
+            || real(path).is_ok_and(|path| real(folder).is_ok_and(|it| path.starts_with(it)))
     }
 }
 
-/// `None` if the folder could not be listed.
-fn find(listing: &Result<Names>, name: &std::ffi::OsStr) -> Option<Option<Kind>> {
-    let entries = listing.as_ref().ok()?;
-    Some(entries.binary_search_by(|(other, _)| (**other).cmp(name)).ok().map(|at| entries[at].1))
+fn is_absence(error: &Error) -> bool {
+    use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
+    matches!(error.io_kind(), Some(NotFound | NotADirectory | InvalidFilename | InvalidInput))
+}
+
+fn is_unlistable(error: &Error) -> bool {
+    error.io_kind() == Some(io::ErrorKind::Unsupported)
 }
 
 fn absent() -> Error {
@@ -196,5 +193,5 @@ fn absent() -> Error {
 
 /// Windows joins with a backslash.
 pub(crate) fn name_of(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    listing::text_of(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
 }

@@ -19,7 +19,11 @@ pub(super) fn open(root: RootFile, input: &Input, options: &Options) -> Result<M
     let RootFile { source, path, label, siblings, mapped, is_unclosed } = root;
     let (mut files, mapped) = (Files::new(source.clone(), path.clone(), siblings), mapped.as_ref());
     let mut build = || {
-        let format = options.format.map_or_else(|| detect::detect(&*source, name, &limits), Ok)?;
+        // A partition with no records is a whole gzip stream of nothing, unlike a failed download.
+        let is_partition = source.size() == 0
+            && label.file_name().is_some_and(|name| name.to_string_lossy().contains("record"));
+        let format = options.format.or(is_partition.then_some(Format::TfRecord));
+        let format = format.map_or_else(|| detect::detect(&*source, name, &limits), Ok)?;
         let listed = list(format, &*source, name, mapped, &mut files, options);
         // A format that was named for an error page fails somewhere inside; say what the file is.
         if listed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Malformed) {

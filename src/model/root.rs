@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Options;
 use crate::base::error::Result;
-use crate::format::root_file::root_file;
+use crate::format::search::root_file;
 use crate::io::Source;
 use crate::io::disk::{Access, OpenFile};
 use crate::io::folder::Folder;
@@ -41,7 +41,7 @@ impl RootFile {
             Place::Store(store) => Tree::of(&**store),
             Place::Resolver(_) | Place::Alone(_) => return Self::named(input, options),
         };
-        let path = tree.unless_failed(root_file(&tree, &input.name, options.format));
+        let path = root_file(&tree, &input.name, options.format);
         let path = if tree.is_disk() { crate::io::backup::check(&input.name, path) } else { path };
         Self::named(&input.clone().named(path.map_err(|e| e.in_file(&input.name))?), options)
     }

@@ -8,32 +8,38 @@ use super::Options;
 use super::root::RootFile;
 use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limit;
-use crate::format::Format;
-use crate::format::detect::detect;
+use crate::format::detect::claimed_format;
 use crate::format::tf::record::stream::Start;
-use crate::io::archive::Archive;
+use crate::format::{Format, search};
+use crate::io::archive::{Archive, Kind};
 use crate::io::compression::{Compression, Decompressor};
 use crate::io::input::{Input, Place};
 use crate::io::reader::SourceReader;
+use crate::io::tree::Tree;
 use crate::io::{head, spill};
 
 /// An archive may be compressed, but nothing in it is unpacked again. So no input nests for ever.
 pub(super) fn find(input: &Input, options: &Options) -> Result<RootFile> {
-    if let Some((path, inner)) = enclosing_file(input)
-        && let Ok(file) = RootFile::named(&input.clone().named(path), options)
-        && let Ok(member) = look_inside(file, path, &inner, options).map_err(|e| e.in_file(path))?
-    {
-        return Ok(member);
+    if let Some((path, inner)) = enclosing_file(input) {
+        match RootFile::named(&input.clone().named(path), options) {
+            // In a store, a folder can be named like an archive.
+            Err(error) if error.is_not_found() => {}
+            file => {
+                let member = look_inside(&mut file?, path, inner, options);
+                if let Some(member) = member.map_err(|e| e.in_file(path))? {
+                    return Ok(member);
+                }
+            }
+        }
     }
-    let file = RootFile::search(input, options)?;
+    let mut file = RootFile::search(input, options)?;
     let path = if file.path.as_os_str().is_empty() { input.name() } else { &file.path }.to_owned();
-    let (Ok(root) | Err(root)) =
-        look_inside(file, &path, "", options).map_err(|e| e.in_file(&path))?;
-    Ok(root)
+    let member = look_inside(&mut file, &path, Path::new(""), options);
+    Ok(member.map_err(|e| e.in_file(&path))?.unwrap_or(file))
 }
 
 /// The file that the path of `input` leads through, if there may be one, and the rest of the path.
-fn enclosing_file(input: &Input) -> Option<(&Path, String)> {
+fn enclosing_file(input: &Input) -> Option<(&Path, &Path)> {
     let mut folders = input.name().ancestors().skip(1);
     let is_archive = |suffix| ["tar", "gz", "tgz", "zip"].iter().any(|it| *it == suffix);
     let path = match input.place {
@@ -44,73 +50,57 @@ fn enclosing_file(input: &Input) -> Option<(&Path, String)> {
         Place::Store(_) => folders.find(|it| it.extension().is_some_and(is_archive))?,
         Place::Resolver(_) | Place::Alone(_) => return None,
     };
-    Some((path, input.name().strip_prefix(path).ok()?.to_string_lossy().into()))
+    Some((path, input.name().strip_prefix(path).ok()?))
 }
 
-/// The root file of the model at `inner` if `file` is an archive; or else `file`, decompressed.
+/// Decompresses `file`. If it is an archive, gives the root file of the model at `inner`.
 fn look_inside(
-    file: RootFile,
+    file: &mut RootFile,
     path: &Path,
-    inner: &str,
+    inner: &Path,
     options: &Options,
-) -> Result<Result<RootFile, RootFile>> {
+) -> Result<Option<RootFile>> {
     /// Archives that are a model of a kind that is not read, and a member that tells each.
     const FOREIGN: [(&str, &str); 2] = [
         ("model.weights.h5", "a Keras .keras file, whose weights are in HDF5; export a SavedModel"),
         ("data.pkl", "a PyTorch file, whose tensors are described by a Python pickle"),
     ];
-    let file = decompressed(file, options)?;
-    let is_npz = inner.is_empty() && is_npz(&file, options)?;
-    if is_npz && (options.format.is_some() || path.extension().is_some_and(|it| it == "npz")) {
-        return Ok(Err(file));
+    decompress(file, options)?;
+    let Some(kind) = Kind::of(&file.source)? else { return Ok(None) };
+    let is_npz = |format: Format| format.name() == "npz";
+    let is_whole = inner.as_os_str().is_empty();
+    let claimed = claimed_format(&file.source, file.name(), &options.limits)?.filter(|_| is_whole);
+    let is_named_npz = kind == Kind::Zip
+        && is_whole
+        && options.format.map_or(path.extension().is_some_and(|it| it == "npz"), is_npz);
+    // A file that a framework would read as it is must be read so here.
+    if is_named_npz || claimed.is_some_and(|format| !is_npz(format)) {
+        return Ok(None);
     }
-    let search = |archive: Archive| {
-        let (inner, archive) = (archive.path_of(inner)?, Arc::new(archive));
-        let has = |telling| archive.names().any(|name| name.rsplit('/').next() == Some(telling));
-        RootFile::search(&Input::store(archive.clone(), &inner), options).map_err(|error| {
-            let foreign = FOREIGN.into_iter().find(|&(telling, _)| has(telling));
-            foreign.map_or(error, |(_, what)| {
-                error!(UnknownFormat, "cannot read tensors from this file: it is {what}")
-            })
-        })
-    };
-    let may_hold_model =
-        |archive: &Archive| !is_npz || archive.names().any(|it| !it.ends_with(".npy"));
-    let member = Archive::new(path, &file.source, &options.limits)
-        .and_then(|it| it.filter(may_hold_model).map(search).transpose());
+    let archive = Archive::new(path, kind, file.source.clone(), options.limits, options.checksums)?;
+    let (inner, archive) = (archive.path_of(inner)?, Arc::new(archive));
     // A zip that starts with an array is an npz, unless there is a model beside the arrays.
-    match member {
-        Ok(Some(root)) if !is_npz || root.path.extension().is_none_or(|it| it != "npy") => {
-            Ok(Ok(root))
-        }
-        Err(error) if !is_npz || error.kind() == ErrorKind::Io => Err(error),
-        Ok(_) | Err(_) => Ok(Err(file)),
+    if claimed.is_some() && !search::holds_model(&Tree::of(&*archive), inner.as_ref())? {
+        return Ok(None);
     }
+    let has = |telling| archive.names().any(|name| name.rsplit('/').next() == Some(telling));
+    RootFile::search(&Input::store(archive.clone(), &inner), options).map(Some).map_err(|error| {
+        let foreign = FOREIGN.into_iter().find(|&(telling, _)| has(telling));
+        foreign.filter(|_| error.kind() != ErrorKind::Io).map_or(error, |(_, what)| {
+            error!(UnknownFormat, "cannot read tensors from this file: it is {what}")
+        })
+    })
 }
 
-fn is_npz(file: &RootFile, options: &Options) -> Result<bool> {
-    let is_zip = head(&file.source, 2)? == &b"PK"[..];
-    let format = if is_zip { options.format.or(claimed_format(file, options)?) } else { None };
-    Ok(format.is_some_and(|format| format.name() == "npz"))
-}
-
-/// The format that takes the bytes for its own, if any does.
-fn claimed_format(file: &RootFile, options: &Options) -> Result<Option<Format>> {
-    match detect(&file.source, file.name(), &options.limits) {
-        Err(error) if error.kind() == ErrorKind::Io => Err(error),
-        detected => Ok(detected.ok()),
-    }
-}
-
-/// What `file` decompresses to, or else the file itself.
-fn decompressed(file: RootFile, options: &Options) -> Result<RootFile> {
+/// Replaces `file` with what it decompresses to, if it is compressed.
+fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     /// How zlib's header starts, unless the writer chose a small window.
     const USUAL_ZLIB: u8 = 0x78;
-    let (stored, limits) = (&file.source, &options.limits);
-    let Some(compression) = Compression::suggested_by(&head(stored, 3)?) else { return Ok(file) };
+    let (stored, limits) = (&file.source.clone(), &options.limits);
+    let Some(compression) = Compression::suggested_by(&head(stored, 3)?) else { return Ok(()) };
     // A file that a framework would read as it is must be read so here, whatever its start spells.
-    if claimed_format(&file, options)?.is_some() {
-        return Ok(file);
+    if claimed_format(stored, file.name(), limits)?.is_some() {
+        return Ok(());
     }
     let head = head(stored, Start::LEN)?;
     let is_records = Start::of(&head).is_some();
@@ -136,8 +126,11 @@ fn decompressed(file: RootFile, options: &Options) -> Result<RootFile> {
         }
     });
     match contents {
-        Ok(contents) => Ok(RootFile { label: file.path, is_unclosed, ..RootFile::alone(contents) }),
-        Err(error) if error.is_damage() && may_be_chance => Ok(file),
+        Ok(contents) => {
+            *file = RootFile { label: file.path.clone(), is_unclosed, ..RootFile::alone(contents) };
+            Ok(())
+        }
+        Err(error) if error.is_damage() && may_be_chance => Ok(()),
         Err(error) => Err(error),
     }
 }

@@ -185,6 +185,7 @@ fn a_fifo_for_external_data_does_not_block() {
 fn a_fifo_for_the_model_or_the_state_file_does_not_block() {
     let site = Site::new(EXTERNAL).replace(MODEL, make_fifo);
     fault(Forbidden, "pipe").check(Model::read(site.path(MODEL)));
+    fs::remove_file(site.path(MODEL)).unwrap();
     make_fifo(&site.path("model/checkpoint"));
     fault(Forbidden, "pipe").check(Model::read(site.path("model")));
 }

@@ -124,6 +124,12 @@ fn global_variables_without_a_saver() {
 }
 
 #[test]
+fn variables_that_only_the_object_graph_declares() {
+    let variable = message().int(1, FLOAT).inside(&[7, 1, 7]);
+    check(with_fields(variable), &[(LostVariables, "1 variable")]);
+}
+
+#[test]
 fn bytes_alone_have_variables_that_were_not_seen() {
     let alone = |name| Model::from_bytes(fs::read(path(name).join("saved_model.pb")).unwrap());
     check_model(&alone(TF2).unwrap(), &[(UnseenVariables, "1 variable")]);

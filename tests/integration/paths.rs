@@ -1,10 +1,11 @@
 //! Whatever path a user has opens the model.
 
-use std::fs;
 use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
 
 use tempfile::{TempDir, tempdir};
-use tensorwire::{ErrorKind, Format, Model, Options};
+use tensorwire::{ErrorKind, Format, Model, Options, Source, Store};
 use tensorwire_testing::testdata::{case, path};
 
 use crate::malformed::{fault, malformed};
@@ -12,6 +13,9 @@ use crate::malformed::{fault, malformed};
 const SHARDED: &str = "checkpoints/sharded";
 const V1: &str = "checkpoints/v1-dtypes.ckpt";
 const V1_SHARDED: &str = "checkpoints/v1-sharded";
+const SHARDS: &str = "arrays/sharded";
+const WEIGHTS: &str = "arrays/dtypes.safetensors";
+const ARRAY: &str = "arrays/plain.npy";
 const SAVED: &str = "tf/saved_model";
 
 /// A new folder with the files of a case, but no state file.
@@ -160,13 +164,13 @@ fn a_state_file_may_name_its_own_folder_or_a_bucket() {
 
 #[test]
 fn v2_goes_before_a_v1_file_of_that_name_but_not_before_another_model() {
-    let top = tree(&[("", SHARDED), ("", V1), ("", "mlp.onnx")]);
+    let top = tree(&[("", SHARDED), ("", V1), ("other", "mlp.onnx")]);
     let prefix = top.path().join("model.ckpt-7");
     rename(&top, "v1-dtypes.ckpt", &prefix);
     case(SHARDED).check(Model::read(&prefix));
     case(SHARDED).check(open_naming(&top, "model.ckpt-7"));
     case(V1).check(Options::new().format(Format::TfCheckpointV1).read(&prefix));
-    rename(&top, "mlp.onnx", &prefix);
+    rename(&top, "other/mlp.onnx", &prefix);
     case("mlp.onnx").check(Model::read(&prefix));
 }
 
@@ -213,8 +217,15 @@ fn several_models_under_a_folder_are_named() {
     let several = |words, cases: &[_]| {
         fault(ErrorKind::Ambiguous, words).check(Model::read(tree(cases).path()));
     };
-    several("models: 1 and 2;", &[("1", SAVED), ("2", SAVED)]);
-    several("models: frozen.pb and saved;", &[("", "tf/frozen.pb"), ("saved", SAVED)]);
+    several("models: 1/saved_model.pb and 2/saved_model.pb;", &[("1", SAVED), ("2", SAVED)]);
+    several("models: frozen.pb and saved_model.pb;", &[("", "tf/frozen.pb"), ("", SAVED)]);
+    several("models: frozen.pb and mlp.onnx;", &[("", "tf/frozen.pb"), ("", "mlp.onnx")]);
+    several("ckpt-1500.index and mlp.onnx", &[("", "mlp"), ("", "mlp.onnx"), ("deeper", SAVED)]);
+    several(
+        "models: mlp.onnx and model.safetensors.index.json;",
+        &[("", "mlp.onnx"), ("", SHARDS)],
+    );
+    several("a/dtypes.safetensors and b/mlp.onnx", &[("a", WEIGHTS), ("b", "mlp.onnx")]);
     several("frozen.pb and v1-dtypes.ckpt", &[("", "tf/frozen.pb"), ("", V1)]);
 }
 
@@ -281,32 +292,112 @@ fn a_renamed_shard_is_told_what_to_be_called() {
     rename(&top, "ckpt-1500.data-00000-of-00001", "a.data-00000-of-00001.part");
     let opened = Model::open(top.path().join("a.data-00000-of-00001.part"));
     fault(ErrorKind::Io, "PREFIX.data-N-of-N to be read; the folder holds ckpt-1500").check(opened);
+    rename(&top, "a.data-00000-of-00001.part", "ckpt-1500.data");
+    fault(ErrorKind::Io, "holds ckpt-1500.index")
+        .check(Model::open(top.path().join("ckpt-1500.data")));
 }
 
 #[test]
-fn safetensors_stand_for_their_folder_unless_a_model_lies_beside_them() {
-    use tensorwire::Format::{Onnx, Safetensors, TfGraph};
-    let open = |files: &[(&str, &str)]| {
-        let folder = tempfile::tempdir().unwrap();
-        let read = |&(name, from): &(&str, &str)| {
-            (name.into(), std::fs::read(tensorwire_testing::testdata::path(from)).unwrap())
-        };
-        tensorwire_testing::files::Files(files.iter().map(read).collect())
-            .write(folder.path())
-            .unwrap();
-        tensorwire::Model::open(folder.path())
-            .map(|model| model.format())
-            .map_err(|error| error.to_string())
-    };
-    let weights = |name| (name, "arrays/dtypes.safetensors");
-    let top = weights("model.safetensors");
-    assert_eq!(
-        open(&[top, ("onnx/model.onnx", "mlp.onnx"), weights("2_Dense/model.safetensors")]),
-        Ok(Safetensors)
-    );
-    assert_eq!(open(&[top, ("model.onnx", "mlp.onnx")]), Ok(Onnx));
-    assert_eq!(open(&[top, ("frozen.pb", "tf/frozen.pb")]), Ok(TfGraph));
-    assert_eq!(open(&[weights("snapshot/model.safetensors")]), Ok(Safetensors));
-    assert!(open(&[top, weights("other.safetensors")]).unwrap_err().contains("several models"));
-    assert!(open(&[weights("model-00001-of-00002.safetensors")]).unwrap_err().contains("no index"));
+fn the_shallowest_model_counts_and_arrays_only_if_nothing_else_does() {
+    for (name, cases) in [
+        (WEIGHTS, &[("", WEIGHTS), ("onnx", "mlp.onnx"), ("2_Dense", WEIGHTS)][..]),
+        ("tf/frozen.pb", &[("a", "tf/frozen.pb"), ("a/saved", SAVED), ("b/c", "mlp.onnx")]),
+        (SHARDS, &[("", ARRAY), ("deep/down", SHARDS)]),
+        (ARRAY, &[("", ARRAY), ("deeper", ARRAY), ("", "tf/graph.meta")]),
+    ] {
+        case(name).check(Model::read(tree(cases).path()));
+    }
+    let arrays = tree(&[("a", ARRAY), ("b", ARRAY)]);
+    fault(ErrorKind::Ambiguous, "a/plain.npy and b/plain.npy").check(Model::read(arrays.path()));
+}
+
+#[test]
+fn a_state_file_makes_one_model_of_its_series_but_not_of_other_formats() {
+    let top = tree(&[("", SHARDED), ("", "mlp"), ("", V1)]);
+    case(SHARDED).check(open_naming(&top, "model.ckpt-7"));
+    fs::copy(path("mlp.onnx"), top.path().join("m.onnx")).unwrap();
+    fault(ErrorKind::Ambiguous, "checkpoint and m.onnx").check(Model::read(top.path()));
+}
+
+#[test]
+fn an_index_and_the_files_that_it_names_are_one_model() {
+    let top = tree(&[("", SHARDS)]);
+    let (index, first) = ("model.safetensors.index.json", "model-00001-of-00002.safetensors");
+    let text = fs::read_to_string(top.path().join(index)).unwrap();
+    fs::write(top.path().join(index), text.replace(first, "model.safetensors")).unwrap();
+    rename(&top, first, "model.safetensors");
+    case(SHARDS).check(Model::read(top.path()));
+
+    fs::copy(path(WEIGHTS), top.path().join("other.safetensors")).unwrap();
+    fault(ErrorKind::Ambiguous, "index.json and other.safetensors").check(Model::read(top.path()));
+}
+
+#[test]
+fn shards_without_their_index_leave_no_deeper_model_as_the_only_one() {
+    let top = tree(&[("", SHARDS), ("onnx", "mlp.onnx")]);
+    fs::remove_file(top.path().join("model.safetensors.index.json")).unwrap();
+    fault(ErrorKind::Ambiguous, "no index").check(Model::read(top.path()));
+}
+
+/// A folder as a store, which fails to open or list one name.
+struct Failing(TempDir, &'static str, io::ErrorKind);
+
+impl Failing {
+    fn path(&self, name: &str) -> io::Result<std::path::PathBuf> {
+        let failure = || io::Error::new(self.2, "the store has failed");
+        if name == self.1 { Err(failure()) } else { Ok(self.0.path().join(name)) }
+    }
+}
+
+impl Store for Failing {
+    fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
+        match self.0.path().join(name).is_file() {
+            true => Ok(Arc::new(fs::read(self.path(name)?)?)),
+            false => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let entries = fs::read_dir(self.path(folder)?).into_iter().flatten().map(Result::unwrap);
+        let mark = |entry: &fs::DirEntry| if entry.path().is_dir() { "/" } else { "" };
+        Ok(entries.map(|it| format!("{}{}", it.file_name().display(), mark(&it))).collect())
+    }
+}
+
+#[test]
+fn what_cannot_be_read_or_listed_is_an_error_and_no_absence() {
+    let two = [("m/a", "mlp.onnx"), ("m/b", "tf/frozen.pb")];
+    for kind in [io::ErrorKind::PermissionDenied, io::ErrorKind::TimedOut] {
+        for (cases, given, failing) in [
+            (&two[..], "m", "m"),
+            (&two, "m/", "m"),
+            (&two, "m", "m/b"),
+            (&two, "m", "m/b/frozen.pb"),
+            (&[("m", V1_SHARDED)], "m/model", "m"),
+            (&[("m", V1_SHARDED)], "m/model", "m/model-00000-of-00002"),
+        ] {
+            let store = Arc::new(Failing(tree(cases), failing, kind));
+            fault(ErrorKind::Io, "the store has failed")
+                .check(Options::new().open_in(store, given));
+        }
+        let run = Failing(tree(&[("m", V1), ("m", SHARDED)]), "m/v1-dtypes.ckpt", kind);
+        assert!(tensorwire::tf::checkpoints_in(&run, "m").is_err());
+    }
+}
+
+#[test]
+fn a_saved_model_in_a_store_that_has_lost_its_index_or_cannot_show_its_asset() {
+    let top = tree(&[("m", SAVED)]);
+    fs::remove_file(top.path().join("m/variables/variables.index")).unwrap();
+    let store = Arc::new(Failing(top, "", io::ErrorKind::Other));
+    fault(ErrorKind::Io, "variables.index").check(Options::new().open_in(store, "m"));
+
+    let top = tempdir().unwrap();
+    fs::create_dir_all(top.path().join("m/assets")).unwrap();
+    for name in ["saved_model.pb", "assets/words.txt"] {
+        fs::copy(path("exports/asset_only").join(name), top.path().join("m").join(name)).unwrap();
+    }
+    let store = Arc::new(Failing(top, "m/assets/words.txt", io::ErrorKind::TimedOut));
+    let model = Options::new().open_in(store, "m").unwrap();
+    fault(ErrorKind::Io, "the store has failed").check(model.missing());
 }

@@ -76,7 +76,10 @@ fn several_models_are_named_and_one_can_be_chosen() {
     let files =
         [members("mlp.onnx", "a/"), members("mlp", "b/"), members("tf/saved_model", "c/")].concat();
     let path = folder.write("all.tar.gz", &gzip(&tar(&files, &[])));
-    assert_has(&run(2, &["ls", &path]).stderr, "a/mlp.onnx, b/ckpt-1500.index and c");
+    assert_has(
+        &run(2, &["ls", &path]).stderr,
+        "a/mlp.onnx, b/ckpt-1500.index and c/saved_model.pb",
+    );
     for (inner, name) in
         [("a/mlp.onnx", "mlp.onnx"), ("b/ckpt-1500", "mlp"), ("c", "tf/saved_model")]
     {
@@ -115,12 +118,15 @@ fn links_are_followed_inside_and_no_name_leads_outside() {
     let real = testdata("onnx/external.onnx_data");
     for (kind, target) in [(Symlink, "../../x"), (Symlink, "/etc/passwd"), (Link, "../x")] {
         let archive = tar(&files, &[(&data.0, kind, target)]);
-        assert_has(&pipe(2, &["ls", "-"], &archive).stderr, "leads out of the archive");
+        assert_has(&pipe(2, &["ls", "-", "--digest"], &archive).stderr, "leads out of the archive");
     }
     let mut linked = zip(&files, false).add(&data.0, real.to_str().unwrap().as_bytes(), true);
     linked.members[2].mode = 0o120_777;
-    assert_has(&pipe(2, &["ls", "-"], &linked.finish()).stderr, "leads out of the archive");
-    for name in ["../x", "/x", "m/../../x", "..\\x", "C:\\x"] {
+    assert_has(
+        &pipe(2, &["ls", "-", "--digest"], &linked.finish()).stderr,
+        "leads out of the archive",
+    );
+    for name in ["../x", "/../x", "m/../../x", "..\\x"] {
         let files = [&files[..], &[(name.into(), Vec::new())]].concat();
         for archive in [tar(&files, &[]), zip(&files, false).finish()] {
             assert_has(&pipe(2, &["ls", "-"], &archive).stderr, "leads out of the archive");
@@ -144,7 +150,7 @@ fn damage_to_an_archive_fails_verify() {
     for (bytes, words) in [
         (flipped(false), "wrong checksum"),
         (flipped(true), "wrong checksum"),
-        (overlapping.finish(), "past its end"),
+        (overlapping.finish(), "overlaps"),
         (whole[..whole.len() - 30].into(), "truncated"),
         (plain[..600].into(), "ends inside external.onnx"),
         (header, "checksum"),
@@ -188,4 +194,104 @@ fn archives_of_other_things_say_what_they_are() {
     let mut bzip2 = Zip::default().add("m.onnx", &model, false);
     bzip2.members[0].method = 12;
     assert_has(&pipe(2, &["verify", "-"], &bzip2.finish()).stderr, "not with deflate");
+}
+
+#[test]
+fn archives_as_real_tools_write_them() {
+    use tar::EntryType::{Directory, Symlink};
+    let model = fs::read(testdata("mlp.onnx")).unwrap();
+    let at = |name: &str| vec![(name.to_owned(), model.clone())];
+    let with = |first: &str, name| [vec![(first.into(), Vec::new())], at(name)].concat();
+
+    let (mut v7, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_old());
+    header.set_size(model.len() as u64);
+    v7.append_data(&mut header, "m.onnx", &model[..]).unwrap();
+    let mut label = tar::Header::new_old();
+    label.set_entry_type(tar::EntryType::new(b'V'));
+    label.set_cksum();
+    let mut marked_folder = zip(&with("a", "a/m.onnx"), false);
+    marked_folder.members[0].mode = 0o040_755;
+    let array = fs::read(testdata("arrays/plain.npy")).unwrap();
+
+    for archive in [
+        v7.into_inner().unwrap(),
+        [label.as_bytes(), &tar(&at("m.onnx"), &[])[..]].concat(),
+        [gzip(&tar(&at("m.onnx"), &[])), vec![0; 10_240]].concat(),
+        tar(&at("run/m.onnx"), &[("run/python", Symlink, "/usr/bin/python3")]),
+        tar(&at("m.onnx"), &[("/", Directory, ""), ("loop", Symlink, "loop")]),
+        tar(&at("/opt/ml/m.onnx"), &[]),
+        zip(&with("a\\b\\", "a\\b\\c\\m.onnx"), true).finish(),
+        zip(&with("a", "a/m.onnx"), true).finish(),
+        marked_folder.finish(),
+        zip(&[vec![("a/labels.npy".into(), array)], at("a/b/m.onnx")].concat(), true).finish(),
+    ] {
+        pipe(0, &["diff", "-", "mlp.onnx"], &archive);
+    }
+}
+
+#[test]
+fn a_hard_link_keeps_what_its_target_was() {
+    let [old, new] = [1, 2].map(|value| onnx(&[tensor("w", 2, &[1], &[value])]));
+    let mut first = tar(
+        &vec![("last.onnx".into(), old.clone())],
+        &[("best.onnx", tar::EntryType::Link, "last.onnx")],
+    );
+    first.truncate(first.len() - 1024);
+    let folder = Folder::new();
+    let path = folder
+        .write("a.tar", &[first, tar(&vec![("last.onnx".into(), new.clone())], &[])].concat());
+    pipe(0, &["diff", "-", &format!("{path}/best.onnx")], &old);
+    pipe(0, &["diff", "-", &format!("{path}/last.onnx")], &new);
+}
+
+#[test]
+fn no_model_in_an_archive_hides_another() {
+    let model = fs::read(testdata("mlp.onnx")).unwrap();
+    let array = fs::read(testdata("arrays/plain.npy")).unwrap();
+    let files = [("a.npy", &array), ("x.onnx", &model), ("y.onnx", &model)];
+    let files = files.map(|(name, bytes)| (name.into(), bytes.clone())).into();
+    assert_has(&pipe(2, &["ls", "-"], &zip(&files, false).finish()).stderr, "x.onnx and y.onnx");
+
+    // These names are not UTF-8, as in a zip from Windows.
+    let mut legacy = zip(
+        &vec![("one@1.onnx".into(), model.clone()), ("one@2.onnx".into(), model.clone())],
+        false,
+    )
+    .finish();
+    for at in 0..legacy.len() - 5 {
+        if legacy[at..].starts_with(b"one@") {
+            legacy[at + 4] |= 0x80;
+        }
+    }
+    assert_has(&pipe(2, &["ls", "-"], &legacy).stderr, "one@%B1.onnx and one@%B2.onnx");
+
+    let mut sparse = tar::Builder::new(Vec::new());
+    sparse.append_pax_extensions([("GNU.sparse.name", &b"m.onnx"[..])]).unwrap();
+    let mut header = tar::Header::new_ustar();
+    header.set_size(0);
+    sparse.append_data(&mut header, "GNUSparseFile.0/m.onnx", &[][..]).unwrap();
+    assert_has(
+        &pipe(2, &["ls", "-"], &sparse.into_inner().unwrap()).stderr,
+        "m.onnx: it is a sparse member",
+    );
+}
+
+#[test]
+fn members_that_overlap_are_refused_also_when_one_is_named() {
+    let mut files = members("mlp.onnx", "");
+    files.extend([("a".into(), vec![0; 10]), ("b".into(), vec![0; 10])]);
+    let mut overlapping = zip(&files, false);
+    overlapping.members[2].offset = overlapping.members[1].offset;
+    let folder = Folder::new();
+    let path = folder.write("a.zip", &overlapping.finish());
+    assert_has(&run(2, &["ls", &format!("{path}/mlp.onnx")]).stderr, "overlaps");
+}
+
+#[test]
+fn a_compressed_partition_may_have_no_records() {
+    let folder = Folder::new();
+    run(0, &["verify", &folder.write("part-0.tfrecord.gz", &gzip(b""))]);
+    for (name, bytes) in [("part-1.tfrecord.gz", Vec::new()), ("model.onnx.gz", gzip(b""))] {
+        assert_has(&run(2, &["verify", &folder.write(name, &bytes)]).stderr, "--format");
+    }
 }

@@ -1,9 +1,9 @@
 //! No command says "ok" or "equal" of what is not there.
 
 use std::fs;
-use std::io::{Cursor, Write};
 
 use tempfile::{TempDir, tempdir};
+use tensorwire_testing::archive::Zip;
 use tensorwire_testing::wire::{message, onnx};
 
 use crate::files::Folder;
@@ -69,12 +69,8 @@ fn another_vocabulary_is_another_model() {
 
 /// A zip of stored members, in which the first `part` is then changed.
 fn damaged_zip(members: &[(&str, Vec<u8>)], part: &[u8]) -> Vec<u8> {
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in members {
-        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(bytes).unwrap();
-    }
-    let mut bytes = zip.finish().unwrap().into_inner();
+    let zip = members.iter().fold(Zip::default(), |zip, (name, bytes)| zip.add(name, bytes, false));
+    let mut bytes = zip.finish();
     let at = bytes.windows(part.len()).position(|window| window == part).unwrap();
     bytes[at] ^= 1;
     bytes

@@ -71,8 +71,8 @@ pub(crate) struct Packed {
     pub unpack: Unpack,
 }
 
-/// Checks any sum, and gives little-endian elements, or each string after its varint length.
-type Unpack = fn(&Packed, &dyn Source, DType, &[u64]) -> Result<Vec<u8>>;
+/// Gives little-endian elements, or each string after its varint length; and whether any sum fits.
+type Unpack = fn(&Packed, &dyn Source, DType, &[u64]) -> Result<(Vec<u8>, Result<()>)>;
 
 /// What covers a tensor's bytes.
 #[derive(Clone, Copy, PartialEq)]

@@ -145,7 +145,10 @@ impl<'a> Assembler<'a> {
         if sum.is_none() {
             self.check_file(stored.file, Checksum::None)?;
         }
-        let (dtype, bytes) = (tensor.row.dtype, self.buffers.unpacked());
+        let (dtype, (bytes, verdict)) = (tensor.row.dtype, self.buffers.unpacked());
+        if !matches!(self.checks, Checks::Sizes | Checks::Structure) {
+            verdict.clone()?;
+        }
         let data = match dtype.size() {
             Some(_) => Data::Raw(bytes, ByteOrder::Little),
             None => Data::Framed(bytes, Framing::Interleaved { gap: 0 }),

@@ -11,7 +11,7 @@ use crate::tensor::Region;
 pub(crate) struct Buffers {
     /// In order, and none overlaps another.
     ranges: Vec<(Extent, Vec<u8>)>,
-    unpacked: Option<Vec<u8>>,
+    unpacked: Option<(Vec<u8>, Result<()>)>,
 }
 
 impl Buffers {
@@ -39,12 +39,13 @@ impl Buffers {
         let source = backing.files.source(extent.file)?;
         source.will_read(&[extent.range()]);
         let unpacked = (packed.unpack)(packed, source, tensor.row.dtype, shape);
-        let unpacked = unpacked.map_err(place)?;
+        let unpacked = unpacked.map(|(bytes, sum)| (bytes, sum.map_err(place))).map_err(place)?;
         Ok(Self { ranges: Vec::new(), unpacked: Some(unpacked) })
     }
 
-    pub(crate) fn unpacked(&self) -> &[u8] {
-        self.unpacked.as_deref().expect("a packed tensor is gathered before it is read")
+    /// The bytes of a packed tensor, and whether they fit its checksum.
+    pub(crate) fn unpacked(&self) -> &(Vec<u8>, Result<()>) {
+        self.unpacked.as_ref().expect("a packed tensor is gathered before it is read")
     }
 
     /// Reads extents that lie inside their files. Bytes that several share are read once.

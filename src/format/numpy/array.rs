@@ -2,55 +2,59 @@
 
 use super::header::{ItemType, NpyHeader};
 use super::unpack;
-use super::zip::{self, Member};
 use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
 use crate::catalog::index::{Builder, Checksum, Listing, Packed, Plan, Run};
-use crate::io::{Extent, Source};
+use crate::io::zip::{self, Contents};
+use crate::io::{Extent, FileId, Source, StoredSum};
 use crate::tensor::{ByteOrder, DType, Dims, Packing, Storage};
 
 /// Deflate makes at most 258 bytes of two bits.
 const BEST_RATIO: u64 = 1032;
 
-pub(super) struct Array<'m> {
-    member: &'m Member,
+pub(super) struct Array {
+    extent: Extent,
+    /// The declared length of the npy file.
+    len: u64,
+    sum: Option<StoredSum>,
     is_deflated: bool,
     header: NpyHeader,
     dims: Dims,
 }
 
-impl<'m> Array<'m> {
+impl Array {
     /// Reads the header, and no values.
-    pub(super) fn read(file: &dyn Source, member: &'m Member, limits: &Limits) -> Result<Self> {
-        let read = || {
-            let is_deflated = member.is_deflated.clone()?;
-            let header =
-                NpyHeader::read(&mut zip::contents(file, member.extent, is_deflated, 512), |_| {})?;
+    pub(super) fn read(file: &dyn Source, contents: &Contents, limits: &Limits) -> Result<Self> {
+        let Contents { stored, is_deflated, len, sum } = contents.clone();
+        let extent =
+            Extent { file: FileId::ROOT, offset: stored.start, len: stored.end - stored.start };
+        let read = || -> Result<Self> {
+            let is_deflated = is_deflated?;
+            let header = NpyHeader::read(&mut zip::read(file, stored, is_deflated, 512), |_| {})?;
             let mut dims = Dims::default();
             header.shape.iter().try_for_each(|&size| dims.push(size, limits))?;
-            Ok(Self { member, is_deflated, header, dims })
+            Ok(Self { extent, len, sum: sum.map(StoredSum::Zip), is_deflated, header, dims })
         };
-        read().map_err(|error: crate::base::error::Error| error.at_offset(member.extent.offset))
+        read().map_err(|error| error.at_offset(extent.offset))
     }
 
     /// Where the header ends in the file, if it can be told from the values.
     pub(super) fn framing_end(&self) -> u64 {
-        self.member.extent.offset + if self.is_deflated { 0 } else { self.header.len }
+        self.extent.offset + if self.is_deflated { 0 } else { self.header.len }
     }
 
     pub(super) fn add_to(self, index: &mut Builder, name: &[u8]) -> Result<()> {
         let dtype = self.header.item.as_ref().map_or(DType::Unknown, |item| item.dtype);
         let plan = match self.header.item.clone().and_then(|item| Ok((item, self.len(item)?))) {
             Ok((item, len)) => self.plan(index, item, len)?,
-            Err(error) => index.broken(error.at_offset(self.member.extent.offset))?,
+            Err(error) => index.broken(error.at_offset(self.extent.offset))?,
         };
         index.add(Listing::new(&[name], dtype, &self.dims).outside_checkpoint(), plan)
     }
 
     /// The number of elements, if the member has just the bytes for them.
     fn len(&self, item: ItemType) -> Result<u64> {
-        let (len, &Member { extent, len: declared, .. }) =
-            (self.dims.element_count()?, self.member);
+        let (len, extent, declared) = (self.dims.element_count()?, self.extent, self.len);
         let possible = if self.is_deflated {
             0..=extent.len.saturating_mul(BEST_RATIO)
         } else {
@@ -74,7 +78,7 @@ impl<'m> Array<'m> {
     }
 
     fn plan(&self, index: &mut Builder, item: ItemType, len: u64) -> Result<Plan> {
-        let &Member { extent, sum, .. } = self.member;
+        let &Self { extent, sum, .. } = self;
         let is_transposed =
             self.header.is_column_major && unpack::has_two_orders(&self.header.shape);
         let storage = match item.dtype {

@@ -1,28 +1,32 @@
 use crate::tensor::DType;
 
-const NAMES: &[(DType, &str)] = &[
-    (DType::Bool, "|b1"),
-    (DType::I8, "|i1"),
-    (DType::I16, "<i2"),
-    (DType::I32, "<i4"),
-    (DType::I64, "<i8"),
-    (DType::U8, "|u1"),
-    (DType::U16, "<u2"),
-    (DType::U32, "<u4"),
-    (DType::U64, "<u8"),
-    (DType::F16, "<f2"),
-    (DType::F32, "<f4"),
-    (DType::F64, "<f8"),
-    (DType::C64, "<c8"),
-    (DType::C128, "<c16"),
+/// Each dtype's type string, and its other spellings: a letter, and the names of C and Python.
+const NAMES: &[(DType, &str, &[&str])] = &[
+    (DType::Bool, "|b1", &["?", "bool_"]),
+    (DType::I8, "|i1", &["b", "byte"]),
+    (DType::I16, "<i2", &["h", "short"]),
+    (DType::I32, "<i4", &["i", "intc"]),
+    (DType::I64, "<i8", &["q", "l", "longlong", "long", "int"]),
+    (DType::U8, "|u1", &["B", "ubyte"]),
+    (DType::U16, "<u2", &["H", "ushort"]),
+    (DType::U32, "<u4", &["I", "uintc"]),
+    (DType::U64, "<u8", &["Q", "L", "ulonglong", "ulong", "uint"]),
+    (DType::F16, "<f2", &["e", "half"]),
+    (DType::F32, "<f4", &["f", "single"]),
+    (DType::F64, "<f8", &["d", "double", "float"]),
+    (DType::C64, "<c8", &["F", "csingle"]),
+    (DType::C128, "<c16", &["D", "cdouble", "complex"]),
 ];
 
 /// NumPy's little-endian type string for a `dtype` of numbers, such as `<f4`, if it has one.
 pub fn dtype_name(dtype: DType) -> Option<&'static str> {
-    NAMES.iter().find(|&&(known, _)| known == dtype).map(|&(_, name)| name)
+    NAMES.iter().find(|&&(known, ..)| known == dtype).map(|&(_, name, _)| name)
 }
 
-/// The dtype of a type string without its byte order.
+/// The dtype of a type string without its byte order, or of a name. Our names are those of NumPy
+/// and ml_dtypes, such as `float32` and `bfloat16`.
 pub(super) fn named(name: &str) -> Option<DType> {
-    NAMES.iter().find(|(_, known)| known[1..] == *name).map(|&(dtype, _)| dtype)
+    let found =
+        NAMES.iter().find(|(_, known, others)| known[1..] == *name || others.contains(&name));
+    found.map(|&(dtype, ..)| dtype).or_else(|| name.parse().ok())
 }

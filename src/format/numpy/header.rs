@@ -2,10 +2,11 @@
 //!
 //! The npy crates allocate from that length, and let the shape's product overflow.
 
-use std::io::Read;
+use std::io::{self, Read};
 
-use super::{dtype, zip};
+use super::dtype;
 use crate::base::error::{Error, Excerpt, Result, error};
+use crate::io::reader::damage_or_failure;
 use crate::tensor::DType;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -36,7 +37,7 @@ impl NpyHeader {
     pub(super) fn read(input: &mut dyn Read, mut seen: impl FnMut(&[u8])) -> Result<Self> {
         let mut take = |len| {
             let mut bytes = vec![0; len];
-            input.read_exact(&mut bytes).map_err(zip::unreadable)?;
+            input.read_exact(&mut bytes).map_err(unreadable)?;
             seen(&bytes);
             Ok(bytes)
         };
@@ -64,6 +65,14 @@ impl NpyHeader {
                 Excerpt(text.trim())
             )
         })
+    }
+}
+
+/// What a failure to read an array's bytes means.
+pub(super) fn unreadable(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => error!(Malformed, "truncated: the array ends early"),
+        _ => damage_or_failure("cannot decompress the array", cause),
     }
 }
 
@@ -152,20 +161,20 @@ fn item(descr: &str) -> Result<ItemType> {
     let is_big_endian = descr.starts_with('>');
     let code = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     let count = || code[1..].parse::<u32>().ok().map(u64::from);
-    let (dtype, size, is_wide) = match code.as_bytes().first() {
-        Some(b'O') => return Err(pickled()),
-        Some(b'S') => (Some(DType::String), count(), false),
-        Some(b'U') => (Some(DType::String), count().map(|count| 4 * count), true),
-        Some(_) if dtype::named(code).is_some() => (dtype::named(code), count(), false),
-        _ => (None, None, false),
+    let sized = match (dtype::named(code), code.as_bytes().first()) {
+        (Some(dtype), _) => dtype.size().map(|size| (dtype, size as u64)),
+        (_, Some(b'O' | b'o')) => return Err(pickled()),
+        (_, Some(b'S')) => count().map(|count| (DType::String, count)),
+        (_, Some(b'U')) => count().map(|count| (DType::String, 4 * count)),
+        _ => None,
     };
-    let (dtype, size) = dtype.zip(size).ok_or_else(|| {
+    let (dtype, size) = sized.ok_or_else(|| {
         // Types from outside NumPy, such as bfloat16, are saved so.
         let why =
             if code.starts_with('V') { ": it is raw bytes of an unrecorded type" } else { "" };
         error!(Unsupported, "NumPy's type \"{}\" has no dtype here{why}", Excerpt(descr))
     })?;
-    Ok(ItemType { dtype, size, is_big_endian, is_wide })
+    Ok(ItemType { dtype, size, is_big_endian, is_wide: code.starts_with('U') })
 }
 
 fn pickled() -> Error {

@@ -6,20 +6,21 @@ mod header;
 mod unpack;
 #[cfg(feature = "jobs")]
 pub(crate) mod writer;
-mod zip;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
 use self::array::Array;
 pub use self::dtype::dtype_name;
-use self::zip::Member;
 use crate::base::budget::Budget;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::limits::Limits;
 use crate::catalog::index::Listing;
 use crate::catalog::{Claim, Container, Lister, Probe};
 use crate::io::Source;
+use crate::io::listing::{Role, Roles};
+use crate::io::zip::{self, Contents};
 use crate::proto::Schema;
 
 pub(crate) struct Npy;
@@ -35,7 +36,7 @@ impl Container for Npy {
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        let whole = Member::whole_file(lister.source);
+        let whole = Contents::plain(0..lister.source.size());
         Array::read(lister.source, &whole, lister.limits)?.add_to(&mut lister.index, b"")
     }
 
@@ -45,7 +46,7 @@ impl Container for Npy {
         file: &dyn Source,
         limits: &Limits,
     ) -> Result<Vec<Range<u64>>> {
-        let end = Array::read(file, &Member::whole_file(file), limits)?.framing_end();
+        let end = Array::read(file, &Contents::plain(0..file.size()), limits)?.framing_end();
         Ok(Vec::from_iter(Some(0..end)))
     }
 }
@@ -57,9 +58,15 @@ impl Container for Npz {
         file.extension().is_some_and(|suffix| suffix == "npz")
     }
 
+    fn assign_roles(&self, roles: &mut Roles<'_>) -> Result<()> {
+        let is_numpy = |name: &Path| name.extension().is_some_and(|it| it == "npy" || it == "npz");
+        roles.assign(|_, name| is_numpy(name).then_some(Role::Array));
+        Ok(())
+    }
+
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
         let is_named = self.is_named(probe.name);
-        Ok(match zip::first_name(probe) {
+        Ok(match first_name(probe) {
             Some(name) if is_named || name.ends_with(b".npy") => Claim::Signed,
             // `savez` with no arrays writes just the end of a directory.
             Some(name) if name.is_empty() => Claim::Weak,
@@ -74,13 +81,17 @@ impl Container for Npz {
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         let index = &mut lister.index;
-        for member in zip::directory(lister.source, &mut index.budget)?.members {
-            let name = member.name.strip_suffix(b".npy").unwrap_or(&member.name);
-            match Array::read(lister.source, &member, lister.limits) {
+        let members = zip::directory(lister.source, &mut index.budget)?.members;
+        let names: HashSet<&[u8]> = members.iter().map(|member| &*member.name).collect();
+        for member in &members {
+            // As in NumPy, a member's whole name goes before another's name without `.npy`.
+            let name = member.name.strip_suffix(b".npy").filter(|name| !names.contains(name));
+            let name = name.unwrap_or(&member.name);
+            match Array::read(lister.source, &member.contents, lister.limits) {
                 Ok(array) => array.add_to(index, name)?,
                 Err(error) if error.kind() == ErrorKind::Io => return Err(error),
                 // NumPy gives such a member as bytes.
-                Err(_) if name == member.name => {}
+                Err(_) if !member.name.ends_with(b".npy") => {}
                 Err(error) => index.add_broken(Listing::unknown(&[name]), error)?,
             }
         }
@@ -93,15 +104,28 @@ impl Container for Npz {
         file: &dyn Source,
         limits: &Limits,
     ) -> Result<Vec<Range<u64>>> {
-        let zip::Directory { members, own } = zip::directory(file, &mut Budget::new(limits))?;
-        let mut ranges = Vec::from([own]);
-        for member in members {
-            let end = match Array::read(file, &member, limits) {
+        let zip::Directory { members, range } = zip::directory(file, &mut Budget::new(limits))?;
+        let mut ranges = Vec::from([range]);
+        for zip::Member { contents, whole, .. } in members {
+            let end = match Array::read(file, &contents, limits) {
                 Err(error) if error.kind() == ErrorKind::Io => return Err(error),
-                array => array.map_or(member.extent.offset, |array| array.framing_end()),
+                array => array.map_or(contents.stored.start, |array| array.framing_end()),
             };
-            ranges.extend([member.whole.start..end, member.extent.end()..member.whole.end]);
+            ranges.extend([whole.start..end, contents.stored.end..whole.end]);
         }
         Ok(ranges)
+    }
+}
+
+/// The name of the first member, if the file starts as a zip archive does. Empty if it has none.
+fn first_name(probe: &Probe<'_>) -> Option<Vec<u8>> {
+    const NAME_AT: usize = 30;
+    let file = 0..probe.source.size();
+    match probe.head(&file, NAME_AT)[..] {
+        [b'P', b'K', 5, 6, ..] => Some(Vec::new()),
+        ref head @ [b'P', b'K', 3, 4, .., low, high, _, _] if head.len() == NAME_AT => {
+            Some(probe.head(&(NAME_AT as u64..file.end), u16::from_le_bytes([low, high]).into()))
+        }
+        _ => None,
     }
 }

@@ -2,11 +2,10 @@
 
 use std::io::Read;
 
-use super::header::{ItemType, NpyHeader};
-use super::zip;
+use super::header::{ItemType, NpyHeader, unreadable};
 use crate::base::error::{Result, error};
 use crate::catalog::index::Packed;
-use crate::io::Source;
+use crate::io::{Source, zip};
 use crate::kernel::{self, Plane};
 use crate::proto::writer::Output;
 use crate::tensor::{DType, Storage, element_count, swap_words};
@@ -27,11 +26,11 @@ pub(super) fn array(
     file: &dyn Source,
     dtype: DType,
     shape: &[u64],
-) -> Result<Vec<u8>> {
+) -> Result<(Vec<u8>, Result<()>)> {
     let (is_deflated, mut sum) =
         (packed.storage == Storage::Compressed, packed.sum.map(|sum| sum.begin()));
     let step = packed.extent.len.min(file.range_size() as u64).max(1) as usize;
-    let mut input = zip::contents(file, packed.extent, is_deflated, step);
+    let mut input = zip::read(file, packed.extent.range(), is_deflated, step);
     let mut seen = |bytes: &[u8]| sum.iter_mut().for_each(|sum| sum.update(bytes));
 
     let header = NpyHeader::read(&mut input, &mut seen)?;
@@ -43,13 +42,13 @@ pub(super) fn array(
     let mut values = crate::io::zeroed(len * item.size)?;
     // Each piece is summed while it is in the cache.
     for piece in values.chunks_mut(256 << 10) {
-        input.read_exact(piece).map_err(zip::unreadable)?;
+        input.read_exact(piece).map_err(unreadable)?;
         seen(piece);
     }
-    if input.read(&mut [0]).map_err(zip::unreadable)? > 0 {
+    if input.read(&mut [0]).map_err(unreadable)? > 0 {
         return Err(error!(Malformed, "the member decompresses to more than it declares"));
     }
-    sum.map_or(Ok(()), |sum| sum.finish())?;
+    let verdict = sum.map_or(Ok(()), |sum| sum.finish());
 
     if item.is_big_endian {
         swap_words(&mut values, if item.is_wide { 4 } else { dtype.word_size() });
@@ -57,7 +56,7 @@ pub(super) fn array(
     let is_transposed = header.is_column_major && has_two_orders(shape);
     let sizes =
         || shape.iter().filter(|&&size| size > 1).map(|&size| size as usize).collect::<Vec<_>>();
-    match dtype {
+    let plain = match dtype {
         DType::String if is_transposed && item.size > 0 => {
             strings(&values, item, column_major(&sizes()), packed.unpacked_len)
         }
@@ -66,7 +65,9 @@ pub(super) fn array(
         }
         _ if is_transposed => row_major(&values, item.size as usize, &sizes()),
         _ => Ok(values),
-    }
+    };
+    // A wrong checksum explains any other fault.
+    Ok((plain.or_else(|fault| verdict.clone().and(Err(fault)))?, verdict))
 }
 
 /// For each element in row-major order, its position in column-major order.

@@ -1,6 +1,5 @@
 //! ONNX's formats, and how each is told from the others.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use super::schema::{self, field, graph, model, node};
@@ -10,7 +9,6 @@ use crate::catalog::Catalog;
 use crate::catalog::graph::Graph;
 use crate::catalog::{Claim, Container, Lister, Probe};
 use crate::format::foreign::END_LEN;
-use crate::io::listing::Role;
 use crate::proto::Schema;
 
 pub(crate) struct ModelProto;
@@ -18,10 +16,6 @@ pub(crate) struct ModelProto;
 impl Container for ModelProto {
     fn is_named(&self, file: &Path) -> bool {
         file.extension().is_some_and(|suffix| suffix == "onnx")
-    }
-
-    fn role(&self, file: &Path, _: &[OsString]) -> Option<Role> {
-        self.is_named(file).then_some(Role::Root)
     }
 
     fn is_model(&self) -> bool {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::{dtype, json};
 use crate::base::budget::Budget;
-use crate::base::error::{Excerpt, Result, error};
+use crate::base::error::{Error, Excerpt, Result, error};
 use crate::base::limits::{Limit, Limits};
 use crate::catalog::index::{Builder, Listing, Plan, Run};
 use crate::io::{Extent, FileId, Source, read_range};
@@ -24,7 +24,7 @@ pub(super) struct HeaderEntry {
     dims: Dims,
     extent: Extent,
     /// The order of its bytes, or why it cannot be read.
-    order: Result<ByteOrder>,
+    pub order: Result<ByteOrder>,
 }
 
 #[derive(serde::Deserialize)]
@@ -64,7 +64,7 @@ pub(super) fn read(
     let end = end(source)?;
     budget.spend((end - START) as usize)?;
     let (text, mut tensors) = (read_range(source, START..end)?, Vec::new());
-    let place = |error: crate::base::error::Error| error.within_from(&text, START);
+    let place = |error: Error| error.within_from(&text, START);
     json::for_each_member(&text, "the header", |name, description| {
         if name == "__metadata__" {
             return Ok(());
@@ -74,10 +74,7 @@ pub(super) fn read(
         let extent = Extent { file, offset: start.saturating_add(end), len: stop - start };
         let order = dtype.clone().and_then(|dtype| order(dtype, &dims, extent.len));
         let order = order.map_err(|error| place(error.at(description)));
-        budget.spend(
-            size_of_val(dims.as_slice())
-                + order.as_ref().map_or(crate::base::error::Error::SIZE, |_| 0),
-        )?;
+        budget.spend(size_of_val(dims.as_slice()) + order.as_ref().map_or(Error::SIZE, |_| 0))?;
         let dtype = dtype.unwrap_or(DType::Unknown);
         budget.push(&mut tensors, HeaderEntry { name, dtype, dims, extent, order })
     })
@@ -146,11 +143,6 @@ fn check_ranges(tensors: &[HeaderEntry], mut reached: u64, size: u64) -> Result<
 }
 
 impl HeaderEntry {
-    /// Places its fault, if it has one, in a shard.
-    pub(super) fn in_file(self, path: &std::path::Path) -> Self {
-        Self { order: self.order.map_err(|error| error.in_file(path)), ..self }
-    }
-
     pub(super) fn add_to(self, index: &mut Builder) -> Result<()> {
         let plan = match self.order {
             Ok(order) => Plan::Run(Run::elements(self.extent, order)),

@@ -7,7 +7,7 @@ mod shards;
 #[cfg(feature = "jobs")]
 pub(crate) mod writer;
 
-use std::ffi::OsString;
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
@@ -15,8 +15,8 @@ pub use self::dtype::dtype_name;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::catalog::{Claim, Container, Lister, Probe};
-use crate::io::listing::Role;
-use crate::io::{FileId, Source, read_range};
+use crate::io::listing::{Role, Roles};
+use crate::io::{FileId, Source, head};
 use crate::proto::Schema;
 
 pub(crate) struct Safetensors;
@@ -26,18 +26,32 @@ impl Container for Safetensors {
         has_suffix(file) || is_index_name(file)
     }
 
-    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
-        let names = || names.iter().rev().map(Path::new);
-        let is_index = |name: &Path| {
-            is_index_name(name) || name.ends_with("index.json") && names().any(has_suffix)
-        };
-        match file {
-            _ if is_index(file) => Some(Role::Weights),
-            _ if !has_suffix(file) => None,
-            _ if !is_one_of_several(file) => Some(Role::Weights),
-            _ if names().any(is_index) => Some(Role::Part),
-            _ => Some(Role::Remnant("a shard with no index.json")),
+    fn assign_roles(&self, roles: &mut Roles<'_>) -> Result<()> {
+        let names = || roles.files.keys().map(Path::new);
+        if !names().any(|name| self.is_named(name)) {
+            return Ok(());
         }
+        let is_index = |name: &Path| is_index_name(name) || name == Path::new("index.json");
+        let (indexes, mut named) =
+            (Vec::from_iter(names().filter(|it| is_index(it))), HashSet::new());
+        // Only the index tells whether a file with no number is one of its shards. Several indexes
+        // are several models in any case.
+        if let [index] = indexes[..]
+            && names().any(|name| has_suffix(name) && !is_one_of_several(name))
+            && let Some(file) = roles.tree.file(&roles.folder.join(index))?
+        {
+            named = shards::names(&*file).map_err(|e| e.in_file(&roles.folder.join(index)))?;
+        }
+        let has_index = !indexes.is_empty();
+        roles.assign(|_, name| match name {
+            _ if is_index(name) => Some(Role::Model),
+            _ if named.contains(name) => Some(Role::Part),
+            _ if !has_suffix(name) => None,
+            _ if !is_one_of_several(name) => Some(Role::Model),
+            _ if has_index => Some(Role::Part),
+            _ => Some(Role::Remnant("a shard with no index.json")),
+        });
+        Ok(())
     }
 
     fn is_model(&self) -> bool {
@@ -93,9 +107,7 @@ fn is_index_name(file: &Path) -> bool {
 
 /// Whether the name is like `model-00001-of-00002.safetensors`.
 fn is_one_of_several(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let count = name.rsplit_once("-of-").and_then(|(_, rest)| rest.split('.').next());
-    count.and_then(|count| count.parse::<u32>().ok()).is_some_and(|count| count > 1)
+    shards::Numbering::of(&file.to_string_lossy()).is_some_and(|it| it.count > 1)
 }
 
 /// The length in front of a header has zeros, which text has not.
@@ -105,5 +117,5 @@ fn is_json(head: &[u8]) -> bool {
 }
 
 fn starts_as_json(file: &dyn Source) -> Result<bool> {
-    Ok(is_json(&read_range(file, 0..file.size().min(1024))?))
+    Ok(is_json(&head(file, 1024)?))
 }

@@ -3,18 +3,19 @@
 mod members;
 mod stored;
 mod tar;
-mod zip;
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use self::members::{Contents, Form, Members};
+use self::members::{Member, Members};
 use self::stored::StoredMember;
-use super::reader::SourceReader;
-use super::{Source, Store, head, spill, tree};
-use crate::base::error::{Result, error};
+use super::reader::damage_or_failure;
+use super::zip::{self, Contents};
+use super::{Source, Store, head, listing, relative, spill, tree};
+use crate::base::budget::Budget;
+use crate::base::error::Result;
 use crate::base::limits::Limits;
 
 /// The names of its members start with the archive's own path.
@@ -23,6 +24,8 @@ pub(crate) struct Archive {
     whole: Arc<dyn Source>,
     members: Members,
     limits: Limits,
+    /// Whether a deflated member with a wrong checksum fails to open, and not only to verify.
+    checksums: bool,
     opened: Mutex<OpenMembers>,
 }
 
@@ -34,22 +37,38 @@ struct OpenMembers {
     spilled: u64,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Tar,
+    Zip,
+}
+
+impl Kind {
+    /// The kind of archive that `file` starts as.
+    pub(crate) fn of(file: &dyn Source) -> Result<Option<Self>> {
+        Ok(match &*head(file, tar::HEADER_LEN as u64)? {
+            // A writer that might have had to split the archive puts a mark in front.
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', _, _, b'P', b'K', 3, 4, ..] => Some(Self::Zip),
+            head => tar::starts(head).then_some(Self::Tar),
+        })
+    }
+}
+
 impl Archive {
-    /// Lists `whole`, if it is an archive.
     pub(crate) fn new(
         path: &Path,
-        whole: &Arc<dyn Source>,
-        limits: &Limits,
-    ) -> Result<Option<Self>> {
-        let list = match head(whole, 512)? {
-            head if zip::starts(&head) => zip::list,
-            head if tar::starts(&head) => tar::list,
-            _ => return Ok(None),
-        };
-        let mut members = Members::new(limits);
-        list(whole, &mut members)?;
-        let (path, whole) = (tree::name_of(path), whole.clone());
-        Ok(Some(Self { path, whole, members, limits: *limits, opened: Mutex::default() }))
+        kind: Kind,
+        whole: Arc<dyn Source>,
+        limits: Limits,
+        checksums: bool,
+    ) -> Result<Self> {
+        let mut members = Members::new(Budget::new(&limits));
+        match kind {
+            Kind::Tar => tar::list(&whole, &mut members)?,
+            Kind::Zip => list_zip(&whole, &mut members, &limits)?,
+        }
+        let (path, opened) = (tree::name_of(path), Mutex::default());
+        Ok(Self { path, whole, members, limits, checksums, opened })
     }
 
     /// The name of each file and link, without the archive's path.
@@ -58,11 +77,14 @@ impl Archive {
     }
 
     /// The path in this store of `inner`: a member, a prefix, a folder, or nothing for the whole.
-    pub(crate) fn path_of(&self, inner: &str) -> Result<String> {
-        let mut inner = members::checked_name(inner.as_bytes())?;
+    pub(crate) fn path_of(&self, inner: &Path) -> Result<String> {
+        let mut inner = members::normal_name(inner.as_os_str().as_encoded_bytes())?;
         // Most archives have one folder around everything.
-        while let [only] = &self.members.list(&inner)[..] {
+        while let [only] = &self.members.list(&inner)?[..] {
             inner = [&inner, "/", only].concat().trim_matches('/').into();
+            if !only.ends_with('/') {
+                break;
+            }
         }
         Ok(format!("{}/{inner}", self.path))
     }
@@ -74,29 +96,50 @@ impl Archive {
     }
 
     fn read(&self, contents: &Contents, spilled: &mut u64) -> Result<Arc<dyn Source>> {
-        let stored = |sum| StoredMember::new(&self.whole, contents.stored.clone(), sum);
-        match contents.form {
-            Form::Stored(sum) => Ok(Arc::new(stored(sum))),
-            Form::Deflated(sum) => {
-                let allowed = spill::allowance(self.whole.size(), &self.limits) - *spilled;
-                let in_memory = (spill::IN_MEMORY as u64).saturating_sub(*spilled) as usize;
-                let mut plain =
-                    flate2::read::DeflateDecoder::new(SourceReader::through(stored(None)));
-                let source =
-                    spill::spill(zip::checked(&mut plain, sum), allowed, in_memory, &self.limits);
-                // An attempt that fails has cost as much.
-                *spilled += plain.total_out().min(allowed);
-                source
+        let (stored, sum) = (contents.stored.clone(), contents.sum);
+        if !contents.is_deflated.clone()? {
+            return Ok(Arc::new(StoredMember::new(self.whole.clone(), stored, sum)));
+        }
+        let allowed = spill::allowance(self.whole.size(), &self.limits).saturating_sub(*spilled);
+        let in_memory = (spill::IN_MEMORY as u64).saturating_sub(*spilled) as usize;
+        self.whole.will_read(std::slice::from_ref(&stored));
+        let mut reader = zip::read(&self.whole, stored, true, 32 << 10).take(u64::MAX);
+        let plain = spill::spill(&mut reader, allowed, in_memory, &self.limits);
+        // An attempt that fails has cost as much.
+        *spilled += u64::MAX - reader.limit();
+        let member = plain.map(|plain| StoredMember::new(plain.clone(), 0..plain.size(), sum))?;
+        self.checksums.then(|| member.check_sum()).transpose()?;
+        Ok(Arc::new(member))
+    }
+}
+
+fn list_zip(whole: &dyn Source, members: &mut Members, limits: &Limits) -> Result<()> {
+    const FOLDER: u32 = 0o04;
+    const LINK: u32 = 0o12;
+    for zip::Member { name, mode, contents, .. } in
+        zip::directory(whole, &mut Budget::new(limits))?.members
+    {
+        match (mode >> 12, &contents.is_deflated) {
+            (FOLDER, _) if contents.len == 0 => {}
+            // A link's contents are its target.
+            (LINK, &Ok(is_deflated)) => {
+                let (reader, mut target) =
+                    (zip::read(whole, contents.stored, is_deflated, 512), vec![]);
+                let read = reader.take(relative::LONGEST as u64 + 1).read_to_end(&mut target);
+                read.map_err(|cause| damage_or_failure("cannot read a link", cause))?;
+                members.add(&name, Member::Link(listing::text_of(&target)))?;
             }
-            Form::Unreadable(ref why) => Err(error!(UnknownFormat, "{why}")),
+            _ => members.add(&name, Member::File(contents))?,
         }
     }
+    Ok(())
 }
 
 impl Store for Archive {
     fn open(&self, name: &str) -> io::Result<Arc<dyn Source>> {
         let missing = || io::Error::new(io::ErrorKind::NotFound, "the archive has no such member");
-        let contents = self.inner(name).and_then(|it| self.members.file(it)).ok_or_else(missing)?;
+        let contents = self.members.file(self.inner(name).ok_or_else(missing)?);
+        let contents = contents.map_err(io::Error::other)?.ok_or_else(missing)?;
         let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
         let OpenMembers { sources, spilled } = &mut *opened;
         let source =
@@ -105,6 +148,7 @@ impl Store for Archive {
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        Ok(self.inner(folder).map(|inner| self.members.list(inner)).unwrap_or_default())
+        self.inner(folder)
+            .map_or(Ok(Vec::new()), |it| self.members.list(it).map_err(io::Error::other))
     }
 }

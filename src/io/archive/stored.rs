@@ -1,14 +1,12 @@
-//! A member's bytes, where they lie in the archive.
+//! A member's bytes, where they lie in the archive or in what they were decompressed to.
 
 use std::io;
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::zip;
-use crate::base::error::{Error, Result};
-use crate::io::reader::SourceReader;
-use crate::io::{Source, slice};
+use crate::base::error::{Result, error};
+use crate::io::{Source, Window, slice};
 
 pub(super) struct StoredMember {
     archive: Arc<dyn Source>,
@@ -20,8 +18,25 @@ pub(super) struct StoredMember {
 }
 
 impl StoredMember {
-    pub(super) fn new(archive: &Arc<dyn Source>, range: Range<u64>, sum: Option<u32>) -> Self {
-        Self { archive: archive.clone(), range, sum, verdict: OnceLock::new() }
+    pub(super) fn new(archive: Arc<dyn Source>, range: Range<u64>, sum: Option<u32>) -> Self {
+        Self { archive, range, sum, verdict: OnceLock::new() }
+    }
+
+    pub(super) fn check_sum(&self) -> Result<()> {
+        let Some(stored) = self.sum else { return Ok(()) };
+        let check = || {
+            let mut crc = flate2::Crc::new();
+            self.will_read(std::slice::from_ref(&(0..self.size())));
+            Window::new(self, self.size()).for_each_chunk(0, self.size(), |it| crc.update(it))?;
+            match crc.sum() {
+                computed if computed == stored => Ok(()),
+                computed => Err(error!(
+                    Checksum,
+                    "wrong checksum: {stored:08x} is stored, but the bytes give {computed:08x}"
+                )),
+            }
+        };
+        self.verdict.get_or_init(check).clone()
     }
 }
 
@@ -43,14 +58,7 @@ impl Source for StoredMember {
     }
 
     fn verify(&self) -> io::Result<()> {
-        let Some(sum) = self.sum else { return Ok(()) };
-        let verdict = self.verdict.get_or_init(|| {
-            let checked = zip::checked(SourceReader::through(self), sum);
-            let read =
-                io::copy(&mut io::BufReader::with_capacity(256 << 10, checked), &mut io::sink());
-            read.map(drop).map_err(|cause| Error::io("read the file", cause))
-        });
-        verdict.clone().map_err(io::Error::other)
+        self.check_sum().map_err(io::Error::other)
     }
 
     fn range_size(&self) -> usize {

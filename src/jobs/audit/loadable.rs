@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::pickle::is_pickle;
+use crate::base::budget::Budget;
 use crate::format::detect::detect;
-use crate::io::archive::Archive;
-use crate::io::head;
+use crate::io::{head, zip};
 use crate::{Format, Input, Limits, Options, Result, Source};
 
 const PICKLE: &str = "a Python pickle";
@@ -107,7 +107,9 @@ pub(super) fn by_contents(
 
 fn has_only_numbers(file: &Arc<dyn Source>, format: Format, limits: &Limits) -> Result<bool> {
     let arrays = Options::new().format(format).limits(*limits).open(Input::source(file.clone()));
-    let archive = Archive::new(Path::new(""), file, limits)?;
+    let archive = (format == Format::Npz)
+        .then(|| zip::directory(file, &mut Budget::new(limits)))
+        .transpose()?;
     Ok(arrays.is_ok_and(|arrays| arrays.entries().all(|entry| entry.layout().is_ok()))
-        && archive.is_none_or(|archive| archive.names().all(|name| name.ends_with(".npy"))))
+        && archive.is_none_or(|it| it.members.iter().all(|member| member.name.ends_with(b".npy"))))
 }

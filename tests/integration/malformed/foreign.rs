@@ -26,6 +26,7 @@ refusals! { check:
     memmapped_graph: memmapped(&[0; 2048]) => ".pbmm";
     memmapped_graph_without_regions: memmapped(&[]) => ".pbmm";
     snappy_snapshot: SNAPSHOT => "Snappy";
+    hadoop_snappy: [b"\0\0\0\x2a", SNAPSHOT].concat() => "Hadoop";
 }
 
 /// Name, type and items, as `onnx.numpy_helper` writes test data.

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tensorwire::ErrorKind::{self, Checksum, Unsupported};
-use tensorwire::{Format, Limit, Limits, Model, Options, Pass};
+use tensorwire::{DType, Format, Limit, Limits, Model, Options, Pass};
 use tensorwire_testing::archive::{Zip, npy};
 use tensorwire_testing::testdata::path;
 
@@ -100,4 +100,52 @@ fn a_member_that_is_no_array_is_a_gap() {
     let (model, mut gaps) = (Model::from_bytes(bytes.clone()).unwrap(), Vec::new());
     model.for_each_gap(|_, gap| gaps.push(&bytes[gap.start as usize..gap.end as usize])).unwrap();
     assert_eq!((model.len(), gaps), (1, vec![&b"hidden"[..]]));
+}
+
+#[test]
+fn the_last_member_of_a_name_counts() {
+    let [old, new] = [1, 2].map(|value| array("'|u1'", "", &[value]));
+    for last in ["w.npy", "w"] {
+        let zip = Zip::default().add("w.npy", &old, false).add(last, &new, true);
+        let model = Model::from_bytes(zip.finish()).unwrap();
+        assert_eq!(*model.tensor("w").unwrap().values::<u8>().unwrap(), [2]);
+        assert_eq!(model.len(), 1 + usize::from(last == "w"));
+    }
+}
+
+/// The bytes are those that NumPy and ml_dtypes give for 3.
+#[test]
+fn a_dtype_may_be_spelled_as_a_name_or_a_letter() {
+    for (descr, dtype, bytes) in [
+        ("'float32'", DType::F32, &[0, 0, 0x40, 0x40][..]),
+        ("'>f'", DType::F32, &[0x40, 0x40, 0, 0]),
+        ("'half'", DType::F16, &[0, 0x42]),
+        ("'bfloat16'", DType::BF16, &[0x40, 0x40]),
+        ("'float8_e4m3fn'", DType::F8E4M3FN, &[0x44]),
+        ("'float6_e2m3fn'", DType::F6E2M3FN, &[0x14]),
+        ("'int4'", DType::I4, &[3]),
+        ("'b'", DType::I8, &[3]),
+    ] {
+        let npy = array(descr, "2,", &bytes.repeat(2));
+        for file in [Zip::default().add(".npy", &npy, true).finish(), npy] {
+            let (model, mut values) = (Model::from_bytes(file).unwrap(), [0f32; 2]);
+            let tensor = model.tensor("").unwrap();
+            tensor.convert_to(&mut values).unwrap();
+            assert_eq!((tensor.dtype(), values), (dtype, [3.0; 2]));
+        }
+    }
+}
+
+#[test]
+fn a_deflated_array_or_member_with_a_wrong_checksum_can_be_rescued() {
+    let bytes = archive(true, |zip| zip.members[0].crc ^= 1);
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.npz"), bytes).unwrap();
+    for name in ["a.npz", "a.npz/w.npy"] {
+        let open = |checksums| Options::new().checksums(checksums).open(folder.path().join(name));
+        let read = |model: Model| Ok(model.get(0).unwrap().tensor()?.values::<u8>()?.into_owned());
+        assert_eq!(open(false).and_then(read).unwrap(), [7; 40]);
+        assert_eq!(open(true).and_then(read).unwrap_err().kind(), Checksum);
+        assert_eq!(verify(open(false)).unwrap_err().kind(), Checksum);
+    }
 }

@@ -89,6 +89,7 @@ refusals! { check_shards:
 fn shard_that_fails_for_a_moment() {
     let mut files = case("arrays/sharded").files();
     files.0[0].1 = index(&format!(r#"{{"b":"{}"}}"#, files.0[1].0));
+    files.0.truncate(2);
     let server = Arc::new(Server::default());
     server.fails_one_in.store(8, Relaxed);
     let outcomes: HashSet<_> = (0..100)
@@ -101,4 +102,43 @@ fn shard_that_fails_for_a_moment() {
         index.ok_or(io::ErrorKind::TimedOut.into())
     });
     assert_eq!(busy.unwrap_err().kind(), Io);
+}
+
+/// Numbered shards with these tensors of one byte, whose value is the shard's number.
+fn shards(names: &[&str], map: &[(char, usize)]) -> Files {
+    let shard = |number| format!("m-{number:05}-of-{:05}.safetensors", names.len());
+    let map = Vec::from_iter(map.iter().map(|(name, it)| format!(r#""{name}":"{}""#, shard(*it))));
+    let mut files =
+        vec![("m.safetensors.index.json".into(), index(&format!("{{{}}}", map.join(","))))];
+    for (number, names) in (1..).zip(names) {
+        let tensors = (0..)
+            .zip(names.chars())
+            .map(|(at, it)| tensor(&it.to_string(), "U8", "", [at, at + 1]));
+        let header = file(&format!("{{{}}}", Vec::from_iter(tensors).join(",")), 0);
+        files.push((shard(number), [header, vec![number as u8; names.len()]].concat()));
+    }
+    Files(files)
+}
+
+#[test]
+fn the_index_chooses_among_copies() {
+    for (first, last) in [(1, 2), (2, 1)] {
+        let files = shards(&["aw", "bw"], &[('a', 1), ('b', 2), ('w', first), ('w', last)]);
+        let model = files.open(&Options::new()).unwrap();
+        assert_eq!(model.len(), 3);
+        assert_eq!(*model.tensor("w").unwrap().values::<u8>().unwrap(), [last as u8]);
+    }
+    let undecided = shards(&["aw", "bw"], &[('a', 1), ('b', 2)]).open(&Options::new());
+    malformed("several shards").of("w").check(verify(undecided));
+}
+
+#[test]
+fn the_index_leaves_out_a_shard() {
+    for (map, lost) in [(&[('a', 1)][..], "b"), (&[('c', 3)], "a"), (&[('a', 1), ('c', 3)], "b")] {
+        let model = shards(&["a", "b", "c"], map).open(&Options::new()).unwrap();
+        assert_eq!(model.len(), 3);
+        malformed("leaves out this shard").of(lost).check(verify(Ok(model)));
+    }
+    let superseded = shards(&["a", "a"], &[('a', 2)]).open(&Options::new());
+    verify(superseded).unwrap();
 }

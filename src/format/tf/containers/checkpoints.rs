@@ -1,8 +1,7 @@
 //! V2 and V1 checkpoints, which are both tables.
 
-use std::ffi::OsString;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
@@ -14,8 +13,7 @@ use crate::format::tf::checkpoint::{object_graph, table, v1, v2};
 use crate::format::tf::optimizer;
 use crate::format::tf::{locate, schema};
 use crate::io::Source;
-use crate::io::listing::Role;
-use crate::io::tree::Tree;
+use crate::io::listing::Roles;
 use crate::proto::{BYTES, short_tag};
 
 pub(crate) struct Checkpoint;
@@ -25,18 +23,10 @@ impl Container for Checkpoint {
         file.as_os_str().as_encoded_bytes().ends_with(b".index")
     }
 
-    /// V1 shares these rules, since a prefix or a state file may stand for either.
-    fn root_file(
-        &self,
-        tree: &Tree<'_>,
-        path: &Path,
-        is_readable: &dyn Fn(&Path) -> bool,
-    ) -> Result<Option<PathBuf>> {
-        locate::root_file(tree, path, is_readable)
-    }
-
-    fn role(&self, file: &Path, names: &[OsString]) -> Option<Role> {
-        locate::role(file, names)
+    /// These cover V1 and SavedModels too, which share names with it.
+    fn assign_roles(&self, roles: &mut Roles<'_>) -> Result<()> {
+        roles.assign(locate::role);
+        Ok(())
     }
 
     fn is_model(&self) -> bool {

@@ -1,8 +1,7 @@
 //! Files that hold a graph: a GraphDef, a SavedModel and a MetaGraphDef.
 
-use std::ffi::OsString;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Checkpoint;
 use crate::base::error::Result;
@@ -15,7 +14,6 @@ use crate::format::tf::checkpoint::{table, v2};
 use crate::format::tf::schema::{self, graph, meta_graph, meta_info, node, saved_model, versions};
 use crate::format::tf::{graph as constants, locate, needs, nodes};
 use crate::io::Source;
-use crate::io::listing::{self, Role};
 use crate::io::siblings::Siblings;
 use crate::io::tree::Tree;
 use crate::proto::{BYTES, Schema, VARINT, short_tag};
@@ -71,20 +69,7 @@ pub(crate) struct SavedModel;
 
 impl Container for SavedModel {
     fn is_named(&self, file: &Path) -> bool {
-        file.ends_with("saved_model.pb")
-    }
-
-    fn root_file(
-        &self,
-        tree: &Tree<'_>,
-        path: &Path,
-        _: &dyn Fn(&Path) -> bool,
-    ) -> Result<Option<PathBuf>> {
-        locate::saved_model::root_file(tree, path)
-    }
-
-    fn role(&self, file: &Path, _: &[OsString]) -> Option<Role> {
-        locate::saved_model::role(file)
+        file.ends_with(locate::SAVED_MODEL)
     }
 
     fn is_model(&self) -> bool {
@@ -92,7 +77,7 @@ impl Container for SavedModel {
     }
 
     fn renamed_files(&self, root: &Path) -> Option<String> {
-        locate::stray_shards(&root.with_file_name(locate::saved_model::VARIABLES))
+        locate::stray_shards(&root.with_file_name(locate::VARIABLES))
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
@@ -129,7 +114,7 @@ impl Container for SavedModel {
         file: &dyn Source,
         limits: &Limits,
     ) -> Result<Vec<Range<u64>>> {
-        match name == Some(Path::new(locate::saved_model::VARIABLES)) {
+        match name == Some(Path::new(locate::VARIABLES)) {
             true => table::framing(file, limits),
             false => Ok(whole_root(name, file)),
         }
@@ -158,14 +143,22 @@ impl Container for SavedModel {
 
 /// Lists a SavedModel's variables. A TF1 export that has none has no index either.
 fn variables(lister: &mut Lister<'_>) -> Result<()> {
-    let name = Path::new(locate::saved_model::VARIABLES);
-    let has_shards = || {
-        let Siblings::Disk(folder) = &lister.files.siblings else { return false };
-        let names = listing::names_in(&folder.join("variables".as_ref())).unwrap_or_default();
-        names.iter().any(|name| memchr::memmem::find(name.as_encoded_bytes(), b".data-").is_some())
+    let name = Path::new(locate::VARIABLES);
+    let has_shards = || -> Result<bool> {
+        let (tree, folder) = match &lister.files.siblings {
+            Siblings::Disk(folder) => (Tree::default(), folder.join("variables".as_ref())),
+            Siblings::Store(store, folder) => {
+                (Tree::of(&**store), format!("{folder}variables").into())
+            }
+            Siblings::Nowhere => return Ok(false),
+        };
+        Ok(tree
+            .entries_if_any(&folder)?
+            .keys()
+            .any(|name| locate::resembles_data(name.as_encoded_bytes())))
     };
     let index = match lister.files.open(name) {
-        Err(error) if error.is_not_found() && !has_shards() => return Ok(()),
+        Err(error) if error.is_not_found() && !has_shards()? => return Ok(()),
         opened => opened?,
     };
     let file = lister.opened_file(name, index.clone())?;

@@ -5,18 +5,16 @@ use std::path::{Component, Path, PathBuf};
 use super::{from_prefix, index_of, is_table};
 use crate::base::error::{Excerpt, Result, error};
 use crate::format::tf::checkpoint::state;
-use crate::io::tree::Tree;
-use crate::io::{listing, read_range};
+use crate::io::tree::{Kind, Tree};
+use crate::io::{head, listing, relative};
 
 /// A state file has a line or two for each checkpoint that is kept.
 const MAX_STATE_LEN: u64 = 16 << 20;
-/// Linux's `PATH_MAX`.
-const MAX_PATH_LEN: usize = 4096;
 
 /// The root file of the checkpoint that the state file at `path` names.
 pub(super) fn root(tree: &Tree<'_>, path: &Path) -> Result<PathBuf> {
     // A model may itself be called `checkpoint`.
-    if is_table(tree, path) || tree.size(path) > MAX_STATE_LEN {
+    if is_table(tree, path)? || tree.file(path)?.is_some_and(|it| it.size() > MAX_STATE_LEN) {
         return Ok(path.into());
     }
     let follow = || {
@@ -30,13 +28,12 @@ pub(super) fn root(tree: &Tree<'_>, path: &Path) -> Result<PathBuf> {
 }
 
 pub(super) fn read_state(tree: &Tree<'_>, path: &Path) -> Result<Vec<u8>> {
-    let file = tree.open(path)?;
-    Ok(read_range(&*file, 0..file.size().min(MAX_STATE_LEN))?.into_owned())
+    Ok(head(&tree.open(path)?, MAX_STATE_LEN)?.into_owned())
 }
 
 /// The root file of a checkpoint that the state file at `path` names, if it is there.
 pub(super) fn resolve(tree: &Tree<'_>, path: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
-    if named.len() > MAX_PATH_LEN {
+    if named.len() > relative::LONGEST {
         return Err(error!(Malformed, "model_checkpoint_path is too long for a path"));
     }
     // On Unix a backslash may be part of a name, but more often the file is from Windows.
@@ -52,7 +49,9 @@ fn find(tree: &Tree<'_>, state: &Path, named: &[u8]) -> Result<Option<PathBuf>> 
     let (mut found, named) = (None::<PathBuf>, Named::parse(named));
     for start in named.starts(tree, &folder) {
         let Some(prefix) = named.under(tree, &folder, start)? else { continue };
-        let is_v1 = prefix != state && index_of(tree, &prefix).is_none() && tree.is_file(&prefix);
+        let is_v1 = prefix != state
+            && index_of(tree, &prefix)?.is_none()
+            && tree.find(&prefix)? == Some(Kind::File);
         let Some(root) = (if is_v1 { Some(prefix) } else { from_prefix(tree, &prefix)? }) else {
             continue;
         };
@@ -121,7 +120,7 @@ impl<'a> Named<'a> {
         // Windows finds drives and separators in what are plain names elsewhere.
         let is_plain = relative.components().all(|part| matches!(part, Component::Normal(_)));
         let (parent, _) = listing::split(&folder.join(&relative));
-        if !is_plain || parent != folder && !tree.is_dir(&parent) {
+        if !is_plain || parent != folder && tree.find(&parent)? != Some(Kind::Folder) {
             return Ok(None);
         }
         match tree.is_inside(&parent, folder) {

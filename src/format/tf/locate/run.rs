@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use super::{INDEX, STATE, Shard, current, is_table, no_index};
 use crate::base::error::{Error, Result, error};
 use crate::format::tf::checkpoint::state;
-use crate::io::tree::Tree;
+use crate::io::tree::{Kind, Tree};
 use crate::io::{Store, listing};
 
-/// Each checkpoint that is gone costs a listing of the folder, so only so many are looked for.
+/// Each checkpoint that is gone can cost a pass over the folder, so only so many are looked for.
 const MOST_LOST: usize = 1000;
 
 /// The checkpoints in `folder` and those that its state file names, in the order of their steps.
@@ -37,26 +37,25 @@ pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
 ///
 /// As [`checkpoints`].
 pub fn checkpoints_in(store: &dyn Store, folder: &str) -> Result<Vec<Result<PathBuf>>> {
-    let tree = Tree::of(store);
-    tree.unless_failed(find_all(&tree, folder.as_ref()))
+    find_all(&Tree::of(store), folder.as_ref())
 }
 
 fn find_all(tree: &Tree<'_>, folder: &Path) -> Result<Vec<Result<PathBuf>>> {
     let mut found = Checkpoints::default();
-    for name in tree.names_in(folder).map_err(|e| e.in_file(folder))? {
-        let (name, path) = (name.as_encoded_bytes(), folder.join(&name));
+    for name in tree.entries(folder).map_err(|e| e.in_file(folder))?.keys() {
+        let (name, path) = (name.as_encoded_bytes(), folder.join(name));
         let is_unfinished = memchr::memmem::find(name, b".tempstate").is_some();
         if let Some(shard) = Shard::of_data(name) {
             let index = folder.join(shard.index());
-            if !tree.is_entry(&index) {
+            if tree.find(&index)?.is_none() {
                 found.lose(prefix_of(&index), no_index(&index));
             }
-        } else if name.ends_with(INDEX.as_bytes()) || !is_unfinished && is_table(tree, &path) {
+        } else if name.ends_with(INDEX.as_bytes()) || !is_unfinished && is_table(tree, &path)? {
             found.add(path);
         }
     }
     let state = folder.join(STATE);
-    if tree.is_file(&state) && !is_table(tree, &state) {
+    if tree.find(&state)? == Some(Kind::File) && !is_table(tree, &state)? {
         add_named(tree, &state, &mut found).map_err(|e| e.in_file(&state))?;
     }
     match found.0.is_empty() {
@@ -80,6 +79,8 @@ fn add_named(tree: &Tree<'_>, state: &Path, found: &mut Checkpoints) -> Result<(
                 let cause = io::Error::new(io::ErrorKind::NotFound, "it is not there");
                 Error::io("open this checkpoint, which the state file names", cause)
             }
+            // The checkpoint may be there all the same.
+            Err(error) if error.io_kind().is_some() && !error.is_not_found() => return Err(error),
             Err(error) => error,
         };
         let name = named.rsplit(|&c| c == b'/' || c == b'\\').next().unwrap_or_default();

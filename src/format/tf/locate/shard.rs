@@ -46,6 +46,11 @@ impl<'a> Shard<'a> {
         path_from(&[self.prefix, super::INDEX.as_bytes()].concat())
     }
 
+    /// Whether it is the first that is left of a V2 checkpoint with no index.
+    pub(super) fn is_first_without_index(self, is_there: impl Fn(PathBuf) -> bool) -> bool {
+        !is_there(self.index()) && !self.previous().is_some_and(is_there)
+    }
+
     pub(super) fn previous(self) -> Option<PathBuf> {
         self.number.checked_sub(1).map(|number| self.name(number))
     }
@@ -61,7 +66,7 @@ impl<'a> Shard<'a> {
 }
 
 /// Whether a name has what a data shard's ends with, as a copy's or a temporary file's does.
-pub(super) fn resembles_data(name: &[u8]) -> bool {
+pub(crate) fn resembles_data(name: &[u8]) -> bool {
     rfind(name, b".data-").is_some_and(|at| rfind(&name[at..], b"-of-").is_some())
 }
 

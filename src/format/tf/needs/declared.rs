@@ -5,7 +5,8 @@ use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::tf::nodes::is_variable_op;
 use crate::format::tf::schema::{
-    any, any_list, asset_file, collection, graph, map_entry, meta_graph, node, saved_model, saver,
+    any, any_list, asset_file, collection, graph, map_entry, meta_graph, node, saved_model,
+    saved_object, saved_object_graph, saver,
 };
 use crate::proto::{Fields, Value};
 
@@ -16,6 +17,8 @@ pub(super) struct Declared<'a> {
     /// Names in `assets/`.
     pub assets: Vec<&'a [u8]>,
     pub variable_nodes: u64,
+    /// The variables in TF2's object graph.
+    pub variable_objects: u64,
     /// Whether TF1 counts any variable as one to save, unlike those of a metric.
     pub has_global_variables: bool,
 }
@@ -47,6 +50,7 @@ impl<'a> Declared<'a> {
                 }
                 meta_graph::COLLECTION_DEF => declared.add_collection(field, budget)?,
                 meta_graph::ASSET_FILE_DEF => declared.add_asset(field, budget)?,
+                meta_graph::OBJECT_GRAPH_DEF => declared.add_objects(field)?,
                 _ => {}
             }
         }
@@ -64,6 +68,14 @@ impl<'a> Declared<'a> {
                 item.next_message(any::VALUE)?
                     .map_or(Ok(()), |file| self.add_asset(file, budget))?;
             }
+        }
+        Ok(())
+    }
+
+    fn add_objects(&mut self, mut graph: Fields<'a>) -> Result<()> {
+        while let Some(object) = graph.next_message(saved_object_graph::NODES)? {
+            self.variable_objects +=
+                u64::from(object.last_bytes(saved_object::VARIABLE)?.is_some());
         }
         Ok(())
     }

@@ -4,16 +4,17 @@ mod declared;
 mod saver;
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path};
+use std::path::Path;
 
 use self::declared::Declared;
 use super::checkpoint::object_graph;
-use super::locate::saved_model::{PREFIX, VARIABLES};
-use crate::base::error::{Error, Excerpt, Result, error};
+use super::locate::{VARIABLES, VARIABLES_PREFIX};
+use crate::base::error::{Error, ErrorKind, Excerpt, Result, error};
 use crate::base::limits::Limit;
 use crate::catalog::Catalog;
 use crate::catalog::{Missing, MissingKind};
 use crate::io::listing::path_from;
+use crate::io::relative;
 use crate::proto::Fields;
 
 pub(crate) fn saved_model(catalog: &Catalog) -> Result<Vec<Missing>> {
@@ -23,7 +24,9 @@ pub(crate) fn saved_model(catalog: &Catalog) -> Result<Vec<Missing>> {
         meta_graphs.iter().flat_map(|o| o.assets.iter().copied()).collect();
     catalog.limits().check(Limit::Files, assets.len() as u64, "the model's assets")?;
     if catalog.path().is_some() {
-        missing.extend(assets.into_iter().filter_map(|name| asset(catalog, name)));
+        for name in assets {
+            missing.extend(asset(catalog, name)?);
+        }
     }
     Ok(missing)
 }
@@ -68,7 +71,9 @@ fn variables(catalog: &Catalog, meta_graphs: &[Declared<'_>]) -> Result<Option<M
     // Where the file has no saver, TensorFlow makes one for the collection of variables.
     let unsaved = meta_graphs.iter().filter(|o| o.restore_op.is_empty() && o.has_global_variables);
     let unsaved = unsaved.map(|declared| declared.variable_nodes).max().unwrap_or(0);
-    let total = restored.variables.max(unsaved);
+    let objects = meta_graphs.iter().map(|declared| declared.variable_objects).max().unwrap_or(0);
+    let total =
+        if restored.variables > 0 { restored.variables.max(unsaved) } else { unsaved.max(objects) };
     let has_checkpoint = catalog.entries().any(|entry| entry.is_in_checkpoint());
     let (kind, file, error) = match restored.first_misfit {
         _ if total == 0 => return Ok(None),
@@ -80,10 +85,10 @@ fn variables(catalog: &Catalog, meta_graphs: &[Declared<'_>]) -> Result<Option<M
             );
             (MissingKind::UnseenVariables, "", error)
         }
-        _ if !has_checkpoint && has_v1_checkpoint(catalog) => {
+        _ if !has_checkpoint && has_v1_checkpoint(catalog)? => {
             let error =
                 error!(Unsupported, "the variables are a V1 checkpoint; open it by this name");
-            (MissingKind::UnseenVariables, PREFIX, error)
+            (MissingKind::UnseenVariables, VARIABLES_PREFIX, error)
         }
         _ if !has_checkpoint => {
             let error =
@@ -103,28 +108,34 @@ fn variables(catalog: &Catalog, meta_graphs: &[Declared<'_>]) -> Result<Option<M
     Ok(Some(Missing::new(kind, beside(catalog, file, error))))
 }
 
-fn has_v1_checkpoint(catalog: &Catalog) -> bool {
-    ["", "-00000-of-00001"]
-        .iter()
-        .any(|shard| !catalog.lacks_file([PREFIX, shard].concat().as_ref()))
+fn has_v1_checkpoint(catalog: &Catalog) -> Result<bool> {
+    let has = |shard| has_file(catalog, [VARIABLES_PREFIX, shard].concat().as_ref());
+    Ok(has("")? || has("-00000-of-00001")?)
 }
 
-fn asset(catalog: &Catalog, name: &[u8]) -> Option<Missing> {
+/// Whether there is anything of this name beside the root file. It is not read, so it may be a
+/// folder or a stand-in from Git LFS.
+fn has_file(catalog: &Catalog, name: &Path) -> Result<bool> {
+    match catalog.files().open(name) {
+        Err(error) if error.is_not_found() => Ok(false),
+        Err(error) if error.kind() == ErrorKind::Io => Err(error),
+        Ok(_) | Err(_) => Ok(true),
+    }
+}
+
+fn asset(catalog: &Catalog, name: &[u8]) -> Result<Option<Missing>> {
     let (name, path) = (String::from_utf8_lossy(name), path_from(&[b"assets/", name].concat()));
-    let is_inside = !name.starts_with('/')
-        && !name.split(['/', '\\']).any(|part| part == "..")
-        && path.components().all(|part| matches!(part, Component::Normal(_)));
-    let error = match is_inside {
-        true if !catalog.lacks_file(&path) => return None,
-        true => {
+    let error = match relative::contained(&name, "the asset") {
+        Ok(_) if has_file(catalog, &path)? => return Ok(None),
+        Ok(_) => {
             beside(catalog, &path, error!(NotFound, "the graph needs this asset, which is missing"))
         }
-        false => {
+        Err(_) => {
             let error = error!(Forbidden, "the asset \"{}\" is not in assets/", Excerpt(&name));
             beside(catalog, "", error)
         }
     };
-    Some(Missing::new(MissingKind::LostAsset, error))
+    Ok(Some(Missing::new(MissingKind::LostAsset, error)))
 }
 
 /// Places an error in a file beside the root file, or without a name in the root file itself.

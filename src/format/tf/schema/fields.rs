@@ -4,8 +4,10 @@ crate::proto::field_numbers! {
     saved_model { SCHEMA_VERSION = 1, META_GRAPHS = 2 }
     meta_graph {
         META_INFO_DEF = 1, GRAPH_DEF = 2, SAVER_DEF = 3, COLLECTION_DEF = 4, SIGNATURE_DEF = 5,
-        ASSET_FILE_DEF = 6,
+        ASSET_FILE_DEF = 6, OBJECT_GRAPH_DEF = 7,
     }
+    saved_object_graph { NODES = 1 }
+    saved_object { VARIABLE = 7 }
     saver { RESTORE_OP_NAME = 3 }
     collection { ANY_LIST = 5 }
     any_list { VALUE = 1 }
