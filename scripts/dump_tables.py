@@ -10,14 +10,27 @@ from pathlib import Path
 from typing import Any
 
 import onnx  # noqa: F401
-from google.protobuf import descriptor_pb2, descriptor_pool, empty_pb2
+from google.protobuf import descriptor_pb2, descriptor_pool
 from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
 
 OUTPUT = Path(__file__).parent.parent / "src/jobs/protobuf/tables.rs"
 
-# The library has these messages too, and prints them alike: with no schema for OPAQUE.
-IN_LIBRARY = [
+# What `dump --type` takes.
+ROOTS = [
+    "onnx.ModelProto",
+    "onnx.GraphProto",
+    "onnx.NodeProto",
+    "onnx.FunctionProto",
+    "tensorflow.SavedModel",
+    "tensorflow.MetaGraphDef",
+    "tensorflow.GraphDef",
+    "tensorflow.NodeDef",
+    "tensorflow.FingerprintDef",
+    "tensorflow.Example",
+    "tensorflow.SequenceExample",
+    "tensorflow.serving.PredictRequest",
+    "tensorflow.serving.PredictResponse",
     "tensorflow.TensorProto",
     "tensorflow.TensorShapeProto",
     "tensorflow.TensorShapeProto.Dim",
@@ -50,23 +63,9 @@ IN_LIBRARY = [
     "onnx.OperatorSetIdProto",
     "onnx.StringStringEntryProto",
 ]
-OPAQUE = "tensorflow.StructuredValue"
 
-WHOLE = [
-    "onnx.ModelProto",
-    "onnx.GraphProto",
-    "onnx.NodeProto",
-    "onnx.FunctionProto",
-    "tensorflow.SavedModel",
-    "tensorflow.MetaGraphDef",
-    "tensorflow.GraphDef",
-    "tensorflow.NodeDef",
-    "tensorflow.FingerprintDef",
-    "tensorflow.Example",
-    "tensorflow.SequenceExample",
-    "tensorflow.serving.PredictRequest",
-    "tensorflow.serving.PredictResponse",
-]
+# These are newer than the pinned TensorFlow.
+NEWER_VALUES = {"tensorflow.DataType": {34: "DT_FLOAT8_E8M0FNU", 134: "DT_FLOAT8_E8M0FNU_REF"}}
 
 # onnx has since dropped this message.
 DENOTATIONS = [
@@ -92,13 +91,8 @@ def add_denotations(pool: Any) -> None:
     pool.Add(file)
 
 
-def reachable(message: Any, seen: set[str]) -> set[str]:
-    if message.full_name not in seen:
-        seen.add(message.full_name)
-        for field in message.fields:
-            if field.message_type:
-                reachable(field.message_type, seen)
-    return seen
+def by_number(message: Any) -> list[Any]:
+    return sorted(message.fields, key=lambda field: field.number)
 
 
 def identifier(descriptor: Any) -> str:
@@ -126,29 +120,32 @@ class Tables:
 
     def enum(self, enum: Any) -> str:
         values = {value.number: value.name for value in reversed(enum.values)}
+        values |= NEWER_VALUES.get(enum.full_name, {})
         rows = wrapped([f'({number}, "{name}")' for number, name in sorted(values.items())])
         name, is_closed = identifier(enum), str(enum.is_closed).lower()
         head = f"static {name}: EnumSchema = EnumSchema {{ is_closed: {is_closed}, values: &["
         self.statics[name] = "\n".join([head, *rows, "] };"])
         return name
 
-    def message(self, message: Any, in_library: bool) -> str:
-        if in_library and message.full_name == OPAQUE:
-            message = empty_pb2.Empty.DESCRIPTOR
-        in_library = in_library and OPAQUE in reachable(message, set())
-        name = identifier(message) + ("_IN_LIBRARY" if in_library else "")
+    def message(self, message: Any) -> str:
+        name = identifier(message)
         if name not in self.statics:
             # A message may hold itself.
             self.statics[name] = ""
-            fields = sorted(message.fields, key=lambda field: field.number)
-            rows = [f"    {self.field(field, in_library)}," for field in fields]
-            head = f'static {name}: Schema = schema("{message.full_name}", &['
+            rows = [f"    {self.field(field)}," for field in by_number(message)]
+            head = f'pub(crate) static {name}: Schema = schema("{message.full_name}", &['
             self.statics[name] = "\n".join([head, *rows, "]);"])
         return name
 
-    def field(self, field: Any, in_library: bool) -> str:
+    def field(self, field: Any) -> str:
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            key, value = map(self.presence_and_kind, by_number(field.message_type))
+            return f'map!({field.number}, "{field.name}", [{key}], [{value}])'
+        return f'field({field.number}, "{field.name}", {self.presence_and_kind(field)})'
+
+    def presence_and_kind(self, field: Any) -> str:
         if field.message_type:
-            kind = f"Message(&{self.message(field.message_type, in_library)})"
+            kind = f"Message(&{self.message(field.message_type)})"
         elif field.enum_type:
             assert not (field.enum_type.is_closed and field.is_repeated), field.full_name
             kind = f"Number(Enum(&{self.enum(field.enum_type)}))"
@@ -157,28 +154,23 @@ class Tables:
         else:
             kind = "Bytes" if field.type == FieldProto.TYPE_BYTES else KINDS[field.type]
 
-        if field.message_type and field.message_type.GetOptions().map_entry:
-            presence = "Map"
-        elif field.is_repeated:
+        if field.is_repeated:
             presence = "Repeated"
         elif field.containing_oneof:
             presence = f'OneOf("{field.containing_oneof.name}")'
         else:
             presence = "Optional" if field.has_presence else "Implicit"
-        return f'field({field.number}, "{field.name}", {presence}, {kind})'
+        return f"{presence}, {kind}"
 
 
 def main() -> None:
     pool, tables = descriptor_pool.Default(), Tables()
     add_denotations(pool)
-    roots = [
-        "&" + tables.message(pool.FindMessageTypeByName(name), name in IN_LIBRARY)
-        for name in WHOLE + IN_LIBRARY
-    ]
+    roots = ["&" + tables.message(pool.FindMessageTypeByName(name)) for name in ROOTS]
     lines = [
         "//! Generated by `scripts/dump_tables.py`. Do not edit.",
         "",
-        "use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, schema};",
+        "use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, map, schema};",
         "",
         "pub(crate) static ROOTS: &[&Schema] = &[",
         *wrapped(roots),

@@ -74,6 +74,8 @@ impl fmt::Display for Advised<'_> {
             Some(Remedy::AllowLoss) => "; --allow-loss accepts that",
             Some(Remedy::LeaveOut) => "; leave it out with --drop-optimizer or --exclude",
             Some(Remedy::RewriteData) => ", or give --rewrite-data",
+            Some(Remedy::Records) => "; --records prints them, and `tensorwire ls` lists tensors",
+            Some(Remedy::Delimited) => "; if it is a stream, add --delimited",
             _ => "",
         })
     }

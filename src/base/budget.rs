@@ -1,10 +1,14 @@
+use alloc::{string::String, vec::Vec};
+
 use super::error::{Error, Result, error};
 use super::limits::{Limit, Limits, exceeded};
 
-/// The memory that opening a model may still take. It counts capacity, not length.
+/// The memory that a task may still take. It counts capacity, not length.
 pub(crate) struct Budget {
     allowed: u64,
     spent: u64,
+    /// What the memory is for, in an error.
+    what: &'static str,
     limits: Limits,
     /// Bytes decompressed so far, beyond those that were stored.
     inflated: u64,
@@ -12,7 +16,14 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn new(limits: &Limits) -> Self {
-        Self { allowed: limits.get(Limit::Memory), spent: 0, limits: *limits, inflated: 0 }
+        Self::for_task("the model's index", limits, 0)
+    }
+
+    /// A budget of `extra` bytes beyond the memory limit.
+    #[inline]
+    pub(crate) fn for_task(what: &'static str, limits: &Limits, extra: usize) -> Self {
+        let allowed = limits.get(Limit::Memory).saturating_add(extra as u64);
+        Self { allowed, spent: 0, what, limits: *limits, inflated: 0 }
     }
 
     /// Charges for decompressing something into `gain` more bytes than it took.
@@ -25,7 +36,7 @@ impl Budget {
     pub(crate) fn spend(&mut self, bytes: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(bytes as u64);
         if self.spent > self.allowed {
-            return Err(exceeded(Limit::Memory, self.allowed, "the model's index"));
+            return Err(exceeded(Limit::Memory, self.limits.get(Limit::Memory), self.what));
         }
         Ok(())
     }

@@ -1,3 +1,4 @@
+use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use core::fmt;
@@ -56,6 +57,10 @@ pub enum Remedy {
     LeaveOut,
     /// Rewrite an aligned model's external data too.
     RewriteData,
+    /// Dump it as a TFRecord file, with `Framing::Records`.
+    Records,
+    /// Dump it as a stream, with `Framing::Delimited`, if it is one.
+    Delimited,
 }
 
 /// Why something could not be read or written, and where.
@@ -72,7 +77,7 @@ struct Details {
     is_lost_file: bool,
     message: String,
     position: Position,
-    field: Option<&'static str>,
+    field: Option<Cow<'static, str>>,
     tensor: Option<String>,
     record: Option<u64>,
     #[cfg(feature = "std")]
@@ -129,7 +134,7 @@ impl Error {
 
     /// The innermost protobuf message or field known to hold the fault, such as `NodeDef.name`.
     pub fn field(&self) -> Option<&str> {
-        self.0.field
+        self.0.field.as_deref()
     }
 
     /// The name of the tensor, or of the feature, that was being read.
@@ -235,7 +240,6 @@ impl Error {
     }
 
     /// Places the fault at `offset`, unless it has an offset already.
-    #[cfg(feature = "std")]
     #[cold]
     pub(crate) fn at_offset(mut self, offset: u64) -> Self {
         self.0.position = Position::Offset(self.offset().unwrap_or(offset));
@@ -264,8 +268,8 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn in_field(mut self, field: &'static str) -> Self {
-        self.0.field.get_or_insert(field);
+    pub(crate) fn in_field(mut self, field: impl Into<Cow<'static, str>>) -> Self {
+        self.0.field.get_or_insert(field.into());
         self
     }
 

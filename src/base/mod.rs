@@ -1,6 +1,5 @@
 //! What every layer needs: errors, limits, the memory budget, progress and safe text.
 
-#[cfg(feature = "std")]
 pub(crate) mod budget;
 pub(crate) mod error;
 pub mod escape;

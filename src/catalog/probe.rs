@@ -100,7 +100,7 @@ impl<'a> Probe<'a> {
     pub(crate) fn inner(&self, message: &Unread, number: u32) -> Option<Unread> {
         let mut fields = RangedFields::new(message.clone(), &Limits::new());
         loop {
-            let field = self.unless_failed(fields.next(&mut self.window.borrow_mut()))??;
+            let field = self.unless_failed(fields.next(&mut *self.window.borrow_mut()))??;
             if let Some(payload) = field.payload().filter(|_| field.number == number) {
                 return Some(payload);
             }
@@ -132,7 +132,7 @@ impl<'a> Probe<'a> {
         let (mut root, mut window, mut large) =
             (RootFields::default(), self.window.borrow_mut(), 0);
         for _ in 0..ENOUGH {
-            let Some(field) = fields.next(&mut window)?.filter(|_| large < ENOUGH_LARGE) else {
+            let Some(field) = fields.next(&mut *window)?.filter(|_| large < ENOUGH_LARGE) else {
                 break;
             };
             large += usize::from(field.whole.end - field.whole.start > 4 << 10);
@@ -143,7 +143,7 @@ impl<'a> Probe<'a> {
                 Content::Bytes { .. } if root.payloads[number].is_none() => {
                     root.payloads[number] = field.payload();
                 }
-                Content::Bytes { .. } | Content::Other => {}
+                Content::Bytes { .. } | Content::Fixed { .. } | Content::Group => {}
             }
         }
         Ok(root)

@@ -7,13 +7,13 @@ pub(crate) mod numbers;
 #[cfg(feature = "std")]
 pub(crate) mod outline;
 mod parts;
-#[cfg(feature = "std")]
 pub(crate) mod ranged;
 mod schema;
+pub(crate) mod text;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
-pub(crate) use fields::{BYTES, FIXED32, Fields, GROUP_END, GROUP_START, VARINT, Value, short_tag};
+pub(crate) use fields::{BYTES, FIXED32, Fields, VARINT, Value, short_tag};
 pub(crate) use parts::Parts;
 pub(crate) use schema::Schema;
 #[cfg(feature = "std")]

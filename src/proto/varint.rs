@@ -93,7 +93,7 @@ pub(crate) fn bad_value(input: &[u8]) -> Error {
 }
 
 #[cold]
-pub(super) fn past_the_end(len: u64, left: u64, at: &[u8]) -> Error {
+pub(crate) fn past_the_end(len: u64, left: u64, at: &[u8]) -> Error {
     error!(Malformed, "truncated or damaged: a field needs {len} bytes, but only {left} are left")
         .at(at)
 }

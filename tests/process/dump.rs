@@ -1,10 +1,12 @@
 //! The streaming printer, against protobuf's text format and the library's decoded messages.
 
-use std::fs;
+use std::{fs, io};
 
 use fastrand::Rng;
-use tensorwire::jobs::dump::{Dumper, Error, Framing, MessageFile, MessageType};
-use tensorwire::{Input, Limit, Limits, Message, RawFields, onnx, tf};
+use tensorwire::jobs::dump::{Dumper, Framing, MessageType};
+use tensorwire::{
+    Error, ErrorKind, Input, Limit, Limits, Message, Options, RawFields, Source, onnx, tf,
+};
 use tensorwire_testing::testdata::path;
 use tensorwire_testing::wire::{Wire, message};
 
@@ -13,9 +15,23 @@ fn typed(name: &str) -> Dumper {
 }
 
 fn dump(dumper: &Dumper, bytes: &[u8]) -> Result<String, Error> {
-    let input = Input::bytes(bytes.to_vec());
-    let mut text = Vec::new();
-    dumper.write(&mut MessageFile::open(input, &Default::default()).unwrap(), &mut text)?;
+    dump_within(dumper, bytes, Limits::new())
+}
+
+fn dump_within(dumper: &Dumper, bytes: &[u8], limits: Limits) -> Result<String, Error> {
+    /// Not in memory, so it is read through a window.
+    struct Ranges(Vec<u8>);
+    impl Source for Ranges {
+        fn size(&self) -> u64 {
+            self.0.size()
+        }
+
+        fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+            self.0.read_at(buffer, offset)
+        }
+    }
+    let (input, mut text) = (Input::source(Ranges(bytes.to_vec())), Vec::new());
+    dumper.write(input, &Options::new().limits(limits), &mut text)?;
     Ok(String::from_utf8(text).unwrap())
 }
 
@@ -63,10 +79,18 @@ fn random_message(rng: &mut Rng, depth: u32) -> Wire {
 
 /// Holds the text, or else the error's message, to the library's. Returns whether it is text.
 fn agrees<'a, M: Message<'a>>(bytes: &'a [u8], limits: Limits) -> bool {
-    let dumper = Dumper::new().message_type(MessageType::named(M::NAME)).limits(limits);
+    let dumper = Dumper::new().message_type(MessageType::named(M::NAME));
     let expected = M::decode_with(bytes, &limits).map(|message| message.to_text());
-    let expected = expected.map_err(|error| error.to_string());
-    assert_eq!(dump(&dumper, bytes).map_err(|e| e.to_string()), expected, "{} {bytes:x?}", M::NAME);
+    let expected = expected.map_err(|error| format!("memory: {error}"));
+    let dumped = dump_within(&dumper, bytes, limits).map_err(|error| error.to_string());
+    // The library leaves a `type_state` encoded, so it neither names nor checks what is in one.
+    let holders = ["TensorInfo", "CompositeTensor", "TypeSpecProto", "SignatureDef"];
+    let may_have_state = dumped.as_ref().map_or(true, |text| text.contains("type_state"));
+    if may_have_state && holders.iter().any(|name| M::NAME.ends_with(name)) {
+        assert!(dumped.is_err() || expected.is_ok(), "{} {bytes:x?}", M::NAME);
+        return false;
+    }
+    assert_eq!(dumped, expected, "{} {bytes:x?}", M::NAME);
     expected.is_ok()
 }
 
@@ -114,7 +138,7 @@ fn every_dtype_has_the_name_that_the_library_gives_it() {
 }
 
 #[test]
-fn values_may_cross_the_pages_of_the_cache() {
+fn values_may_cross_the_end_of_the_window() {
     let text = "aé重😀\u{202e}".repeat(3000);
     let varints = (0..9000).fold(message(), |run, n: u64| run.varint(n << (n % 50)));
     for shift in 0..13 {
@@ -123,7 +147,7 @@ fn values_may_cross_the_pages_of_the_cache() {
         assert!(agrees::<onnx::TensorProto>(&tensor, Limits::new()));
         assert!(agrees::<RawFields>(&tensor, Limits::new()));
     }
-    // Fields that are printed in turn lie more than the whole cache apart.
+    // Fields that are printed in turn lie more than a window apart.
     let apart = message().int(1, 3).bytes(9, vec![b'a'; 1 << 20]).int(2, 1).int(1, 4);
     assert!(agrees::<onnx::TensorProto>(&apart, Limits::new()));
 }
@@ -140,9 +164,12 @@ fn nesting_is_bounded() {
 
 #[test]
 fn only_maps_and_merges_take_memory() {
-    let dumper = typed("tensorflow.SignatureDef").limits(Limits::new().with(Limit::Memory, 10_000));
-    let is_refused =
-        |bytes: Wire| matches!(dump(&dumper, &bytes), Err(Error::Limit(Limit::Memory, _)));
+    let dumper = typed("tensorflow.SignatureDef");
+    let limits = Limits::new().with(Limit::Memory, 10_000);
+    let is_refused = |bytes: Wire| {
+        dump_within(&dumper, &bytes, limits)
+            .is_err_and(|it| it.kind() == ErrorKind::Limit(Limit::Memory))
+    };
     let keys =
         |distinct| (0..1000).map(move |n| message().bytes(1, (n % distinct as u32).to_string()));
     assert!(is_refused(message().each(1, keys(1000))));
@@ -150,6 +177,13 @@ fn only_maps_and_merges_take_memory() {
     assert!(is_refused(message().bytes(1, [b'a'; 20_000]).inside(&[1])));
     assert!(is_refused(message().each(2, (0..1000).map(|_| message().int(2, 1))).inside(&[1])));
     assert!(!is_refused(message().bytes(10, [1; 100_000]).inside(&[4, 2])));
+}
+
+#[test]
+fn a_type_state_has_names_in_any_message() {
+    let spec = message().bytes(13, "x").inside(&[2]);
+    let text = dump(&typed("tensorflow.TypeSpecProto"), &spec).unwrap();
+    assert_eq!(text, "type_state {\n  string_value: \"x\"\n}\n");
 }
 
 #[test]
@@ -171,7 +205,7 @@ fn every_byte_of_a_record_is_checked() {
     for at in 0..file.len() {
         let mut damaged = file.clone();
         damaged[at] ^= 1;
-        assert!(matches!(dump(&dumper, &damaged), Err(Error::Malformed(_))), "byte {at}");
+        assert!(dump(&dumper, &damaged).unwrap_err().is_damage(), "byte {at}");
         assert_eq!(dump(&dumper, &file[..at]).is_ok(), matches!(at, 0 | 18), "cut at {at}");
     }
 }

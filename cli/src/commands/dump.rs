@@ -1,13 +1,15 @@
 //! `tensorwire dump`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::error::Error as _;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tensorwire::jobs::dump::{self, Dumper, Framing, MessageType};
+use tensorwire::Options;
+use tensorwire::jobs::dump::{Dumper, Framing, MessageType};
 
 use crate::Answer;
-use crate::error::{Error, Raise, Result};
+use crate::error::Result;
 use crate::input::{FileFlags, size};
 use crate::ui::terminal;
 
@@ -51,29 +53,20 @@ pub fn run(args: &Args) -> Result<Answer> {
         _ => Framing::Single,
     };
     let dumper = Dumper::new().message_type(args.message_type).framing(framing);
-    let dumper =
-        args.elide.into_iter().fold(dumper.limits(args.input.limits()), Dumper::elide_above);
+    let dumper = args.elide.into_iter().fold(dumper, Dumper::elide_above);
 
-    let mut file = args.input.messages(&args.path)?;
+    let (input, options) =
+        (args.input.input(&args.path)?, Options::new().limits(args.input.limits()));
     let mut out = terminal::stdout();
-    let written = dumper.write(&mut file, &mut out);
+    let written = dumper.write(input, &options, &mut out);
     // The messages before a damaged one still go out.
     out.flush()?;
-    written.map_err(|error| advised(error, file.path(), framing))?;
-    Ok(Answer::Fine)
-}
-
-fn advised(error: dump::Error, path: &Path, framing: Framing) -> Error {
-    let advice = match error {
-        dump::Error::Write(error) => return Error::Write(error),
-        dump::Error::Limit(limit, _) => format!("; {}", Raise(limit)),
-        dump::Error::Records => "; --records prints them, and `tensorwire ls` lists tensors".into(),
-        dump::Error::Checkpoint(_) => "; `tensorwire ls` lists the checkpoint's tensors".into(),
-        dump::Error::Arrays(_) => "; `tensorwire ls` lists its tensors".into(),
-        dump::Error::Malformed(_) if framing == Framing::Single => {
-            "; if it is a stream, add --delimited".into()
+    written.map(|()| Answer::Fine).map_err(|error| {
+        match error.source().and_then(|cause| cause.downcast_ref::<io::Error>()) {
+            Some(cause) if error.file().is_none() => {
+                io::Error::new(cause.kind(), cause.to_string()).into()
+            }
+            _ => error.into(),
         }
-        _ => String::new(),
-    };
-    Error::file(path, format_args!("{error}{advice}"))
+    })
 }

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::jobs::Contents;
-use tensorwire::jobs::dump::MessageFile;
 use tensorwire::{Format, Input, Limits, Model, Options, is_url, without_secrets};
 
 use self::limits::LimitFlags;
@@ -103,10 +102,6 @@ impl FileFlags {
             _ if self.mmap => Ok(unsafe { Input::from(path).mapped() }),
             _ => Ok(path.into()),
         }
-    }
-
-    pub fn messages(&self, path: &Path) -> Result<MessageFile> {
-        Ok(MessageFile::open(self.input(path)?, &Options::new().limits(self.limits()))?)
     }
 }
 

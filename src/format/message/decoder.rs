@@ -2,8 +2,9 @@ use alloc::{borrow::Cow, string::String, vec::Vec};
 use core::mem;
 
 use super::RawFields;
+use crate::base::budget::Budget;
 use crate::base::error::{Result, error};
-use crate::base::limits::{Limit, Limits, exceeded};
+use crate::base::limits::Limits;
 use crate::proto;
 use crate::proto::{Fields, Value};
 
@@ -22,15 +23,13 @@ pub(crate) enum BadText {
 pub(crate) struct Decoder<'a> {
     fields: Fields<'a>,
     bad_text: BadText,
-    memory_limit: u64,
-    memory_left: u64,
+    pub budget: Budget,
 }
 
 impl<'a> Decoder<'a> {
     pub(crate) fn new(message: &'a [u8], limits: &Limits, bad_text: BadText) -> Self {
-        let memory_limit = limits.get(Limit::Memory);
-        let memory_left = memory_limit.saturating_add(message.len() as u64);
-        Self { fields: Fields::new(message, limits), bad_text, memory_limit, memory_left }
+        let budget = Budget::for_task("the decoded message", limits, message.len());
+        Self { fields: Fields::new(message, limits), bad_text, budget }
     }
 
     /// Runs `read` with `message`, a field of the current message, as the current one.
@@ -92,7 +91,7 @@ impl<'a> Decoder<'a> {
             unknown.0 = Cow::Borrowed(run);
         } else if !run.is_empty() {
             let growth = grow(&mut unknown.0, run.len())?;
-            self.charge(growth).map_err(|error| error.at(run))?;
+            self.budget.spend(growth).map_err(|error| error.at(run))?;
             unknown.0.to_mut().extend_from_slice(run);
         }
         Ok(())
@@ -107,25 +106,18 @@ impl<'a> Decoder<'a> {
         match proto::text(bytes) {
             Err(_) if self.bad_text == BadText::Replace => {
                 // Each byte may become three, in a string that doubles as it grows.
-                self.charge(bytes.len().saturating_mul(6))?;
+                self.budget.spend(bytes.len().saturating_mul(6))?;
                 Ok(String::from_utf8_lossy(bytes))
             }
             text => text.map(Cow::Borrowed),
         }
     }
 
-    /// Counts `bytes` of memory against the limit.
-    pub(crate) fn charge(&mut self, bytes: usize) -> Result<()> {
-        let left = self.memory_left.checked_sub(bytes as u64);
-        let refuse = || exceeded(Limit::Memory, self.memory_limit, "the decoded message");
-        self.memory_left = left.ok_or_else(refuse)?;
-        Ok(())
-    }
-
     /// Adds an empty element to `list`, within the memory limit.
     pub(crate) fn push<'l, T: Default>(&mut self, list: &'l mut Vec<T>) -> Result<&'l mut T> {
         let len = list.len();
-        self.charge((capacity_for(list, 1) - list.capacity()).saturating_mul(size_of::<T>()))?;
+        self.budget
+            .spend((capacity_for(list, 1) - list.capacity()).saturating_mul(size_of::<T>()))?;
         reserve(list, 1)?;
         list.push(T::default());
         Ok(&mut list[len])

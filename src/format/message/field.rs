@@ -177,7 +177,7 @@ impl<'a, T: Item<'a>> Field<'a> for BTreeMap<Cow<'a, str>, T> {
         if is_entry && self.insert(key, item).is_none() {
             // A B-tree's nodes have eleven slots, and all but the root are about half full or more.
             let slots = if self.len() == 1 { 11 } else { 3 };
-            decoder.charge(slots * size_of::<(Cow<'_, str>, T)>())?;
+            decoder.budget.spend(slots * size_of::<(Cow<'_, str>, T)>())?;
         }
         Ok(is_entry)
     }

@@ -10,7 +10,6 @@
 mod files;
 mod folder;
 mod loadable;
-mod message;
 mod nodes;
 mod ops;
 mod pickle;
@@ -19,15 +18,14 @@ mod tf;
 mod unused;
 mod weights;
 
-use self::message::ProtobufFile;
 pub use self::report::{Finding, Kind, Note, NoteKind, Report};
 use self::tf::{Loader, PathTracer};
 pub use self::unused::{UnusedBytes, unused_bytes};
 use crate::base::error::error;
 use crate::graph::Graph;
 use crate::jobs::protobuf::schema::Schema;
-use crate::jobs::protobuf::{check, tables};
-use crate::{Format, Model};
+use crate::jobs::protobuf::{ProtobufFile, StoredMessage, tables};
+use crate::{Format, Model, Result};
 
 /// Looks at every node and accounts for every byte of a model. It runs nothing from it.
 ///
@@ -39,14 +37,8 @@ pub fn audit(model: &Model) -> Report {
     let mut report = Report::new(model.format());
     report.attempt(check_name(model));
     report.attempt(model.verify_files());
-    let root = ProtobufFile::new(model.root_file(), model.path(), model.limits());
-    if let Some(schema) = root_schema(model.format()) {
-        let mut pages = root.pages.borrow_mut();
-        let whole = pages.whole();
-        let checked = check::message(&mut pages, schema, whole, root.depth);
-        report.attempt(checked.map_err(|error| root.blame(error)));
-    }
-    let loaders = report.attempt(Loader::all(model, &root)).unwrap_or_default();
+    report.attempt(with_root(model, |root| root.file.check(0..root.file.size, Some(root.schema))));
+    let loaders = report.attempt(Loader::all(model)).unwrap_or_default();
     if let Some(Some(graph)) = report.attempt(model.graph()) {
         check_graph(model, &graph, &loaders, &mut report);
     }
@@ -54,13 +46,13 @@ pub fn audit(model: &Model) -> Report {
         tf::keras::find_lambdas(model, &loaders, &mut report);
     }
     files::check(model, &loaders, &mut report);
-    unused::check(model, &root, &mut report);
+    unused::check(model, &mut report);
     report.findings.sort_by_key(|finding| finding.kind);
     report.allow(&[])
 }
 
 /// A loader goes by the name. If the bytes pass for something else, the audit would miss its graph.
-fn check_name(model: &Model) -> crate::Result<()> {
+fn check_name(model: &Model) -> Result<()> {
     let (Some(path), found) = (model.path(), model.format()) else { return Ok(()) };
     let named = match path.extension().and_then(|extension| extension.to_str()) {
         _ if path.ends_with("saved_model.pb") => Format::TfSavedModel,
@@ -88,7 +80,17 @@ fn check_graph<'g>(
     weights::note_unused(model, graph, loaders, report);
 }
 
-/// The message that the root file is, if it is one.
+/// Calls `read` with the root file's message, if it is one.
+fn with_root<T: Default>(
+    model: &Model,
+    read: impl FnOnce(&StoredMessage<'_>) -> Result<T>,
+) -> Result<T> {
+    let Some(schema) = root_schema(model.format()) else { return Ok(T::default()) };
+    let file = ProtobufFile::new(model.catalog.root(), model.limits());
+    let root = StoredMessage::root(&file, schema, 0..file.size);
+    root.and_then(|root| read(&root)).map_err(|error| model.locate(error))
+}
+
 fn root_schema(format: Format) -> Option<&'static Schema> {
     let name = match format {
         Format::Onnx => "onnx.ModelProto",

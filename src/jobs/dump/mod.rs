@@ -4,36 +4,30 @@
 //! the file to print its fields in order.
 //!
 //! ```
-//! use tensorwire::jobs::dump::{Dumper, MessageFile, MessageType};
+//! use tensorwire::jobs::dump::{Dumper, MessageType};
 //!
-//! let mut file = MessageFile::open("testdata/mlp.onnx", &Default::default())?;
 //! let dumper = Dumper::new().message_type(MessageType::named("onnx.ModelProto")).elide_above(256);
 //! let mut text = Vec::new();
-//! dumper.write(&mut file, &mut text)?;
+//! dumper.write("testdata/mlp.onnx", &Default::default(), &mut text)?;
 //! assert!(String::from_utf8(text)?.contains("# raw_data: 2048 bytes elided"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod file;
 mod known;
-mod printer;
-mod record;
-mod survey;
-mod unknown;
 
-use std::fmt;
-use std::io::Write;
+use std::ops::Range;
+use std::{fmt, io};
 
-pub use self::file::MessageFile;
-use self::printer::Printer;
-use self::survey::Stored;
-use crate::Limits;
-use crate::jobs::protobuf::error::Result;
-pub use crate::jobs::protobuf::error::{Error, Fault};
-use crate::jobs::protobuf::pages::{Pages, Span};
-use crate::jobs::protobuf::scan::Depth;
+use crate::base::error::error;
+use crate::format::tf::record;
+use crate::io::Window;
 use crate::jobs::protobuf::schema::Schema;
-use crate::jobs::protobuf::{check, tables};
+use crate::jobs::protobuf::{ProtobufFile, StoredMessage, tables};
+use crate::model::RootFile;
+use crate::proto::ranged::Bytes;
+use crate::proto::text::Printer;
+use crate::proto::varint;
+use crate::{Error, Input, Options, Remedy, Result};
 
 /// A type of message whose fields are known by name.
 #[derive(Clone, Copy)]
@@ -82,7 +76,6 @@ pub struct Dumper {
     message_type: Option<MessageType>,
     framing: Framing,
     elide_above: Option<u64>,
-    limits: Limits,
 }
 
 impl Dumper {
@@ -107,66 +100,110 @@ impl Dumper {
         Self { elide_above: Some(bytes), ..self }
     }
 
-    /// Bounds the nesting, and the memory for sorting maps and merging repeated fields.
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
-    }
+    /// Writes each message of a file, or of the file that describes the model in a folder or an
+    /// archive. `out` should be buffered.
+    ///
+    /// # Errors
+    ///
+    /// If a message is damaged or past a limit, once those before it are written. Only an error of
+    /// `out` names no [file](Error::file).
+    pub fn write(
+        &self,
+        input: impl Into<Input>,
+        options: &Options,
+        out: &mut dyn io::Write,
+    ) -> Result<()> {
+        let input = input.into();
+        // A file that is named is taken as it is, and not for the checkpoint that it belongs to.
+        let exact = input.file().map(|file| Input::source(file).named(input.name()));
+        let root = RootFile::find(exact.as_ref().unwrap_or(&input), options)?;
+        let path = if root.path.as_os_str().is_empty() { input.name() } else { &root.path };
+        root.source.verify().map_err(|error| Error::io("read the file", error).in_file(path))?;
 
-    /// Writes each message of `file` up to the first damaged one. `out` should be buffered.
-    pub fn write(&self, file: &mut MessageFile, out: &mut dyn Write) -> Result<()> {
-        if self.framing != Framing::Records && record::has_header(&mut file.pages) {
-            return Err(Error::Records);
-        }
-        match self.write_all(&mut file.pages, out) {
-            Err(error @ Error::Malformed(_)) => {
-                let other = file.checkpoint_part().map(Error::Checkpoint);
-                Err(other.or_else(|| file.array_format().map(Error::Arrays)).unwrap_or(error))
+        let file =
+            ProtobufFile { needs_text: true, ..ProtobufFile::new(&*root.source, &options.limits) };
+        let mut out = TextOutput { out, failure: None };
+        let written = self.write_all(&file, &mut Printer::new(&mut out, self.elide_above));
+        match out.failure {
+            Some(failure) => Err(Error::io("write the output", failure)),
+            None => {
+                written.map_err(|error| self.explain(error, input.clone(), options).in_file(path))
             }
-            written => written,
         }
     }
 
-    fn write_all(&self, pages: &mut Pages, out: &mut dyn Write) -> Result<()> {
-        let mut rest = pages.whole();
-        let printer =
-            &mut Printer::new(pages, out, self.elide_above.unwrap_or(u64::MAX), &self.limits);
-        let take: fn(&mut Pages, &mut Span) -> Result<Span> = match self.framing {
-            Framing::Single if rest.is_empty() && self.message_type.is_none() => {
-                return Err(Error::Empty);
+    fn write_all<'f>(&self, file: &'f ProtobufFile<'f>, out: &mut Printer<'_>) -> Result<()> {
+        let (mut rest, schema) = (0..file.size, self.message_type.map(|it| it.0));
+        let print = |message, out: &mut Printer<'_>| match schema {
+            Some(schema) => known::print(&StoredMessage::root(file, schema, message)?, out),
+            None => out.unknown(&mut *file.window.borrow_mut(), message),
+        };
+        let has_records = record::has_header(file.window.borrow_mut().head(&rest)?);
+        let take = match self.framing {
+            Framing::Records => record::take_checked,
+            _ if has_records => {
+                let what = "this is a TFRecord file, in which each message is a record";
+                return Err(error!(UnknownFormat, "{what}").with_remedy(Remedy::Records));
+            }
+            Framing::Delimited => take_delimited,
+            Framing::Single if rest.is_empty() && schema.is_none() => {
+                return Err(error!(UnknownFormat, "the file is empty"));
             }
             Framing::Single => {
-                self.check(printer.pages, rest)?;
-                return self.print(printer, rest);
+                return file.check(rest.clone(), schema).and_then(|()| print(rest, out));
             }
-            Framing::Delimited => Pages::take_delimited,
-            Framing::Records => record::take,
         };
         let mut index = 0u64;
         while !rest.is_empty() {
-            let message = take(printer.pages, &mut rest)?;
-            self.check(printer.pages, message)?;
-            printer.comment(format_args!("message {index}: {} bytes", message.len()))?;
-            self.print(printer, message)?;
+            let message = take(&mut file.window.borrow_mut(), &mut rest)?;
+            file.check(message.clone(), schema)?;
+            out.start(format_args!("# message {index}: {} bytes\n", message.end - message.start))?;
+            print(message, out)?;
             index += 1;
         }
         Ok(())
     }
 
-    fn check(&self, pages: &mut Pages, message: Span) -> Result<()> {
-        let depth = Depth::new(&self.limits);
-        match self.message_type {
-            Some(MessageType(schema)) => check::message(pages, schema, message, depth),
-            None => check::fields(pages, message, depth),
+    /// What looks like damage may be a file of another format, or with another framing.
+    fn explain(&self, error: Error, input: Input, options: &Options) -> Error {
+        if !error.is_damage() || self.framing == Framing::Records {
+            return error;
+        }
+        match options.open(input).map(|model| model.format()) {
+            Ok(format) if format.container().schema().is_none() => error!(
+                UnknownFormat,
+                "its format is {format}, so it is not a protobuf message; `tensorwire ls` lists its tensors"
+            ),
+            _ if self.framing == Framing::Single => error.with_remedy(Remedy::Delimited),
+            _ => error,
         }
     }
+}
 
-    fn print(&self, printer: &mut Printer<'_>, message: Span) -> Result<()> {
-        let depth = Depth::new(&self.limits);
-        match self.message_type {
-            Some(MessageType(schema)) => {
-                printer.message(Stored { schema, parts: &[message], depth })
-            }
-            None => printer.unknown_fields(message),
-        }
+/// Takes a length, and that many bytes, off the front of `rest`.
+fn take_delimited(window: &mut Window<'_>, rest: &mut Range<u64>) -> Result<Range<u64>> {
+    let (head, at) = (window.head(rest)?, rest.start);
+    let mut after = head;
+    let len = varint::take_short(&mut after).map_err(|error| error.within_from(head, at))?;
+    let start = at + (head.len() - after.len()) as u64;
+    if len > rest.end - start {
+        return Err(varint::past_the_end(len, rest.end - start, head).at_offset(at));
+    }
+    rest.start = start + len;
+    Ok(start..rest.start)
+}
+
+/// Keeps the error of a writer, for which [`fmt::Error`] has no room.
+struct TextOutput<'o> {
+    out: &'o mut dyn io::Write,
+    failure: Option<io::Error>,
+}
+
+impl fmt::Write for TextOutput<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.out.write_all(text.as_bytes()).map_err(|failure| {
+            self.failure = Some(failure);
+            fmt::Error
+        })
     }
 }

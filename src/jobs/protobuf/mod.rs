@@ -1,9 +1,10 @@
-//! Protobuf messages, read by position and with the references' schemas, in little memory.
+//! Protobuf messages of any size, read by range and with the references' schemas.
 
-pub(crate) mod check;
-pub(crate) mod error;
-pub(crate) mod pages;
-pub(crate) mod scan;
+mod file;
+mod message;
 pub(crate) mod schema;
 #[rustfmt::skip]
 pub(crate) mod tables;
+
+pub(crate) use self::file::ProtobufFile;
+pub(crate) use self::message::{KnownField, StoredMessage};

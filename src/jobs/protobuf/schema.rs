@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::scan::Value;
+use crate::proto::ranged::{Content, FieldRange};
 
 pub(crate) struct Schema {
     pub name: &'static str,
@@ -74,17 +74,28 @@ pub(crate) const fn field(
     Field { number, name, presence, kind }
 }
 
+/// A field that is a map, from the presence and the kind of its keys and of its values.
+macro_rules! map {
+    ($number:literal, $name:literal, [$($key:expr),+], [$($value:expr),+]) => {
+        field($number, $name, Map, Message(&schema("a map's entry", &[
+            field(1, "key", $($key),+),
+            field(2, "value", $($value),+),
+        ])))
+    };
+}
+pub(super) use map;
+
 impl Schema {
-    /// The field that `value` belongs to. With the wrong wire type, a field is unknown.
-    pub fn field_of(&self, number: u32, value: Value) -> Option<&'static Field> {
-        let position = self.fields.binary_search_by_key(&number, |field| field.number).ok()?;
+    /// The field that `found` belongs to. With the wrong wire type, a field is unknown.
+    #[inline]
+    pub fn field_of(&self, found: &FieldRange) -> Option<&'static Field> {
+        let position =
+            self.fields.binary_search_by_key(&found.number, |field| field.number).ok()?;
         let field = &self.fields[position];
-        let fits = match (field.kind, value) {
-            (Kind::Number(_), Value::Delimited(_)) => field.presence == Presence::Repeated,
-            (Kind::Number(number), _) => number.bits_of(value).is_some(),
-            (Kind::Text | Kind::LaxText | Kind::Bytes | Kind::Message(_), _) => {
-                matches!(value, Value::Delimited(_))
-            }
+        let fits = match (field.kind, found.content) {
+            (Kind::Number(_), Content::Bytes { .. }) => field.presence == Presence::Repeated,
+            (Kind::Number(number), _) => number.bits_of(found.content).is_some(),
+            (_, content) => matches!(content, Content::Bytes { .. }),
         };
         fits.then_some(field)
     }
@@ -109,10 +120,10 @@ impl Number {
     }
 
     /// The bits of `value`, if it is a number of this type.
-    pub fn bits_of(self, value: Value) -> Option<u64> {
+    pub fn bits_of(self, value: Content) -> Option<u64> {
         let bits = match (self.width(), value) {
-            (None, Value::Varint(bits)) | (Some(8), Value::Fixed64(bits)) => bits,
-            (Some(4), Value::Fixed32(bits)) => bits.into(),
+            (None, Content::Varint(bits)) => bits,
+            (Some(wanted), Content::Fixed { bits, width }) if width == wanted => bits,
             _ => return None,
         };
         let is_unknown =

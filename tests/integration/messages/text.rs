@@ -34,7 +34,7 @@ fn floats_that_are_no_numbers() {
 #[test]
 fn enums_print_by_name_if_they_have_one() {
     for (value, text) in
-        [(19, "DT_HALF"), (133, "DT_FLOAT4_E2M1FN_REF"), (100, "100"), (134, "134")]
+        [(19, "DT_HALF"), (134, "DT_FLOAT8_E8M0FNU_REF"), (100, "100"), (135, "135")]
     {
         assert_text::<tf::TensorProto>(&number(1, value), &format!("dtype: {text}"));
     }

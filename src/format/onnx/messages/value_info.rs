@@ -90,7 +90,7 @@ impl<'a> Item<'a> for Box<TypeProto<'a>> {
     type Detached = Box<TypeProto<'static>>;
 
     fn read_item(&mut self, value: Value<'a>, decoder: &mut Decoder<'a>) -> Result<()> {
-        decoder.charge(size_of::<TypeProto<'_>>())?;
+        decoder.budget.spend(size_of::<TypeProto<'_>>())?;
         (**self).read_item(value, decoder)
     }
 

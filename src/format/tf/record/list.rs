@@ -225,6 +225,16 @@ fn check(data: &[u8], sum: u32) -> Result<()> {
     Crc::of(data).check(sum, "the record").map_err(|e| e.at(data))
 }
 
+/// Takes a record of any size off the front of `rest`, checks it, and tells where its data is.
+#[cfg(feature = "jobs")]
+pub(crate) fn take_checked(window: &mut Window<'_>, rest: &mut Range<u64>) -> Result<Range<u64>> {
+    let (data, mut crc) = (data_range(window, rest.start, rest.end)?, Crc::default());
+    window.for_each_chunk(data.start, data.end, |bytes| crc.update(bytes))?;
+    check_sum(crc, window.at(data.end, CHECKSUM_LEN)?).map_err(|e| e.at_offset(data.start))?;
+    rest.start = data.end + CHECKSUM_LEN as u64;
+    Ok(data)
+}
+
 /// Where the data of the record at `at` is. Its checksum follows, inside the file.
 fn data_range(window: &mut Window<'_>, at: u64, size: u64) -> Result<Range<u64>> {
     let (len, start) = (length(window.at(at, HEADER_LEN)?), at + HEADER_LEN as u64);

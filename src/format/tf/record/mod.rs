@@ -13,6 +13,8 @@ mod writer;
 use std::fmt;
 
 pub use self::kind::RecordKind;
+#[cfg(feature = "jobs")]
+pub(crate) use self::list::take_checked;
 pub use self::reader::RecordReader;
 pub use self::slice::Records;
 pub use self::writer::RecordWriter;

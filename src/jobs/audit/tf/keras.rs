@@ -8,11 +8,11 @@ use serde::de::IgnoredAny;
 
 use super::Loader;
 use crate::base::error::error;
-use crate::jobs::audit::message::ProtobufFile;
+use crate::io::read_range;
 use crate::jobs::audit::report::excerpt;
 use crate::jobs::audit::{Finding, Kind, Report};
-use crate::jobs::dump;
-use crate::{Model, Result};
+use crate::proto::{self, Fields};
+use crate::{Error, Limit, Limits, Model, Result, Source};
 
 pub(in crate::jobs::audit) const METADATA_FILE: &str = "keras_metadata.pb";
 
@@ -22,12 +22,11 @@ pub(in crate::jobs::audit) fn find_lambdas(model: &Model, loaders: &[Loader], re
     let mut search = LambdaSearch::default();
     match model.open_file(METADATA_FILE) {
         Err(error) if error.is_not_found() => {}
-        Err(error) => report.fail(error),
-        Ok(source) => {
-            let path = model.path().map(|root| root.with_file_name(METADATA_FILE));
-            let file = ProtobufFile::new(source, path.as_deref(), model.limits());
-            let searched = search.in_metadata_file(&file, report);
-            report.attempt(searched.map_err(|error| file.blame(error)));
+        opened => {
+            let path = model.catalog.files().path_of(METADATA_FILE.as_ref());
+            let searched =
+                opened.and_then(|it| search.in_metadata_file(&*it, &path, model.limits(), report));
+            report.attempt(searched.map_err(|error| error.in_file(&path)));
         }
     }
     for object in loaders.iter().flat_map(|loader| &loader.metadata) {
@@ -47,15 +46,22 @@ struct LambdaSearch {
 impl LambdaSearch {
     fn in_metadata_file(
         &mut self,
-        file: &ProtobufFile,
+        file: &dyn Source,
+        path: &Path,
+        limits: &Limits,
         report: &mut Report,
-    ) -> Result<(), dump::Error> {
+    ) -> Result<()> {
         const NODES: u32 = 1;
         const METADATA: u32 = 5;
-        for node in file.root().messages(NODES)? {
-            let json = node.text(METADATA)?;
-            self.in_json(&json, file.path.as_deref(), report);
-            report.attempt(check_syntax(&json, file.path.as_deref()));
+        limits.check(Limit::Memory, file.size(), "the description of the layers")?;
+        let bytes = read_range(file, 0..file.size())?;
+        let (mut nodes, locate) =
+            (Fields::new(&bytes, limits), |error: Error| error.within(&bytes));
+        while let Some(node) = nodes.next_message(NODES).map_err(locate)? {
+            let json = node.last_bytes(METADATA).and_then(|it| proto::text(it.unwrap_or_default()));
+            let json = json.map_err(locate)?;
+            self.in_json(json, Some(path), report);
+            report.attempt(check_syntax(json, Some(path)));
         }
         Ok(())
     }

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::origin::leads_outside;
-use crate::jobs::audit::message::{MergedMessage, ProtobufFile};
-use crate::jobs::protobuf::error::{Error, Result};
+use crate::jobs::audit::with_root;
+use crate::jobs::protobuf::{StoredMessage, tables};
 use crate::tf::{Encoding, MetaGraphInfo, TensorInfo};
-use crate::{Format, Message, Model};
+use crate::{Format, Model, Result};
 
 /// Why a node is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,21 +61,21 @@ pub(in crate::jobs::audit) struct Loader {
 }
 
 impl Loader {
-    /// One for each main graph of a TensorFlow model, whose root file is `root`.
-    pub(in crate::jobs::audit) fn all(
-        model: &Model,
-        root: &ProtobufFile,
-    ) -> crate::Result<Vec<Self>> {
-        const META_GRAPHS: u32 = 2;
-        let metas = match model.format() {
-            Format::TfSavedModel => root.root().messages(META_GRAPHS).map(Vec::from_iter),
-            Format::TfMetaGraph => Ok(vec![root.root()]),
-            _ => return Ok(Vec::new()),
+    /// One for each main graph of a TensorFlow model.
+    pub(in crate::jobs::audit) fn all(model: &Model) -> Result<Vec<Self>> {
+        if !matches!(model.format(), Format::TfSavedModel | Format::TfMetaGraph) {
+            return Ok(Vec::new());
+        }
+        let (mut loaders, mut infos) = (Vec::new(), model.meta_graphs()?.into_iter());
+        let mut read = |meta: &StoredMessage<'_>| {
+            loaders.extend(infos.next().map(|info| Self::read(meta, &info)).transpose()?);
+            Ok(())
         };
-        let metas = metas.map_err(|error| root.blame(error))?.into_iter().zip(model.meta_graphs()?);
-        metas
-            .map(|(meta, info)| Self::read(&meta, &info).map_err(|error| root.blame(error)))
-            .collect()
+        with_root(model, |root| match model.format() {
+            Format::TfSavedModel => root.for_each_message("meta_graphs", |meta| read(&meta)),
+            _ => read(root),
+        })?;
+        Ok(loaders)
     }
 
     /// The nodes that something outside the graph asks for.
@@ -83,16 +83,22 @@ impl Loader {
         self.roots.iter().map(|(name, _)| &**name).chain(self.constants.iter().map(String::as_str))
     }
 
-    fn read(meta: &MergedMessage<'_>, info: &MetaGraphInfo<'_>) -> Result<Self> {
-        const SAVER_DEF: u32 = 3;
-        const ASSET_FILE_DEF: u32 = 6;
-        const OBJECT_GRAPH_DEF: u32 = 7;
+    fn read(meta: &StoredMessage<'_>, info: &MetaGraphInfo<'_>) -> Result<Self> {
         let mut loader = Self::default();
         loader.signatures(info);
-        loader.saver(&meta.message(SAVER_DEF)?)?;
-        loader.assets = meta.messages(ASSET_FILE_DEF)?.map(asset).collect::<Result<_>>()?;
-        loader.object_graph(&meta.message(OBJECT_GRAPH_DEF)?)?;
-        loader.collections(meta)?;
+        if let Some(saver) = meta.message("saver_def")? {
+            let node = |field| saver.text(field).map(|tensor| node_of(&tensor).to_owned());
+            loader.saver_filename = node("filename_tensor_name")?;
+            loader.roots.push((node("save_tensor_name")?, Occasion::Saving));
+            loader.roots.push((node("restore_op_name")?, Occasion::Restoring));
+        }
+        meta.for_each_message("asset_file_def", |asset| loader.asset(&asset))?;
+        if let Some(graph) = meta.message("object_graph_def")? {
+            loader.object_graph(&graph)?;
+        }
+        meta.for_each_entry("collection_def", |key, collection| {
+            collection.map_or(Ok(()), |collection| loader.collection(&key, &collection))
+        })?;
         Ok(loader)
     }
 
@@ -110,102 +116,71 @@ impl Loader {
         }
     }
 
-    fn saver(&mut self, saver: &MergedMessage<'_>) -> Result<()> {
-        const FILENAME_TENSOR_NAME: u32 = 1;
-        const SAVE_TENSOR_NAME: u32 = 2;
-        const RESTORE_OP_NAME: u32 = 3;
-        self.saver_filename = node_of(&saver.text(FILENAME_TENSOR_NAME)?).into();
-        self.roots.push((node_of(&saver.text(SAVE_TENSOR_NAME)?).into(), Occasion::Saving));
-        self.roots.push((node_of(&saver.text(RESTORE_OP_NAME)?).into(), Occasion::Restoring));
-        Ok(())
-    }
-
     /// Loaders run the nodes of several collections, and training loops those of others.
-    fn collections(&mut self, meta: &MergedMessage<'_>) -> Result<()> {
-        const COLLECTION_DEF: u32 = 4;
-        const NODE_LIST: u32 = 1;
-        const ANY_LIST: u32 = 5;
-        const ITEMS: u32 = 1;
-        const ANY_VALUE: u32 = 2;
-        for (key, collection) in meta.map(COLLECTION_DEF)? {
-            match collection.oneof(&[NODE_LIST, 2, 3, 4, ANY_LIST])? {
-                (NODE_LIST, nodes) => {
-                    for name in nodes.texts(ITEMS)? {
-                        self.roots.push((node_of(&name).into(), Occasion::Initialising));
-                    }
-                }
-                // TF1's place for assets counts only while the newer one is empty.
-                (ANY_LIST, items) if key == "saved_model_assets" && self.assets.is_empty() => {
-                    for any in items.messages(ITEMS)? {
-                        let value = any.last(ANY_VALUE)?.unwrap_or_default();
-                        self.assets.push(asset(meta.file.message(value))?);
-                    }
-                }
-                _ => {}
-            }
+    fn collection(&mut self, key: &str, collection: &StoredMessage<'_>) -> Result<()> {
+        if let Some(nodes) = collection.message("node_list")? {
+            nodes.for_each("value", |_, name| {
+                self.roots.push((node_of(&nodes.text_of(&name)?).into(), Occasion::Initialising));
+                Ok(())
+            })?;
+        }
+        // TF1's place for assets counts only while the newer one is empty.
+        if key == "saved_model_assets"
+            && self.assets.is_empty()
+            && let Some(items) = collection.message("any_list")?
+        {
+            items.for_each_message("value", |any| {
+                let value = any.get("value").and_then(|it| it.last.payload()).unwrap_or_default();
+                self.asset(&StoredMessage::root(any.file, &tables::TF_ASSET_FILE_DEF, value)?)
+            })?;
         }
         Ok(())
     }
 
-    fn object_graph(&mut self, graph: &MergedMessage<'_>) -> Result<()> {
-        const NODES: u32 = 1;
-        const CONCRETE_FUNCTIONS: u32 = 2;
-        const BOUND_INPUTS: u32 = 2;
-        let objects = graph.messages(NODES)?.map(|object| self.object(&object));
-        let objects = objects.collect::<Result<Vec<_>>>()?;
-        for (name, function) in graph.map(CONCRETE_FUNCTIONS)? {
-            let object = |id: i32| objects.get(id as usize).copied().unwrap_or(Capture::Other);
-            let captures = function.ints(BOUND_INPUTS)?.into_iter().map(object).collect();
-            self.functions.insert(name, captures);
-        }
+    fn asset(&mut self, asset: &StoredMessage<'_>) -> Result<()> {
+        let tensor = asset.message("tensor_info")?.map(|info| info.text("name")).transpose()?;
+        let (node, filename) =
+            (node_of(&tensor.unwrap_or_default()).into(), asset.text("filename")?);
+        self.assets.push(Asset { node, leads_outside: leads_outside(&filename), filename });
         Ok(())
+    }
+
+    fn object_graph(&mut self, graph: &StoredMessage<'_>) -> Result<()> {
+        let mut objects = Vec::new();
+        graph.for_each_message("nodes", |it| {
+            self.object(&it).map(|capture| objects.push(capture))
+        })?;
+        graph.for_each_entry("concrete_functions", |name, function| {
+            let ids = function.map(|it| it.ints("bound_inputs")).transpose()?.unwrap_or_default();
+            let object = |id: i32| objects.get(id as usize).copied().unwrap_or(Capture::Other);
+            self.functions.insert(name, ids.into_iter().map(object).collect());
+            Ok(())
+        })
     }
 
     /// Reads a `SavedObject`, and tells what a function gets that captures it.
-    fn object(&mut self, object: &MergedMessage<'_>) -> Result<Capture> {
-        const USER_OBJECT: u32 = 4;
-        const ASSET: u32 = 5;
-        const FUNCTION: u32 = 6;
-        const BARE_CONCRETE_FUNCTION: u32 = 8;
-        const CONSTANT: u32 = 9;
-        const KINDS: [u32; 8] = [4, 5, 6, 7, 8, 9, 10, 12];
-        /// Each kind has what names it in its first field.
-        const SUBJECT: u32 = 1;
-        const METADATA: u32 = 3;
-        match object.oneof(&KINDS)? {
-            (USER_OBJECT, user) => {
-                let (identifier, json) = (user.text(SUBJECT)?, user.text(METADATA)?);
-                self.metadata
-                    .extend((!json.is_empty()).then_some(ObjectMetadata { identifier, json }));
-            }
-            (FUNCTION | BARE_CONCRETE_FUNCTION, function) => {
-                for name in function.texts(SUBJECT)? {
-                    self.functions.entry(name).or_default();
-                }
-            }
-            (ASSET, asset) => return Ok(Capture::Asset(asset.int(SUBJECT)? as usize)),
-            (CONSTANT, constant) => {
-                self.constants.push(constant.text(SUBJECT)?);
-                return Ok(Capture::Constant(self.constants.len() - 1));
-            }
-            _ => {}
+    fn object(&mut self, object: &StoredMessage<'_>) -> Result<Capture> {
+        if let Some(user) = object.message("user_object")? {
+            let (identifier, json) = (user.text("identifier")?, user.text("metadata")?);
+            self.metadata.extend((!json.is_empty()).then_some(ObjectMetadata { identifier, json }));
+        } else if let Some(asset) = object.message("asset")? {
+            return Ok(Capture::Asset(asset.int("asset_file_def_index") as usize));
+        } else if let Some(constant) = object.message("constant")? {
+            self.constants.push(constant.text("operation")?);
+            return Ok(Capture::Constant(self.constants.len() - 1));
+        }
+        for (kind, names) in [
+            ("function", "concrete_functions"),
+            ("bare_concrete_function", "concrete_function_name"),
+        ] {
+            let Some(function) = object.message(kind)? else { continue };
+            function.for_each(names, |_, name| {
+                self.functions.entry(function.text_of(&name)?).or_default();
+                Ok(())
+            })?;
         }
         Ok(Capture::Other)
     }
-}
-
-fn asset(asset: MergedMessage<'_>) -> Result<Asset> {
-    const TENSOR_INFO: u32 = 1;
-    const FILENAME: u32 = 2;
-    let info = asset.message(TENSOR_INFO)?.joined()?;
-    let damaged =
-        |cause| Error::malformed(asset.spans[0].start, format_args!("in an asset: {cause}"));
-    let node = match TensorInfo::decode(&info).map_err(damaged)?.encoding {
-        Some(Encoding::Name(name)) => node_of(&name).into(),
-        _ => String::new(),
-    };
-    let filename = asset.text(FILENAME)?;
-    Ok(Asset { node, leads_outside: leads_outside(&filename), filename })
 }
 
 fn for_each_node(info: &TensorInfo<'_>, visit: &mut impl FnMut(&str)) {

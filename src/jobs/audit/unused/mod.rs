@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::message::ProtobufFile;
-use super::{Finding, Kind, Report, root_schema};
+use super::{Finding, Kind, Report, with_root};
 use crate::base::text::Plural;
 use crate::{Model, Result};
 
@@ -65,14 +64,13 @@ impl UnusedBytes {
 ///
 /// If the root file is damaged, or a file cannot be read.
 pub fn unused_bytes(model: &Model) -> Result<Vec<UnusedBytes>> {
-    let root = ProtobufFile::new(model.root_file(), model.path(), model.limits());
-    let mut files = Vec::from_iter(in_fields(model, &root)?);
+    let mut files = Vec::from_iter(in_fields(model)?);
     files.extend(between_tensors(model)?);
     Ok(files)
 }
 
-pub(super) fn check(model: &Model, root: &ProtobufFile, report: &mut Report) {
-    let in_fields = report.attempt(in_fields(model, root)).flatten();
+pub(super) fn check(model: &Model, report: &mut Report) {
+    let in_fields = report.attempt(in_fields(model)).flatten();
     let between_tensors = report.attempt(between_tensors(model)).unwrap_or_default();
     let causes = [
         (Vec::from_iter(in_fields), "in fields that are unknown, replaced or ignored"),
@@ -92,11 +90,9 @@ pub(super) fn check(model: &Model, root: &ProtobufFile, report: &mut Report) {
     }
 }
 
-fn in_fields(model: &Model, root: &ProtobufFile) -> Result<Option<UnusedBytes>> {
+fn in_fields(model: &Model) -> Result<Option<UnusedBytes>> {
     let mut unused = UnusedBytes { file: model.path().map(Into::into), ..Default::default() };
-    let Some(schema) = root_schema(model.format()) else { return Ok(None) };
-    let found = fields::find(root, schema, |span| unused.add(span.start..span.end));
-    found.map_err(|error| root.blame(error))?;
+    with_root(model, |root| fields::find(root, &mut |range| unused.add(range)))?;
     unused.keep_largest();
     Ok((unused.bytes > 0).then_some(unused))
 }

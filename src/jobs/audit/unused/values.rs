@@ -1,13 +1,12 @@
 //! The value fields of a `TensorProto` that its readers pass over.
 
-use crate::jobs::audit::message::{MergedMessage, Occurrence, ProtobufFile};
-use crate::jobs::protobuf::error::Result;
-use crate::jobs::protobuf::pages::Span;
-use crate::jobs::protobuf::scan::Value;
-use crate::jobs::protobuf::schema::{Field, Kind, Presence, Schema};
+use std::ops::Range;
 
-/// The field in which `tensorwire align` and the writers pad a tensor with up to 63 zeros.
-const PADDING: u32 = (1 << 29) - 1;
+use crate::Result;
+use crate::jobs::protobuf::schema::{Field, Kind, Presence};
+use crate::jobs::protobuf::{ProtobufFile, StoredMessage};
+use crate::proto::ranged::FieldRange;
+use crate::proto::writer::PADDING;
 
 /// Follows the fields of one tensor.
 pub(super) struct TensorValues {
@@ -20,10 +19,10 @@ pub(super) struct TensorValues {
 
 impl TensorValues {
     /// `None` if this is no tensor.
-    pub(super) fn of(schema: &Schema, message: &MergedMessage<'_>) -> Result<Option<Self>> {
-        let (source, wanted) = match schema.name {
+    pub(super) fn of(message: &StoredMessage<'_>) -> Result<Option<Self>> {
+        let (source, wanted) = match message.schema.name {
             "tensorflow.TensorProto" => tf_source(message)?,
-            "onnx.TensorProto" => (onnx_source(message)?, u64::MAX),
+            "onnx.TensorProto" => (onnx_source(message), u64::MAX),
             _ => return Ok(None),
         };
         Ok(Some(Self { source, wanted, is_padded: false }))
@@ -32,23 +31,26 @@ impl TensorValues {
     /// The bytes of this field that are passed over, unless the usual rules apply to it.
     pub(super) fn ignored(
         &mut self,
-        file: &ProtobufFile,
-        it: Occurrence,
+        file: &ProtobufFile<'_>,
+        it: &FieldRange,
         field: Option<&Field>,
-    ) -> Result<Option<Span>> {
+    ) -> Result<Option<Range<u64>>> {
         let Some(field) = field else {
-            let filler = it.payload().filter(|filler| it.number == PADDING && filler.len() < 64);
+            // `align` and the writers pad a tensor once, with up to 63 zeros.
+            let filler = it
+                .payload()
+                .filter(|filler| it.number == PADDING && filler.end - filler.start < 64);
             let filler = filler.map(|filler| file.bytes(filler)).transpose()?;
             let is_padding = filler.is_some_and(|filler| filler.iter().all(|&byte| byte == 0));
             let is_first = is_padding && !std::mem::replace(&mut self.is_padded, true);
-            return Ok(is_first.then(Span::default));
+            return Ok(is_first.then_some(0..0));
         };
         let holds_values = field.name != "external_data"
             && ["_val", "_data", "_content"].iter().any(|end| field.name.ends_with(end));
         if !holds_values {
             Ok(None)
         } else if field.name != self.source || self.wanted == 0 {
-            Ok(Some(it.encoded))
+            Ok(Some(it.whole.clone()))
         } else if field.presence == Presence::Repeated && self.wanted != u64::MAX {
             self.surplus(file, it, field.kind)
         } else {
@@ -57,18 +59,22 @@ impl TensorValues {
     }
 
     /// The end of a packed run that holds more values than the tensor has elements.
-    fn surplus(&mut self, file: &ProtobufFile, it: Occurrence, kind: Kind) -> Result<Option<Span>> {
+    fn surplus(
+        &mut self,
+        file: &ProtobufFile<'_>,
+        it: &FieldRange,
+        kind: Kind,
+    ) -> Result<Option<Range<u64>>> {
         let (Kind::Number(number), Some(mut run)) = (kind, it.payload()) else {
             self.wanted -= 1;
             return Ok(None);
         };
         if let Some(width) = number.width() {
-            let count = self.wanted.min(run.len() / width as u64);
+            let count = self.wanted.min((run.end - run.start) / width as u64);
             (self.wanted, run.start) = (self.wanted - count, run.start + count * width as u64);
         } else {
-            let mut pages = file.pages.borrow_mut();
             while self.wanted > 0 && !run.is_empty() {
-                pages.take_number(&mut run, None)?;
+                file.take_number(&mut run, number)?;
                 self.wanted -= 1;
             }
         }
@@ -77,27 +83,17 @@ impl TensorValues {
 }
 
 /// The field, and how many of its values count.
-fn tf_source(tensor: &MergedMessage<'_>) -> Result<(&'static str, u64)> {
-    const DTYPE: u32 = 1;
-    const TENSOR_SHAPE: u32 = 2;
-    const TENSOR_CONTENT: u32 = 4;
-    const DIM: u32 = 2;
-    const SIZE: u32 = 1;
+fn tf_source(tensor: &StoredMessage<'_>) -> Result<(&'static str, u64)> {
     let mut elements = 1u64;
-    for dim in tensor.message(TENSOR_SHAPE)?.messages(DIM)? {
-        let mut size = 0;
-        dim.for_each(|it| {
-            if let (SIZE, Value::Varint(found)) = (it.number, it.value) {
-                size = found;
-            }
+    if let Some(shape) = tensor.message("tensor_shape")? {
+        shape.for_each_message("dim", |dim| {
+            elements = elements.saturating_mul(dim.int("size") as u64);
             Ok(())
         })?;
-        elements = elements.saturating_mul(size);
     }
-    if !tensor.last(TENSOR_CONTENT)?.unwrap_or_default().is_empty() {
-        return Ok(("tensor_content", elements));
-    }
-    Ok(match tensor.int(DTYPE)? {
+    let content = tensor.get("tensor_content").and_then(|known| known.last.payload());
+    Ok(match tensor.int("dtype") {
+        _ if content.is_some_and(|it| !it.is_empty()) => ("tensor_content", elements),
         1 => ("float_val", elements),
         2 => ("double_val", elements),
         7 => ("string_val", elements),
@@ -115,18 +111,15 @@ fn tf_source(tensor: &MergedMessage<'_>) -> Result<(&'static str, u64)> {
     })
 }
 
-fn onnx_source(tensor: &MergedMessage<'_>) -> Result<&'static str> {
-    const DATA_TYPE: u32 = 2;
-    const RAW_DATA: u32 = 9;
-    const DATA_LOCATION: u32 = 14;
-    Ok(match tensor.int(DATA_TYPE)? {
+fn onnx_source(tensor: &StoredMessage<'_>) -> &'static str {
+    match tensor.int("data_type") {
         8 => "string_data",
-        _ if tensor.int(DATA_LOCATION)? == 1 => "external_data",
-        _ if tensor.last(RAW_DATA)?.is_some() => "raw_data",
+        _ if tensor.int("data_location") == 1 => "external_data",
+        _ if tensor.get("raw_data").is_some() => "raw_data",
         1 | 14 => "float_data",
         7 => "int64_data",
         11 | 15 => "double_data",
         12 | 13 => "uint64_data",
         _ => "int32_data",
-    })
+    }
 }
