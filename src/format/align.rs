@@ -101,8 +101,7 @@ impl<'p, O: Output> Rewriter<'p, O> {
                     || self.replaced.first().is_some_and(|(old, _)| payload.contains(&old.start))
             };
             match (field.payload().filter(changes), schema.message(field.number)) {
-                _ if schema.is_tensor() && field.number == PADDING && field.payload().is_some() => {
-                }
+                _ if schema.is_leaf() && field.number == PADDING && field.payload().is_some() => {}
                 (Some(payload), Some(inner)) => {
                     self.enter(field.number, inner, fields.nested(payload)?)?
                 }

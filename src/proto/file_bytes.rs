@@ -47,7 +47,7 @@ impl<'a> FileBytes<'a> {
         self.offset_at(self.position_of(inner))
     }
 
-    /// Where `inner` lies in the file. That of a stub is the whole tensor's.
+    /// Where `inner` lies in the file. That of a stub is the whole leaf's.
     #[inline]
     pub(crate) fn extent_of(&self, inner: &[u8]) -> Extent {
         let position = self.position_of(inner);
@@ -82,28 +82,28 @@ impl<'a> FileBytes<'a> {
         crate::io::slice(self.bytes, start..start + (range.end - range.start))
     }
 
-    /// The one field of values that was left out of a tensor message, and where it is.
+    /// The one field of values that was left out of a leaf, and where it is.
     #[inline]
-    pub(crate) fn cut_values(&self, tensor: &Parts<'_>) -> Option<(CutValues, Extent)> {
-        let values = self.stub(tensor.first())?.values.filter(|_| tensor.later().is_empty())?;
+    pub(crate) fn cut_values(&self, leaf: &Parts<'_>) -> Option<(CutValues, Extent)> {
+        let values = self.stub(leaf.first())?.values.filter(|_| leaf.later().is_empty())?;
         Some((values, Extent { file: self.file, offset: values.offset, len: values.len }))
     }
 
-    /// Calls `scan` with a tensor message and the bytes that it lies in, reading it for the
+    /// Calls `scan` with a leaf and the bytes that it lies in, reading it for the
     /// occasion if it is a stub.
     #[inline]
     pub(crate) fn with_whole<R>(
         &self,
-        tensor: &Parts<'_>,
+        leaf: &Parts<'_>,
         limits: &Limits,
         scan: impl FnOnce(&Parts<'_>, &FileBytes<'_>) -> Result<R>,
     ) -> Result<R> {
-        let has_stub = || tensor.iter().any(|part| self.stub(part.rest()).is_some());
-        let Some(source) = self.source.filter(|_| has_stub()) else { return scan(tensor, self) };
-        let extents: Vec<_> = self.extents_of(tensor).collect();
+        let has_stub = || leaf.iter().any(|part| self.stub(part.rest()).is_some());
+        let Some(source) = self.source.filter(|_| has_stub()) else { return scan(leaf, self) };
+        let extents: Vec<_> = self.extents_of(leaf).collect();
         let (start, end) = (extents[0].offset, extents[extents.len() - 1].end());
         let (bytes, mut whole) = (read_range(source, start..end)?, Parts::default());
-        for (part, extent) in tensor.iter().zip(extents) {
+        for (part, extent) in leaf.iter().zip(extents) {
             let bytes = &bytes[(extent.offset - start) as usize..][..extent.len as usize];
             whole.push(part.at_same_depth(bytes), limits)?;
         }

@@ -1,11 +1,11 @@
-//! A protobuf file without the values of its tensors, which is all that opening by range reads.
+//! A protobuf file without the values of its [leaves](Schema), which is all that opening by range reads.
 //!
 //! An outline is a valid message of the same type, so every scanner of slices reads it as it is.
-//! Only tensors differ: each large one becomes a *stub*, which has all its fields but the values.
+//! Only leaves differ: each large one becomes a *stub*, which has all its fields but the values.
 //!
 //! ```text
-//! file      graph 9,000 [ node ][ tensor 8,000 [ dims, name, raw_data ............ ] ][ output ]
-//! outline   graph 1,030 [ node ][ tensor    30 [ dims, name ] ][ output ]
+//! file      graph 9,000 [ node ][  leaf  8,000 [ dims, name, raw_data ............ ] ][ output ]
+//! outline   graph 1,030 [ node ][  leaf     30 [ dims, name ] ][ output ]
 //! ```
 //!
 //! A length is rewritten in as many bytes as it had, so offsets shift at stubs and nowhere else.
@@ -35,7 +35,7 @@ pub(crate) struct Outline {
 pub(crate) struct Stub {
     /// Where it is in the outline. It is never empty.
     pub at: Range<usize>,
-    /// Where the whole tensor message is in the file.
+    /// Where the whole leaf is in the file.
     pub original: Range<u64>,
     /// What was left out, if it was a single length-delimited field.
     pub values: Option<CutValues>,
@@ -71,7 +71,7 @@ impl Outline {
     ) -> Result<()> {
         match fields.rest() {
             small if small.end - small.start < LARGE => self.copy(window, small),
-            _ if of.is_tensor() => self.tensor(window, fields, of),
+            _ if of.is_leaf() => self.leaf(window, fields, of),
             _ => self.fields(window, fields, of).map_err(|e| e.in_field(of.name)),
         }
     }
@@ -110,7 +110,7 @@ impl Outline {
         }
     }
 
-    fn tensor(
+    fn leaf(
         &mut self,
         window: &mut Window<'_>,
         mut fields: RangedFields,
@@ -126,7 +126,7 @@ impl Outline {
                     is_first = false;
                 }
                 Ok(Some(field)) => self.copy(window, field.whole)?,
-                // It is this tensor's alone, and shows when the whole message is scanned.
+                // It is this leaf's alone, and shows when the whole message is scanned.
                 Err(error) if is_damage(&error) => {
                     (values, is_first) = (None, false);
                     self.bytes.truncate(start);

@@ -1,13 +1,13 @@
-//! The part of a format's schema that says where its tensors are.
+//! The part of a format's schema that says where its bulk is: in the values of a few *leaf* messages.
 
-/// A message that can lead to a tensor, or is one.
+/// A message that can lead to a leaf, or is one.
 pub(crate) struct Schema {
     pub name: &'static str,
     /// The fields that hold such messages in turn.
     pub messages: &'static [(u32, &'static Schema)],
-    /// In a tensor, the fields whose bytes are its elements, back to back.
+    /// In a leaf, the fields whose bytes are its elements, back to back.
     pub elements: &'static [u32],
-    /// In a tensor, the other fields that hold values.
+    /// In a leaf, the other fields that hold values.
     pub other_values: &'static [u32],
 }
 
@@ -19,7 +19,7 @@ impl Schema {
         Self { name, messages, elements: &[], other_values: &[] }
     }
 
-    pub(crate) fn is_tensor(&self) -> bool {
+    pub(crate) fn is_leaf(&self) -> bool {
         !self.elements.is_empty()
     }
 

@@ -89,7 +89,7 @@ impl Planner<'_> {
             match (found.payload(), schema.message(found.number), found.content) {
                 (Some(payload), Some(inner), _) => self.walk(inner, fields.nested(payload)?)?,
                 (_, _, Content::Varint(location)) if found.number == field::DATA_LOCATION => {
-                    is_external |= schema.is_tensor() && location as u32 == 1;
+                    is_external |= schema.is_leaf() && location as u32 == 1;
                 }
                 _ => {}
             }
