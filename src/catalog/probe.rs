@@ -143,7 +143,7 @@ impl<'a> Probe<'a> {
                 Content::Bytes { .. } if root.payloads[number].is_none() => {
                     root.payloads[number] = field.payload();
                 }
-                Content::Bytes { .. } | Content::Fixed { .. } | Content::Group => {}
+                _ => {}
             }
         }
         Ok(root)

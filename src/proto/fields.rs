@@ -35,7 +35,7 @@ pub(crate) struct Fields<'a> {
 }
 
 pub(crate) const VARINT: u32 = 0;
-const FIXED64: u32 = 1;
+pub(super) const FIXED64: u32 = 1;
 pub(crate) const BYTES: u32 = 2;
 pub(crate) const GROUP_START: u32 = 3;
 pub(crate) const GROUP_END: u32 = 4;
@@ -220,7 +220,7 @@ impl<'a> Fields<'a> {
 }
 
 #[cold]
-fn bad_tag(tag: u32, at: &[u8]) -> Error {
+pub(super) fn bad_tag(tag: u32, at: &[u8]) -> Error {
     match (tag >> 3, tag & 7) {
         (0, _) => error!(Malformed, "a field has the number 0"),
         (number, GROUP_END) => error!(Malformed, "group {number} ends but is not open"),

@@ -2,8 +2,10 @@
 
 use core::ops::Range;
 
-use super::fields::{BYTES, GROUP_END, GROUP_START, VARINT, too_deep, unclosed_group};
-use super::{Fields, Value, varint};
+use super::fields::{
+    BYTES, FIXED32, FIXED64, GROUP_END, GROUP_START, VARINT, bad_tag, too_deep, unclosed_group,
+};
+use super::varint;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 
@@ -71,21 +73,23 @@ pub(crate) enum Content {
     /// A number of `width` bytes.
     Fixed {
         bits: u64,
+        #[cfg_attr(not(feature = "jobs"), allow(dead_code))]
         width: usize,
     },
-    Group,
+    GroupStart,
+    GroupEnd,
 }
 
 impl FieldRange {
     pub(crate) fn payload(&self) -> Option<Range<u64>> {
         match self.content {
             Content::Bytes { start, .. } => Some(start..self.whole.end),
-            Content::Varint(_) | Content::Fixed { .. } | Content::Group => None,
+            _ => None,
         }
     }
 }
 
-/// What [`Fields`] is for a slice, with the same rules and errors.
+/// What [`Fields`](super::Fields) is for a slice, with the same rules and errors.
 #[derive(Clone)]
 pub(crate) struct RangedFields {
     rest: Range<u64>,
@@ -117,53 +121,29 @@ impl RangedFields {
         self.rest.clone()
     }
 
+    /// The next field. A group is checked and taken whole, and given as its start.
     #[inline]
     pub(crate) fn next(&mut self, bytes: &mut impl Bytes) -> Result<Option<FieldRange>> {
-        if self.rest.is_empty() {
+        match self.next_token(bytes) {
+            Ok(Some(tag @ FieldRange { content: Content::GroupStart | Content::GroupEnd, .. })) => {
+                self.group(tag, bytes).map(Some)
+            }
+            other => other,
+        }
+    }
+
+    /// As [`Self::next`], but the start and the end of a group are tokens of their own.
+    #[inline]
+    pub(super) fn next_token(&mut self, bytes: &mut impl Bytes) -> Result<Option<FieldRange>> {
+        let (start, left) = (self.rest.start, self.rest.end.saturating_sub(self.rest.start));
+        if left == 0 {
             return Ok(None);
         }
-        let (start, left) = (self.rest.start, self.rest.end - self.rest.start);
         let head = bytes.head(&self.rest)?;
-        let locate = |error: crate::base::error::Error| error.within_from(head, start);
-        let offset_of = |rest: &[u8]| start + (head.len() - rest.len()) as u64;
-        let mut rest = head;
-        let tag = varint::take_short(&mut rest).map_err(locate)? as u32;
-        let number = tag >> 3;
-        let (end, content) = match tag & 7 {
-            BYTES if number != 0 => {
-                let length = rest;
-                let len = varint::take_short(&mut rest).map_err(locate)?;
-                let (payload, length_bytes) = (offset_of(rest), length.len() - rest.len());
-                let left = left - (payload - start);
-                if len > left {
-                    return Err(locate(varint::past_the_end(len, left, length)));
-                }
-                (payload + len, Content::Bytes { start: payload, length_bytes })
-            }
-            GROUP_START if number != 0 => {
-                let group = self.nested(offset_of(rest)..self.rest.end)?;
-                (group.end_of_group(number, bytes)?, Content::Group)
-            }
-            VARINT if number != 0 => {
-                let value = varint::take(&mut rest).map_err(locate)?;
-                (offset_of(rest), Content::Varint(value))
-            }
-            _ => {
-                let mut fields = Fields::checked(head);
-                let content = match fields.next().map_err(locate)? {
-                    Some((_, Value::Fixed32(it))) => {
-                        Content::Fixed { bits: u32::from_le_bytes(*it).into(), width: 4 }
-                    }
-                    Some((_, Value::Fixed64(it))) => {
-                        Content::Fixed { bits: u64::from_le_bytes(*it), width: 8 }
-                    }
-                    _ => unreachable!("the other wire types are taken above"),
-                };
-                (offset_of(fields.rest()), content)
-            }
-        };
-        self.rest.start = end;
-        Ok(Some(FieldRange { number, whole: start..end, content }))
+        let (number, len, content) =
+            token(head, start, left).map_err(|e| e.within_from(head, start))?;
+        self.rest.start += len;
+        Ok(Some(FieldRange { number, whole: start..start + len, content }))
     }
 
     /// Checks the fields that are left.
@@ -172,26 +152,66 @@ impl RangedFields {
         Ok(())
     }
 
-    /// Takes the next tag if it starts or ends a group. Gives the number, and whether it starts.
-    pub(super) fn take_group_tag(&mut self, bytes: &mut impl Bytes) -> Result<Option<(u32, bool)>> {
-        let head = bytes.head(&self.rest)?;
-        let Some((tag, rest)) = varint::split::<5>(head) else { return Ok(None) };
-        let wire_type @ (GROUP_START | GROUP_END) = tag as u32 & 7 else { return Ok(None) };
-        self.rest.start += (head.len() - rest.len()) as u64;
-        Ok(Some((tag as u32 >> 3, wire_type == GROUP_START)))
-    }
-
-    /// Where the end tag of the group that has just started ends.
+    /// Takes the rest of the group that `tag` starts.
     #[cold]
-    fn end_of_group(mut self, number: u32, bytes: &mut impl Bytes) -> Result<u64> {
-        let start = self.rest.start;
-        while !self.rest.is_empty() {
-            let mut ahead = self.clone();
-            if ahead.take_group_tag(bytes)? == Some((number, false)) {
-                return Ok(ahead.rest.start);
-            }
-            self.next(bytes)?;
+    fn group(&mut self, tag: FieldRange, bytes: &mut impl Bytes) -> Result<FieldRange> {
+        let FieldRange { number, whole: Range { start, end }, content } = tag;
+        self.rest.start = start;
+        if let Content::GroupEnd = content {
+            return Err(bad_tag(number << 3 | GROUP_END, &[]).at_offset(start));
         }
-        Err(unclosed_group(number).at_offset(start))
+        let mut inner = self.nested(end..self.rest.end)?;
+        while let Some(token) = inner.next_token(bytes)? {
+            match token.content {
+                Content::GroupEnd if token.number == number => {
+                    self.rest.start = token.whole.end;
+                    return Ok(FieldRange { number, whole: start..token.whole.end, content });
+                }
+                Content::GroupStart | Content::GroupEnd => _ = inner.group(token, bytes)?,
+                Content::Varint(_) | Content::Bytes { .. } | Content::Fixed { .. } => {}
+            }
+        }
+        Err(unclosed_group(number).at_offset(end))
+    }
+}
+
+/// The number, the length and the content of the token that starts `head`. That lies at `offset`,
+/// and its message has `left` bytes from there.
+#[inline]
+fn token(head: &[u8], offset: u64, left: u64) -> Result<(u32, u64, Content)> {
+    let mut rest = head;
+    let tag = varint::take_short(&mut rest)? as u32;
+    let content = match tag & 7 {
+        _ if tag >> 3 == 0 => return Err(bad_tag(tag, head)),
+        BYTES => {
+            let length = rest;
+            let len = varint::take_short(&mut rest)?;
+            let (taken, length_bytes) =
+                ((head.len() - rest.len()) as u64, length.len() - rest.len());
+            if len > left - taken {
+                return Err(varint::past_the_end(len, left - taken, length));
+            }
+            return Ok((
+                tag >> 3,
+                taken + len,
+                Content::Bytes { start: offset + taken, length_bytes },
+            ));
+        }
+        VARINT => Content::Varint(varint::take(&mut rest)?),
+        FIXED32 => Content::Fixed { bits: take_fixed(&mut rest, 4)?, width: 4 },
+        FIXED64 => Content::Fixed { bits: take_fixed(&mut rest, 8)?, width: 8 },
+        GROUP_START => Content::GroupStart,
+        GROUP_END => Content::GroupEnd,
+        _ => return Err(bad_tag(tag, head)),
+    };
+    Ok((tag >> 3, (head.len() - rest.len()) as u64, content))
+}
+
+/// Takes a little-endian number of `width` bytes off the front of `input`.
+#[inline]
+pub(crate) fn take_fixed(input: &mut &[u8], width: usize) -> Result<u64> {
+    match input.split_off(..width) {
+        Some(bytes) => Ok(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))),
+        None => Err(varint::past_the_end(width as u64, input.len() as u64, input)),
     }
 }

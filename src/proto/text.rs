@@ -3,7 +3,7 @@
 use core::fmt::{self, Display};
 use core::ops::Range;
 
-use super::ranged::{Bytes, Content, RangedFields};
+use super::ranged::{Bytes, Content, FieldRange, RangedFields};
 use crate::base::error::{ErrorKind, Result, error};
 use crate::base::escape::Literal;
 use crate::base::limits::Limits;
@@ -84,22 +84,16 @@ impl<'o> Printer<'o> {
     /// Prints whole fields, which have been checked, by number.
     pub(crate) fn unknown(&mut self, bytes: &mut impl Bytes, fields: Range<u64>) -> Result<()> {
         let mut fields = RangedFields::new(fields, &Limits::new());
-        loop {
-            // Taking a group whole would read a nested one again at each level.
-            while let Some((number, is_start)) = fields.take_group_tag(bytes)? {
-                if is_start { self.open(number) } else { self.close() }?;
-            }
-            let Some(field) = fields.next(bytes)? else { return Ok(()) };
-            match field.content {
-                Content::Varint(bits) | Content::Fixed { bits, .. } => {
-                    self.scalar(field.number, bits)?
-                }
-                Content::Bytes { start, .. } => {
-                    self.payload(field.number, bytes, start..field.whole.end)?
-                }
-                Content::Group => {}
-            }
+        // Taking a group whole would read a nested one again at each level.
+        while let Some(FieldRange { number, whole, content }) = fields.next_token(bytes)? {
+            match content {
+                Content::Varint(bits) | Content::Fixed { bits, .. } => self.scalar(number, bits),
+                Content::Bytes { start, .. } => self.payload(number, bytes, start..whole.end),
+                Content::GroupStart => self.open(number),
+                Content::GroupEnd => self.close(),
+            }?;
         }
+        Ok(())
     }
 
     /// Prints a payload of unknown type as text, as a message, or as bytes.

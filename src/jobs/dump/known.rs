@@ -12,7 +12,7 @@ pub(super) fn print(message: &StoredMessage<'_>, out: &mut Printer<'_>) -> Resul
     for known in message.known.iter().filter(|known| !is_left_out(known)) {
         field(message, known, out)?;
     }
-    for occurrence in message.occurrences(message.unknown.clone()) {
+    for occurrence in message.occurrences(message.unused.clone()) {
         if let (None, found) = occurrence? {
             out.unknown(&mut *message.file.window.borrow_mut(), found.whole)?;
         }
@@ -23,7 +23,10 @@ pub(super) fn print(message: &StoredMessage<'_>, out: &mut Printer<'_>) -> Resul
 /// Whether it has its default, and no presence to tell that from absence.
 fn is_left_out(known: &KnownField) -> bool {
     known.field.presence == Presence::Implicit
-        && known.last.payload().map_or_else(|| known.integer() == 0, |it| it.is_empty())
+        && known
+            .last
+            .payload()
+            .map_or_else(|| known.field.integer(&known.last) == 0, |it| it.is_empty())
 }
 
 fn field(message: &StoredMessage<'_>, known: &KnownField, out: &mut Printer<'_>) -> Result<()> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::schema::{Field, Kind, Number, Presence, Schema};
 use crate::base::error::error;
 use crate::io::Window;
-use crate::proto::ranged::{Bytes, FieldRange, RangedFields};
+use crate::proto::ranged::{Bytes, FieldRange, RangedFields, take_fixed};
 use crate::proto::varint;
 use crate::{Limit, Limits, Result, Source};
 
@@ -52,12 +52,10 @@ impl<'s> ProtobufFile<'s> {
         let head = window.head(run)?;
         let mut rest = head;
         let bits = match number.width() {
-            None => varint::take(&mut rest).map_err(|error| error.within_from(head, run.start))?,
-            Some(width) => {
-                let bytes = rest.split_off(..width.min(head.len())).unwrap_or_default();
-                bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
-            }
+            Some(width) => take_fixed(&mut rest, width),
+            None => varint::take(&mut rest),
         };
+        let bits = bits.map_err(|error| error.within_from(head, run.start))?;
         run.start += (head.len() - rest.len()) as u64;
         Ok(bits)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::ProtobufFile;
-use super::schema::{Field, Kind, Number, Presence, Schema};
+use super::schema::{Field, Number, Presence, Schema};
 use crate::proto::ranged::{Bytes, FieldRange, RangedFields};
 use crate::{Limit, Result, proto};
 
@@ -17,12 +17,11 @@ pub(crate) struct StoredMessage<'f> {
     pub schema: &'static Schema,
     /// Sorted by number.
     pub known: Vec<KnownField>,
-    /// From the first unknown field to the last.
-    pub unknown: Range<u64>,
-    /// In the order of the file.
-    parts: Vec<Range<u64>>,
-    /// It knows the depth.
-    scanner: RangedFields,
+    /// It covers each field that is unknown, or that a later one replaces.
+    pub unused: Range<u64>,
+    /// The first part. Nearly every message has no other, and then needs no list.
+    first: RangedFields,
+    later: Vec<Range<u64>>,
     /// What this message and those around it hold, in lists of parts and in the keys of maps.
     memory: u64,
 }
@@ -46,35 +45,48 @@ impl<'f> StoredMessage<'f> {
         schema: &'static Schema,
         range: Range<u64>,
     ) -> Result<Self> {
-        let scanner = RangedFields::new(range.clone(), &file.limits);
-        Self { file, schema, known: vec![], unknown: 0..0, parts: vec![range], scanner, memory: 0 }
-            .surveyed()
+        Self::survey(file, schema, RangedFields::new(range, &file.limits), Vec::new(), 0)
     }
 
-    fn nested(&self, field: &Field, parts: Vec<Range<u64>>, memory: u64) -> Result<Self> {
-        let Kind::Message(schema) = field.kind else {
-            unreachable!("{} is no message", field.name)
-        };
-        let scanner = self.scanner.nested(parts.first().cloned().unwrap_or_default())?;
-        Self { schema, known: vec![], unknown: 0..0, parts, scanner, memory, file: self.file }
-            .surveyed()
+    fn nested(
+        &self,
+        field: &Field,
+        first: &FieldRange,
+        later: Vec<Range<u64>>,
+        memory: u64,
+    ) -> Result<Self> {
+        let first = self.first.nested(first.payload().unwrap_or_default())?;
+        Self::survey(self.file, field.schema(), first, later, memory)
     }
 
     /// Notes where each field occurs.
-    fn surveyed(self) -> Result<Self> {
+    fn survey(
+        file: &'f ProtobufFile<'f>,
+        schema: &'static Schema,
+        first: RangedFields,
+        later: Vec<Range<u64>>,
+        memory: u64,
+    ) -> Result<Self> {
         // The window then holds all of a small message, for each pass over it.
-        self.file.window.borrow_mut().front(&self.scanner.rest())?;
-        let (mut known, mut unknown) = (Vec::<KnownField>::new(), None);
-        for occurrence in self.occurrences(0..u64::MAX) {
-            let (field, last) = occurrence.map_err(|error| error.in_field(self.schema.name))?;
+        file.window.borrow_mut().front(&first.rest())?;
+        let message = Self { file, schema, known: Vec::new(), unused: 0..0, first, later, memory };
+        let (mut known, mut unused) = (Vec::<KnownField>::new(), None);
+        for occurrence in message.occurrences(0..u64::MAX) {
+            let (field, last) = occurrence.map_err(|error| error.in_field(schema.name))?;
             let Some(field) = field else {
-                unknown.get_or_insert(last.whole.clone()).end = last.whole.end;
+                unused.get_or_insert(last.whole.clone()).end = last.whole.end;
                 continue;
             };
-            if let Presence::OneOf(_) = field.presence {
-                known.retain(|it| {
-                    it.field.number == field.number || it.field.presence != field.presence
-                });
+            let is_single = !matches!(field.presence, Presence::Repeated | Presence::Map);
+            let is_rival = |it: &KnownField| match field.presence {
+                Presence::OneOf(_) => it.field.presence == field.presence,
+                _ => is_single && it.field.number == field.number,
+            };
+            if let Some(at) = known.iter().position(is_rival) {
+                unused = Some(0..last.whole.end);
+                if known[at].field.number != field.number {
+                    known.remove(at);
+                }
             }
             let size = last.whole.end - last.payload().map_or(last.whole.start, |it| it.start);
             match known.binary_search_by_key(&field.number, |it| it.field.number) {
@@ -88,7 +100,7 @@ impl<'f> StoredMessage<'f> {
                 }
             }
         }
-        Ok(Self { known, unknown: unknown.unwrap_or_default(), ..self })
+        Ok(Self { known, unused: unused.unwrap_or_default(), ..message })
     }
 
     /// Each field in `extent`, which starts and ends between fields; and what it is, if it is known.
@@ -96,11 +108,12 @@ impl<'f> StoredMessage<'f> {
         &self,
         extent: Range<u64>,
     ) -> impl Iterator<Item = Result<(Option<&'static Field>, FieldRange)>> {
-        let (mut parts, mut fields) = (self.parts.iter(), self.scanner.over(0..0));
+        let clip = move |part: &Range<u64>| part.start.max(extent.start)..part.end.min(extent.end);
+        let (mut later, mut fields) =
+            (self.later.iter(), self.first.over(clip(&self.first.rest())));
         std::iter::from_fn(move || {
             while fields.rest().is_empty() {
-                let part = parts.next()?;
-                fields = fields.over(part.start.max(extent.start)..part.end.min(extent.end));
+                fields = fields.over(clip(later.next()?));
             }
             self.file.next(&mut fields, self.schema).transpose()
         })
@@ -119,7 +132,7 @@ impl<'f> StoredMessage<'f> {
 
     /// One occurrence of a repeated message.
     pub(crate) fn item(&self, field: &Field, found: &FieldRange) -> Result<Self> {
-        self.nested(field, Vec::from_iter(found.payload()), self.memory)
+        self.nested(field, found, Vec::new(), self.memory)
     }
 
     /// A singular message.
@@ -127,16 +140,17 @@ impl<'f> StoredMessage<'f> {
         if known.extent == known.last.whole {
             return self.item(known.field, &known.last);
         }
-        let (mut parts, mut memory) = (Vec::new(), self.memory);
-        for found in self.values(known) {
+        let (mut values, mut later, mut memory) = (self.values(known), Vec::new(), self.memory);
+        let first = values.next().transpose()?;
+        for found in values {
             if let Some(part) = found?.payload().filter(|part| !part.is_empty()) {
                 // The list doubles as it grows.
                 memory += 2 * size_of_val(&part) as u64;
                 self.check_memory(memory, part.start)?;
-                parts.push(part);
+                later.push(part);
             }
         }
-        self.nested(known.field, parts, memory)
+        self.nested(known.field, first.as_ref().unwrap_or(&known.last), later, memory)
     }
 
     /// The entries of a map, by key. `replaced` gets each that a later one replaces.
@@ -148,7 +162,7 @@ impl<'f> StoredMessage<'f> {
         let (field, mut entries, mut memory) = (known.field, BTreeMap::new(), self.memory);
         for found in self.values(known) {
             let found = found?;
-            let (key, start) = (self.item(field, &found)?.key()?, found.whole.start);
+            let (key, start) = (self.key(field, &found)?, found.whole.start);
             // A B-tree's nodes are about half full, and the text has an allocation of its own.
             let size = (3 * size_of::<(Key, FieldRange)>() + key.1.len()) as u64;
             match entries.insert(key, found) {
@@ -157,16 +171,20 @@ impl<'f> StoredMessage<'f> {
             }
             self.check_memory(memory, start)?;
         }
-        let entry = move |it: FieldRange| self.nested(field, Vec::from_iter(it.payload()), memory);
+        let entry = move |it: FieldRange| self.nested(field, &it, Vec::new(), memory);
         Ok(entries.into_values().map(entry))
     }
 
-    fn key(&self) -> Result<Key> {
-        let Some(known) = self.of(&self.schema.fields[0]) else { return Ok(Key::default()) };
-        Ok(match known.last.payload() {
-            Some(text) => (0, self.file.bytes(text)?),
-            None => (known.integer(), Vec::new()),
-        })
+    fn key(&self, field: &Field, entry: &FieldRange) -> Result<Key> {
+        let (mut fields, mut key) =
+            (self.first.nested(entry.payload().unwrap_or_default())?, Key::default());
+        while let Some((known, found)) = self.file.next(&mut fields, field.schema())? {
+            if let Some(field @ Field { number: 1, .. }) = known {
+                let text = found.payload().map(|text| self.file.bytes(text)).transpose()?;
+                key = (field.integer(&found), text.unwrap_or_default());
+            }
+        }
+        Ok(key)
     }
 
     fn check_memory(&self, bytes: u64, offset: u64) -> Result<()> {
@@ -187,7 +205,7 @@ impl<'f> StoredMessage<'f> {
     }
 
     pub(crate) fn int(&self, name: &str) -> i128 {
-        self.get(name).map_or(0, KnownField::integer)
+        self.get(name).map_or(0, |known| known.field.integer(&known.last))
     }
 
     pub(crate) fn text(&self, name: &str) -> Result<String> {
@@ -246,13 +264,5 @@ impl<'f> StoredMessage<'f> {
         self.entries(known, &mut drop)?.try_for_each(|entry| {
             entry.and_then(|entry| visit(entry.text("key")?, entry.message("value")?))
         })
-    }
-}
-
-impl KnownField {
-    /// What the last occurrence stands for, if it is a number.
-    pub(crate) fn integer(&self) -> i128 {
-        let Kind::Number(number) = self.field.kind else { return 0 };
-        number.integer(number.bits_of(self.last.content).unwrap_or(0))
     }
 }

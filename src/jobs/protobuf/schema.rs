@@ -101,6 +101,20 @@ impl Schema {
     }
 }
 
+impl Field {
+    /// The schema of a field that is a message.
+    pub fn schema(&self) -> &'static Schema {
+        let Kind::Message(schema) = self.kind else { unreachable!("{} is no message", self.name) };
+        schema
+    }
+
+    /// What an occurrence stands for, if it is a number.
+    pub fn integer(&self, found: &FieldRange) -> i128 {
+        let Kind::Number(number) = self.kind else { return 0 };
+        number.integer(number.bits_of(found.content).unwrap_or(0))
+    }
+}
+
 impl EnumSchema {
     fn name_of(&self, bits: u64) -> Option<&'static str> {
         let position = self.values.binary_search_by_key(&(bits as i32), |&(number, _)| number);

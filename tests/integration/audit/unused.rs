@@ -41,6 +41,17 @@ fn onnx_tensor(before: Wire) -> Wire {
 }
 
 #[test]
+fn entries_with_different_numbers_as_keys_do_not_replace_each_other() {
+    let frame = |id: u64| message().tag(1, 1).raw(id.to_le_bytes()).bytes(2, message().int(2, 7));
+    let debug_info = message().each(4, (0..3).map(frame)).inside(&[5]);
+    assert_eq!(
+        unused_bytes(&open(Format::TfGraph, graph([node("n", "NoOp", &[])]).raw(debug_info)))
+            .unwrap(),
+        []
+    );
+}
+
+#[test]
 fn unknown_fields_count_at_any_depth() {
     let unknown = || message().bytes(900, HIDDEN);
     let group = message().tag(900, 3).raw(unknown()).tag(900, 4);

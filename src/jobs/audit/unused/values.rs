@@ -12,7 +12,8 @@ use crate::proto::writer::PADDING;
 pub(super) struct TensorValues {
     /// The name of the one field that the values are taken from.
     source: &'static str,
-    /// How many more values TensorFlow takes from a typed field.
+    /// How many values TensorFlow takes from a typed field, and how many of those are yet to come.
+    count: u64,
     wanted: u64,
     is_padded: bool,
 }
@@ -25,7 +26,16 @@ impl TensorValues {
             "onnx.TensorProto" => (onnx_source(message), u64::MAX),
             _ => return Ok(None),
         };
-        Ok(Some(Self { source, wanted, is_padded: false }))
+        Ok(Some(Self { source, count: wanted, wanted, is_padded: false }))
+    }
+
+    /// How many occurrences of a repeated message are read.
+    pub(super) fn used(&self, field: &Field) -> usize {
+        match holds_values(field) {
+            true if field.name == self.source => self.count.try_into().unwrap_or(usize::MAX),
+            true => 0,
+            false => usize::MAX,
+        }
     }
 
     /// The bytes of this field that are passed over, unless the usual rules apply to it.
@@ -45,9 +55,7 @@ impl TensorValues {
             let is_first = is_padding && !std::mem::replace(&mut self.is_padded, true);
             return Ok(is_first.then_some(0..0));
         };
-        let holds_values = field.name != "external_data"
-            && ["_val", "_data", "_content"].iter().any(|end| field.name.ends_with(end));
-        if !holds_values {
+        if !holds_values(field) {
             Ok(None)
         } else if field.name != self.source || self.wanted == 0 {
             Ok(Some(it.whole.clone()))
@@ -80,6 +88,11 @@ impl TensorValues {
         }
         Ok(Some(run))
     }
+}
+
+fn holds_values(field: &Field) -> bool {
+    field.name != "external_data"
+        && ["_val", "_data", "_content"].iter().any(|end| field.name.ends_with(end))
 }
 
 /// The field, and how many of its values count.
