@@ -22,7 +22,7 @@ struct DLManagedTensorVersioned;
 
 /**
  * Maps the files, so that borrowing copies nothing. Nobody may then write to them or truncate them
- * while the model or anything from it lives. Without this they are read by range.
+ * while the model or anything from it lives. All else is read by range, as it is without this.
  */
 #define TW_OPEN_MAP 1
 
@@ -32,9 +32,19 @@ struct DLManagedTensorVersioned;
 #define TW_OPEN_WEIGHTS 2
 
 /**
- * Checks the checksum of each tensor that is read.
+ * Checks the checksum of each tensor before its values are handed out, as is the default.
  */
 #define TW_OPEN_CHECKSUMS 4
+
+/**
+ * Does not check them: to rescue a damaged file, or because it has been verified already.
+ */
+#define TW_OPEN_NO_CHECKSUMS 8
+
+/**
+ * Lets `tw_tensor_convert` turn a finite value into infinity, which is otherwise an error.
+ */
+#define TW_OPEN_ALLOW_LOSS 16
 
 /**
  * How a call ended. Later versions may add values.
@@ -69,7 +79,7 @@ typedef enum tw_status {
    */
   TW_ERROR_LIMIT = 6,
   /**
-   * The dtype, length or range that was asked for does not fit the tensor.
+   * The dtype, length or range that was asked for does not fit the tensor, or a value overflows.
    */
   TW_ERROR_MISMATCH = 7,
   /**
@@ -325,7 +335,8 @@ const uint64_t *tw_tensor_shape(const struct tw_tensor *tensor);
 uint64_t tw_tensor_count(const struct tw_tensor *tensor);
 
 /**
- * The part from `start` up to `end` along one axis, as a new tensor. Reading it reads only that.
+ * The part from `start` up to `end` along one axis, as a new tensor. Reading it reads only that,
+ * once any checksum of the whole has passed.
  */
 enum tw_status tw_tensor_narrow(const struct tw_tensor *tensor,
                                 size_t axis,
@@ -350,13 +361,14 @@ enum tw_status tw_tensor_borrow(const struct tw_tensor *tensor, const void **dat
 
 /**
  * Reads all elements into `len` bytes, which must be just enough: row-major and little-endian,
- * with a byte for each element that is narrower than one.
+ * with a byte for each element that is narrower than one. After an error the buffer holds anything.
  */
 enum tw_status tw_tensor_copy(const struct tw_tensor *tensor, void *buffer, size_t len);
 
 /**
  * Reads all `count` elements of any real dtype as `TW_FLOAT16`, `TW_BFLOAT16`, `TW_FLOAT32` or
- * `TW_FLOAT64`, rounding to nearest.
+ * `TW_FLOAT64`, rounding to nearest. A finite value that would become infinite gives
+ * `TW_ERROR_MISMATCH`, unless the model was opened with `TW_OPEN_ALLOW_LOSS`.
  */
 enum tw_status tw_tensor_convert(const struct tw_tensor *tensor,
                                  tw_dtype dtype,

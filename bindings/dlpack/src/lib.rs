@@ -58,29 +58,20 @@ impl Export {
     /// Lends [plain](tensorwire::Tensor::plain_bytes) values, to be read only. `None` if DLPack
     /// lacks the dtype, or they are not aligned for it, as receivers assume.
     pub fn view(shared: SharedTensor) -> Option<Self> {
-        let shared = Box::new(shared);
         let tensor = shared.tensor();
-        let (data, dtype, shape) =
-            (tensor.raw()?.bytes().as_ptr(), tensor.dtype(), tensor.shape().to_vec());
-        drop(tensor);
-        let is_aligned = data.addr().is_multiple_of(dtype.size()?);
-        Self::new(data.cast_mut(), dtype, &shape, shared, false).filter(|_| is_aligned)
+        let (data, dtype) = (tensor.raw()?.bytes().as_ptr(), tensor.dtype());
+        let export = Self::new(data.cast_mut(), dtype, tensor.shape(), Box::new(shared.clone()))?;
+        data.addr().is_multiple_of(dtype.size()?).then_some(Self { is_copy: false, ..export })
     }
 
     /// Gives an array away. `None` if DLPack lacks its dtype.
     pub fn copy(array: Array) -> Option<Self> {
         let Values::Numbers(mut bytes) = array.values else { return None };
-        Self::new(bytes.as_mut_ptr(), array.dtype, &array.shape, Box::new(bytes), true)
+        Self::new(bytes.as_mut_ptr(), array.dtype, &array.shape, Box::new(bytes))
     }
 
-    /// Describes the elements at `data`, which `owner` keeps alive.
-    fn new(
-        data: *mut u8,
-        dtype: DType,
-        shape: &[u64],
-        owner: Box<dyn Send>,
-        is_copy: bool,
-    ) -> Option<Self> {
+    /// Describes a copy at `data`, which `owner` keeps alive.
+    fn new(data: *mut u8, dtype: DType, shape: &[u64], owner: Box<dyn Send>) -> Option<Self> {
         const CPU: [i32; 2] = [1, 0];
         let (code, bits) = (code(dtype)?, dtype.bits()? as u8);
         // The shape, and after it the strides.
@@ -101,7 +92,7 @@ impl Export {
             strides,
             byte_offset: 0,
         };
-        Some(Self { tensor, kept: (sizes, owner), is_copy })
+        Some(Self { tensor, kept: (sizes, owner), is_copy: true })
     }
 
     /// The receiver must call its deleter, once. Unless it is a copy, it is read-only.

@@ -33,9 +33,7 @@ pub fn of_strings<'py>(py: Python<'py>, all: &[impl AsRef<[u8]>], shape: &[u64])
 pub fn of_loaded(py: Python<'_>, array: Array, is_writable: bool) -> Object<'_> {
     match array.values {
         Values::Numbers(bytes) => {
-            let buffer = Buffer::of_aligned(bytes);
-            let buffer = if is_writable { buffer } else { buffer.read_only() };
-            of_buffer(py, buffer, array.dtype, &array.shape)
+            of_buffer(py, Buffer::of_aligned(bytes, is_writable), array.dtype, &array.shape)
         }
         Values::Strings(strings) => {
             let made = of_strings(py, &strings, &array.shape)?;

@@ -29,8 +29,8 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
-    pub fn of_aligned(mut values: AlignedBytes) -> Self {
-        Self { bytes: NonNull::from(&mut *values), is_writable: true, _owner: Box::new(values) }
+    pub fn of_aligned(mut values: AlignedBytes, is_writable: bool) -> Self {
+        Self { bytes: NonNull::from(&mut *values), is_writable, _owner: Box::new(values) }
     }
 
     pub fn of_vec<T: bytemuck::Pod + Send + Sync>(mut values: Vec<T>) -> Self {
@@ -40,9 +40,8 @@ impl Buffer {
 
     /// For what [`tensorwire::Selection::view`] gives.
     pub fn of_shared(shared: SharedTensor) -> Option<Self> {
-        let shared = Box::new(shared);
         let bytes = NonNull::from(shared.tensor().raw()?.bytes());
-        Some(Self { bytes, is_writable: false, _owner: shared })
+        Some(Self { bytes, is_writable: false, _owner: Box::new(shared) })
     }
 
     /// Panics unless `part` lies in `whole`.
@@ -50,10 +49,6 @@ impl Buffer {
         let all = (**whole).as_ref();
         let bytes = NonNull::from(&all[part.as_ptr().addr() - all.as_ptr().addr()..][..part.len()]);
         Self { bytes, is_writable: false, _owner: Box::new(whole.clone()) }
-    }
-
-    pub fn read_only(self) -> Self {
-        Self { is_writable: false, ..self }
     }
 
     /// Whether it is safe for others to use as `dtype`: torch crashes on misaligned complex128.

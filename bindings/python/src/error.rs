@@ -28,12 +28,6 @@ impl From<PyErr> for Failure {
     }
 }
 
-impl From<pythonize::PythonizeError> for Failure {
-    fn from(error: pythonize::PythonizeError) -> Self {
-        Self::Python(error.into())
-    }
-}
-
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> Self {
         match failure {

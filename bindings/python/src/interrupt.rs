@@ -91,5 +91,5 @@ pub fn attach<T>(make: impl FnOnce(Python<'_>) -> Result<T>) -> Result<T> {
 
 /// `value` as plain dicts and lists.
 pub fn hand_over(value: &impl serde::Serialize) -> Result<Py<PyAny>> {
-    attach(|py| Ok(pythonize::pythonize(py, value)?.unbind()))
+    attach(|py| Ok(pythonize::pythonize(py, value).map_err(PyErr::from)?.unbind()))
 }

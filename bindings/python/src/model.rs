@@ -121,9 +121,8 @@ impl Model {
         run(py, None, move |_| {
             // One that cannot be opened fails where it is read.
             open.tensors.model().files().for_each(|file| _ = remote.open(&file.to_string_lossy()));
-            Ok(Some(
-                remote.versions().into_iter().map(|(name, it)| (name, it.size, it.tag)).collect(),
-            ))
+            let versions = remote.versions().into_iter();
+            Ok(Some(versions.map(|(name, it)| (name, it.size, it.tag)).collect()))
         })
     }
 

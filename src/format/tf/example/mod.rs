@@ -55,7 +55,7 @@ impl<'a> Example<'a> {
         let (mut features, mut lists) = (Vec::new(), Vec::new());
         let tensor = |name: &'a str, list: &walk::List<'a>| {
             let origin = Origin { name: name.as_bytes(), ..Origin::bare(record) };
-            list.tensor(origin, limits).map_err(|error| origin.locate(error))
+            list.tensor(None, origin, limits).map_err(|error| origin.locate(error))
         };
         let decoded = walk::features(&message, limits, |name, list| {
             budget.push(&mut features, (name, tensor(name, &list)?))

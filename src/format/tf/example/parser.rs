@@ -4,12 +4,11 @@
 use super::column::{after_unknown, take, unexpected};
 use super::names::FeatureNames;
 use super::{Column, FeatureSpec, FeatureValues, walk};
-use crate::base::error::{Error, Result, error};
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
 use crate::format::tf::record::Records;
 use crate::format::tf::schema::{example, map_entry};
 use crate::proto::{BYTES, Fields, Value, short_tag};
-use crate::tensor::DType;
 
 /// Parses batches of `tf.train.Example`s into one buffer for each feature, as
 /// `tf.io.parse_example` does. Threads can share it.
@@ -75,7 +74,7 @@ impl ExampleParser {
     /// # Errors
     ///
     /// If a record is damaged or is no Example; or if a feature has another type or number of
-    /// values, or is missing and has no default. [`Error::record`] and [`Error::tensor`] tell which.
+    /// values, or is missing and has no default. The error names the record and the feature.
     pub fn parse<'a>(&'a self, records: Records<'a>) -> Result<Vec<Column<'a>>> {
         let mut batch = OpenBatch::new(self, records.extent());
         for record in records {
@@ -107,11 +106,8 @@ impl ExampleParser {
 impl<'a> OpenBatch<'a> {
     fn new(parser: &'a ExampleParser, (records, bytes): (usize, usize)) -> Self {
         let column = |(spec, len): &'a (FeatureSpec, Option<usize>)| {
-            let values = FeatureValues::with_capacity(
-                spec.dtype,
-                len.unwrap_or(1).saturating_mul(records),
-                bytes,
-            );
+            let expected = len.unwrap_or(1).saturating_mul(records);
+            let values = FeatureValues::with_capacity(spec.dtype, expected, bytes);
             let row_splits = len.is_none().then(|| {
                 let mut splits = Vec::with_capacity(records + 1);
                 splits.push(0);
@@ -207,8 +203,10 @@ fn add_feature<'a>(
     let (start, before) = (feature, column.values.len());
     match (feature.first(), len, &spec.default) {
         (Some(&tag), ..) => {
-            if dtype_of(tag) != Some(spec.dtype) {
-                return Err(mistyped(feature, spec));
+            let dtype = walk::dtype_of((tag >> 3).into()).filter(|_| u32::from(tag & 7) == BYTES);
+            let (found, wanted) = (dtype.ok_or_else(|| unexpected(start))?, spec.dtype);
+            if found != wanted {
+                return Err(error!(Mismatch, "the feature holds {found}, not {wanted}").at(start));
             }
             while let Some(&next) = feature.first() {
                 match next == tag {
@@ -228,28 +226,12 @@ fn add_feature<'a>(
         (None, count) if Some(count) == len => {}
         (None, count) => {
             let shape = spec.shape.as_deref().unwrap_or_default();
-            return Err(error!(
+            let error = error!(
                 Mismatch,
                 "the feature has {count} values, which is not the shape {shape:?}"
-            )
-            .at(start));
+            );
+            return Err(error.at(start));
         }
     }
     Ok(())
-}
-
-/// The dtype of the list that starts with `tag`.
-#[inline]
-fn dtype_of(tag: u8) -> Option<DType> {
-    walk::dtype_of((tag >> 3).into()).filter(|_| u32::from(tag & 7) == BYTES)
-}
-
-#[cold]
-fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
-    match dtype_of(feature[0]) {
-        Some(found) => {
-            error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
-        }
-        None => unexpected(feature),
-    }
 }

@@ -14,7 +14,7 @@ use crate::tensor::{Count, DType, Encoding, Origin, Shape, Tensor, ValueField};
 /// Of a [`List`] whose values have been counted.
 pub(crate) const LIST: Codec = Codec::of(|coded| {
     let list = List { dtype: coded.dtype, message: coded.message.clone() };
-    list.with_shape(list.values()?, coded.shape.clone(), coded.origin, coded.limits)
+    list.tensor(Some(coded.shape.clone()), coded.origin, coded.limits)
 });
 
 /// A `BytesList`, a `FloatList` or an `Int64List`.
@@ -52,45 +52,26 @@ impl<'a> List<'a> {
         Ok(found)
     }
 
-    pub(crate) fn tensor<'t>(&self, origin: Origin<'t>, limits: &Limits) -> Result<Tensor<'t>>
-    where
-        'a: 't,
-    {
-        let values = self.values()?;
-        let len = values.count(&self.message, self.encoding())?;
-        self.with_shape(values, Shape::new(&[len])?, origin, limits)
-    }
-
-    fn values(&self) -> Result<ValueField<'a>> {
-        ValueField::of_parts(ITEMS, self.encoding(), &self.message)
-    }
-
-    fn with_shape<'t>(
+    /// Its values as a tensor of one axis. They are counted unless that `shape` is known already.
+    pub(crate) fn tensor(
         &self,
-        values: ValueField<'a>,
-        shape: Shape,
-        origin: Origin<'t>,
+        shape: Option<Shape>,
+        origin: Origin<'a>,
         limits: &Limits,
-    ) -> Result<Tensor<'t>>
-    where
-        'a: 't,
-    {
-        let data = values.into_data(
-            &self.message,
-            self.encoding(),
-            self.dtype,
-            shape.len(),
-            Count::Exact,
-        )?;
-        Ok(Tensor::new(self.dtype, shape, data, origin, limits))
-    }
-
-    fn encoding(&self) -> Encoding {
-        match self.dtype {
+    ) -> Result<Tensor<'a>> {
+        let encoding = match self.dtype {
             DType::F32 => Encoding::Fixed32,
             DType::I64 => Encoding::Varint,
             _ => Encoding::Bytes,
-        }
+        };
+        let values = ValueField::of_parts(ITEMS, encoding, &self.message)?;
+        let shape = match shape {
+            Some(shape) => shape,
+            None => Shape::new(&[values.count(&self.message, encoding)?])?,
+        };
+        let data =
+            values.into_data(&self.message, encoding, self.dtype, shape.len(), Count::Exact)?;
+        Ok(Tensor::new(self.dtype, shape, data, origin, limits))
     }
 }
 

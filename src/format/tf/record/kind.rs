@@ -134,11 +134,11 @@ impl<'a> Record<'a> {
             let origin = Origin { start: self.offset, name: &name, ..Origin::bare(self.bytes) };
             let tensor = match tensor {
                 RecordTensor::Message(message) => tensor::decode_checked(&message, origin, limits),
-                RecordTensor::List(list) => list.tensor(origin, limits),
-                RecordTensor::Float(bytes) => Shape::new(&[]).map(|shape| {
-                    let data = Data::Raw(bytes, ByteOrder::Little);
-                    Tensor::new(DType::F32, shape, data, origin, limits)
-                }),
+                RecordTensor::List(list) => list.tensor(None, origin, limits),
+                RecordTensor::Float(bytes) => {
+                    let (shape, data) = (Shape::new(&[])?, Data::Raw(bytes, ByteOrder::Little));
+                    Ok(Tensor::new(DType::F32, shape, data, origin, limits))
+                }
             };
             visit(&name, tensor.map_err(|error| self.locate(origin.locate(error))));
             Ok(())

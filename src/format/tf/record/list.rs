@@ -92,22 +92,18 @@ fn add_tensor(
     scan_tensor(source, window, data.clone(), limits, |header, found, sum| {
         let index = &mut lister.index;
         let plan = match found {
-            Found::Run(values, packing) => Plan::Run(Run::new(
-                values,
-                packing,
-                index.enclosing(record, StoredSum::Masked(sum))?,
-            )),
+            Found::Run(values, packing) => {
+                let checksum = index.enclosing(record, StoredSum::Masked(sum))?;
+                Plan::Run(Run::new(values, packing, checksum))
+            }
             Found::Message => index.coded(&RECORD, [record], Checksum::Own(sum))?,
             Found::Broken(error) => {
                 let checked = check(&read_range(source, data.clone())?, sum);
                 index.broken(checked.map_err(|e| e.at_offset(data.start)).err().unwrap_or(error))?
             }
         };
-        index.add(
-            Listing::new(&name, header.dtype(), &header.dims)
-                .declared_at(data.start, Scope::default()),
-            plan,
-        )
+        let listing = Listing::new(&name, header.dtype(), &header.dims);
+        index.add(listing.declared_at(data.start, Scope::default()), plan)
     })
 }
 
@@ -129,16 +125,13 @@ fn scan_tensor(
     let before_sum = (data.end - start) as usize;
     let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
     let sum = stored_sum(sum);
-    let file_bytes = match &outline {
+    let file = match &outline {
         Some(outline) => FileBytes::outline(outline, data.start, source),
         None => FileBytes::new(bytes, FileId::ROOT, data.start),
     };
-    list::scan(
-        &file_bytes,
-        &Fields::new(file_bytes.bytes, limits).into(),
-        limits,
-        |header, found| add(header, found, sum),
-    )
+    list::scan(&file, &Fields::new(file.bytes, limits).into(), limits, |header, found| {
+        add(header, found, sum)
+    })
 }
 
 /// Adds the tensors inside a record. Their lengths are not stated, so all of it is read and checked.
@@ -151,10 +144,9 @@ fn add_message(
 ) -> Result<()> {
     let (index, limits, offset) = (&mut lister.index, lister.limits, data.start);
     let added = read(window, data, limits).and_then(|bytes| {
-        let file_bytes = FileBytes::new(bytes, FileId::ROOT, offset);
-        let mut add = |name: &[&[u8]], tensor| add_inner(index, &file_bytes, name, tensor, limits);
-        kind.walk(&Record { bytes, number, offset }, limits, &mut add)
-            .map_err(|e| file_bytes.locate(e))
+        let file = FileBytes::new(bytes, FileId::ROOT, offset);
+        let mut add = |name: &[&[u8]], tensor| add_inner(index, &file, name, tensor, limits);
+        kind.walk(&Record { bytes, number, offset }, limits, &mut add).map_err(|e| file.locate(e))
     });
     added.or_else(|error| match error.kind() {
         ErrorKind::Io | ErrorKind::OutOfMemory | ErrorKind::Limit(Limit::Memory) => Err(error),
@@ -162,47 +154,39 @@ fn add_message(
     })
 }
 
+/// Adds a tensor that lies inside a record, whose checksum has passed.
 fn add_inner(
     index: &mut Builder,
-    file_bytes: &FileBytes<'_>,
+    file: &FileBytes<'_>,
     name: &[&[u8]],
     tensor: RecordTensor<'_>,
     limits: &Limits,
 ) -> Result<()> {
     let add = |index: &mut Builder, dtype, dims: &Dims, start: &[u8], plan| {
         let listing = Listing::new(name, dtype, dims);
-        index.add(listing.declared_at(file_bytes.offset_of(start), Scope::default()), plan)
+        index.add(listing.declared_at(file.offset_of(start), Scope::default()), plan)
     };
-    match tensor {
-        RecordTensor::Message(message) => {
-            list::scan(file_bytes, &message, limits, |header, found| {
-                let plan = match found {
-                    Found::Broken(error) => index.broken(error)?,
-                    Found::Run(..) | Found::Message => index.coded(
-                        &TENSOR_PROTO,
-                        file_bytes.extents_of(&message),
-                        Checksum::AtOpen,
-                    )?,
-                };
-                add(index, header.dtype(), &header.dims, message.first(), plan)
-            })
-        }
+    let coded = |index: &mut Builder, codec, message| {
+        index.coded(codec, file.extents_of(message), Checksum::AtOpen)
+    };
+    match &tensor {
+        RecordTensor::Message(message) => list::scan(file, message, limits, |header, found| {
+            let plan = match found {
+                Found::Broken(error) => index.broken(error)?,
+                Found::Run(..) | Found::Message => coded(index, &TENSOR_PROTO, message)?,
+            };
+            add(index, header.dtype(), &header.dims, message.first(), plan)
+        }),
         RecordTensor::List(list) => {
-            let (dims, plan) = match list.tensor(Origin::default(), limits) {
-                Ok(tensor) => (
-                    tensor.shape().into(),
-                    index.coded(&LIST, file_bytes.extents_of(&list.message), Checksum::AtOpen)?,
-                ),
-                Err(error) => (Dims::default(), index.broken(file_bytes.locate(error))?),
+            let (dims, plan) = match list.tensor(None, Origin::default(), limits) {
+                Ok(tensor) => (tensor.shape().into(), coded(index, &LIST, &list.message)?),
+                Err(error) => (Dims::default(), index.broken(file.locate(error))?),
             };
             add(index, list.dtype, &dims, list.message.first(), plan)
         }
-        RecordTensor::Float(bytes) => {
-            let run = Run::new(
-                file_bytes.extent_of(bytes),
-                Packing::Elements(ByteOrder::Little),
-                Checksum::AtOpen,
-            );
+        &RecordTensor::Float(bytes) => {
+            let packing = Packing::Elements(ByteOrder::Little);
+            let run = Run::new(file.extent_of(bytes), packing, Checksum::AtOpen);
             add(index, DType::F32, &Dims::default(), bytes, Plan::Run(run))
         }
     }

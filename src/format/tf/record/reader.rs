@@ -92,18 +92,11 @@ impl<R: Read> RecordReader<R> {
                 }
             }
         }
-        let (rest, Self { number, offset, checksums, .. }) =
-            (&self.buffer[self.start..][..bytes], &*self);
-        let batch = Records {
-            rest,
-            number: *number,
-            offset: *offset,
-            count: Some(count),
-            checksums: *checksums,
-        };
+        let Self { number, offset, checksums, .. } = *self;
+        let rest = &self.buffer[self.start..][..bytes];
         self.start += bytes;
         (self.number, self.offset) = (self.number + count as u64, self.offset + bytes as u64);
-        Ok((count > 0).then_some(batch))
+        Ok((count > 0).then_some(Records { rest, number, offset, count, checksums }))
     }
 
     /// Passes the next record in constant memory, however long it is, and returns its length.

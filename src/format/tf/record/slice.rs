@@ -23,15 +23,15 @@ pub struct Records<'a> {
     /// Of the next record.
     pub(super) number: u64,
     pub(super) offset: u64,
-    /// How many there are, if that is known.
-    pub(super) count: Option<usize>,
+    /// How many there are, or 0 if that is not known.
+    pub(super) count: usize,
     pub(super) checksums: bool,
 }
 
 impl<'a> Records<'a> {
     /// The records of a whole file.
     pub fn new(file: &'a [u8]) -> Self {
-        Self { rest: file, number: 0, offset: 0, count: None, checksums: true }
+        Self { rest: file, number: 0, offset: 0, count: 0, checksums: true }
     }
 
     /// Whether to check the checksum of each record's bytes, as is the default.
@@ -49,21 +49,19 @@ impl<'a> Records<'a> {
         while count < len && !self.rest.is_empty() {
             match self.step() {
                 Ok(_) => count += 1,
-                Err(_) if count == 0 => return Some(self.take_rest()),
+                Err(_) if count == 0 => {
+                    return Some(Self { rest: mem::take(&mut self.rest), ..start });
+                }
                 Err(_) => break,
             }
         }
         let rest = &start.rest[..start.rest.len() - self.rest.len()];
-        (count > 0).then_some(Self { rest, count: Some(count), ..start })
+        (count > 0).then_some(Self { rest, count, ..start })
     }
 
     /// About how many records there are, and their bytes.
     pub(crate) fn extent(&self) -> (usize, usize) {
-        (self.count.unwrap_or(0), self.rest.len())
-    }
-
-    fn take_rest(&mut self) -> Self {
-        Self { rest: mem::take(&mut self.rest), ..*self }
+        (self.count, self.rest.len())
     }
 
     /// The next record, and what follows its bytes. It stays where it is if it fails.
@@ -77,7 +75,7 @@ impl<'a> Records<'a> {
             (rest.split_at(len as usize), self.offset + HEADER_LEN as u64);
         (self.rest, self.number) = (&after[CHECKSUM_LEN..], number + 1);
         self.offset = offset + len + CHECKSUM_LEN as u64;
-        self.count = self.count.map(|count| count.saturating_sub(1));
+        self.count = self.count.saturating_sub(1);
         Ok((Record { bytes, number, offset }, after))
     }
 }

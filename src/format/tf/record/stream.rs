@@ -1,6 +1,5 @@
 //! A TFRecord file from front to back in constant memory, whether or not it is compressed.
 
-use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +12,7 @@ use crate::io::input::Input;
 use crate::io::reader::SourceReader;
 
 /// The records of a file that gzip or zlib may have compressed, to be gone through once.
+#[derive(Debug)]
 pub struct RecordStream {
     name: PathBuf,
     pub(crate) reader: RecordReader<Decompressor<Box<dyn Read + Send>>>,
@@ -96,11 +96,5 @@ impl RecordStream {
         let columns =
             self.reader.next_batch(len).and_then(|it| it.map(|it| parser.parse(it)).transpose());
         columns.map_err(|error| error.in_file(&self.name))
-    }
-}
-
-impl fmt::Debug for RecordStream {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("RecordStream").field(&self.name).finish()
     }
 }
