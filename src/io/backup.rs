@@ -7,14 +7,18 @@ use crate::base::error::{Result, error};
 
 /// What the folder's name adds to that of the model's root file, beside which it lies.
 pub(crate) const SUFFIX: &str = ".tensorwire-old";
+/// How the name of a new file ends until it is put in place.
+pub(crate) const PARTIAL: &str = ".partial";
 
 /// Passes on the root file that was `found` for the path `given`, unless a save has left it aside.
 pub(crate) fn check(given: &Path, found: Result<PathBuf>) -> Result<PathBuf> {
     let root = found.map_err(|error| error.with_advice(advice(given)))?;
-    let backup = root.parent().filter(|&folder| is_backup(folder) && !given.starts_with(folder));
-    backup
-        .and_then(|it| advice(it.parent()?))
-        .map_or(Ok(root), |advice| Err(error!(Io, "{advice}")))
+    let mut searched = root.ancestors().take_while(|path| !given.starts_with(path));
+    let aside = searched.find(|path| ends_with(path, SUFFIX) || ends_with(path, PARTIAL));
+    match aside.and_then(|path| advice(path.parent()?)) {
+        Some(advice) => Err(error!(Io, "{advice}")),
+        None => Ok(root),
+    }
 }
 
 /// How to get the old model back, if a save was interrupted in the folder `path`, or beside it.
@@ -22,7 +26,7 @@ pub(crate) fn advice(path: &Path) -> Option<String> {
     let folder = listing::or_current(if path.is_dir() { path } else { path.parent()? });
     let is_unfinished = |backup: &PathBuf| {
         let root = backup.file_stem().unwrap_or_default();
-        is_backup(backup)
+        ends_with(backup, SUFFIX)
             && backup.join(root).symlink_metadata().is_ok()
             && !folder.join(root).exists()
     };
@@ -35,6 +39,6 @@ pub(crate) fn advice(path: &Path) -> Option<String> {
     ))
 }
 
-fn is_backup(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().ends_with(SUFFIX.as_bytes())
+fn ends_with(path: &Path, suffix: &str) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }

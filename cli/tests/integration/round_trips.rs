@@ -166,3 +166,20 @@ fn processes_that_save_at_once_leave_the_checkpoint_of_one() {
         assert_eq!(folder.names().len(), Model::open(out).unwrap().files().count());
     }
 }
+
+#[test]
+fn a_killed_save_opens_as_no_mixture_and_the_next_one_succeeds() {
+    let folder = Folder::new();
+    let (out, backup) = (folder.path("m.onnx"), folder.path("m.onnx.tensorwire-old"));
+    let args = ["align", "onnx/external.onnx", &out, "--rewrite-data"];
+    run(0, &args);
+    // The new root file is complete, and the old one has just left.
+    fs::copy(&out, folder.path("tensorwire-a.partial")).unwrap();
+    fs::create_dir(&backup).unwrap();
+    fs::rename(&out, format!("{backup}/m.onnx")).unwrap();
+    for path in [&out, &folder.path("")] {
+        assert_has(&run(2, &["ls", path]).stderr, &format!("move the files in {backup}"));
+    }
+    run(0, &args);
+    assert_eq!(folder.names(), ["m.onnx", "m.onnx.data", "tensorwire-a.partial"]);
+}

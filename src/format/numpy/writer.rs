@@ -5,6 +5,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use flate2::CrcWriter;
 use rawzip::extra_fields::ExtraFieldId;
 use rawzip::path::EntryPath;
+use rawzip::time::UtcDateTime;
 use rawzip::{DataDescriptorOutput, Header, ZipArchiveWriter};
 
 use super::dtype_name;
@@ -17,6 +18,8 @@ use crate::tensor::DType;
 pub(crate) const MAX_RANK: usize = 64;
 /// A member and its header are both padded to this.
 const ALIGNMENT: usize = 64;
+/// The first time that a zip can tell. A fixed one makes equal arrays give equal files.
+const START_OF_1980: i64 = 315_532_800;
 
 /// Writes an array of each name, dtype and shape. `values` writes those of the array at a position.
 pub(crate) fn write<'a>(
@@ -31,11 +34,15 @@ pub(crate) fn write<'a>(
         // The local header has 30 bytes, the name, and 6 of the field that pads it.
         let filler = (offset as usize + 36 + name.len()).wrapping_neg() % ALIGNMENT;
         let padding = [&[ALIGNMENT as u8, 0], &[0; ALIGNMENT][..filler]].concat();
-        let member = archive.new_file(EntryPath::verbatim(name.as_bytes()));
-        let member =
-            member.extra_field(ExtraFieldId::DATA_STREAM_ALIGNMENT, &padding, Header::LOCAL);
-        let mut member =
-            CrcWriter::new(member.and_then(|it| it.start()).map_err(io::Error::other)?.0);
+        let (member, _) = archive
+            .new_file(EntryPath::verbatim(name.as_bytes()))
+            .last_modified(UtcDateTime::from_unix(START_OF_1980))
+            // Without a Unix mode, unzip takes the name for one in a code page of DOS.
+            .unix_permissions(0o100_644)
+            .extra_field(ExtraFieldId::DATA_STREAM_ALIGNMENT, &padding, Header::LOCAL)
+            .and_then(|member| member.start())
+            .map_err(io::Error::other)?;
+        let mut member = CrcWriter::new(member);
         member.write_all(&header(dtype, shape)?)?;
         values(position, &mut member)?;
         let (crc, member) = (member.crc().sum(), member.into_inner());
@@ -43,9 +50,9 @@ pub(crate) fn write<'a>(
         member.finish(DataDescriptorOutput::new(crc, len)).map_err(io::Error::other)?;
 
         not_ascii.extend((!name.is_ascii()).then_some((offset, directory_len)));
-        // A record of the directory has 46 bytes, the name, and a field for numbers past 32 bits.
+        // A record of the directory has 55 bytes with the time, the name, and a field for wide numbers.
         let wide = [len, len, offset].iter().filter(|&&it| it >= u32::MAX.into()).count();
-        directory_len += (46 + name.len() + 4 * wide.min(1) + 8 * wide) as u64;
+        directory_len += (55 + name.len() + 4 * wide.min(1) + 8 * wide) as u64;
     }
     let directory = archive.stream_offset();
     let mut out = archive.finish().map_err(io::Error::other)?;

@@ -120,13 +120,11 @@ impl<'a> Outputs<'a> {
         }
         let temporary = tempfile::Builder::new()
             .prefix("tensorwire-")
-            .suffix(".partial")
+            .suffix(backup::PARTIAL)
             .make_in(path.parent().unwrap_or(path), |path| options.open(path))?;
         let file = temporary.as_file();
-        let mut out = BufWriter::with_capacity(
-            1 << 16,
-            Output { file, progress: self.progress, writeback: Writeback::default() },
-        );
+        let out = Output { file, progress: self.progress, writeback: Writeback::default() };
+        let mut out = BufWriter::with_capacity(1 << 16, out);
         let value = fill(&mut out)?;
         out.into_inner().map_err(io::IntoInnerError::into_error)?.writeback.finish()?;
         replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
