@@ -99,7 +99,7 @@ pub use crate::tensor::{
 };
 #[cfg(feature = "std")]
 pub use crate::{
-    base::names::{distinct_names, similar_names},
+    base::names::distinct_names,
     base::{progress::Progress, text},
     catalog::{Entries, Entry, Layout, Missing, MissingKind, PartialSum, StoredRange, graph},
     format::{Format, align::Aligned},

@@ -17,10 +17,7 @@ pub(crate) fn not_found<'n>(names: impl Iterator<Item = &'n str>, wanted: &str) 
 }
 
 /// The few of `names` that contain `wanted` or else are closest to it, the best first.
-///
-/// These are the suggestions of [`Model::find`](crate::Model::find), for callers that choose among
-/// only some of a model's tensors.
-pub fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str) -> Vec<&'n str> {
+fn similar_names<'n>(names: impl IntoIterator<Item = &'n str>, wanted: &str) -> Vec<&'n str> {
     const SHOWN: usize = 3;
     const LONGEST: usize = 1000;
     // An edit distance takes time for each pair of characters, so only so many are compared.

@@ -22,7 +22,7 @@ pub fn diff(
     run(py, progress.as_ref(), move |meter| {
         let (a, b, mut tensors) = (targets.0.open()?, targets.1.open()?, Vec::new());
         let options = Options::new().filter(chosen.filter()).tolerance(tolerance.0, tolerance.1);
-        let diff = Diff::new(&a, &b, options.limits(targets.0.limits).graph(graph))?;
+        let diff = Diff::new(&a, &b, options.graph(graph))?;
         let report = diff.run(meter, |mut finding| {
             finding.error.iter_mut().for_each(|cause| cause.text = message(&cause.error));
             tensors.push(finding);

@@ -58,10 +58,6 @@ pub fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 impl ModelFlags {
-    pub fn limits(&self) -> Limits {
-        self.file.limits()
-    }
-
     pub fn open(&self, path: &Path) -> Result<Model> {
         self.open_as(path, self.format)
     }
@@ -83,7 +79,7 @@ impl ModelFlags {
     }
 
     fn options(&self) -> Options {
-        let options = Options::new().format(self.format).limits(self.limits());
+        let options = Options::new().format(self.format).limits(self.file.limits());
         self.allow_folder.iter().fold(options, Options::allow_folder)
     }
 }

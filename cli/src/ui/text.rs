@@ -1,27 +1,15 @@
 //! Names, counts and sizes, as people read them.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::Display;
 use std::io;
+
 pub use tensorwire::escape::{Safe, is_unsafe};
 pub use tensorwire::text::{Count, LONGEST, Name, Plural, prefix};
 
 /// `message` as a string of bounded length.
 pub fn message(message: impl Display) -> String {
-    struct Bounded(String);
-
-    impl Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            let fitting = prefix(text, 8 * LONGEST - self.0.len());
-            self.0.push_str(fitting);
-            if fitting.len() == text.len() { Ok(()) } else { Err(fmt::Error) }
-        }
-    }
-
-    let mut out = Bounded(String::new());
-    if write!(out, "{message}").is_err() {
-        out.0.push_str("...");
-    }
-    out.0
+    let whole = message.to_string();
+    if whole.len() > 8 * LONGEST { format!("{}...", prefix(&whole, 8 * LONGEST)) } else { whole }
 }
 
 /// A number of bytes: `12 B`, `1.50 KiB`.

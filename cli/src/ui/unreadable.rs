@@ -1,7 +1,5 @@
 //! Says why tensors cannot be read: once for each, or once for a whole file.
 
-use std::fmt::{self, Display};
-
 use tensorwire::jobs::UnreadableFiles;
 
 use super::terminal::{self, Repeated};
@@ -29,20 +27,15 @@ impl Unreadable {
     /// Prints the errors, and returns whether there were any.
     pub fn finish(self) -> bool {
         let mut files = Repeated::new(terminal::error, "files cannot be read");
-        self.files.iter().for_each(|(error, tensors)| files.push(WholeFile(error, tensors)));
+        self.files.iter().for_each(|(error, tensors)| files.push(whole_file(error, tensors)));
         files.finish() + self.tensors.finish() > 0
     }
 }
 
 /// The error of a file's first tensor, and how many tensors share it.
-pub struct WholeFile<'a>(pub &'a tensorwire::Error, pub u64);
-
-impl Display for WholeFile<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Advised(self.0).fmt(f)?;
-        match self.1 {
-            ..=1 => Ok(()),
-            all => write!(f, "; likewise {} in this file", Plural(all - 1, "more tensor")),
-        }
+pub fn whole_file(error: &tensorwire::Error, tensors: u64) -> String {
+    match (Advised(error), tensors - 1) {
+        (error, 0) => error.to_string(),
+        (error, more) => format!("{error}; likewise {} in this file", Plural(more, "more tensor")),
     }
 }

@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use tensorwire_testing::wire::tf;
 
 use crate::files::{Case, Folder, fill, floats, integers, onnx, sparse, tensor};
 use crate::run::{Output, assert_has, items, pipe, run, squeezed, testdata};
@@ -192,6 +193,14 @@ fn graphs_that_differ_count_unless_tensors_are_chosen() {
     assert_eq!(found, ["different", "op", "Relu", "Tanh"]);
     let report = run(0, &["diff", "mlp.onnx", "mlp.onnx", "--json", "--graph"]).json();
     assert_eq!(report["graph"], json!({"status": "same"}));
+}
+
+#[test]
+fn graphs_of_two_formats_are_said_to_be_left_out() {
+    let folder = Folder::new();
+    let b = folder.write("b.onnx", &sparse(4, &[0], &[0.0]));
+    let graph = tf::constant("c", &tf::tensor(tf::DT_FLOAT, &[4]));
+    assert_has(&pipe(0, &["diff", "-", &b], graph.as_ref()).stderr, "two formats");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use super::axes::{self, Label};
 use super::budget::{Budget, Cost};
 use super::distance::{Distance, Tolerance};
 use super::in_order::{self, Until};
-use super::transposed::Transposition;
 use crate::{Result, Selection};
 
 /// How the values of two tensors agree. A million of these may be held, so it is small.
@@ -30,10 +29,10 @@ pub(super) type Arranged = Result<Option<Agreement>>;
 
 /// Two tensors that may be partners. To be compared, they must have as many elements.
 pub(super) struct Candidates<'m> {
-    a: &'m Selection<'m>,
-    b: &'m Selection<'m>,
-    tolerance: Tolerance,
-    cost: Cost,
+    pub a: &'m Selection<'m>,
+    pub b: &'m Selection<'m>,
+    pub tolerance: Tolerance,
+    pub cost: Cost,
 }
 
 impl<'m> Candidates<'m> {
@@ -62,11 +61,9 @@ impl<'m> Candidates<'m> {
 
     /// Tries each order that takes the labels of `a` to those of `b`, and moves an axis.
     pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Arranged {
-        let Self { a, b, tolerance, cost } = *self;
         for order in axes::orders(from, to).filter(|order| !order.is_sorted()) {
-            let claim = Transposition { a, b, order: &order, tolerance, cost };
-            if let Some(distance) = budget.attempt(|budget| claim.check(budget))? {
-                let axes = axes::with_unit_axes(&order, a.shape(), b.shape());
+            if let Some(distance) = budget.attempt(|budget| self.in_axis_order(&order, budget))? {
+                let axes = axes::with_unit_axes(&order, self.a.shape(), self.b.shape());
                 return Ok(Some(Agreement::new(Some(axes), distance)));
             }
         }

@@ -55,7 +55,7 @@ use crate::base::error::error;
 use crate::jobs::pass;
 use crate::{ErrorKind, Limit, Missing, MissingKind, Model, Pass, Progress, Result, Selection};
 
-/// A comparison that is ready to run.
+/// A comparison that is ready to run. The models' [`Limit::Work`] bounds its search for partners.
 #[derive(Debug)]
 pub struct Diff<'m> {
     models: [&'m Model; 2],
@@ -166,9 +166,9 @@ impl<'m> Diff<'m> {
         progress: &dyn Progress,
         mut report: impl FnMut(Finding<'m>) -> Result<(), E>,
     ) -> Result<Matching<'m>, E> {
-        let Options { tolerance, limits, .. } = self.options;
-        let mut budget = Budget::new(limits.get(Limit::Work));
-        let scopes = Scopes::new(self.models);
+        let [a, b] = self.models.map(|model| model.limits().get(Limit::Work));
+        let (mut budget, scopes) = (Budget::new(a.min(b)), Scopes::new(self.models));
+        let tolerance = self.options.tolerance;
         let named = names::pair(items, &scopes);
 
         let (pairs, bytes) = (named.pairs.iter(), |(a, _): &&_| Selection::bytes(a));

@@ -1,6 +1,5 @@
 use super::distance::Tolerance;
 use super::finding::Finding;
-use crate::Limits;
 use crate::jobs::Filter;
 
 /// How to compare. By default, all tensors are compared exactly.
@@ -8,7 +7,6 @@ use crate::jobs::Filter;
 pub struct Options {
     pub(super) filter: Filter,
     pub(super) tolerance: Tolerance,
-    pub(super) limits: Limits,
     pub(super) sort: Option<Metric>,
     pub(super) graph: Option<bool>,
 }
@@ -28,11 +26,6 @@ impl Options {
     /// finite and not negative. With either, another dtype is no difference in itself.
     pub fn tolerance(self, absolute: f64, relative: f64) -> Self {
         Self { tolerance: Tolerance { absolute, relative }, ..self }
-    }
-
-    /// [`Limit::Work`](crate::Limit::Work) bounds the search for partners.
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
     }
 
     /// Whether the graphs, and a SavedModel's assets, count towards the verdict. By default they do

@@ -10,41 +10,38 @@
 //!                    . . . .
 //! ```
 
+use super::arrange::Candidates;
 use super::axes::squeezed;
-use super::budget::{Budget, Cost};
+use super::budget::Budget;
 use super::chunks::{Chunks, Floats, fits_f64, open_box};
-use super::distance::{Distance, Meter, Tolerance};
+use super::distance::{Distance, Meter};
 use crate::jobs::values::{Axis, Grid, Reader, Value};
-use crate::{Result, Selection, Stream};
+use crate::{Result, Stream};
 
 /// The most memory that a block takes.
 const BLOCK_BYTES: usize = 16 << 20;
 /// The elements of a first, small block, at which most wrong orders fail.
 const PROBE: u64 = 64;
 
-/// The claim that `b` is `a.transpose(order)`, once both are squeezed.
-pub(super) struct Transposition<'t, 'm> {
-    pub a: &'m Selection<'m>,
-    pub b: &'m Selection<'m>,
-    pub order: &'t [usize],
-    pub tolerance: Tolerance,
-    pub cost: Cost,
-}
-
-impl Transposition<'_, '_> {
-    /// The distance, if all values agree.
-    pub fn check(&self, budget: &mut Budget) -> Result<Option<Distance>> {
+impl Candidates<'_> {
+    /// The distance, if `b` agrees with `a.transpose(order)` once both are squeezed.
+    pub fn in_axis_order(&self, order: &[usize], budget: &mut Budget) -> Result<Option<Distance>> {
         let shape = squeezed(self.a.shape());
         if self.a.len() > PROBE {
-            let corner = block_shape(&shape, self.order, PROBE).into_iter().map(Axis::whole);
-            if !self.agrees(&Vec::from_iter(corner), &mut Meter::new(self.tolerance), budget)? {
+            let corner = block_shape(&shape, order, PROBE).into_iter().map(Axis::whole);
+            if !self.agrees(
+                &Vec::from_iter(corner),
+                order,
+                &mut Meter::new(self.tolerance),
+                budget,
+            )? {
                 return Ok(None);
             }
         }
         let width = if self.fits_f64() { size_of::<f64>() } else { size_of::<Value<'_>>() };
         let mut meter = Meter::new(self.tolerance);
-        for block in blocks(&shape, block_shape(&shape, self.order, (BLOCK_BYTES / width) as u64)) {
-            if !self.agrees(&block, &mut meter, budget)? {
+        for block in blocks(&shape, block_shape(&shape, order, (BLOCK_BYTES / width) as u64)) {
+            if !self.agrees(&block, order, &mut meter, budget)? {
                 return Ok(None);
             }
         }
@@ -56,13 +53,19 @@ impl Transposition<'_, '_> {
     }
 
     /// Measures one block of the squeezed `a`, up to its first difference.
-    fn agrees(&self, block: &[Axis], meter: &mut Meter, budget: &mut Budget) -> Result<bool> {
+    fn agrees(
+        &self,
+        block: &[Axis],
+        order: &[usize],
+        meter: &mut Meter,
+        budget: &mut Budget,
+    ) -> Result<bool> {
         let in_a = unsqueezed(self.a.shape(), block.iter().copied());
-        let in_b = unsqueezed(self.b.shape(), self.order.iter().map(|&axis| block[axis]));
+        let in_b = unsqueezed(self.b.shape(), order.iter().map(|&axis| block[axis]));
         budget.spend(self.cost.of(in_a.count()))?;
         let streams = [open_box(self.a, &in_a)?, open_box(self.b, &in_b)?];
         let measure = if self.fits_f64() { measure::<Floats<'_>> } else { measure::<Reader<'_>> };
-        measure(&streams, Positions::new(block, self.order), &in_b, meter)?;
+        measure(&streams, Positions::new(block, order), &in_b, meter)?;
         Ok(!meter.differs())
     }
 }

@@ -1,8 +1,9 @@
-//! The elements of a tensor of any dtype, each held exactly.
+//! The elements of a tensor of any dtype, each held exactly, as `show` needs them.
 
 mod grid;
 mod scan;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use num_complex::{Complex32, Complex64};
@@ -11,7 +12,7 @@ pub(crate) use self::grid::unravel;
 pub use self::grid::{Axis, Grid};
 pub use self::scan::scan;
 pub(crate) use self::scan::{first_nan, first_nan_of, scan_stored};
-use crate::{Cursor, DType, Element, Result, Selection, Stream, Strings};
+use crate::{Cursor, DType, Element, Limit, Result, Selection, Stream, Strings};
 
 /// The boxes of elements that can be read, each as a range for each axis. That is the whole,
 /// unless the slices of a partitioned variable [leave gaps](crate::Layout::coverage). A slice that
@@ -49,15 +50,36 @@ pub enum Number {
     Float(f64),
 }
 
+/// Reads `count` values in one pass. `position` says where each lies, in row-major order.
+///
+/// # Errors
+///
+/// If they cannot be read, or holding them and their text would pass [`Limit::Expansion`].
+pub fn pick<'a>(
+    stream: &'a Stream<'_>,
+    count: u64,
+    position: impl Fn(u64) -> u64,
+) -> Result<Vec<Value<'a>>> {
+    const BYTES_PER_VALUE: u64 = 200;
+    let (limits, bytes) =
+        (stream.selection().entry().catalog.limits(), count.saturating_mul(BYTES_PER_VALUE));
+    limits.check(Limit::Expansion, bytes, "showing so many values")?;
+    let mut found = BTreeMap::from_iter((0..count).map(|nth| (position(nth), None)));
+    let (mut reader, mut next) = (Reader::new(stream)?, 0);
+    for (&at, value) in &mut found {
+        *value = reader.nth(at - next)?;
+        next = at + 1;
+    }
+    Ok((0..count).filter_map(|nth| found[&position(nth)]).collect())
+}
+
 /// Reads values forwards, a chunk at a time.
-#[derive(Debug)]
-pub struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     source: Values<'a>,
     dtype: DType,
     chunk: Vec<Value<'a>>,
 }
 
-#[derive(Debug)]
 enum Values<'a> {
     Numbers(Cursor<'a>),
     Strings(Strings<'a>),
@@ -66,8 +88,7 @@ enum Values<'a> {
 impl<'a> Reader<'a> {
     const CHUNK: usize = 256;
 
-    /// Starts at the first value.
-    pub fn new(stream: &'a Stream<'_>) -> Result<Self> {
+    pub(crate) fn new(stream: &'a Stream<'_>) -> Result<Self> {
         let dtype = stream.selection().dtype();
         let source = match dtype.size() {
             Some(_) => Values::Numbers(stream.cursor()?),
@@ -114,22 +135,10 @@ impl<'a> Reader<'a> {
         Ok(chunk)
     }
 
-    /// Reads the values at `positions`, which ascend, up to the first that `is_wanted`. Returns
-    /// its position.
-    pub fn find_at(
-        mut self,
-        positions: impl IntoIterator<Item = u64>,
-        mut is_wanted: impl FnMut(Value<'a>) -> bool,
-    ) -> Result<Option<u64>> {
-        let mut next = 0;
-        for position in positions {
-            self.skip(position - next)?;
-            if self.read(1)?.iter().any(|&value| is_wanted(value)) {
-                return Ok(Some(position));
-            }
-            next = position + 1;
-        }
-        Ok(None)
+    /// The value after the next `count`.
+    fn nth(&mut self, count: u64) -> Result<Option<Value<'a>>> {
+        self.skip(count)?;
+        Ok(self.read(1)?.first().copied())
     }
 }
 

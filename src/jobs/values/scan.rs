@@ -25,7 +25,7 @@ fn find(
     grid: &Grid<'_>,
     mut is_wanted: impl FnMut(Value<'_>, u64) -> bool,
 ) -> Result<Option<u64>> {
-    let (reader, layout) = (Reader::new(stream)?, stream.selection().layout()?);
+    let (mut reader, layout) = (Reader::new(stream)?, stream.selection().layout()?);
     let Some((indices, shape)) = stream.sparse_indices()? else {
         // Each stored value of a fill takes a byte or more, and the last one repeats to the end.
         let repeats_from = (layout.storage() == Storage::Fill).then(|| layout.stored_bytes());
@@ -35,10 +35,15 @@ fn find(
     let mut stored = stored_positions(indices, &shape, grid.shape)?;
     let first_gap = stored.iter().zip(0..).take_while(|&(&at, nth)| at == nth).count() as u64;
     stored.retain(|&position| position < stream.selection().len() && grid.contains(position));
-    let zeros = grid.count() - stored.len() as u64;
-    let found = reader.find_at(stored, |value| is_wanted(value, 1))?;
-    let gap = (zeros > 0).then_some(first_gap);
-    Ok(found.or(Reader::new(stream)?.find_at(gap, |zero| is_wanted(zero, zeros))?))
+    let (zeros, mut next) = (grid.count() - stored.len() as u64, 0);
+    for position in stored {
+        if reader.nth(position - next)?.is_some_and(|value| is_wanted(value, 1)) {
+            return Ok(Some(position));
+        }
+        next = position + 1;
+    }
+    let zero = (zeros > 0).then(|| Reader::new(stream)?.nth(first_gap)).transpose()?.flatten();
+    Ok(zero.filter(|&zero| is_wanted(zero, zeros)).map(|_| first_gap))
 }
 
 fn find_in_dense(

@@ -3,8 +3,13 @@ use tensorwire_testing::wire::tf;
 
 use super::*;
 
-fn with_work(options: Options, bytes: u64) -> Options {
-    options.limits(Limits::new().with(Limit::Work, bytes))
+/// Compares two models that are opened with this work limit.
+fn with_work(models: [&Model; 2], options: Options, bytes: u64) -> (Vec<ErrorKind>, Report) {
+    let opening = tensorwire::Options::new().limits(Limits::new().with(Limit::Work, bytes));
+    let [a, b] = models.map(|it| opening.load(it.read_root().unwrap().into_owned()).unwrap());
+    let (findings, mut report) = compare(&a, &b, options);
+    report.summary.retain(|_, count| *count > 0);
+    (findings.into_iter().filter_map(|it| Some(it.error?.error.kind())).collect(), report)
 }
 
 /// A tensor of zeros with one value.
@@ -25,18 +30,19 @@ fn what_a_file_stores_pairs_without_any_allowance_of_work() {
     let a = model([floats("a", &[200, 300], &values)]);
     for shift in [0.0, 0.25] {
         let b = model([floats("b", &dims, &Vec::from_iter(moved.iter().map(|x| x + shift)))]);
-        assert_eq!(counts(&a, &b, with_work(within(0.3, 0.0), 0)), [(Status::Transposed, 1)]);
+        let (_, report) = with_work([&a, &b], within(0.3, 0.0), 0);
+        assert_eq!(report.summary, [(Status::Transposed, 1)].into());
     }
 }
 
 #[test]
 fn pairing_that_would_pass_the_work_limit_is_no_answer() {
     let a = zeros(1, &[100_000]);
-    let b = open(onnx::model(onnx::SPARSE_INITIALIZER, [sparse("b", &[100_000], 5, 0.0)]));
-    assert_eq!(verdict(&a, &b, with_work(Options::new(), 400_000)), Verdict::Equal);
-    let (findings, report) = compare(&a, &b, with_work(Options::new(), 300_000));
+    let b = open(onnx::model(onnx::SPARSE_INITIALIZER, [sparse("b", &[100_000], 5, 1e-3)]));
+    assert_eq!(verdict(&a, &b, within(0.01, 0.0)), Verdict::Equal);
+    let (errors, report) = with_work([&a, &b], within(0.01, 0.0), 500_000);
     assert_eq!((report.verdict, report.summary[&Status::Undecided]), (Verdict::Incomplete, 2));
-    assert_eq!(findings[0].error.as_ref().unwrap().error.kind(), ErrorKind::Limit(Limit::Work));
+    assert_eq!(errors, [ErrorKind::Limit(Limit::Work); 2]);
 }
 
 /// Each of these pairs would have to be read to its end, in each of 120 orders.
@@ -46,8 +52,10 @@ fn tensors_that_nearly_fit_cost_no_search_without_a_tolerance() {
     let b = (0..8).map(|at| sparse(&format!("b{at}"), &dims, 6_i64.pow(5) - 2, 1.0));
     let (a, b) = (zeros(8, &dims), open(onnx::model(onnx::SPARSE_INITIALIZER, b)));
     let expected = [(Status::Removed, 8), (Status::Added, 8)];
-    assert_eq!(counts(&a, &b, with_work(Options::new(), 0)), expected);
-    assert_eq!(counts(&a, &b, with_work(within(0.5, 0.0), 1 << 20)), [(Status::Undecided, 16)]);
+    // That is little more than reading each tensor once.
+    assert_eq!(with_work([&a, &b], Options::new(), 250_000).1.summary, expected.into());
+    let (_, report) = with_work([&a, &b], within(0.5, 0.0), 1 << 20);
+    assert_eq!(report.summary, [(Status::Undecided, 16)].into());
 }
 
 #[test]
@@ -57,11 +65,10 @@ fn a_search_that_is_not_linear_stops_under_any_work_limit() {
     let few_ones = Vec::from_iter((0..1 << 15).map(|i| f32::from(i == 32_767 || i == 12_345)));
     let a = model([floats("a", &dims, &values), floats("other", &[], &[1.0])]);
     let b = model([floats("b", &dims, &few_ones)]);
-    let (findings, report) = compare(&a, &b, with_work(within(0.5, 0.0), u64::MAX));
+    let (errors, report) = with_work([&a, &b], within(0.5, 0.0), u64::MAX);
     assert_eq!(report.verdict, Verdict::Incomplete);
-    let statuses = findings.iter().map(|finding| finding.status);
-    assert!(statuses.eq([Status::Undecided, Status::Removed, Status::Undecided]));
-    assert_eq!(findings[0].error.as_ref().unwrap().error.kind(), ErrorKind::Ambiguous);
+    assert_eq!(report.summary, [(Status::Removed, 1), (Status::Undecided, 2)].into());
+    assert_eq!(errors, [ErrorKind::Ambiguous; 2]);
 }
 
 /// Sorting these indices anew for each of the other model's tensors would pass the work limit.
@@ -74,6 +81,6 @@ fn one_costly_tensor_is_not_tried_against_each_of_many() {
     let b = open(onnx::model(onnx::SPARSE_INITIALIZER, [costly]));
     for options in [Options::new(), within(0.1, 0.1)] {
         let expected = [(Status::Removed, 1000), (Status::Added, 1)];
-        assert_eq!(counts(&a, &b, with_work(options, 0)), expected);
+        assert_eq!(with_work([&a, &b], options, 100).1.summary, expected.into());
     }
 }

@@ -84,7 +84,6 @@ pub fn run(args: &Args) -> Result<Answer> {
     let options = Options::new()
         .filter(args.filter.filter())
         .tolerance(args.atol, args.rtol)
-        .limits(args.input.limits())
         .graph((args.graph || args.no_graph).then_some(args.graph))
         .sort(args.sort);
     let diff = Diff::new(&a, &b, options)?;

@@ -42,27 +42,22 @@ impl Outline {
         self.0.iter().map(|axis| axis.count()).product()
     }
 
-    /// The index of each element that is printed, in order.
-    pub fn indices(&self) -> impl Iterator<Item = Vec<u64>> {
-        (0..self.len()).map(|mut number| {
-            let mut index = vec![0; self.0.len()];
-            for (slot, axis) in index.iter_mut().zip(&self.0).rev() {
-                let nth = number % axis.count();
-                *slot = if nth < axis.head { nth } else { nth + axis.len - axis.count() };
-                number /= axis.count();
-            }
-            index
-        })
+    /// The index of the element that is printed after `number` others.
+    pub fn index(&self, mut number: u64) -> Vec<u64> {
+        let mut index = vec![0; self.0.len()];
+        for (slot, axis) in index.iter_mut().zip(&self.0).rev() {
+            let nth = number % axis.count();
+            *slot = if nth < axis.head { nth } else { nth + axis.len - axis.count() };
+            number /= axis.count();
+        }
+        index
     }
 
-    /// Prints a cell for each of [`Self::indices`], in lines of about `width` columns.
+    /// Prints a cell for each element, in lines of about `width` columns.
     pub fn print(&self, out: &mut impl Write, cells: &[String], width: usize) -> io::Result<()> {
         let rank = self.0.len();
         let Some((last, outer)) = self.0.split_last() else { return writeln!(out, "{}", cells[0]) };
-        let brackets = |out: &mut dyn Write, bracket: &str, count| {
-            out.write_all(bracket.repeat(count).as_bytes())
-        };
-        brackets(out, "[", rank)?;
+        write!(out, "{}", "[".repeat(rank))?;
         let mut counters = vec![0; outer.len()];
         for row in cells.chunks(last.count() as usize) {
             let mut words: Vec<&str> = row.iter().map(String::as_str).collect();
@@ -70,7 +65,7 @@ impl Outline {
                 words.insert(last.head as usize, "...");
             }
             print_wrapped(out, &words, rank, width.saturating_sub(rank))?;
-            brackets(out, "]", 1)?;
+            write!(out, "]")?;
 
             // Close each axis that this row ends, and open as many again.
             for (depth, (counter, axis)) in counters.iter_mut().zip(outer).enumerate().rev() {
@@ -81,12 +76,11 @@ impl Outline {
                     write!(out, "{}...", separator())?;
                 }
                 if *counter < axis.count() {
-                    out.write_all(separator().as_bytes())?;
-                    brackets(out, "[", inner)?;
+                    write!(out, "{}{}", separator(), "[".repeat(inner))?;
                     break;
                 }
                 *counter = 0;
-                brackets(out, "]", 1)?;
+                write!(out, "]")?;
             }
         }
         writeln!(out)
@@ -123,7 +117,8 @@ mod tests {
     fn arange(shape: &[u64], threshold: u64, width: usize) -> String {
         let outline = Outline::new(shape, threshold);
         let position = |index: Vec<u64>| index.iter().zip(shape).fold(0, |sum, (i, n)| sum * n + i);
-        let cells: Vec<_> = outline.indices().map(|at| format!("{:2}", position(at))).collect();
+        let cells: Vec<_> =
+            (0..outline.len()).map(|n| format!("{:2}", position(outline.index(n)))).collect();
         let mut out = Vec::new();
         outline.print(&mut out, &cells, width).unwrap();
         String::from_utf8(out).unwrap()
@@ -141,7 +136,7 @@ mod tests {
 
     #[test]
     fn a_high_rank_still_prints_little() {
-        assert_eq!(Outline::new(&[2; 60], 1000).indices().count(), 8192);
+        assert_eq!(Outline::new(&[2; 60], 1000).len(), 8192);
         assert!(arange(&[2; 60], 1000, 75).ends_with("\n ...]\n"));
     }
 }

@@ -11,16 +11,18 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use console::{Term, style};
-use tensorwire::jobs::values::{self, Reader, Value};
-use tensorwire::{Limit, Pass, Selection, Storage};
+use tensorwire::jobs::values;
+use tensorwire::{Pass, Selection, Storage};
 
 use self::array::Outline;
 use self::slice::{Slice, Sliced};
 use crate::Answer;
-use crate::error::{Raise, Result, bail};
+use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP};
 use crate::ui::{caveats, terminal, text};
+
+const NUMPY_WIDTH: usize = 75;
 
 /// Print a tensor's values and their histogram
 #[derive(clap::Args)]
@@ -83,11 +85,10 @@ pub fn run(args: &Args) -> Result<Answer> {
         writeln!(out, "{heading}\n[]")?;
     } else {
         let outline = Outline::new(&shape, args.threshold);
-        check_memory(outline.len(), args)?;
-        let cells = cells::cells(&pick(Reader::new(&stream)?, &sliced, &outline)?, item.dtype());
+        let shown = values::pick(&stream, outline.len(), |n| sliced.position(&outline.index(n)))?;
         let width = Term::stdout().size_checked().map_or(NUMPY_WIDTH, |(_, width)| width.into());
         writeln!(out, "{heading}")?;
-        outline.print(&mut out, &cells, width)?;
+        outline.print(&mut out, &cells::cells(&shown, item.dtype()), width)?;
     }
     if len > 1 && !args.no_histogram {
         writeln!(out)?;
@@ -121,30 +122,4 @@ fn check_stored(item: &Selection<'_>, stored: u64, wanted: &[Range<u64>]) -> Res
     let lead = if parts.is_empty() { "" } else { "; try --slice " };
     let slices = text::joined(slices, " or --slice ");
     bail!("{item}: {}{lead}{slices}", text::coverage(stored, item.shape()))
-}
-
-const NUMPY_WIDTH: usize = 75;
-
-/// Values are lined up before any is printed, so a raised threshold costs memory.
-fn check_memory(len: u64, args: &Args) -> Result<()> {
-    const BYTES_PER_VALUE: u64 = 200;
-    let allowed = args.input.limits().get(Limit::Expansion);
-    if len > allowed / BYTES_PER_VALUE {
-        let advice = Raise(Limit::Expansion);
-        bail!("printing {len} values would pass the expansion limit of {allowed} bytes; {advice}");
-    }
-    Ok(())
-}
-
-/// The values that the outline shows, in its order, read in one pass forwards.
-fn pick<'a>(reader: Reader<'a>, sliced: &Sliced<'_>, outline: &Outline) -> Result<Vec<Value<'a>>> {
-    let positions: Vec<u64> = outline.indices().map(|index| sliced.position(&index)).collect();
-    let mut ascending = positions.clone();
-    ascending.sort_unstable();
-    let mut values = Vec::new();
-    reader.find_at(ascending.iter().copied(), |value| {
-        values.push(value);
-        false
-    })?;
-    Ok(positions.iter().map(|at| values[ascending.partition_point(|other| other < at)]).collect())
 }

@@ -8,7 +8,7 @@ use tensorwire::jobs::verify::{Problem, Report, Status, Verdict};
 use tensorwire::tf::RecordKind;
 
 use crate::ui::text::{self, Count, Name, Plural, Safe, Size, print_counts};
-use crate::ui::unreadable::WholeFile;
+use crate::ui::unreadable::whole_file;
 
 pub fn print_problem(out: &mut impl Write, problem: &Problem, finite: bool) -> io::Result<()> {
     let label = match problem.status {
@@ -45,7 +45,7 @@ pub fn print_problem(out: &mut impl Write, problem: &Problem, finite: bool) -> i
 pub fn conclude(out: &mut impl Write, files: &UnreadableFiles, report: &Report) -> io::Result<()> {
     for (error, tensors) in files.iter() {
         let mut problem = Problem::from(error.clone());
-        problem.error.iter_mut().for_each(|it| it.text = text::message(WholeFile(error, tensors)));
+        problem.error.iter_mut().for_each(|it| it.text = text::message(whole_file(error, tensors)));
         print_problem(out, &problem, false)?;
     }
     let Report { summary, file_problems, missing, .. } = report;

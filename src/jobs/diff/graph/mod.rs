@@ -12,7 +12,7 @@ use self::locate::{first_aspect, first_node};
 pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity};
 use crate::base::error::error;
 use crate::graph::{Graph, ScopeKind};
-use crate::{Format, Model, Result};
+use crate::{Error, ErrorKind, Format, Model, Result};
 
 pub(super) fn has_graph(model: &Model) -> bool {
     let formats = [Format::Onnx, Format::TfGraph, Format::TfMetaGraph, Format::TfSavedModel];
@@ -21,7 +21,9 @@ pub(super) fn has_graph(model: &Model) -> bool {
 
 pub(super) fn compare([a, b]: [&Model; 2]) -> Result<Graphs> {
     if a.format() != b.format() {
-        return Err(error!(Mismatch, "the models are of two formats"));
+        let are_graphs = has_graph(a) && has_graph(b);
+        let kind = if are_graphs { ErrorKind::Unsupported } else { ErrorKind::Mismatch };
+        return Err(Error::new(kind, format_args!("the models are of two formats")));
     }
     // Only one graph is in memory at a time, unless a node has to be named.
     let keys = Keys::default();

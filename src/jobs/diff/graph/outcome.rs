@@ -18,7 +18,7 @@ pub enum Graphs {
     Different(Box<GraphDifference>),
     /// Nothing is known.
     NotCompared {
-        /// A [mismatch](crate::ErrorKind::Mismatch) if no attempt was made.
+        /// A [mismatch](crate::ErrorKind::Mismatch) if there is no graph, or no need to compare.
         reason: Cause,
     },
 }
