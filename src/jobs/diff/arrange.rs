@@ -3,7 +3,7 @@
 use super::axes::{self, Label};
 use super::budget::{Budget, Cost};
 use super::distance::{Distance, Tolerance};
-use super::in_order::{self, Until};
+use super::streams::{self, Until};
 use crate::{Result, Selection};
 
 /// How the values of two tensors agree. A million of these may be held, so it is small.
@@ -53,7 +53,7 @@ impl<'m> Candidates<'m> {
             // The comparison may have to go to the end, but only what it reads is counted.
             budget.check(self.cost.of(self.a.len()))?;
             let pair = [self.a, self.b];
-            let (distance, read) = in_order::compare(pair, self.tolerance, Until::Difference)?;
+            let (distance, read) = streams::in_order(pair, self.tolerance, Until::Difference)?;
             budget.record(self.cost.of(read));
             Ok((distance.differing == 0).then(|| Agreement::new(None, distance)))
         })

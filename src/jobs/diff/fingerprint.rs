@@ -6,8 +6,8 @@ use std::num::Wrapping;
 use num_complex::Complex64;
 
 use super::axes::{self, Label};
-use super::chunks::{Chunks, Floats, fits_f64, open};
 use super::projection::{ODD, Projector, mix};
+use super::streams::{fits_f64, open};
 use crate::jobs::values::{Reader, Value};
 use crate::{Result, Selection, Stream};
 
@@ -23,20 +23,21 @@ impl Fingerprint {
     pub fn new(item: &Selection<'_>) -> Result<Self> {
         let tensor = open(item)?;
         match fits_f64(item.dtype()) {
-            true => Self::read::<Floats<'_>>(&tensor, float_bits),
-            false => Self::read::<Reader<'_>>(&tensor, value_bits),
+            true => Self::read(&tensor, Reader::read_floats, float_bits),
+            false => Self::read(&tensor, Reader::read, value_bits),
         }
     }
 
-    fn read<'a, C: Chunks<'a>>(
+    fn read<'a, T: Copy>(
         tensor: &'a Stream<'_>,
-        bits: impl Fn(C::Element) -> u64,
+        read: impl for<'r> Fn(&'r mut Reader<'a>, u64) -> Result<&'r [T]>,
+        bits: impl Fn(T) -> u64,
     ) -> Result<Self> {
         let shape = axes::squeezed(tensor.selection().shape());
         let has_orders = shape.len() > 1 && !shape.contains(&0);
         let mut projector = has_orders.then(|| Projector::new(&shape));
-        let (mut chunks, mut in_order) = (C::open(tensor)?, 0_u64);
-        while let values @ [_, ..] = chunks.read(u64::MAX)? {
+        let (mut reader, mut in_order) = (Reader::new(tensor)?, 0_u64);
+        while let values @ [_, ..] = read(&mut reader, u64::MAX)? {
             let hashes = values.iter().map(|&value| Wrapping(mix(bits(value)))).inspect(|hash| {
                 in_order = (in_order.rotate_left(5) ^ hash.0).wrapping_mul(ODD);
             });

@@ -18,7 +18,6 @@
 mod arrange;
 mod axes;
 mod budget;
-mod chunks;
 mod close;
 mod content;
 mod distance;
@@ -26,7 +25,6 @@ mod equal;
 mod finding;
 mod fingerprint;
 mod graph;
-mod in_order;
 mod matching;
 mod names;
 mod namesakes;
@@ -37,6 +35,7 @@ mod projection;
 mod report;
 mod scopes;
 mod sketch;
+mod streams;
 mod transposed;
 
 use std::collections::BTreeMap;

@@ -4,8 +4,8 @@ use super::arrange::{Arranged, Candidates};
 use super::budget::{Budget, Cost};
 use super::distance::{Distance, Tolerance};
 use super::fingerprint::Fingerprint;
-use super::in_order::{self, Until};
 use super::sketch::Sketch;
+use super::streams::{self, Until};
 use super::{axes, partial};
 use crate::{Result, Selection};
 
@@ -24,7 +24,7 @@ pub(super) fn compare(
     if let distance @ Some(_) = partial::compare(a, b, tolerance)? {
         return Ok(distance);
     }
-    Ok(Some(in_order::compare([a, b], tolerance, Until::End)?.0))
+    Ok(Some(streams::in_order([a, b], tolerance, Until::End)?.0))
 }
 
 /// Looks for a shape or an order of axes in which two tensors agree, if they do not as they are.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::chunks::open_box;
 use super::distance::{Distance, Meter, Tolerance};
-use super::in_order::{self, Until};
+use super::streams::{self, Until, open_box};
 use crate::jobs::values::{self, Axis, Grid};
 use crate::{Result, Selection};
 
@@ -24,7 +23,7 @@ pub(super) fn compare(
     let mut meter = Meter::new(tolerance);
     for part in parts {
         let streams = [open_box(a, &part)?, open_box(b, &part)?];
-        in_order::measure(&streams, part.runs(), &mut meter, Until::End)?;
+        streams::measure(&streams, None, &part, &mut meter, Until::End)?;
     }
     Ok(Some(meter.finish()))
 }

@@ -2,10 +2,10 @@
 //! say which of the rest to try first.
 
 use super::axes;
-use super::chunks::{Chunks, Floats, open};
 use super::distance::Tolerance;
 use super::projection::Projector;
-use crate::jobs::values::Value;
+use super::streams::open;
+use crate::jobs::values::{Reader, Value};
 use crate::{Result, Selection};
 
 /// Values are clamped to this, so that no sum of them overflows.
@@ -28,8 +28,8 @@ impl Sketch {
         let (mut first, mut last, mut absolute_sum) = (None, 0.0, 0.0);
 
         let stream = open(item)?;
-        let mut chunks = Floats::open(&stream)?;
-        while let values @ &[.., end] = chunks.read(u64::MAX)? {
+        let mut reader = Reader::new(&stream)?;
+        while let values @ &[.., end] = reader.read_floats(u64::MAX)? {
             (first, last) = (first.or(Some(values[0])), end);
             let bounded = |&x: &f64| if x.is_finite() { x.clamp(-LARGEST, LARGEST) } else { 0.0 };
             absolute_sum += values.iter().map(|x| bounded(x).abs()).sum::<f64>();

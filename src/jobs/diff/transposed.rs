@@ -13,10 +13,10 @@
 use super::arrange::Candidates;
 use super::axes::squeezed;
 use super::budget::Budget;
-use super::chunks::{Chunks, Floats, fits_f64, open_box};
 use super::distance::{Distance, Meter};
-use crate::jobs::values::{Axis, Grid, Reader, Value};
-use crate::{Result, Stream};
+use super::streams::{self, Until, fits_f64, open_box};
+use crate::Result;
+use crate::jobs::values::{Axis, Grid, Value};
 
 /// The most memory that a block takes.
 const BLOCK_BYTES: usize = 16 << 20;
@@ -38,7 +38,8 @@ impl Candidates<'_> {
                 return Ok(None);
             }
         }
-        let width = if self.fits_f64() { size_of::<f64>() } else { size_of::<Value<'_>>() };
+        let are_floats = fits_f64(self.a.dtype()) && fits_f64(self.b.dtype());
+        let width = if are_floats { size_of::<f64>() } else { size_of::<Value<'_>>() };
         let mut meter = Meter::new(self.tolerance);
         for block in blocks(&shape, block_shape(&shape, order, (BLOCK_BYTES / width) as u64)) {
             if !self.agrees(&block, order, &mut meter, budget)? {
@@ -46,10 +47,6 @@ impl Candidates<'_> {
             }
         }
         Ok(Some(meter.finish()))
-    }
-
-    fn fits_f64(&self) -> bool {
-        fits_f64(self.a.dtype()) && fits_f64(self.b.dtype())
     }
 
     /// Measures one block of the squeezed `a`, up to its first difference.
@@ -64,29 +61,10 @@ impl Candidates<'_> {
         let in_b = unsqueezed(self.b.shape(), order.iter().map(|&axis| block[axis]));
         budget.spend(self.cost.of(in_a.count()))?;
         let streams = [open_box(self.a, &in_a)?, open_box(self.b, &in_b)?];
-        let measure = if self.fits_f64() { measure::<Floats<'_>> } else { measure::<Reader<'_>> };
-        measure(&streams, Positions::new(block, order), &in_b, meter)?;
+        let positions = Some(Positions::new(block, order));
+        streams::measure(&streams, positions, &in_b, meter, Until::Difference)?;
         Ok(!meter.differs())
     }
-}
-
-fn measure<'a, C: Chunks<'a>>(
-    [a, b]: &'a [Stream<'_>; 2],
-    mut positions: Positions,
-    in_b: &Grid<'_>,
-    meter: &mut Meter,
-) -> Result<u64> {
-    let (mut a, b) = (C::open(a)?, C::open(b)?);
-    let (mut block, mut gathered) = (Vec::with_capacity(in_b.count() as usize), Vec::new());
-    while let chunk @ [_, ..] = a.read(u64::MAX)? {
-        block.extend_from_slice(chunk);
-    }
-    b.for_each(in_b.runs(), |chunk, position| {
-        gathered.clear();
-        gathered.extend(chunk.iter().map(|_| block[positions.next()]));
-        C::measure(meter, &gathered, chunk, position);
-        Ok(!meter.differs())
-    })
 }
 
 /// A block of the squeezed `shape`, as one of `shape` itself.
@@ -130,7 +108,7 @@ fn blocks(shape: &[u64], block: Vec<u64>) -> impl Iterator<Item = Vec<Axis>> {
 }
 
 /// Walks a block as its transpose would be walked, and gives positions in the original.
-struct Positions {
+pub(super) struct Positions {
     /// The index, length and stride of each axis, innermost first.
     axes: Vec<(u64, u64, u64)>,
     position: u64,
@@ -144,7 +122,7 @@ impl Positions {
     }
 
     #[inline]
-    fn next(&mut self) -> usize {
+    pub fn next(&mut self) -> usize {
         let current = self.position;
         for (index, len, stride) in &mut self.axes {
             if *index + 1 < *len {

@@ -78,6 +78,7 @@ pub(crate) struct Reader<'a> {
     source: Values<'a>,
     dtype: DType,
     chunk: Vec<Value<'a>>,
+    floats: Vec<f64>,
 }
 
 enum Values<'a> {
@@ -94,7 +95,7 @@ impl<'a> Reader<'a> {
             Some(_) => Values::Numbers(stream.cursor()?),
             None => Values::Strings(stream.strings()?),
         };
-        Ok(Self { source, dtype, chunk: Vec::new() })
+        Ok(Self { source, dtype, chunk: Vec::new(), floats: Vec::new() })
     }
 
     /// Passes over `count` values.
@@ -133,6 +134,14 @@ impl<'a> Reader<'a> {
             _ => append(cursor, convert, count, chunk, |it| Value::Integer((it as i64).into())),
         }?;
         Ok(chunk)
+    }
+
+    /// As [`read`](Self::read), for real numbers. Two such chunks fit a first-level cache.
+    pub(crate) fn read_floats(&mut self, wanted: u64) -> Result<&[f64]> {
+        let Values::Numbers(cursor) = &mut self.source else { unreachable!("it is of numbers") };
+        self.floats.resize(wanted.min(cursor.remaining()).min(1024) as usize, 0.0);
+        let count = cursor.convert(&mut self.floats)?;
+        Ok(&self.floats[..count])
     }
 
     /// The value after the next `count`.

@@ -100,7 +100,7 @@ pub(crate) fn first_nan(item: &Selection<'_>) -> Option<Vec<u64>> {
 /// As [`first_nan`], for a dense tensor of numbers that has one.
 pub(crate) fn first_nan_of(tensor: &Tensor<'_>) -> Option<Vec<u64>> {
     let source = Values::Numbers(tensor.cursor().ok()?);
-    let reader = Reader { source, dtype: tensor.dtype(), chunk: Vec::new() };
+    let reader = Reader { source, dtype: tensor.dtype(), chunk: Vec::new(), floats: Vec::new() };
     let position = find_in_dense(reader, u64::MAX, &Grid::all(tensor.shape()), is_nan).ok()??;
     Some(unravel(position, tensor.shape()))
 }
