@@ -15,7 +15,7 @@ use tensorwire::jobs::values;
 use tensorwire::{Pass, Selection, Storage};
 
 use self::array::Outline;
-use self::slice::{Slice, Sliced};
+use self::slice::Slice;
 use crate::Answer;
 use crate::error::{Result, bail};
 use crate::filter::FilterFlags;
@@ -62,10 +62,10 @@ pub fn run(args: &Args) -> Result<Answer> {
     model.check_work([item], Pass::Stored)?;
     let layout = item.layout()?;
     let sliced = args.slice.clone().unwrap_or_default().apply(item.shape())?;
-    let spans: Vec<_> = sliced.selection.axes.iter().map(|axis| axis.span()).collect();
+    let spans: Vec<_> = sliced.grid.axes.iter().map(|axis| axis.span()).collect();
     layout.coverage().map_or(Ok(()), |stored| check_stored(item, stored, &spans))?;
     let part;
-    let (stream, sliced) = if has_direct_access(layout.storage()) && sliced.selection.count() > 0 {
+    let (stream, sliced) = if has_direct_access(layout.storage()) && sliced.grid.count() > 0 {
         part = item.slice(spans)?;
         (part.stream()?, sliced.within(part.shape()))
     } else {
@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<Answer> {
         item.verify()?;
         (item.stream()?, sliced)
     };
-    let (shape, len) = (sliced.shape(), sliced.selection.count());
+    let (shape, len) = (sliced.shape(), sliced.grid.count());
 
     let mut out = terminal::stdout();
     let title = style(item).bold();
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     }
     if len > 1 && !args.no_histogram {
         writeln!(out)?;
-        histogram::print(&stream, &sliced.selection, &mut out)?;
+        histogram::print(&stream, &sliced.grid, &mut out)?;
     }
     out.flush()?;
     Ok(Answer::Fine)

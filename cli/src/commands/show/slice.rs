@@ -50,7 +50,7 @@ fn parse_item(text: &str) -> Result<Item, String> {
 
 /// A slice, applied to a shape.
 pub struct Sliced<'a> {
-    pub selection: Grid<'a>,
+    pub grid: Grid<'a>,
     /// The axes of the result: which of the tensor's each is, and whether it runs backwards.
     kept: Vec<(usize, bool)>,
 }
@@ -80,7 +80,7 @@ impl Slice {
                 Item::Ellipsis => unreachable!("the only ellipsis was taken out"),
             });
         }
-        Ok(Sliced { selection: Grid { shape, axes }, kept })
+        Ok(Sliced { grid: Grid { shape, axes }, kept })
     }
 }
 
@@ -102,24 +102,24 @@ fn range(start: Option<i64>, stop: Option<i64>, step: i64, len: u64) -> Axis {
 
 impl Sliced<'_> {
     pub fn shape(&self) -> Vec<u64> {
-        self.kept.iter().map(|&(axis, _)| self.selection.axes[axis].count).collect()
+        self.kept.iter().map(|&(axis, _)| self.grid.axes[axis].count).collect()
     }
 
     /// The same slice of a box that starts at its first element, and has this shape.
     pub fn within<'b>(&self, shape: &'b [u64]) -> Sliced<'b> {
-        let axes = self.selection.axes.iter().map(|&axis| Axis { first: 0, ..axis }).collect();
-        Sliced { selection: Grid { shape, axes }, kept: self.kept.clone() }
+        let axes = self.grid.axes.iter().map(|&axis| Axis { first: 0, ..axis }).collect();
+        Sliced { grid: Grid { shape, axes }, kept: self.kept.clone() }
     }
 
     /// Where the result's element at `index` lies in the tensor, in row-major order.
     pub fn position(&self, index: &[u64]) -> u64 {
-        let axes = &self.selection.axes;
+        let axes = &self.grid.axes;
         let mut coordinates: Vec<u64> = axes.iter().map(|axis| axis.first).collect();
         for (&(axis, backwards), &i) in self.kept.iter().zip(index) {
             let steps = if backwards { axes[axis].count - 1 - i } else { i };
             coordinates[axis] += steps * axes[axis].step;
         }
-        coordinates.iter().zip(self.selection.shape).fold(0, |sum, (i, len)| sum * len + i)
+        coordinates.iter().zip(self.grid.shape).fold(0, |sum, (i, len)| sum * len + i)
     }
 }
 
