@@ -11,6 +11,8 @@ use crate::target::Target;
 pub fn audit(py: Python<'_>, target: Target, allow: Vec<String>) -> Result<Py<PyAny>> {
     let allow: Vec<Kind> = allow.iter().map(|kind| parse(kind)).collect::<PyResult<_>>()?;
     run(py, None, move |_| {
-        hand_over(&job::audit(&target.open()?).allow(&allow).map_errors(|error| message(&error)))
+        let mut report = job::audit(&target.open()?).allow(&allow);
+        report.errors.iter_mut().for_each(|cause| cause.text = message(&cause.error));
+        hand_over(&report)
     })
 }

@@ -9,7 +9,7 @@ use tensorwire::jobs::audit::{self, Finding, Kind, Note, NoteKind, Report};
 use tensorwire::without_secrets;
 
 use crate::Answer;
-use crate::error::{Error, Result};
+use crate::error::{Advised, Result};
 use crate::input::{self, ModelFlags, PATH_HELP};
 use crate::ui::json;
 use crate::ui::terminal::{self, IgnoreClosedPipe};
@@ -52,9 +52,9 @@ pub fn run(args: &Args) -> Result<Answer> {
     let answer = match (&args.paths[..], args.json) {
         ([path], false) => write_text(&audit(path, args)?, &args.allow, &mut out)?,
         ([path], true) => {
-            let mut object = json::Object::new(&mut out);
-            let answer = write_json(&audit(path, args)?, &mut object)?;
-            object.finish().map(|()| answer)?
+            let (report, mut object) = (audit(path, args)?, json::Object::new(&mut out));
+            object.fields(&report)?;
+            object.finish().map(|()| answer(&report))?
         }
         (_, false) => several_as_text(args, &mut out)?,
         (_, true) => several_as_json(args, &mut out)?,
@@ -90,7 +90,7 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
         let mut model = object.object_item()?;
         model.field("path", without_secrets(path).to_string_lossy())?;
         worst = worst.max(match audit(path, args) {
-            Ok(report) => write_json(&report, &mut model)?,
+            Ok(report) => model.fields(&report).map(|()| answer(&report))?,
             Err(error) => model.fail(&error).map(|()| Answer::Unknown)?,
         });
         model.finish()?;
@@ -100,14 +100,16 @@ fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
 }
 
 /// Tells standard error of the parts that cannot be read.
-fn audit(path: &Path, args: &Args) -> Result<Report<String>> {
-    let report = audit::audit(&args.input.open(path)?).allow(&args.allow);
-    let report = report.map_errors(|error| text::message(Error::from(error)));
-    report.errors.iter().for_each(terminal::error);
+fn audit(path: &Path, args: &Args) -> Result<Report> {
+    let mut report = audit::audit(&args.input.open(path)?).allow(&args.allow);
+    for cause in &mut report.errors {
+        cause.text = text::message(Advised(&cause.error));
+        terminal::error(&cause.text);
+    }
     Ok(report)
 }
 
-fn answer(report: &Report<String>) -> Answer {
+fn answer(report: &Report) -> Answer {
     match (report.errors.is_empty(), report.ok) {
         (false, _) => Answer::Unknown,
         (true, false) => Answer::No,
@@ -115,20 +117,7 @@ fn answer(report: &Report<String>) -> Answer {
     }
 }
 
-fn write_json(
-    report: &Report<String>,
-    object: &mut json::Object<impl Write>,
-) -> io::Result<Answer> {
-    for (key, value) in serde_json::to_value(report)?.as_object().into_iter().flatten() {
-        match value.as_array() {
-            Some(items) => object.list(key).and(items.iter().try_for_each(|it| object.item(it))),
-            None => object.field(key, value),
-        }?;
-    }
-    Ok(answer(report))
-}
-
-fn write_text(report: &Report<String>, allow: &[Kind], out: &mut impl Write) -> io::Result<Answer> {
+fn write_text(report: &Report, allow: &[Kind], out: &mut impl Write) -> io::Result<Answer> {
     report.findings.iter().try_for_each(|finding| print(finding, false, out))?;
     report.allowed.iter().try_for_each(|finding| print(finding, true, out))?;
     out.flush()?;
@@ -171,7 +160,7 @@ fn tell(note: &Note) {
     terminal::note(format_args!("{what}: {}{more}", names.join(", ")));
 }
 
-fn conclude(report: &Report<String>, allow: &[Kind], out: &mut impl Write) -> io::Result<()> {
+fn conclude(report: &Report, allow: &[Kind], out: &mut impl Write) -> io::Result<()> {
     let count = |is_allowed| {
         let counts = report.counts.iter().filter(|(kind, _)| allow.contains(kind) == is_allowed);
         counts.map(|(_, count)| count).sum::<u64>()

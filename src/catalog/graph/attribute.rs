@@ -70,8 +70,9 @@ impl<'g> Attribute<'g> {
     /// If it is damaged, or is a list past the memory limit.
     pub fn value(&self) -> Result<AttributeValue<'g>> {
         let model = self.graph.catalog;
-        (self.graph.decode_attribute)(self.graph, self.row(), &mut Budget::new(model.limits()))
-            .map_err(|error| model.locate(super::builder::blame_graph(error, model)))
+        let mut budget = Budget::for_task("the model's graph", model.limits(), 0);
+        (self.graph.decode_attribute)(self.graph, self.row(), &mut budget)
+            .map_err(|error| model.locate(error))
     }
 
     /// The attribute as it is encoded, by which two that are [`Other`](AttributeValue::Other) can

@@ -10,8 +10,7 @@ use super::scope::ScopeRow;
 use super::value::{EdgeRow, ValueRow};
 use super::{AttributeDecoder, Graph, Relation, Scope, ScopeKind, StoredAttribute};
 use crate::base::budget::Budget;
-use crate::base::error::{Error, ErrorKind, Result, error};
-use crate::base::limits::{Limit, exceeded};
+use crate::base::error::{Result, error};
 use crate::catalog::Catalog;
 
 const LONGEST_OP: usize = 4096;
@@ -65,10 +64,10 @@ impl<'m> GraphBuilder<'m> {
             holders_by_entry: Relation::default(),
         };
         let (functions, overloads) = Default::default();
-        let budget = Budget::new(catalog.limits());
+        let budget = Budget::for_task("the model's graph", catalog.limits(), 0);
         let mut builder = Self { budget, graph, scope: 0, functions, overloads };
         let built = walk(&mut builder).and_then(|()| builder.index_entries());
-        built.map_err(|error| catalog.locate(blame_graph(error, catalog)))?;
+        built.map_err(|error| catalog.locate(error))?;
         Ok(builder.graph)
     }
 
@@ -358,12 +357,4 @@ fn insert<K: Eq + std::hash::Hash, V>(
     budget.spend(size_of::<(K, V)>() * 5 / 2)?;
     map.insert(key, value);
     Ok(())
-}
-
-/// A [`Budget`] speaks of the index when it runs out.
-pub(super) fn blame_graph(error: Error, catalog: &Catalog) -> Error {
-    if error.kind() != ErrorKind::Limit(Limit::Memory) {
-        return error;
-    }
-    exceeded(Limit::Memory, catalog.limits().get(Limit::Memory), "the model's graph")
 }

@@ -93,5 +93,12 @@ fn finding(kind: Kind, node: Node<'_>, op: &str) -> Finding {
         name => name,
     };
     let scope = excerpt(node.scope().name());
-    Finding { op: Some(op), node: Some(excerpt(name)), scope, ..Finding::new(kind, kind.ability()) }
+    let ability = match kind {
+        Kind::Code => "runs code that the audit cannot read",
+        Kind::FileRead => "can read files",
+        Kind::FileWrite => "can write files",
+        Kind::Network => "can use the network",
+        _ => "is no known op and no function of the model",
+    };
+    Finding { op: Some(op), node: Some(excerpt(name)), scope, ..Finding::new(kind, ability) }
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::base::error::error;
 use crate::base::text::{LONGEST, prefix};
+use crate::jobs::report::{Cause, lossy_path};
 use crate::{Error, Format};
 
 /// The most findings of one kind, or names in a note, that a report keeps.
@@ -59,17 +60,6 @@ impl Kind {
             Self::Unaudited => "unaudited",
         }
     }
-
-    /// What a node of this kind could do.
-    pub(super) fn ability(self) -> &'static str {
-        match self {
-            Self::Code => "runs code that the audit cannot read",
-            Self::FileRead => "can read files",
-            Self::FileWrite => "can write files",
-            Self::Network => "can use the network",
-            _ => "is no known op and no function of the model",
-        }
-    }
 }
 
 impl From<Kind> for &str {
@@ -112,7 +102,7 @@ pub struct Finding {
     /// The paths or addresses that it is given, as far as they are constants.
     pub paths: Vec<String>,
     /// The file, for what is not in the graph.
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "lossy_path")]
     pub file: Option<PathBuf>,
     /// How many bytes of that file are unused.
     pub bytes: Option<u64>,
@@ -125,10 +115,6 @@ impl Finding {
         let (op, node, scope, paths, file, bytes, ranges) = Default::default();
         Self { kind, op, node, scope, detail: detail.into(), paths, file, bytes, ranges }
     }
-}
-
-fn lossy<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
-    path.as_ref().map(|path| path.to_string_lossy()).serialize(out)
 }
 
 /// What a [`Note`] is about.
@@ -158,9 +144,8 @@ pub struct Note {
 
 /// What [`audit`](super::audit) found. It serializes to the JSON of `tensorwire audit`.
 #[derive(Debug, Serialize)]
-#[serde(bound = "E: fmt::Display")]
 #[non_exhaustive]
-pub struct Report<E = Error> {
+pub struct Report {
     /// Whether all of the model was looked at, and every finding is [allowed](Self::allow).
     pub ok: bool,
     /// The findings that are not allowed, up to a thousand of each kind.
@@ -168,25 +153,15 @@ pub struct Report<E = Error> {
     /// Those that are.
     pub allowed: Vec<Finding>,
     /// What the model was read as.
-    #[serde(serialize_with = "displayed")]
     pub format: Format,
     /// How many findings there are of each kind that has any, allowed or not.
     pub counts: BTreeMap<Kind, u64>,
     /// The notes, one for each kind.
     pub notes: Vec<Note>,
     /// The first ten reasons why a part of the model could not be looked at.
-    #[serde(serialize_with = "each_displayed")]
-    pub errors: Vec<E>,
+    pub errors: Vec<Cause>,
     /// How many nodes have each op.
     pub ops: BTreeMap<String, u64>,
-}
-
-fn displayed<S: Serializer>(value: &impl fmt::Display, out: S) -> Result<S::Ok, S::Error> {
-    out.collect_str(value)
-}
-
-fn each_displayed<S: Serializer>(values: &[impl fmt::Display], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(values.iter().map(ToString::to_string))
 }
 
 impl Report {
@@ -202,13 +177,6 @@ impl Report {
         let all = self.findings.into_iter().chain(self.allowed);
         let (allowed, findings) = all.partition(|finding| kinds.contains(&finding.kind));
         Self { ok, findings, allowed, ..self }
-    }
-
-    /// The same report with its errors in other words, such as a front end's advice.
-    pub fn map_errors<E>(self, convert: impl FnMut(Error) -> E) -> Report<E> {
-        let Self { ok, findings, allowed, format, counts, notes, errors, ops } = self;
-        let errors = errors.into_iter().map(convert).collect();
-        Report { ok, findings, allowed, format, counts, notes, errors, ops }
     }
 
     pub(super) fn new(format: Format) -> Self {
@@ -244,7 +212,7 @@ impl Report {
 
     pub(super) fn fail(&mut self, error: Error) {
         if self.errors.len() < MOST_ERRORS {
-            self.errors.push(error);
+            self.errors.push(error.into());
         }
     }
 }

@@ -41,6 +41,18 @@ fn a_lambda_layer_is_code_however_it_is_written() {
 }
 
 #[test]
+fn a_layer_that_names_a_function_with_effects_is_code() {
+    let layer = |it| {
+        format!(r#"{{"class_name": "TFOpLambda", "config": {{"name": "f", "function": "{it}"}}}}"#)
+    };
+    for symbol in ["io.write_file", "compat.v1.py_func", "raw_ops.ReadFile", "raw_ops.Abs"] {
+        for model in described_by(&[&layer(symbol)]) {
+            assert_eq!(findings(&model).len(), usize::from(symbol != "raw_ops.Abs"), "{symbol}");
+        }
+    }
+}
+
+#[test]
 fn other_layers_are_not() {
     let op =
         r#"{"class_name": "TFOpLambda", "config": {"name": "Lambda", "function": "math.abs"}}"#;

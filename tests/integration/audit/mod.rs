@@ -6,6 +6,7 @@ mod ops;
 mod paths;
 mod unused;
 
+use tensorwire::jobs::Cause;
 use tensorwire::jobs::audit::{NoteKind, Report, audit};
 use tensorwire::{Format, Model, Options};
 use tensorwire_testing::testdata::{cases, path};
@@ -118,7 +119,7 @@ fn a_file_that_is_not_read_as_its_name_says_is_never_ok() {
     let file = folder.path().join("model.onnx");
     std::fs::copy(path("tf/frozen.pb"), &file).unwrap();
     let report = audit(&Model::open(&file).unwrap());
-    let [error] = &report.errors[..] else { panic!("{report:?}") };
+    let [Cause { error, .. }] = &report.errors[..] else { panic!("{report:?}") };
     assert_eq!(error.kind(), tensorwire::ErrorKind::UnknownFormat);
     assert!(error.to_string().ends_with("its name says onnx, but it was read as tf-graph"));
 }

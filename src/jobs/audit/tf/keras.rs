@@ -10,7 +10,7 @@ use super::Loader;
 use crate::base::error::error;
 use crate::io::read_range;
 use crate::jobs::audit::report::excerpt;
-use crate::jobs::audit::{Finding, Kind, Report};
+use crate::jobs::audit::{Finding, Kind, Report, ops};
 use crate::proto::{self, Fields};
 use crate::{Error, Limit, Limits, Model, Result, Source};
 
@@ -90,6 +90,7 @@ impl LambdaSearch {
                 | ("function_type" | "output_shape_type", "lambda") => {
                     found(&layer);
                 }
+                ("function", symbol) if has_effects(symbol) => found(&layer),
                 ("name", _) => {
                     layer = value;
                     if std::mem::take(&mut is_pending) {
@@ -102,6 +103,18 @@ impl LambdaSearch {
         if is_pending {
             found(&layer);
         }
+    }
+}
+
+/// Whether a function of TensorFlow's Python API does more than compute. Keras calls the one that a
+/// `TFOpLambda` layer names, whatever nodes were traced from it.
+fn has_effects(symbol: &str) -> bool {
+    const PARTS: &str = "data distribute gfile lite load_file_system_library load_library \
+        load_op_library matching_files models numpy_function print profiler py_func py_function \
+        read_file saved_model summary train utils write_file write_graph";
+    match symbol.split_once("raw_ops.") {
+        Some((_, op)) => ops::TENSORFLOW.get("", op).is_none_or(|op| !op.kinds.is_empty()),
+        None => symbol.split('.').any(|part| PARTS.split(' ').any(|it| it == part)),
     }
 }
 
