@@ -8,8 +8,8 @@ use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::Format;
 use crate::io::disk::Access;
-use crate::io::input::Input;
-use crate::io::{Memory, Source, Store};
+use crate::io::input::{Input, Place};
+use crate::io::{Memory, Source, Store, backup};
 
 /// How to open a [`Model`].
 ///
@@ -81,8 +81,16 @@ impl Options {
     pub fn open(&self, input: impl Into<Input>) -> Result<Model> {
         let input = input.into();
         let model = RootFile::find(&input, self).and_then(|root| open::open(root, &input, self));
-        // The model is there, so any other file that is not found is one that it has lost.
-        model.map_err(|e| if e.file() == Some(input.name()) { e } else { e.of_needed_file() })
+        model.map_err(|error| match error.file() {
+            Some(file) if file == input.name() => error,
+            // The model is there, so any other file that is not found is one that it has lost.
+            file => {
+                let is_on_disk = matches!(input.place, Place::Disk(_));
+                let lost = file.filter(|_| is_on_disk && error.is_not_found());
+                let advice = lost.and_then(backup::advice);
+                error.of_needed_file().with_advice(advice)
+            }
+        })
     }
 
     /// As [`Model::map`], whose errors it has.

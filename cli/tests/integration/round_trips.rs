@@ -183,3 +183,17 @@ fn a_killed_save_opens_as_no_mixture_and_the_next_one_succeeds() {
     run(0, &args);
     assert_eq!(folder.names(), ["m.onnx", "m.onnx.data", "tensorwire-a.partial"]);
 }
+
+#[test]
+fn a_saved_model_tells_of_a_killed_save_of_its_variables() {
+    let folder = Folder::new();
+    folder.copy(&testdata("tf/saved_model"), &|_| true);
+    let index = folder.path("variables/variables.index");
+    let backup = format!("{index}.tensorwire-old");
+    fs::create_dir(&backup).unwrap();
+    for (name, status) in [("variables.index", 2), ("variables.data-00000-of-00001", 0)] {
+        fs::rename(folder.path(&format!("variables/{name}")), format!("{backup}/{name}")).unwrap();
+        let said = run(status, &["ls", &folder.path("")]).stderr;
+        assert_has(&said, &format!("move the files in {backup}"));
+    }
+}

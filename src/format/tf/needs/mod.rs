@@ -93,7 +93,9 @@ fn variables(catalog: &Catalog, meta_graphs: &[Declared<'_>]) -> Result<Option<M
         _ if !has_checkpoint => {
             let error =
                 error!(NotFound, "it is missing or empty, but the graph has {}", count(total));
-            (MissingKind::LostVariables, VARIABLES, error)
+            let index = catalog.path().map(|root| root.with_file_name(VARIABLES));
+            let advice = index.as_deref().and_then(crate::io::backup::advice);
+            (MissingKind::LostVariables, VARIABLES, error.with_advice(advice))
         }
         Some(first) => {
             let more = match restored.misfits - 1 {
