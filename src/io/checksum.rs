@@ -32,7 +32,7 @@ impl Crc {
 #[derive(Clone, Copy)]
 pub(crate) enum StoredSum {
     Masked(u32),
-    #[cfg(feature = "numpy")]
+    #[cfg(any(feature = "archives", feature = "numpy"))]
     Zip(u32),
 }
 
@@ -56,7 +56,7 @@ impl StoredSum {
     fn multiply(self, a: u32, mut b: u32) -> u32 {
         let polynomial = match self {
             Self::Masked(_) => 0x82f6_3b78,
-            #[cfg(feature = "numpy")]
+            #[cfg(any(feature = "archives", feature = "numpy"))]
             Self::Zip(_) => 0xedb8_8320,
         };
         let mut product = 0;
@@ -78,7 +78,7 @@ impl SumCheck {
     pub(crate) fn update(&mut self, bytes: &[u8]) {
         self.so_far = match self.stored {
             StoredSum::Masked(_) => crc32c::crc32c_append(self.so_far, bytes),
-            #[cfg(feature = "numpy")]
+            #[cfg(any(feature = "archives", feature = "numpy"))]
             StoredSum::Zip(_) => {
                 let mut crc = crc32fast::Hasher::new_with_initial(self.so_far);
                 crc.update(bytes);
@@ -111,7 +111,7 @@ impl SumCheck {
     pub(crate) fn finish(self) -> Result<()> {
         match self.stored {
             StoredSum::Masked(stored) => Crc(self.so_far).check(stored, "the values"),
-            #[cfg(feature = "numpy")]
+            #[cfg(any(feature = "archives", feature = "numpy"))]
             StoredSum::Zip(stored) => compare(stored, self.so_far, "the values"),
         }
     }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use flate2::bufread::DeflateDecoder;
 use rawzip::{CompressionMethod, RangeReader, ZipLocator};
 
-use super::Source;
 use super::reader::{SourceReader, damage_or_failure};
+use super::{Source, StoredSum};
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, error};
 
@@ -25,7 +25,7 @@ pub(crate) struct Directory {
     pub range: Range<u64>,
 }
 
-#[cfg_attr(not(all(feature = "archives", feature = "numpy")), expect(dead_code))]
+#[cfg_attr(not(feature = "archives"), expect(dead_code))]
 pub(crate) struct Member {
     pub name: Vec<u8>,
     /// The Unix mode, which tells files, folders and links apart.
@@ -37,14 +37,13 @@ pub(crate) struct Member {
 
 /// Where and how a file is stored in an archive.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "numpy"), expect(dead_code))]
 pub(crate) struct Contents {
     pub stored: Range<u64>,
     /// Whether it is deflated, or else why it cannot be read.
     pub is_deflated: Result<bool>,
-    /// The declared length and CRC-32 of what it decompresses to.
+    /// The declared length and checksum of what it decompresses to.
     pub len: u64,
-    pub sum: Option<u32>,
+    pub sum: Option<StoredSum>,
 }
 
 impl Contents {
@@ -77,7 +76,7 @@ pub(crate) fn directory(file: &dyn Source, budget: &mut Budget) -> Result<Direct
                 "it is compressed with {other}, not with deflate; unpack the archive"
             )),
         };
-        let (len, sum) = (entry.uncompressed_size_hint(), Some(entry.crc32()));
+        let (len, sum) = (entry.uncompressed_size_hint(), Some(StoredSum::Zip(entry.crc32())));
         let contents = Contents { stored: offset..end, is_deflated, len, sum };
         let (mode, whole) = (entry.mode().value(), start..end.saturating_add(descriptor));
         budget.push(&mut members, Member { name, mode, contents, whole })?;

@@ -1,6 +1,5 @@
 //! Looks through compression and archives for a model's root file.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -106,31 +105,20 @@ fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     let is_records = Start::of(&head).is_some();
     // Text and protobuf often spell the header of zlib with a small window.
     let may_be_chance = compression == Compression::Zlib && head[0] != USUAL_ZLIB && !is_records;
-    let mut plain = Decompressor::new(
-        Some(compression),
-        SourceReader::through(stored),
-        limits.with(Limit::Work, u64::MAX),
-    );
-    let contents = spill::spill(
-        plain.by_ref(),
-        spill::allowance(stored.size(), limits),
-        spill::IN_MEMORY,
-        limits,
-    );
-    let is_unclosed = plain.is_unclosed();
-    let contents = contents.and_then(|contents| {
-        match is_unclosed && !is_records && (contents.size() > 0 || may_be_chance) {
-            // Only records are whole at any length; a message would have lost its last fields.
-            true => Err(error!(Malformed, "cannot decompress it: the stream was never closed")),
-            false => Ok(contents),
-        }
-    });
-    match contents {
-        Ok(contents) => {
-            *file = RootFile { label: file.path.clone(), is_unclosed, ..RootFile::alone(contents) };
-            Ok(())
-        }
-        Err(error) if error.is_damage() && may_be_chance => Ok(()),
-        Err(error) => Err(error),
+    // Its limit is that of the temporary file.
+    let unlimited = limits.with(Limit::Work, u64::MAX);
+    let mut plain = Decompressor::new(Some(compression), SourceReader::through(stored), unlimited);
+    let (contents, is_unclosed) =
+        (spill::spill(&mut plain, stored.size(), &mut 0, limits), plain.is_unclosed());
+    let contents = match contents {
+        Err(error) if error.is_damage() && may_be_chance => return Ok(()),
+        Ok(_) if is_unclosed && may_be_chance => return Ok(()),
+        contents => contents?,
+    };
+    // Only records are whole at any length; a message would have lost its last fields.
+    if is_unclosed && !is_records && contents.size() > 0 {
+        return Err(error!(Malformed, "cannot decompress it: the stream was never closed"));
     }
+    *file = RootFile { label: file.path.clone(), is_unclosed, ..RootFile::alone(contents) };
+    Ok(())
 }

@@ -33,7 +33,7 @@ impl Array {
             let header = NpyHeader::read(&mut zip::read(file, stored, is_deflated, 512), |_| {})?;
             let mut dims = Dims::default();
             header.shape.iter().try_for_each(|&size| dims.push(size, limits))?;
-            Ok(Self { extent, len, sum: sum.map(StoredSum::Zip), is_deflated, header, dims })
+            Ok(Self { extent, len, sum, is_deflated, header, dims })
         };
         read().map_err(|error| error.at_offset(extent.offset))
     }

@@ -25,7 +25,7 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
     for shard in left_out(lister, shards.keys().cloned().collect())? {
         shards.insert(shard, Vec::new());
     }
-    let (mut listed, mut forgotten) = (Vec::new(), BTreeMap::<String, u32>::new());
+    let mut forgotten = HashSet::new();
     for (shard, promised) in &shards {
         let file = lister.file(shard.into())?;
         let (mut tensors, absence) = match read_shard(lister, file) {
@@ -41,12 +41,6 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
             Err(error) => (Vec::new(), error),
         };
         tensors.retain(|tensor| map.get(&tensor.name).is_none_or(|chosen| chosen == shard));
-        for tensor in tensors.iter().filter(|tensor| !map.contains_key(&tensor.name)) {
-            *forgotten.entry(tensor.name.clone()).or_default() += 1;
-        }
-        listed.push((file, promised, tensors, absence));
-    }
-    for (file, promised, tensors, absence) in listed {
         let (index, path) = (&mut lister.index, lister.files.path(file));
         let present: HashSet<_> = tensors.iter().map(|tensor| &tensor.name).collect();
         for name in promised.iter().filter(|name| !present.contains(*name)) {
@@ -56,9 +50,9 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
         for mut tensor in tensors {
             if promised.is_empty() {
                 tensor.order = Err(error!(Malformed, "the index leaves out this shard"));
-            } else if forgotten.get(&tensor.name) > Some(&1) {
-                tensor.order =
-                    Err(error!(Malformed, "several shards have it, and the index names none"));
+            } else if !map.contains_key(&tensor.name) && !forgotten.insert(tensor.name.clone()) {
+                let error = error!(Malformed, "several shards have it, and the index names none");
+                return Err(error.in_tensor(&tensor.name));
             }
             tensor.order = tensor.order.map_err(|error| error.in_file(path));
             tensor.add_to(index)?;

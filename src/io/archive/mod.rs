@@ -100,14 +100,10 @@ impl Archive {
         if !contents.is_deflated.clone()? {
             return Ok(Arc::new(StoredMember::new(self.whole.clone(), stored, sum)));
         }
-        let allowed = spill::allowance(self.whole.size(), &self.limits).saturating_sub(*spilled);
-        let in_memory = (spill::IN_MEMORY as u64).saturating_sub(*spilled) as usize;
         self.whole.will_read(std::slice::from_ref(&stored));
-        let mut reader = zip::read(&self.whole, stored, true, 32 << 10).take(u64::MAX);
-        let plain = spill::spill(&mut reader, allowed, in_memory, &self.limits);
-        // An attempt that fails has cost as much.
-        *spilled += u64::MAX - reader.limit();
-        let member = plain.map(|plain| StoredMember::new(plain.clone(), 0..plain.size(), sum))?;
+        let reader = zip::read(&self.whole, stored, true, 32 << 10);
+        let plain = spill::spill(reader, self.whole.size(), spilled, &self.limits)?;
+        let member = StoredMember::new(plain.clone(), 0..plain.size(), sum);
         self.checksums.then(|| member.check_sum()).transpose()?;
         Ok(Arc::new(member))
     }

@@ -5,36 +5,29 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::base::error::{Result, error};
-use crate::io::{Source, Window, slice};
+use crate::base::error::Result;
+use crate::io::{Source, StoredSum, Window, slice};
 
 pub(super) struct StoredMember {
     archive: Arc<dyn Source>,
     /// It lies inside the archive.
     range: Range<u64>,
     /// The CRC-32 of these very bytes, and what came of checking it.
-    sum: Option<u32>,
+    sum: Option<StoredSum>,
     verdict: OnceLock<Result<()>>,
 }
 
 impl StoredMember {
-    pub(super) fn new(archive: Arc<dyn Source>, range: Range<u64>, sum: Option<u32>) -> Self {
+    pub(super) fn new(archive: Arc<dyn Source>, range: Range<u64>, sum: Option<StoredSum>) -> Self {
         Self { archive, range, sum, verdict: OnceLock::new() }
     }
 
     pub(super) fn check_sum(&self) -> Result<()> {
-        let Some(stored) = self.sum else { return Ok(()) };
+        let Some(mut sum) = self.sum.map(StoredSum::begin) else { return Ok(()) };
         let check = || {
-            let mut crc = flate2::Crc::new();
             self.will_read(std::slice::from_ref(&(0..self.size())));
-            Window::new(self, self.size()).for_each_chunk(0, self.size(), |it| crc.update(it))?;
-            match crc.sum() {
-                computed if computed == stored => Ok(()),
-                computed => Err(error!(
-                    Checksum,
-                    "wrong checksum: {stored:08x} is stored, but the bytes give {computed:08x}"
-                )),
-            }
+            Window::new(self, self.size()).for_each_chunk(0, self.size(), |it| sum.update(it))?;
+            sum.finish()
         };
         self.verdict.get_or_init(check).clone()
     }
