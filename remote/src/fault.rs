@@ -36,6 +36,10 @@ impl Fault {
         Self::new(ErrorKind::NotFound, "there is no such object")
     }
 
+    pub fn unlistable() -> Self {
+        Self::new(ErrorKind::Unsupported, "a folder cannot be listed over HTTP")
+    }
+
     pub fn changed() -> Self {
         Self::other("it has changed since the model was opened")
     }

@@ -10,7 +10,7 @@ use tensorwire::{Model, Options, Source, Store};
 use crate::cache::Cache;
 use crate::fault::{Fault, Result};
 use crate::listing::Listing;
-use crate::location::Location;
+use crate::location::{Location, Scheme};
 use crate::object::{Identity, Object, Version};
 use crate::runtime::lock;
 use crate::session::Session;
@@ -190,7 +190,10 @@ impl Store for Remote {
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
-        Ok(self.names_in(folder)?)
+        match self.config.location.scheme {
+            Scheme::Http => Err(Fault::unlistable().into()),
+            _ => Ok(self.names_in(folder)?),
+        }
     }
 }
 

@@ -168,9 +168,7 @@ impl Session {
         match &self.backend {
             Backend::Bucket(bucket) => bucket.page(prefix, Some("/"), token).await,
             Backend::Hub(hub) => hub.page(prefix, token).await,
-            Backend::Web(_) => {
-                Err(Fault::new(ErrorKind::Unsupported, "a folder cannot be listed over HTTP"))
-            }
+            Backend::Web(_) => Err(Fault::unlistable()),
         }
     }
 

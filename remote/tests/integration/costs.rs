@@ -60,7 +60,8 @@ fn listing_a_gibibyte_takes_four_requests_and_ten_rows_cost_ten_rows() {
     fs::write(folder.path().join("b/checkpoint"), "model_checkpoint_path: 'ckpt'").unwrap();
     let server = Server::of(folder.path());
     for path in ["b/ckpt", "b/ckpt.index", "b"] {
-        let model = server.open(path).unwrap();
+        // A checked slice reads all of its tensor.
+        let model = server.s3(path, &[]).open_model(&Options::new().checksums(false)).unwrap();
         assert_eq!(
             model.entries().filter(|it| it.layout().is_ok() && it.human_name().is_some()).count(),
             16
