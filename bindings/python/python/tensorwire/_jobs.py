@@ -70,7 +70,9 @@ def diff(
     tensors, report = _native.diff(targets, chosen, (atol, rtol), graph, tell)
     lost_names = (it["error"] for it in report["missing"] if it["kind"] == "lost_names")
     graphs = {"graph": report["graph"]["status"], "graph_detail": report["graph"].get("reason")}
-    return build(Comparison, report | graphs | {"tensors": tensors, "error": next(lost_names, None)})
+    return build(
+        Comparison, report | graphs | {"tensors": tensors, "error": next(lost_names, None)}
+    )
 
 
 def convert(
