@@ -44,7 +44,8 @@ def load_shards(
     if not model._target.checksums:
         return [result for result, _ in loads]
     # These need what the results need, such as a GPU. Ray runs each where its result lies.
-    check, release = (ray.remote(it).options(**ray_options or {}) for it in (_check, _release))
+    check: Any = ray.remote(_check).options(**ray_options or {})
+    release: Any = ray.remote(_release).options(**ray_options or {})
     checked = check.remote(pickled, *(sums for _, sums in loads))
     return [release.remote(result, checked) for result, _ in loads]
 
