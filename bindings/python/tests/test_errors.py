@@ -100,6 +100,8 @@ def test_verify_gives_damage_as_a_result(damaged):
         ("damaged", "b", str(shard), offset)
     ]
     assert tw.verify(prefix, include="a").ok
+    # As each worker of `tw.ray.verify_model` does.
+    assert tw.open(prefix, checksums=False)._native.verify(0, 1, False)["verdict"] == "failed"
     assert tw.diff(prefix, prefix).verdict == "incomplete"
     assert tw.verify(MLP.read_bytes()[:1000], format="onnx").verdict == "failed"
 
