@@ -34,6 +34,10 @@ fn read_npz(path: &str) -> BTreeMap<String, (String, Vec<u8>)> {
         // Without this flag, in both of its headers, a name is in code page 437.
         let flags = [record.local_header_offset() + 7, record.central_directory_offset() + 9];
         assert!(name.is_ascii() || flags.iter().all(|&at| file[at as usize] == 0x08));
+        // A reader of a stream needs the checksum and the sizes in front of the member.
+        let [local, central] =
+            [record.local_header_offset() + 14, record.central_directory_offset() + 16];
+        assert_eq!(file[local as usize..][..12], file[central as usize..][..12]);
         (name, (str::from_utf8(&header[10..]).unwrap().trim_end().to_owned(), values.to_vec()))
     };
     archive.entries().map(|record| member(record.unwrap())).collect()

@@ -3,66 +3,87 @@
 use std::io::{self, Seek, SeekFrom, Write};
 
 use flate2::CrcWriter;
-use rawzip::extra_fields::ExtraFieldId;
-use rawzip::path::EntryPath;
-use rawzip::time::UtcDateTime;
-use rawzip::{DataDescriptorOutput, Header, ZipArchiveWriter};
 
 use super::dtype_name;
 use super::header::MAGIC;
 use crate::base::{escape, text};
 use crate::io::relative;
-use crate::tensor::DType;
+use crate::tensor::{DType, element_count};
 
 /// NumPy refuses more dimensions.
 pub(crate) const MAX_RANK: usize = 64;
 /// A member and its header are both padded to this.
 const ALIGNMENT: usize = 64;
-/// The first time that a zip can tell. A fixed one makes equal arrays give equal files.
-const START_OF_1980: i64 = 315_532_800;
+/// Version 4.5, names in UTF-8, no compression, and the start of 1980. A fixed time makes equal
+/// arrays give equal files.
+const MEMBER_SETTINGS: &[u8] = &[45, 0, 0, 8, 0, 0, 0, 0, 0x21, 0];
+/// Version 4.5 on Unix. With another system, unzip takes a name for one in a code page of DOS.
+const MADE_BY: &[u8] = &[45, 3];
+/// Stands for a number that is in a Zip64 field.
+const WIDE: u64 = u32::MAX as u64;
 
 /// Writes an array of each name, dtype and shape. `values` writes those of the array at a position.
+///
+/// rawzip's writer is no use here: it puts each size behind its member, where readers of a stream
+/// cannot find it, and it would make `0` of the name `kernel:0`.
 pub(crate) fn write<'a>(
-    out: impl Write + Seek,
-    arrays: impl Iterator<Item = (&'a str, DType, &'a [u64])>,
+    mut out: impl Write + Seek,
+    arrays: impl ExactSizeIterator<Item = (&'a str, DType, &'a [u64])>,
     mut values: impl FnMut(usize, &mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let (mut archive, mut directory_len) = (ZipArchiveWriter::new(out), 0);
-    let mut not_ascii = Vec::new();
+    let (count, mut directory, mut offset) = (arrays.len() as u64, Vec::new(), 0);
     for (position, (name, dtype, shape)) in arrays.enumerate() {
-        let (name, offset) = (format!("{name}.npy"), archive.stream_offset());
+        let (name, header) = (&*format!("{name}.npy").into_bytes(), header(dtype, shape)?);
+        let len = header.len() as u64 + element_count(shape) * dtype.size().unwrap_or(0) as u64;
+        let sizes = [le(len.min(WIDE), 4), le(len.min(WIDE), 4), le(name.len() as u64, 2)].concat();
         // The local header has 30 bytes, the name, and 6 of the field that pads it.
-        let filler = (offset as usize + 36 + name.len()).wrapping_neg() % ALIGNMENT;
-        let padding = [&[ALIGNMENT as u8, 0], &[0; ALIGNMENT][..filler]].concat();
-        let (member, _) = archive
-            .new_file(EntryPath::verbatim(name.as_bytes()))
-            .last_modified(UtcDateTime::from_unix(START_OF_1980))
-            // Without a Unix mode, unzip takes the name for one in a code page of DOS.
-            .unix_permissions(0o100_644)
-            .extra_field(ExtraFieldId::DATA_STREAM_ALIGNMENT, &padding, Header::LOCAL)
-            .and_then(|member| member.start())
-            .map_err(io::Error::other)?;
-        let mut member = CrcWriter::new(member);
-        member.write_all(&header(dtype, shape)?)?;
+        let mut extra = wide_field(&[len, len]);
+        let filler = (offset as usize + 36 + name.len() + extra.len()).wrapping_neg() % ALIGNMENT;
+        extra.extend([0x1e, 0xa1, 2 + filler as u8, 0, ALIGNMENT as u8, 0]);
+        extra.resize(extra.len() + filler, 0);
+        let extra_len = &le(extra.len() as u64, 2);
+        let start =
+            [b"PK\x03\x04", MEMBER_SETTINGS, &[0; 4], &sizes, extra_len, name, &extra].concat();
+        out.write_all(&start)?;
+        let mut member = CrcWriter::new(&mut out);
+        member.write_all(&header)?;
         values(position, &mut member)?;
-        let (crc, member) = (member.crc().sum(), member.into_inner());
-        let len = member.compressed_bytes();
-        member.finish(DataDescriptorOutput::new(crc, len)).map_err(io::Error::other)?;
+        let crc = &member.crc().sum().to_le_bytes();
+        out.seek(SeekFrom::Start(offset + 14))?;
+        out.write_all(crc)?;
 
-        not_ascii.extend((!name.is_ascii()).then_some((offset, directory_len)));
-        // A record of the directory has 55 bytes with the time, the name, and a field for wide numbers.
-        let wide = [len, len, offset].iter().filter(|&&it| it >= u32::MAX.into()).count();
-        directory_len += (55 + name.len() + 4 * wide.min(1) + 8 * wide) as u64;
+        let extra = wide_field(&[len, len, offset]);
+        let (extra_len, mode) = (&le(extra.len() as u64, 2), &le(0o100_644 << 16, 4));
+        directory
+            .extend([b"PK\x01\x02", MADE_BY, MEMBER_SETTINGS, crc, &sizes, extra_len].concat());
+        directory.extend([&[0; 6], &mode[..], &le(offset.min(WIDE), 4), name, &extra].concat());
+        offset = out.seek(SeekFrom::Start(offset + start.len() as u64 + len))?;
     }
-    let directory = archive.stream_offset();
-    let mut out = archive.finish().map_err(io::Error::other)?;
-    // rawzip flags only the names that it normalizes as UTF-8, and it would make `0` of `kernel:0`.
-    for flags in not_ascii.iter().flat_map(|(member, record)| [member + 7, directory + record + 9])
-    {
-        out.seek(SeekFrom::Start(flags))?;
-        out.write_all(&[0x08])?;
+    out.write_all(&directory)?;
+    out.write_all(&end_of_directory(count, directory.len() as u64, offset))
+}
+
+/// The low `width` bytes of `number`, little-endian.
+fn le(number: u64, width: usize) -> Vec<u8> {
+    number.to_le_bytes()[..width].into()
+}
+
+/// The Zip64 field with those of `numbers` that need it. Empty if none does.
+fn wide_field(numbers: &[u64]) -> Vec<u8> {
+    let wide = Vec::from_iter(numbers.iter().filter(|&&it| it >= WIDE).flat_map(|&it| le(it, 8)));
+    if wide.is_empty() { wide } else { [vec![1, 0, wide.len() as u8, 0], wide].concat() }
+}
+
+fn end_of_directory(count: u64, len: u64, offset: u64) -> Vec<u8> {
+    let mut end = Vec::new();
+    if count >= 0xffff || len.max(offset) >= WIDE {
+        end.extend([b"PK\x06\x06", &le(44, 8)[..], MADE_BY, &[45, 0], &[0; 8]].concat());
+        end.extend([count, count, len, offset].map(u64::to_le_bytes).as_flattened());
+        end.extend([b"PK\x06\x07\0\0\0\0", &le(offset + len, 8)[..], &le(1, 4)].concat());
     }
-    Ok(())
+    let count = &le(count.min(0xffff), 2)[..];
+    let (len, offset) = (&le(len.min(WIDE), 4), &le(offset.min(WIDE), 4));
+    [&end[..], b"PK\x05\x06\0\0\0\0", count, count, len, offset, &[0, 0]].concat()
 }
 
 fn header(dtype: DType, shape: &[u64]) -> io::Result<Vec<u8>> {
