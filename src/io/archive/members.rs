@@ -45,9 +45,7 @@ impl Members {
         let name = normal_name(name)?;
         let target = if let Member::Link(target) = &member { target.len() } else { 0 };
         self.budget.spend(OVERHEAD + name.len() + target)?;
-        // macOS adds a `._name` for each file.
-        let is_fork = name.split('/').any(|part| part.starts_with("._") || part == "__MACOSX");
-        if !is_folder && !is_fork && !name.is_empty() {
+        if !is_folder && !name.is_empty() {
             self.by_name.insert(name, member);
         }
         Ok(())

@@ -106,6 +106,9 @@ fn a_file_that_a_framework_could_load_is_unaudited() {
     for name in ["pytorch_model.bin", "a.PT", "a.joblib", "a.keras", "a/setup.py", "graph.pbtxt"] {
         check_everywhere(name, b"anything", true);
     }
+    // The search for a model passes over what macOS adds, and the audit does not.
+    check_everywhere("__MACOSX/._model.onnx", PICKLE, true);
+    check_everywhere("__MACOSX/._model.onnx", b"\0\x05\x16\x07\0\x02\0\0Mac OS X", false);
 }
 
 #[test]
