@@ -54,7 +54,8 @@
 //! and messages still decode from `&[u8]`, with `alloc`.
 //!
 //! `safetensors` adds that format, and `numpy` adds npz and npy. `archives` adds tar, zip, gzip and
-//! zlib. `jobs` adds all of these, and what the `tensorwire` command does.
+//! zlib. `sha1` checks the digest that an ONNX model may declare for its external data. `jobs` adds
+//! all of these, and what the `tensorwire` command does.
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 // Without files, much of the lower layers has no caller.

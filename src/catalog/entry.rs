@@ -9,7 +9,7 @@ use crate::base::error::{Error, Result};
 use crate::catalog::Catalog;
 use crate::tensor::{DType, Tensor, element_count};
 
-/// One tensor of a [`Model`], not yet read.
+/// One tensor of a [`Model`](crate::Model), not yet read.
 #[derive(Clone, Copy)]
 pub struct Entry<'m> {
     pub(crate) catalog: &'m Catalog,
@@ -37,7 +37,7 @@ impl<'m> Entry<'m> {
         self.numbered().row
     }
 
-    /// The position among the model's entries, by which [`Model::get`] finds it again.
+    /// The position among the model's entries, by which [`Model::get`](crate::Model::get) finds it again.
     #[inline]
     pub fn position(&self) -> usize {
         self.position
@@ -71,7 +71,7 @@ impl<'m> Entry<'m> {
     }
 
     /// The number of elements. A few bytes can declare any number, so call
-    /// [`Model::check_work`] before you allocate for a stranger's.
+    /// [`Model::check_work`](crate::Model::check_work) before you allocate for a stranger's.
     #[inline]
     pub fn len(&self) -> u64 {
         element_count(self.shape())
@@ -115,7 +115,7 @@ impl<'m> Entry<'m> {
 
     /// The tensor, whose values stay in the model's files.
     ///
-    /// If the model is [read by range](Model::open), this tensor's bytes are read now, and are kept
+    /// If the model is [read by range](crate::Model::open), this tensor's bytes are read now, and are kept
     /// for as long as the model lives; so are [unpacked](crate::Storage::Compressed) values.
     /// [`copy_to`](Self::copy_to) and [`stream`](Self::stream) keep nothing.
     ///
@@ -193,7 +193,7 @@ impl fmt::Debug for Entry<'_> {
     }
 }
 
-/// The entries of a [`Model`].
+/// The entries of a [`Model`](crate::Model).
 #[derive(Clone)]
 pub struct Entries<'m> {
     catalog: &'m Catalog,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::base::error::Error;
 
-/// Something that a model needs and that is not among its entries or files. See [`Model::missing`].
+/// Something that a model needs and that is not among its entries or files. See [`Model::missing`](crate::Model::missing).
 ///
 /// It displays as one line that names the file and the cause.
 #[derive(Clone, Debug)]

@@ -20,7 +20,7 @@ use crate::proto::writer::{Counter, IoOutput, MAX_MESSAGE, Output, PADDING};
 /// Smaller payloads are not worth their padding, and smaller messages can hold no larger ones.
 const LARGE: u64 = 1024;
 
-/// What [`Model::write_aligned`] wrote.
+/// What [`Model::write_aligned`](crate::Model::write_aligned) wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Aligned {

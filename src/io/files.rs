@@ -20,6 +20,8 @@ pub(crate) struct Files {
     /// In the order of their ids.
     files: Vec<File>,
     ids: HashMap<PathBuf, FileId>,
+    #[cfg(feature = "sha1")]
+    digests: super::sha1::Digests,
 }
 
 #[derive(Default)]
@@ -33,14 +35,22 @@ struct File {
     /// What the model says that the whole file hashes to.
     checksums: BTreeSet<Box<[u8]>>,
     source: OnceLock<Result<Arc<dyn Source>>>,
-    /// Whether this file and the root have passed [`Source::verify`].
+    /// Whether this file and the root have passed [`Files::verify`].
     is_verified: AtomicBool,
 }
 
 impl Files {
     pub(crate) fn new(root: Arc<dyn Source>, path: PathBuf, siblings: Siblings) -> Self {
         let files = vec![File { path, source: Ok(root.clone()).into(), ..File::default() }];
-        Self { root, siblings, label: PathBuf::new(), files, ids: HashMap::new() }
+        Self {
+            root,
+            siblings,
+            label: PathBuf::new(),
+            files,
+            ids: HashMap::new(),
+            #[cfg(feature = "sha1")]
+            digests: Default::default(),
+        }
     }
 
     #[inline]
@@ -121,9 +131,25 @@ impl Files {
         if id != FileId::ROOT {
             self.verify(FileId::ROOT)?;
         }
-        self.source(id)?.verify().map_err(|cause| self.failed(id, cause))?;
+        self.verify_source(id)?;
+        #[cfg(feature = "sha1")]
+        self.verify_declared(id)?;
         self.file(id).is_verified.store(true, Relaxed);
         Ok(())
+    }
+
+    /// As [`Source::verify`].
+    pub(crate) fn verify_source(&self, id: FileId) -> Result<()> {
+        self.source(id)?.verify().map_err(|cause| self.failed(id, cause))
+    }
+
+    /// Checks what the model says that the whole file hashes to, if it says.
+    #[cfg(feature = "sha1")]
+    pub(crate) fn verify_declared(&self, id: FileId) -> Result<()> {
+        match &self.file(id).checksums {
+            none if none.is_empty() => Ok(()),
+            all => self.digests.check(self.source(id)?, all).map_err(|e| e.in_file(self.path(id))),
+        }
     }
 
     #[cold]

@@ -19,6 +19,8 @@ mod mapping;
 #[cfg(any(feature = "archives", feature = "numpy"))]
 pub(crate) mod reader;
 pub(crate) mod relative;
+#[cfg(feature = "sha1")]
+mod sha1;
 pub(crate) mod siblings;
 #[cfg(feature = "archives")]
 pub(crate) mod spill;

@@ -7,11 +7,11 @@ use std::path::Path;
 use super::Model;
 use crate::base::error::Result;
 use crate::base::limits::Limit;
-use crate::io::{FileId, read_range};
+use crate::io::FileId;
 
 /// A file of external data, and the checksums that an ONNX model's tensors declare for all of it.
 ///
-/// This crate computes none of them. See [`Model::declared_checksums`].
+/// With the feature `sha1`, reading a tensor checks them. See [`Model::declared_checksums`].
 #[derive(Clone, Copy)]
 pub struct DeclaredChecksums<'m> {
     model: &'m Model,
@@ -57,18 +57,10 @@ impl<'m> DeclaredChecksums<'m> {
         self.model.catalog.files().size(self.file)
     }
 
-    /// Hands the whole file to `visit`, in order and in constant memory.
-    ///
-    /// # Errors
-    ///
-    /// As [`size`](Self::size), or if reading fails.
-    pub fn read(&self, mut visit: impl FnMut(&[u8])) -> Result<()> {
-        let source = self.model.catalog.files().source(self.file)?;
-        let (size, step) = (source.size(), source.range_size().max(1));
-        (0..size).step_by(step).try_for_each(|start| {
-            let chunk = read_range(source, start..size.min(start.saturating_add(step as u64)));
-            chunk.map(|chunk| visit(&chunk)).map_err(|error| error.in_file(self.file()))
-        })
+    /// Hashes the file, unless that has been done, and compares.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn verify(&self) -> Result<()> {
+        self.model.catalog.files().verify_declared(self.file)
     }
 }
 

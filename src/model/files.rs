@@ -27,7 +27,7 @@ impl Model {
         self.catalog.files().open(relative::contained(name, "the name")?.as_ref())
     }
 
-    /// Checks each checksum that covers a whole file of the model, as in a zip archive.
+    /// Checks each checksum that an archive or a [`Source`] has for a whole file of the model.
     ///
     /// # Errors
     ///
@@ -36,7 +36,7 @@ impl Model {
         let files = self.catalog.files();
         files.ids().try_for_each(|id| match files.source(id) {
             Err(error) if !error.is_damage() || error.is_not_found() => Ok(()),
-            _ => files.verify(id),
+            _ => files.verify_source(id),
         })
     }
 

@@ -43,13 +43,19 @@ fn each_file_is_hashed_once() {
 }
 
 #[test]
-fn a_change_outside_every_tensor_fails_only_verify() {
+fn no_value_leaves_a_file_with_another_digest() {
     let (folder, path) = model(&[("a", SHA1), ("b", SHA1)]);
     fs::write(folder.path().join("b"), [&DATA[1..], &[1]].concat()).unwrap();
     assert_eq!(counts(1, &[&path]), [2, 1]);
     assert_has(&run(1, &["verify", &path]).stdout, &format!("but the model declares {SHA1}"));
     assert_eq!(counts(0, &[&path, "--include", "w0"]), [1, 0]);
-    run(0, &["ls", &path, "--digest"]);
+    run(0, &["ls", &path]);
+    run(0, &["show", &path, "w0"]);
+    let out = folder.path().join("out.npz");
+    for args in [["show", &path, "w1"], ["convert", &path, out.to_str().unwrap()]] {
+        assert_has(&run(2, &args).stderr, "tensor \"w1\": the file's SHA-1");
+    }
+    assert!(!out.exists());
 }
 
 #[test]

@@ -71,6 +71,8 @@ fn what_does_not_fit_in_memory_is_still_checked() {
     assert_has(&verify(0, &record(&fill(&[2], &[1.0])).repeat(500)).stdout, "500 tensors");
     let mut opaque = record(&[b'x'; 5000]).repeat(2);
     assert_has(&verify(0, &opaque).stdout, "2 records");
+    let finite = [&["verify", "-", "--finite"][..], &small].concat();
+    assert_has(&pipe(2, &finite, &floats("x", &[f32::NAN; 1000])).stderr, "--max-memory");
     opaque[9000] = 0;
     assert_has(&verify(1, &opaque).stdout, "record 1: wrong checksum");
     // Its checksum is right, but its values were not looked at.

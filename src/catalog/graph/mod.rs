@@ -1,6 +1,6 @@
 //! A model's nodes, and the values that flow between them.
 //!
-//! [`Model::graph`] reads the graph. Nothing in it is run, and its names stay in the file.
+//! [`Model::graph`](crate::Model::graph) reads the graph. Nothing in it is run, and its names stay in the file.
 //!
 //! ```
 //! let model = tensorwire::Model::read("testdata/mlp.onnx")?;

@@ -22,24 +22,33 @@ pub enum Note<'m> {
 }
 
 /// Why a tensor was not written as it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
     /// The format with this name lacks the dtype.
-    #[error("{0} has no {1}")]
     NotIn(&'static str, DType),
     /// safetensors has the dtype, and [`keep_dtypes`](super::Converter::keep_dtypes) keeps it.
-    #[error("not every reader of safetensors knows {0}")]
     Rare(DType),
     /// safetensors has the dtype, but not for so many elements.
-    #[error("in safetensors, {0} must fill whole bytes")]
     PartOfAByte(DType),
     /// NumPy does not allow the rank.
-    #[error("too many axes for NumPy")]
     TooManyAxes,
     /// It is an object graph, which names the old keys.
-    #[error("the keys have changed, so TensorFlow can restore by name but not by object")]
     KeysChanged,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotIn(format, dtype) => write!(f, "{format} has no {dtype}"),
+            Self::Rare(dtype) => write!(f, "not every reader of safetensors knows {dtype}"),
+            Self::PartOfAByte(dtype) => write!(f, "in safetensors, {dtype} must fill whole bytes"),
+            Self::TooManyAxes => f.write_str("too many axes for NumPy"),
+            Self::KeysChanged => f.write_str(
+                "the keys have changed, so TensorFlow can restore by name but not by object",
+            ),
+        }
+    }
 }
 
 impl fmt::Display for Note<'_> {

@@ -2,12 +2,8 @@
 
 use std::collections::HashSet;
 
-use sha1::{Digest, Sha1};
-
 use super::Report;
-use crate::base::error::error;
-use crate::base::text::Name;
-use crate::jobs::{assets, pass, report};
+use crate::jobs::{assets, pass};
 use crate::{DeclaredChecksums, ErrorKind, MissingKind, Model, Progress, Result, Selection};
 
 /// Of the files with a SHA-1, it hashes those that hold any of `items`.
@@ -55,17 +51,5 @@ fn hash(
     mut emit: impl FnMut(Result<()>) -> Result<()>,
 ) -> Result<()> {
     let size = |file: &&DeclaredChecksums<'_>| file.size().unwrap_or(0);
-    pass::run(progress, "hashing", files.iter(), size, |it| check_sha1(it), |_, it| emit(it))
-}
-
-fn check_sha1(file: &DeclaredChecksums<'_>) -> Result<()> {
-    let mut hasher = Sha1::new();
-    file.read(|chunk| hasher.update(chunk))?;
-    let actual = report::hex(&hasher.finalize());
-    file.values().find(|it| !it.eq_ignore_ascii_case(actual.as_bytes())).map_or(Ok(()), |other| {
-        let other = Name(&String::from_utf8_lossy(other));
-        let error =
-            error!(Checksum, "the file's SHA-1 is {actual}, but the model declares {other}");
-        Err(error.in_file(file.file()))
-    })
+    pass::run(progress, "hashing", files.iter(), size, |it| it.verify(), |_, it| emit(it))
 }

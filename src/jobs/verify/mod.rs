@@ -38,9 +38,7 @@ pub fn check_contents<E: From<Error>>(
 ) -> Result<Report, E> {
     match contents {
         Contents::Model(model) => check(&model, filter.select(&model)?, finite, progress, emit),
-        Contents::Records(all) => {
-            Ok(records::check(*all, filter, progress, emit)?.conclude(finite))
-        }
+        Contents::Records(all) => records::check(*all, filter, finite, progress, emit),
     }
 }
 

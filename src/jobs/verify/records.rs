@@ -1,11 +1,12 @@
 //! Checks a TFRecord file of any kind and size, one record at a time.
 
 use super::{Identity, Problem, Report, Summary};
+use crate::base::limits::exceeded;
 use crate::jobs::filter::nothing_selected;
 use crate::jobs::records::Step;
 use crate::jobs::{Filter, RecordPass, values};
 use crate::tf::RecordKind;
-use crate::{DType, Error, ErrorKind, Format, Progress, Tensor};
+use crate::{DType, Error, ErrorKind, Format, Limit, Progress, Tensor};
 
 /// Further problems of one record are only counted.
 const MOST_HELD: usize = 4096;
@@ -14,6 +15,7 @@ const MOST_HELD: usize = 4096;
 pub(super) fn check<E: From<Error>>(
     stream: RecordPass,
     filter: &Filter,
+    finite: bool,
     progress: &dyn Progress,
     mut emit: impl FnMut(Problem) -> Result<(), E>,
 ) -> Result<Report, E> {
@@ -60,8 +62,12 @@ pub(super) fn check<E: From<Error>>(
     if summary.tensors == 0 && left_out > 0 {
         return Err(nothing_selected(left_out).into());
     }
+    // No record was small enough to show whether they hold tensors.
+    if finite && totals.kind.is_none() && totals.bytes > 0 {
+        return Err(place(exceeded(Limit::Memory, limits.get(Limit::Memory), "each record")).into());
+    }
     summary.records = Some(totals);
-    Ok(Report { format: Some(Format::TfRecord), summary, ..Report::default() })
+    Ok(Report { format: Some(Format::TfRecord), summary, ..Report::default() }.conclude(finite))
 }
 
 fn examine(
