@@ -58,8 +58,8 @@
 //! all of these, and what the `tensorwire` command does.
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
-// Without files, much of the lower layers has no caller.
-#![cfg_attr(not(feature = "std"), allow(dead_code, unused_imports))]
+// With fewer features, parts of the lower layers have no caller. The full build finds dead code.
+#![cfg_attr(not(feature = "jobs"), allow(dead_code, unused_imports))]
 
 extern crate alloc;
 

@@ -1,11 +1,9 @@
 //! Shows text from a file, such as a tensor's name, so that it cannot steer a terminal.
 //!
 //! ```
-//! use tensorwire::escape::{Literal, Safe};
+//! use tensorwire::escape::Safe;
 //!
 //! assert_eq!(Safe("a\u{1b}[2J").to_string(), r"a\u{1b}[2J");
-//! assert_eq!(Literal::text("é\"\u{1b}").to_string(), r#"é\"\033"#);
-//! assert_eq!(Literal::bytes("é".as_bytes()).to_string(), r"\303\251");
 //! ```
 
 use core::fmt::{self, Display, Formatter};
@@ -31,7 +29,7 @@ impl Display for Safe<'_> {
 
 /// Displays what goes between the quotes of a string in protobuf's text format.
 #[derive(Clone, Copy, Debug)]
-pub struct Literal<'a>(Quoted<'a>);
+pub(crate) struct Literal<'a>(Quoted<'a>);
 
 #[derive(Clone, Copy, Debug)]
 enum Quoted<'a> {
@@ -41,12 +39,12 @@ enum Quoted<'a> {
 
 impl<'a> Literal<'a> {
     /// Escapes quotes, backslashes and [unsafe](is_unsafe) characters.
-    pub fn text(text: &'a str) -> Self {
+    pub(crate) fn text(text: &'a str) -> Self {
         Self(Quoted::Text(text))
     }
 
     /// Escapes quotes, backslashes and all that is not printable ASCII.
-    pub fn bytes(bytes: &'a [u8]) -> Self {
+    pub(crate) fn bytes(bytes: &'a [u8]) -> Self {
         Self(Quoted::Bytes(bytes))
     }
 }
@@ -99,4 +97,10 @@ fn write_as_c(f: &mut Formatter<'_>, bytes: &[u8]) -> fmt::Result {
         f.write_str(str::from_utf8(&buffer[..len]).map_err(|_| fmt::Error)?)?;
     }
     Ok(())
+}
+
+#[test]
+fn literals_have_the_escapes_of_c() {
+    assert_eq!(Literal::text("é\"\u{1b}").to_string(), r#"é\"\033"#);
+    assert_eq!(Literal::bytes("é".as_bytes()).to_string(), r"\303\251");
 }

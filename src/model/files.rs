@@ -14,16 +14,12 @@ const COARSEST_ALIGNMENT: u64 = 64 << 10;
 
 impl Model {
     /// The root file, to be read by range.
-    pub fn root_file(&self) -> Arc<dyn Source> {
+    pub(crate) fn root_file(&self) -> Arc<dyn Source> {
         self.catalog.files().root().clone()
     }
 
     /// Opens a file that lies beside the root file, such as `assets/words.txt`, as a shard would be.
-    ///
-    /// # Errors
-    ///
-    /// If it is missing, is no regular file, or leads out of the allowed folders.
-    pub fn open_file(&self, name: &str) -> Result<Arc<dyn Source>> {
+    pub(crate) fn open_file(&self, name: &str) -> Result<Arc<dyn Source>> {
         self.catalog.files().open(relative::contained(name, "the name")?.as_ref())
     }
 
@@ -46,7 +42,6 @@ impl Model {
     }
 
     /// The model's files, and the compressed file that it came out of.
-    #[cfg(feature = "jobs")]
     pub(crate) fn input_files(&self) -> impl Iterator<Item = &Path> {
         self.files().chain(named(&self.catalog.files().label))
     }

@@ -39,7 +39,6 @@ pub use self::stream::Stream;
 pub use self::tensors::Tensors;
 pub use self::weight::{Quantization, Weight};
 pub use self::work::Pass;
-#[cfg(feature = "jobs")]
 pub(crate) use self::{arrays::check_float, root::RootFile};
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
@@ -66,7 +65,6 @@ pub struct Model {
     format: Format,
     pub(crate) catalog: Catalog,
     /// What the user named. The audit searches it, if it is a folder or an archive.
-    #[cfg_attr(not(feature = "jobs"), expect(dead_code))]
     pub(crate) input: Input,
     is_unclosed: bool,
     weights: OnceLock<Result<weights::WeightTable>>,

@@ -69,7 +69,7 @@ impl<'m> Selection<'m> {
     }
 
     /// As [`Entry::name_bytes`].
-    pub fn name_bytes(&self) -> &'m [u8] {
+    pub(crate) fn name_bytes(&self) -> &'m [u8] {
         self.weight.map_or(self.entry.name_bytes(), |weight| weight.name().as_bytes())
     }
 
@@ -102,7 +102,7 @@ impl<'m> Selection<'m> {
     }
 
     /// The shape of the whole entry or weight.
-    pub fn whole_shape(&self) -> &'m [u64] {
+    pub(crate) fn whole_shape(&self) -> &'m [u64] {
         self.weight.map_or(self.entry.shape(), |weight| weight.shape())
     }
 

@@ -69,7 +69,6 @@ impl<'m> Stream<'m> {
 
     /// Checks checksums on the way even if the model's options say not to, as a job must that
     /// puts new ones on the values.
-    #[cfg(feature = "jobs")]
     pub(crate) fn always_checking(selection: &Selection<'m>) -> Result<Self> {
         if selection.computed().is_some() && !selection.entry.catalog.checksums {
             selection.entries().try_for_each(|entry| entry.verify().map(drop))?;
@@ -106,11 +105,7 @@ impl<'m> Stream<'m> {
 
     /// A cursor over the [indices](crate::Sparse::indices), and their shape, if this is all of a
     /// sparse tensor.
-    ///
-    /// # Errors
-    ///
-    /// As [`Entry::tensor`].
-    pub fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
+    pub(crate) fn sparse_indices(&self) -> Result<Option<(Cursor<'_>, Vec<u64>)>> {
         let Self { selection: selection @ Selection { entry, .. }, .. } = self;
         let is_sparse = matches!(entry.numbered().row.plan, Plan::Sparse { .. });
         if !is_sparse || !selection.is_whole() || selection.computed().is_some() {

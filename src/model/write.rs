@@ -1,12 +1,12 @@
-//! Writes a model again: aligned, or its object graph into a new checkpoint.
+//! Writes a model again, aligned.
 
 use std::io;
 
 use super::Model;
 use crate::base::error::Result;
+use crate::format::Format;
 use crate::format::align::{self, Aligned};
 use crate::format::onnx::relocate::{self, Relocation};
-use crate::format::{Format, tf::ShardWriter};
 
 impl Model {
     /// Writes this ONNX model or GraphDef with each payload of 1 KiB or more on a 64-byte boundary.
@@ -38,11 +38,7 @@ impl Model {
     ///
     /// Each tensor there starts on 64 bytes, or on 4 KiB if it is that large. Bytes that no tensor
     /// uses are left behind, and so are the checksums that were declared for the old files.
-    ///
-    /// # Errors
-    ///
-    /// Also if `location` leads out of the model's folder, or if external data is missing.
-    pub fn write_aligned_with_data(
+    pub(crate) fn write_aligned_with_data(
         &self,
         out: impl io::Write,
         location: &str,
@@ -60,15 +56,5 @@ impl Model {
         aligned.payloads += relocation.moves.len() as u64;
         aligned.payload_bytes += relocation.moves.iter().map(|(from, _)| from.len).sum::<u64>();
         Ok(aligned)
-    }
-}
-
-impl<W: io::Write> ShardWriter<'_, W> {
-    /// Adds the object graph of `model`, if it has one, so that TensorFlow restores by object.
-    ///
-    /// Call it last: the graph loses the values of `model` that have not been added under their
-    /// keys, as if they had never been saved.
-    pub fn add_object_graph(&mut self, model: &Model) -> Result<()> {
-        self.add_object_graph_of(&model.catalog)
     }
 }

@@ -73,7 +73,6 @@ pub(crate) enum Content {
     /// A number of `width` bytes.
     Fixed {
         bits: u64,
-        #[cfg_attr(not(feature = "jobs"), allow(dead_code))]
         width: usize,
     },
     GroupStart,
@@ -111,7 +110,6 @@ impl RangedFields {
     }
 
     /// Scans other fields of this message.
-    #[cfg(feature = "jobs")]
     pub(crate) fn over(&self, fields: Range<u64>) -> Self {
         Self { rest: fields, depth: self.depth }
     }

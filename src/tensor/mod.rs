@@ -21,7 +21,6 @@ use core::fmt;
 pub use self::cursor::Cursor;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::bands::{Bands, RegionSource};
-#[cfg(feature = "jobs")]
 pub(crate) use self::decode::convert as floats;
 pub use self::decode::convert::Float;
 #[cfg(feature = "std")]
@@ -32,7 +31,6 @@ pub(crate) use self::decode::sink::Sink;
 pub(crate) use self::decode::sink::advise_huge_pages;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::sink::prefer_huge_pages;
-#[cfg(feature = "numpy")]
 pub(crate) use self::decode::sink::swap_words;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::unpack::append_varints;
@@ -275,11 +273,7 @@ impl<'a> Tensor<'a> {
     /// `values` has the shape `[nnz]`. `indices` holds signed integers in any order: `[nnz]`
     /// row-major positions or `[nnz, rank]` coordinates. Of equal indices the last counts. All
     /// other elements are zero, or the empty string.
-    ///
-    /// # Errors
-    ///
-    /// If the shapes do not agree, or an index is out of range.
-    pub fn from_sparse(values: Self, indices: Self, shape: &[u64]) -> Result<Self> {
+    pub(crate) fn from_sparse(values: Self, indices: Self, shape: &[u64]) -> Result<Self> {
         let tensor = Self::sparse_unchecked(values, indices, Shape::new(shape)?)?;
         tensor.check_structure()?;
         Ok(tensor)

@@ -112,14 +112,14 @@ impl<'g> Call<'g> {
     }
 
     /// Whether it sets attributes of the function, which [`Attribute::value`] leaves out.
-    pub fn has_attributes(&self) -> bool {
+    pub(crate) fn has_attributes(&self) -> bool {
         self.row().has_attributes
     }
 
     /// The node's input from which on its inputs are handed to the scope as they are, in order.
     ///
     /// `None` where the op hands it something else, as a dataset's map does, or is not known.
-    pub fn first_input(&self) -> Option<usize> {
+    pub(crate) fn first_input(&self) -> Option<usize> {
         self.row().first_input.map(|index| index as usize)
     }
 }

@@ -33,7 +33,6 @@ impl<'l> Listing<'l> {
     }
 
     /// Marks a tensor that is not from a checkpoint, so TensorFlow's naming rules do not apply.
-    #[cfg_attr(not(any(feature = "numpy", feature = "safetensors")), allow(dead_code))]
     pub(crate) fn outside_checkpoint(self) -> Self {
         self.declared_at(0, self.scope)
     }
@@ -128,7 +127,6 @@ impl Builder {
         Ok(Plan::Coded { codec, extents: Span::new(start..self.index.extents.len()), checksum })
     }
 
-    #[cfg_attr(not(feature = "numpy"), expect(dead_code))]
     pub(crate) fn packed(&mut self, packed: Packed) -> Result<Plan> {
         self.budget.push(&mut self.index.packed, packed)?;
         Ok(Plan::Packed(self.index.packed.len() as u32 - 1))

@@ -110,7 +110,7 @@ impl Storage {
     }
 
     /// Whether every element can be borrowed from the input.
-    pub const fn is_zero_copy(self) -> bool {
+    pub(crate) const fn is_zero_copy(self) -> bool {
         matches!(self, Self::Contiguous | Self::Strings)
     }
 

@@ -7,7 +7,7 @@ use crate::tensor::decode::reader::Reader;
 use crate::tensor::decode::route::{PartReader, Step};
 use crate::tensor::{DType, Shape, Sink, Tensor};
 
-/// The stored parts of a sparse tensor. See [`Tensor::from_sparse`] for their shapes.
+/// The stored parts of a sparse tensor.
 #[derive(Clone, Debug)]
 pub struct Sparse<'a> {
     values: Tensor<'a>,

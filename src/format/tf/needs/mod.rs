@@ -32,7 +32,6 @@ pub(crate) fn saved_model(catalog: &Catalog) -> Result<Vec<Missing>> {
 }
 
 /// The names of a SavedModel's assets, below `assets/`.
-#[cfg(feature = "jobs")]
 pub(crate) fn assets(catalog: &Catalog) -> Result<BTreeSet<&[u8]>> {
     let meta_graphs = Declared::of_saved_model(root(catalog), catalog.limits())?;
     Ok(meta_graphs.into_iter().flat_map(|declared| declared.assets).collect())

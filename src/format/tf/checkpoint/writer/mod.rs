@@ -43,7 +43,7 @@ pub struct CheckpointWriter {
 }
 
 impl CheckpointWriter {
-    /// The key of a TF2 checkpoint's [object graph](ShardWriter::add_object_graph).
+    /// The key of a TF2 checkpoint's object graph.
     pub const OBJECT_GRAPH: &'static str = object_graph::KEY;
 
     /// A checkpoint with no shard yet.
