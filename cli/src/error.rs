@@ -1,10 +1,9 @@
 //! Why a command could not answer, and which flag would help.
 
-use std::path::Path;
 use std::{fmt, io};
 
 use tensorwire::jobs::Cause;
-use tensorwire::{ErrorKind, Limit, Remedy};
+use tensorwire::{ErrorKind, Remedy};
 
 use crate::ui::text;
 
@@ -13,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub enum Error {
     Library(tensorwire::Error),
-    /// A failed write. An error in reading goes through [`Error::file`], to name its file.
+    /// A failed write. An error in reading is the library's, which names its file.
     Write(io::Error),
     Message(String),
 }
@@ -27,10 +26,6 @@ macro_rules! bail {
 pub(crate) use bail;
 
 impl Error {
-    pub fn file(path: &Path, cause: impl fmt::Display) -> Self {
-        Self::Message(format!("{}: {cause}", path.display()))
-    }
-
     pub fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Write(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }
@@ -51,7 +46,7 @@ impl From<io::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Library(error) => Advised(error).fmt(f),
+            Self::Library(error) => WithAdvice(error).fmt(f),
             Self::Write(error) => write!(f, "cannot write the output: {error}"),
             Self::Message(message) => f.write_str(message),
         }
@@ -59,14 +54,14 @@ impl fmt::Display for Error {
 }
 
 /// An error of the library, with the flag that would help.
-pub struct Advised<'a>(pub &'a tensorwire::Error);
+pub struct WithAdvice<'a>(pub &'a tensorwire::Error);
 
-impl fmt::Display for Advised<'_> {
+impl fmt::Display for WithAdvice<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(error) = self;
         error.fmt(f)?;
         if let ErrorKind::Limit(limit) = error.kind() {
-            return write!(f, "; {}", Raise(limit));
+            return write!(f, "; raise it with --max-{limit}");
         }
         f.write_str(match error.remedy() {
             Some(Remedy::NameFormat) => " with --format",
@@ -83,13 +78,5 @@ impl fmt::Display for Advised<'_> {
 
 /// Adds the flag that would help to an error in a report.
 pub fn advise(cause: &mut Cause) {
-    cause.text = text::message(Advised(&cause.error));
-}
-
-pub struct Raise(pub Limit);
-
-impl fmt::Display for Raise {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "raise it with --max-{}", self.0)
-    }
+    cause.text = text::message(WithAdvice(&cause.error));
 }

@@ -10,6 +10,7 @@ mod ui;
 use std::ffi::OsString;
 
 use clap::Parser;
+use console::{Color, StyledObject, style};
 
 use self::commands::{align, audit, completions, convert, diff, dump, info, ls, show, verify};
 use self::ui::terminal;
@@ -51,6 +52,14 @@ enum Answer {
     No = 1,
     /// Something could not be read.
     Unknown = 2,
+}
+
+impl Answer {
+    /// Picks this answer's word, and gives it its colour.
+    fn word(self, words: [&str; 3]) -> StyledObject<&str> {
+        let colour = [Color::Green, Color::Red, Color::Yellow][self as usize];
+        style(words[self as usize]).fg(colour).bold()
+    }
 }
 
 /// Runs a command line, which starts with the program's name, and returns the exit status.

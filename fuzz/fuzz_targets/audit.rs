@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             Err(_) => assert!(!report.is_ok(Kind::ALL)),
         }
         match unused_bytes(&model) {
-            Ok(files) => assert!(files.iter().map(|file| file.bytes).sum::<u64>() <= size as u64),
+            Ok(unused) => assert!(unused <= size as u64),
             Err(_) => assert!(!report.is_ok(Kind::ALL)),
         }
     }

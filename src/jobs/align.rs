@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::base::error::error;
 use crate::base::progress;
 use crate::io::reader::SourceReader;
-use crate::jobs::output::{Buffered, Outputs, bad_output, file_key};
+use crate::jobs::output::{FileWriter, Outputs, bad_output, file_key};
 use crate::jobs::verify;
 use crate::{Aligned, Error, Format, Model, Progress, Remedy, Result, Selection, Source};
 
@@ -70,8 +70,9 @@ fn with_data(
     let len = values.fold(0, u64::saturating_add).max(model.root_file().size());
     let (root, (data, aligned)) = progress::during(progress, "aligning", len, || {
         outputs.stage(out, |root| {
-            let fill =
-                |data: &mut Buffered<'_>| Ok(model.write_aligned_with_data(root, &location, data)?);
+            let fill = |data: &mut FileWriter<'_>| {
+                Ok(model.write_aligned_with_data(root, &location, data)?)
+            };
             Ok(outputs.stage(&path, fill)?)
         })
     })?;

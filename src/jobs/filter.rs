@@ -33,21 +33,18 @@ impl Filter {
     }
 
     /// Takes only tensors in a matching scope. The empty pattern is the top level.
-    pub fn scope(mut self, pattern: &str) -> Self {
-        self.scope = Some(WildMatch::new(pattern));
-        self
+    pub fn scope(self, pattern: &str) -> Self {
+        Self { scope: Some(WildMatch::new(pattern)), ..self }
     }
 
     /// Whether to leave out optimizer state.
-    pub fn drop_optimizer(mut self, drop: bool) -> Self {
-        self.drop_optimizer = drop;
-        self
+    pub fn drop_optimizer(self, drop: bool) -> Self {
+        Self { drop_optimizer: drop, ..self }
     }
 
     /// Whether to choose among a model's [weights](Model::weights), in place of its entries.
-    pub fn weights(mut self, weights: bool) -> Self {
-        self.weights = weights;
-        self
+    pub fn weights(self, weights: bool) -> Self {
+        Self { weights, ..self }
     }
 
     /// The tensors that pass.
@@ -55,19 +52,16 @@ impl Filter {
     /// # Errors
     ///
     /// If the model has some and none passes: a mistyped pattern must not look like a clean result.
-    /// Also as [`apply`](Self::apply).
+    /// For weights, also as [`Model::weights`].
     pub fn select<'m>(
         &self,
         model: &'m Model,
     ) -> Result<impl Iterator<Item = Selection<'m>> + Clone + use<'m>> {
         let items = self.apply(model)?;
         if !model.is_empty() && items.clone().next().is_none() {
+            let all = Plural(model.len() as u64, "tensor");
             return Err(match self.candidates(model)?.count() as u64 {
-                0 => error!(
-                    Mismatch,
-                    "the model has no weights among its {}",
-                    Plural(model.len() as u64, "tensor")
-                ),
+                0 => error!(Mismatch, "the model has no weights among its {all}"),
                 tensors => nothing_selected(tensors),
             });
         }
@@ -75,11 +69,7 @@ impl Filter {
     }
 
     /// The tensors that pass, which may be none.
-    ///
-    /// # Errors
-    ///
-    /// If weights are asked for, as [`Model::weights`].
-    pub fn apply<'m>(
+    pub(super) fn apply<'m>(
         &self,
         model: &'m Model,
     ) -> Result<impl Iterator<Item = Selection<'m>> + Clone + use<'m>> {
@@ -97,7 +87,7 @@ impl Filter {
     }
 
     /// Whether a pattern to [`exclude`](Self::exclude) matches `name`.
-    pub fn excludes(&self, name: &str) -> bool {
+    pub(super) fn excludes(&self, name: &str) -> bool {
         self.exclude.iter().any(|pattern| pattern.matches(name))
     }
 
@@ -119,12 +109,10 @@ impl Filter {
             pattern.matches(item.name())
                 || item.human_name().is_some_and(|name| pattern.matches(name))
         };
+        let is_in_scope = |scope: &WildMatch| scope.matches(Selection::from(item.entry()).scope());
         (self.include.is_empty() || self.include.iter().any(matches))
             && !self.exclude.iter().any(matches)
-            && self
-                .scope
-                .as_ref()
-                .is_none_or(|scope| scope.matches(Selection::from(item.entry()).scope()))
+            && self.scope.as_ref().is_none_or(is_in_scope)
             && !(self.drop_optimizer && item.entry().is_optimizer_state())
     }
 }

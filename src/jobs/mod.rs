@@ -20,17 +20,13 @@ pub mod values;
 pub mod verify;
 
 mod assets;
-mod contents;
 mod filter;
 mod output;
 mod pass;
 mod protobuf;
 mod records;
 mod report;
-mod unreadable;
 
-pub use self::contents::Contents;
 pub use self::filter::Filter;
-pub use self::records::{RecordPass, RecordTotals};
-pub use self::report::Cause;
-pub use self::unreadable::UnreadableFiles;
+pub use self::records::{Contents, RecordPass, RecordTotals};
+pub use self::report::{Cause, UnreadableFiles};

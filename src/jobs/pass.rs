@@ -3,8 +3,8 @@
 use std::num::NonZero;
 use std::{env, thread};
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::base::progress;
 use crate::{Model, Pass, Progress, Selection};
@@ -48,7 +48,8 @@ pub(crate) fn run<T: Sync, R: Send, E>(
         (count + 1, total.saturating_add(bytes(&item)))
     });
     let is_worth_threads = count > 1 && total.saturating_add(count * OVERHEAD) >= WORTH_THREADS;
-    let pool = is_worth_threads.then(|| pool(count)).flatten();
+    let pool = || ThreadPoolBuilder::new().num_threads(count.min(threads() as u64) as usize);
+    let pool = is_worth_threads.then(|| pool().build().ok()).flatten();
     let step = |item: &T| {
         (!progress.is_cancelled()).then(|| {
             let result = work(item);
@@ -79,10 +80,6 @@ pub(crate) fn run<T: Sync, R: Send, E>(
 pub(crate) fn threads() -> usize {
     let asked = env::var("RAYON_NUM_THREADS").ok().and_then(|text| text.parse().ok());
     asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get).min(MOST_THREADS)
-}
-
-fn pool(items: u64) -> Option<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(items.min(threads() as u64) as usize).build().ok()
 }
 
 #[test]

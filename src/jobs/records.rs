@@ -1,15 +1,15 @@
-//! One pass over a TFRecord file of any size, which goes on after damaged records.
+//! One pass over a TFRecord file of any size, and the choice between that and opening a model.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::base::progress;
 use crate::format::tf::record::stream::Start;
-use crate::io::compression::Decompressor;
-use crate::tf::{Record, RecordKind, RecordReader, RecordStream};
-use crate::{Error, ErrorKind, Limit, Limits, Progress, Result};
+use crate::io::reader::SourceReader;
+use crate::tf::{Record, RecordKind, RecordStream};
+use crate::{Error, ErrorKind, Format, Input, Limit, Limits, Model, Options, Progress, Result};
 
-/// A file of records that a job can go through once. See [`Contents`](super::Contents).
+/// A file of records that a job can go through once. See [`Contents`].
 #[derive(Debug)]
 pub struct RecordPass {
     stream: RecordStream,
@@ -33,7 +33,7 @@ pub struct RecordTotals {
     pub is_unclosed: bool,
 }
 
-/// One step of such a pass.
+/// What a [`RecordPass`] found in one record.
 pub(crate) enum Step<'a> {
     Sound(Record<'a>, RecordKind),
     /// A record that is damaged, or sound but too large to look into.
@@ -41,7 +41,7 @@ pub(crate) enum Step<'a> {
 }
 
 impl RecordPass {
-    pub(super) fn new(
+    fn new(
         name: &Path,
         stored: impl Read + Send + 'static,
         size: u64,
@@ -51,11 +51,8 @@ impl RecordPass {
         // Plain tensors take no more memory than their file, which a model would hold too.
         let is_bounded = start.compression.is_some() || !start.is_like_tensor;
         let for_records = if is_bounded { limits } else { limits.with(Limit::Memory, u64::MAX) };
-        Self {
-            stream: RecordStream::new(name, Box::new(stored), start.compression, for_records),
-            size,
-            limits,
-        }
+        let stream = RecordStream::new(name, Box::new(stored), start.compression, for_records);
+        Self { stream, size, limits }
     }
 
     /// Its path, unless it is a pipe.
@@ -69,62 +66,125 @@ impl RecordPass {
         self,
         progress: &dyn Progress,
         activity: &'static str,
-        visit: impl FnMut(Step<'_>) -> Result<(), E>,
+        mut visit: impl FnMut(Step<'_>) -> Result<(), E>,
     ) -> Result<RecordTotals, E> {
-        let (path, mut reader, mut told) = (self.stream.name().to_owned(), self.stream.reader, 0);
-        let advance = |stored: u64| {
-            if stored > told {
-                progress.advance(stored - std::mem::replace(&mut told, stored));
+        let (path, mut reader) = (self.stream.name().to_owned(), self.stream.reader);
+        progress::during(progress, activity, self.size, || {
+            let (mut totals, mut oversized, mut reported) = (RecordTotals::default(), None, 0);
+            loop {
+                let stored = reader.reader.stored_len();
+                if stored > reported {
+                    progress.advance(stored - std::mem::replace(&mut reported, stored));
+                }
+                if progress.is_cancelled() {
+                    return Err(progress::cancelled().into());
+                }
+                let number = reader.number();
+                let is_opaque = totals.kind == Some(RecordKind::Other);
+                let passed = match (!is_opaque).then(|| reader.next_record()) {
+                    Some(Ok(Some(record))) => {
+                        totals.kind = totals.kind.or_else(|| record.kind());
+                        totals.kind.map_or(Ok(()), |kind| visit(Step::Sound(record, kind)))?;
+                        Ok(Some(record.bytes().len() as u64))
+                    }
+                    Some(Err(error)) if error.kind() == ErrorKind::Limit(Limit::Memory) => {
+                        let passed = reader.skip_record();
+                        oversized =
+                            oversized.or(passed.is_ok().then_some(Step::Unread(number, error)));
+                        passed
+                    }
+                    Some(ended) => ended.map(|_| None),
+                    None => reader.skip_record(),
+                };
+                // An oversized record is a problem only once another shows that they hold tensors.
+                if totals.kind.is_some_and(|kind| kind != RecordKind::Other) {
+                    oversized.take().map_or(Ok(()), &mut visit)?;
+                }
+                match passed {
+                    Ok(None) => break,
+                    Ok(Some(len)) => totals.bytes += len,
+                    Err(error) if error.is_damage() && !reader.reader.has_failed() => {
+                        visit(Step::Unread(number, error))?
+                    }
+                    Err(error) => return Err(error.in_file(&path).into()),
+                }
+                totals.count += 1;
+                if reader.number() == number {
+                    break;
+                }
             }
-            if progress.is_cancelled() { Err(progress::cancelled()) } else { Ok(()) }
-        };
-        let totals = progress::during(progress, activity, self.size, || {
-            read_all(&mut reader, &path, advance, visit)
-        })?;
-        Ok(RecordTotals { is_unclosed: reader.reader.is_unclosed(), ..totals })
+            Ok(RecordTotals { is_unclosed: reader.reader.is_unclosed(), ..totals })
+        })
     }
 }
 
-fn read_all<R: Read, E: From<Error>>(
-    reader: &mut RecordReader<Decompressor<R>>,
-    path: &Path,
-    mut advance: impl FnMut(u64) -> Result<()>,
-    mut visit: impl FnMut(Step<'_>) -> Result<(), E>,
-) -> Result<RecordTotals, E> {
-    let (mut totals, mut oversized) = (RecordTotals::default(), None);
-    loop {
-        advance(reader.reader.stored_len())?;
-        let number = reader.number();
-        let is_opaque = totals.kind == Some(RecordKind::Other);
-        let passed = match (!is_opaque).then(|| reader.next_record()) {
-            Some(Ok(Some(record))) => {
-                totals.kind = totals.kind.or_else(|| record.kind());
-                totals.kind.map_or(Ok(()), |kind| visit(Step::Sound(record, kind)))?;
-                Ok(Some(record.bytes().len() as u64))
+/// What an input holds.
+#[derive(Debug)]
+pub enum Contents {
+    /// A model.
+    Model(Box<Model>),
+    /// Records, of which only the start has been read.
+    Records(Box<RecordPass>),
+}
+
+impl Contents {
+    /// Opens a model. A TFRecord file is streamed, unless it holds plain tensors whose index takes
+    /// no more than `memory`: a model reads those in pieces, where a stream holds each whole.
+    ///
+    /// # Errors
+    ///
+    /// As [`Options::open`].
+    pub fn open(input: &Input, options: &Options, memory: u64) -> Result<Self> {
+        let model =
+            |options: &Options| options.open(input.clone()).map(|it| Self::Model(it.into()));
+        let file = match may_be_records(options).then(|| input.file()) {
+            Some(Ok(file)) => file,
+            // A store that has failed would only fail again.
+            Some(Err(error)) if !input.is_on_disk() && error.is_store_failure() => {
+                return Err(error);
             }
-            Some(Err(error)) if error.kind() == ErrorKind::Limit(Limit::Memory) => {
-                let passed = reader.skip_record();
-                oversized = oversized.or(passed.is_ok().then_some(Step::Unread(number, error)));
-                passed
-            }
-            Some(ended) => ended.map(|_| None),
-            None => reader.skip_record(),
+            _ => return model(options),
         };
-        // Its checksum is all there is to check, unless another record shows that it has tensors.
-        if totals.kind.is_some_and(|kind| kind != RecordKind::Other) {
-            oversized.take().map_or(Ok(()), &mut visit)?;
+        let head = crate::io::head(&file, Start::LEN).map_err(|e| e.in_file(input.name()))?;
+        let (Some(start), limits) = (Start::of(&head), options.limits) else {
+            return model(options);
+        };
+        let small = limits.with(Limit::Memory, memory.min(limits.get(Limit::Memory)));
+        match start.is_like_tensor.then(|| model(&options.clone().limits(small))) {
+            Some(Err(error))
+                if matches!(error.kind(), ErrorKind::Limit(_) | ErrorKind::UnknownFormat) => {}
+            Some(opened) => return opened,
+            None => {}
         }
-        match passed {
-            Ok(None) => return Ok(totals),
-            Ok(Some(len)) => totals.bytes += len,
-            Err(error) if error.is_damage() && !reader.reader.has_failed() => {
-                visit(Step::Unread(number, error))?
+        let (size, stored) = (file.size(), SourceReader::through(file.clone()));
+        Ok(Self::Records(RecordPass::new(input.name(), stored, size, start, limits).into()))
+    }
+
+    /// As [`open`](Self::open), for a pipe that messages call `name`. A model is read into memory.
+    /// Records are streamed, unless they are plain tensors and `memory` is `u64::MAX`.
+    pub fn read(
+        name: &Path,
+        mut pipe: impl Read + Send + 'static,
+        options: &Options,
+        memory: u64,
+    ) -> Result<Self> {
+        let mut head = Vec::new();
+        pipe.by_ref()
+            .take(Start::LEN)
+            .read_to_end(&mut head)
+            .map_err(|e| Error::io("read it", e).in_file(name))?;
+        let start = Start::of(&head)
+            .filter(|it| may_be_records(options) && (memory < u64::MAX || !it.is_like_tensor));
+        let stored = io::Cursor::new(head).chain(pipe);
+        match start {
+            Some(start) => {
+                Ok(Self::Records(RecordPass::new(name, stored, 0, start, options.limits).into()))
             }
-            Err(error) => return Err(error.in_file(path).into()),
-        }
-        totals.count += 1;
-        if reader.number() == number {
-            return Ok(totals);
+            None => Self::open(&Input::read(name, stored)?, options, memory),
         }
     }
+}
+
+fn may_be_records(options: &Options) -> bool {
+    options.format.is_none_or(|format| format == Format::TfRecord)
 }

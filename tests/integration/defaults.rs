@@ -31,7 +31,7 @@ fn safetensors(shape: &str, data: &[u8]) -> Vec<u8> {
 }
 
 fn convert(model: &Model, out: &Path) -> Result<()> {
-    Converter::new(out)?.write(model, Filter::new().select(model)?, &()).map(drop)
+    Converter::new(out)?.write(model, &Filter::new(), &()).map(drop)
 }
 
 /// Flips one bit of the second value.

@@ -3,7 +3,7 @@
 use std::{fs, io};
 
 use fastrand::Rng;
-use tensorwire::jobs::dump::{Dumper, Framing, MessageType};
+use tensorwire::jobs::dump::{Dumper, Framing};
 use tensorwire::{
     Error, ErrorKind, Input, Limit, Limits, Message, Options, RawFields, Source, onnx, tf,
 };
@@ -11,7 +11,7 @@ use tensorwire_testing::testdata::path;
 use tensorwire_testing::wire::{Wire, message};
 
 fn typed(name: &str) -> Dumper {
-    Dumper::new().message_type(Some(MessageType::named(name).unwrap()))
+    Dumper::new().message_type(Some(name)).unwrap()
 }
 
 fn dump(dumper: &Dumper, bytes: &[u8]) -> Result<String, Error> {
@@ -79,7 +79,7 @@ fn random_message(rng: &mut Rng, depth: u32) -> Wire {
 
 /// Holds the text, or else the error's message, to the library's. Returns whether it is text.
 fn agrees<'a, M: Message<'a>>(bytes: &'a [u8], limits: Limits) -> bool {
-    let dumper = Dumper::new().message_type(MessageType::named(M::NAME));
+    let dumper = typed(M::NAME);
     let expected = M::decode_with(bytes, &limits).map(|message| message.to_text());
     let expected = expected.map_err(|error| format!("memory: {error}"));
     let dumped = dump_within(&dumper, bytes, limits).map_err(|error| error.to_string());

@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use tensorwire::Progress;
-use tensorwire::jobs::diff::{Diff, Options};
+use tensorwire::jobs::diff::{self as job, Options};
 
 use crate::error::{Result, message};
 use crate::interrupt::{hand_over, run};
@@ -22,11 +22,14 @@ pub fn diff(
     run(py, progress.as_ref(), move |meter| {
         let (a, b, mut tensors) = (targets.0.open()?, targets.1.open()?, Vec::new());
         let options = Options::new().filter(chosen.filter()).tolerance(tolerance.0, tolerance.1);
-        let diff = Diff::new(&a, &b, options.graph(graph))?;
-        let report = diff.run(meter, |mut finding| {
+        let report = job::compare([&a, &b], &options.graph(graph), meter, |mut finding| {
             finding.error.iter_mut().for_each(|cause| cause.text = message(&cause.error));
             tensors.push(finding);
-            if meter.is_cancelled() { Err(PyKeyboardInterrupt::new_err(())) } else { Ok(()) }
+            if meter.is_cancelled() {
+                Err(PyKeyboardInterrupt::new_err(()).into())
+            } else {
+                Result::Ok(())
+            }
         })?;
         hand_over(&(tensors, report))
     })

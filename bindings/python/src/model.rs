@@ -150,7 +150,7 @@ impl Model {
         let open = self.get()?;
         run_unless(py, true, move |_| {
             let item = open.item(position)?;
-            let (entry, origin) = (item.entry(), item.weight().map(describe::Origin::new));
+            let (entry, origin) = (item.entry(), item.weight().map(describe::WeightStorage::new));
             hand_over(&(item.human_name(), entry.scope(), entry.is_optimizer_state(), origin))
         })
     }

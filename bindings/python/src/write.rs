@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use tensorwire::jobs::convert::{self as tool, ArrayValues, Converter, NamedArray};
-use tensorwire::tf::CheckpointWriter;
 
 use crate::array::{Elements, Given};
 use crate::error::{Result, parse};
@@ -32,21 +31,16 @@ pub fn convert(
     changes: Changes,
     progress: Option<Bound<'_, PyAny>>,
 ) -> Result<Py<PyAny>> {
-    let mut converter = Converter::new(out)?
+    let converter = Converter::new(out)?
         .human_names(changes.human_names)
         .keep_dtypes(changes.keep_dtypes)
         .allow_loss(changes.allow_loss)
-        .object_graph(!chosen.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
-    for rule in &changes.rename {
-        converter = converter.rename(parse(rule)?);
-    }
-    let dtype = changes.dtype.as_deref().map(parse).transpose()?;
-    let converter = dtype.into_iter().try_fold(converter, Converter::dtype)?;
-    let converter =
-        changes.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
+        .renames(changes.rename.iter().map(|rule| parse(rule)).collect::<PyResult<_>>()?)
+        .dtype(changes.dtype.as_deref().map(parse).transpose()?)?
+        .max_shard_size(changes.max_shard_size)?;
     run(py, progress.as_ref(), move |meter| {
         let model = target.open()?;
-        hand_over(&converter.write(&model, chosen.filter().select(&model)?, meter)?)
+        hand_over(&converter.write(&model, &chosen.filter(), meter)?)
     })
 }
 

@@ -3,17 +3,15 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use console::{StyledObject, style};
+use console::style;
 use tensorwire::jobs::audit::{self, Finding, Kind, Note, NoteKind, Report};
-use tensorwire::without_secrets;
 
+use super::check::Check;
 use crate::Answer;
-use crate::error::{Advised, Result};
+use crate::error::{Result, advise};
 use crate::input::{self, ModelFlags, PATH_HELP};
-use crate::ui::json;
-use crate::ui::terminal::{self, IgnoreClosedPipe};
-use crate::ui::text::{self, Count, Name, Plural, Safe};
+use crate::ui::text::{Count, Name, Plural, Safe};
+use crate::ui::{json, terminal};
 
 /// The most names of a note, or ranges of a finding, that the text shows.
 const SHOWN: usize = 5;
@@ -36,76 +34,44 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Accept findings of this kind; may be repeated
-    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kinds())]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = input::one_of(Kind::ALL, Kind::name))]
     allow: Vec<Kind>,
     #[command(flatten)]
     input: ModelFlags,
 }
 
-fn kinds() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(Kind::ALL.iter().map(|kind| kind.name())).try_map(|name| name.parse())
-}
-
 pub fn run(args: &Args) -> Result<Answer> {
     input::check_stdin_once(&args.paths)?;
-    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    let answer = match (&args.paths[..], args.json) {
-        ([path], false) => write_text(&audit(path, args)?, &args.allow, &mut out)?,
-        ([path], true) => {
-            let (report, mut object) = (audit(path, args)?, json::Object::new(&mut out));
-            object.fields(&report)?;
-            object.finish().map(|()| answer(&report))?
-        }
-        (_, false) => several_as_text(args, &mut out)?,
-        (_, true) => several_as_json(args, &mut out)?,
-    };
-    out.flush()?;
-    Ok(answer)
+    match &args.paths[..] {
+        [path] => args.run_one(path, args.json),
+        paths => args.run_several(paths.iter().map(|path| (path.clone(), Ok(()))), args.json),
+    }
 }
 
-fn several_as_text(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
-    let mut answers = Vec::new();
-    for path in &args.paths {
-        terminal::heading(out, path)?;
-        answers.push(match audit(path, args) {
-            Ok(report) => write_text(&report, &args.allow, out)?,
-            Err(error) => {
-                writeln!(out, "{}: {}", word(Answer::Unknown), Safe(&text::message(error)))?;
-                Answer::Unknown
-            }
-        });
-        writeln!(out)?;
-    }
-    let worst = answers.iter().copied().max().unwrap_or(Answer::Unknown);
-    let count = |wanted| answers.iter().filter(|&&answer| answer == wanted).count() as u64;
-    write!(out, "{}: {}", word(worst), Plural(answers.len() as u64, "model"))?;
-    let problems = [(count(Answer::No), "not ok"), (count(Answer::Unknown), "incomplete")];
-    text::print_counts(out, problems).map(|()| worst)
-}
+impl Check for Args {
+    const WORDS: [&str; 3] = ["ok", "not ok", "incomplete"];
+    const WORST: Answer = Answer::Unknown;
 
-fn several_as_json(args: &Args, out: &mut impl Write) -> io::Result<Answer> {
-    let (mut object, mut worst) = (json::Object::new(out), Answer::Fine);
-    object.list("models")?;
-    for path in &args.paths {
-        let mut model = object.object_item()?;
-        model.field("path", without_secrets(path).to_string_lossy())?;
-        worst = worst.max(match audit(path, args) {
-            Ok(report) => model.fields(&report).map(|()| answer(&report))?,
-            Err(error) => model.fail(&error).map(|()| Answer::Unknown)?,
-        });
-        model.finish()?;
+    fn write_text(&self, path: &Path, out: &mut impl Write) -> Result<Answer> {
+        let report = audit(path, self)?;
+        report.findings.iter().try_for_each(|finding| print_finding(finding, false, out))?;
+        report.allowed.iter().try_for_each(|finding| print_finding(finding, true, out))?;
+        out.flush()?;
+        report.notes.iter().for_each(print_note);
+        Ok(conclude(&report, &self.allow, out).map(|()| answer(&report))?)
     }
-    object.field("ok", worst == Answer::Fine)?;
-    object.finish().map(|()| worst)
+
+    fn write_json(&self, path: &Path, object: &mut json::Object<impl Write>) -> Result<Answer> {
+        let report = audit(path, self)?;
+        Ok(object.fields(&report).map(|()| answer(&report))?)
+    }
 }
 
 /// Tells standard error of the parts that cannot be read.
 fn audit(path: &Path, args: &Args) -> Result<Report> {
     let mut report = audit::audit(&args.input.open(path)?).allow(&args.allow);
-    for cause in &mut report.errors {
-        cause.text = text::message(Advised(&cause.error));
-        terminal::error(&cause.text);
-    }
+    report.errors.iter_mut().for_each(advise);
+    report.errors.iter().for_each(|cause| terminal::error(&cause.text));
     Ok(report)
 }
 
@@ -117,15 +83,7 @@ fn answer(report: &Report) -> Answer {
     }
 }
 
-fn write_text(report: &Report, allow: &[Kind], out: &mut impl Write) -> io::Result<Answer> {
-    report.findings.iter().try_for_each(|finding| print(finding, false, out))?;
-    report.allowed.iter().try_for_each(|finding| print(finding, true, out))?;
-    out.flush()?;
-    report.notes.iter().for_each(tell);
-    conclude(report, allow, out).map(|()| answer(report))
-}
-
-fn print(finding: &Finding, is_allowed: bool, out: &mut impl Write) -> io::Result<()> {
+fn print_finding(finding: &Finding, is_allowed: bool, out: &mut impl Write) -> io::Result<()> {
     match is_allowed {
         true => write!(out, "{} (allowed):", finding.kind)?,
         false => write!(out, "{}:", style(finding.kind).red().bold())?,
@@ -147,7 +105,7 @@ fn print(finding: &Finding, is_allowed: bool, out: &mut impl Write) -> io::Resul
     ranges.try_for_each(|range| writeln!(out, "    bytes {} to {}", range.start, range.end))
 }
 
-fn tell(note: &Note) {
+fn print_note(note: &Note) {
     let what = match note.kind {
         NoteKind::UnusedWeights => format!("no node uses {}", Plural(note.count, "tensor")),
         NoteKind::UnnamedFiles => {
@@ -166,7 +124,12 @@ fn conclude(report: &Report, allow: &[Kind], out: &mut impl Write) -> io::Result
         counts.map(|(_, count)| count).sum::<u64>()
     };
     let nodes = Plural(report.ops.values().sum(), "node");
-    write!(out, "{}: {} in {nodes}", word(answer(report)), Plural(count(false), "finding"))?;
+    write!(
+        out,
+        "{}: {} in {nodes}",
+        answer(report).word(Args::WORDS),
+        Plural(count(false), "finding")
+    )?;
     if let allowed @ 1.. = count(true) {
         write!(out, ", and {} allowed", Count(allowed))?;
     }
@@ -176,13 +139,4 @@ fn conclude(report: &Report, allow: &[Kind], out: &mut impl Write) -> io::Result
     }
     writeln!(out)?;
     out.flush()
-}
-
-fn word(answer: Answer) -> StyledObject<&'static str> {
-    let word = match answer {
-        Answer::Fine => style("ok").green(),
-        Answer::No => style("not ok").red(),
-        Answer::Unknown => style("incomplete").red(),
-    };
-    word.bold()
 }

@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::DType;
 use tensorwire::jobs::convert::{Converter, Note, Reason, Rename};
-use tensorwire::tf::CheckpointWriter;
 
 use crate::error::Result;
 use crate::filter::FilterFlags;
-use crate::input::{ModelFlags, PATH_HELP, size};
-use crate::ui::terminal::{self, Repeated};
-use crate::ui::text::{Count, Plural, Size};
-use crate::ui::weight;
+use crate::input::{ModelFlags, PATH_HELP, one_of, size};
+use crate::ui::terminal::{self, MessageGroup};
+use crate::ui::text::{Count, Name, Plural, Size};
 use crate::{Answer, signals};
 
 /// Write the tensors as safetensors, npz or a TensorFlow checkpoint
@@ -32,7 +29,7 @@ pub struct Args {
     /// The file to write, which ends in .safetensors or .npz, or in .index for a checkpoint
     out: PathBuf,
     /// Cast floating-point tensors to this dtype
-    #[arg(long, value_parser = float_parser())]
+    #[arg(long, value_parser = one_of(&[DType::F16, DType::BF16, DType::F32, DType::F64], DType::name))]
     dtype: Option<DType>,
     /// Keep the rarer floats of 4, 6 and 8 bits in safetensors, instead of widening them
     #[arg(long)]
@@ -55,26 +52,23 @@ pub struct Args {
     input: ModelFlags,
 }
 
-fn float_parser() -> impl TypedValueParser<Value = DType> {
-    PossibleValuesParser::new([DType::F16, DType::BF16, DType::F32, DType::F64].map(DType::name))
-        .try_map(|name| name.parse::<DType>())
-}
-
 pub fn run(args: &Args) -> Result<Answer> {
     let converter = Converter::new(&args.out)?
         .human_names(args.human_names)
         .keep_dtypes(args.keep_dtypes)
         .allow_loss(args.allow_loss)
-        .object_graph(!args.filter.filter().excludes(CheckpointWriter::OBJECT_GRAPH));
-    let converter = args.rename.iter().cloned().fold(converter, Converter::rename);
-    let converter =
-        args.max_shard_size.into_iter().try_fold(converter, Converter::max_shard_size)?;
-    let converter = args.dtype.into_iter().try_fold(converter, Converter::dtype)?;
-    let model = args.input.open(&args.path)?;
-    let items = args.filter.filter().select(&model)?;
-    let report = signals::cancelling(|bar| converter.write(&model, items.clone(), bar))?;
+        .renames(args.rename.clone())
+        .max_shard_size(args.max_shard_size)?
+        .dtype(args.dtype)?;
+    let (model, filter) = (args.input.open(&args.path)?, args.filter.filter());
+    let report = signals::cancelling(|bar| converter.write(&model, &filter, bar))?;
 
-    weight::print_notes(items);
+    let mut notes =
+        MessageGroup::new(terminal::note, "weights have notes; `ls --weights` shows all");
+    for weight in filter.select(&model)?.filter_map(|item| item.weight()) {
+        weight.note().inspect(|note| notes.push(format_args!("{}: {note}", Name(weight.name()))));
+    }
+    notes.finish();
     print_notes(&report.notes);
     let skipped = match report.skipped.len() as u64 {
         0 => String::new(),
@@ -89,18 +83,18 @@ pub fn run(args: &Args) -> Result<Answer> {
 fn print_notes(notes: &[Note<'_>]) {
     let mut kinds = BTreeMap::new();
     for note in notes {
-        let (say, what, advice): (fn(String), _, _) = match note {
-            Note::Renamed(..) => (terminal::note, "renamed", ""),
-            Note::Widened(.., Reason::Rare(_)) => {
-                (terminal::note, "widened", "; --keep-dtypes keeps it")
-            }
-            Note::Widened(..) => (terminal::note, "widened", ""),
-            Note::Overflowed(..) => (terminal::note, "overflow", ""),
-            Note::Flushed(..) => (terminal::note, "underflow", ""),
-            Note::Skipped(..) => (terminal::note, "skipped", ""),
-            _ => (terminal::warning, "files are missing", ""),
+        let (say, what): (fn(String), _) = match note {
+            Note::Renamed(..) => (terminal::note, "renamed"),
+            Note::Widened(..) => (terminal::note, "widened"),
+            Note::Overflowed(..) => (terminal::note, "overflow"),
+            Note::Flushed(..) => (terminal::note, "underflow"),
+            Note::Skipped(..) => (terminal::note, "skipped"),
+            _ => (terminal::warning, "files are missing"),
         };
-        kinds.entry(what).or_insert(Repeated::new(say, what)).push(format_args!("{note}{advice}"));
+        let is_rare = matches!(note, Note::Widened(.., Reason::Rare(_)));
+        let advice = if is_rare { "; --keep-dtypes keeps it" } else { "" };
+        let group = kinds.entry(what).or_insert(MessageGroup::new(say, what));
+        group.push(format_args!("{note}{advice}"));
     }
     kinds.into_values().for_each(|kind| _ = kind.finish());
 }

@@ -4,9 +4,8 @@ use std::error::Error as _;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::Options;
-use tensorwire::jobs::dump::{Dumper, Framing, MessageType};
+use tensorwire::jobs::dump::{self, Dumper, Framing};
 
 use crate::Answer;
 use crate::error::Result;
@@ -26,8 +25,8 @@ pub struct Args {
     /// A file, a model's folder, or - for standard input
     path: PathBuf,
     /// The message's full protobuf name; without it, fields print by number
-    #[arg(long = "type", value_name = "NAME", value_parser = type_parser())]
-    message_type: Option<MessageType>,
+    #[arg(long = "type", value_name = "NAME", value_parser = dump::message_types())]
+    message_type: Option<String>,
     /// Read a stream in which each message follows its length
     #[arg(long)]
     delimited: bool,
@@ -41,24 +40,19 @@ pub struct Args {
     input: FileFlags,
 }
 
-fn type_parser() -> impl TypedValueParser<Value = MessageType> {
-    PossibleValuesParser::new(MessageType::all().map(MessageType::name))
-        .try_map(|name| MessageType::named(&name).ok_or("no such type"))
-}
-
 pub fn run(args: &Args) -> Result<Answer> {
     let framing = match (args.delimited, args.records) {
         (true, _) => Framing::Delimited,
         (_, true) => Framing::Records,
         _ => Framing::Single,
     };
-    let dumper = Dumper::new().message_type(args.message_type).framing(framing);
-    let dumper = args.elide.into_iter().fold(dumper, Dumper::elide_above);
-
-    let (input, options) =
-        (args.input.input(&args.path)?, Options::new().limits(args.input.limits()));
+    let dumper = Dumper::new()
+        .message_type(args.message_type.as_deref())?
+        .framing(framing)
+        .elide_above(args.elide);
+    let options = Options::new().limits(args.input.limits.limits());
     let mut out = terminal::stdout();
-    let written = dumper.write(input, &options, &mut out);
+    let written = dumper.write(args.input.input(&args.path)?, &options, &mut out);
     // The messages before a damaged one still go out.
     out.flush()?;
     written.map(|()| Answer::Fine).map_err(|error| {

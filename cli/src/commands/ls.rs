@@ -15,7 +15,6 @@ use crate::input::{ModelFlags, PATH_HELP};
 use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
-use crate::ui::unreadable::Unreadable;
 use crate::ui::{caveats, json, terminal};
 
 /// List every tensor
@@ -48,7 +47,7 @@ pub fn run(args: &Args) -> Result<Answer> {
     let model = args.input.open(&args.path)?;
     caveats::completeness(&model);
     let items = args.filter.filter().select(&model)?;
-    let mut errors = Unreadable::new();
+    let mut errors = caveats::ReadErrors::new();
     let list = |print: &mut Print<'_>| {
         let listing = Listing { digest: args.digest, stats: args.stats };
         listing.run(&model, items.clone(), &Bar::new(), |mut row| {

@@ -2,6 +2,7 @@
 
 pub mod align;
 pub mod audit;
+mod check;
 pub mod completions;
 pub mod convert;
 pub mod diff;

@@ -3,12 +3,13 @@
 mod limits;
 mod url;
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tensorwire::jobs::Contents;
-use tensorwire::{Format, Input, Limits, Model, Options, is_url, without_secrets};
+use tensorwire::{Format, Input, Model, Options, is_url, without_secrets};
 
 use self::limits::LimitFlags;
 pub use self::limits::size;
@@ -24,7 +25,7 @@ pub const PATH_HELP: &str =
 #[command(next_help_heading = "Input")]
 pub struct ModelFlags {
     /// Read the input as this format, without detection
-    #[arg(long, value_parser = format_parser(), value_name = "FORMAT")]
+    #[arg(long, value_parser = one_of(Format::ALL, Format::name), value_name = "FORMAT")]
     pub format: Option<Format>,
     /// Let links to shards and external data lead into this folder
     #[arg(long, value_name = "FOLDER")]
@@ -47,14 +48,18 @@ pub struct FileFlags {
     #[arg(long, value_name = "KEY=VALUE", hide_short_help = true)]
     storage_option: Vec<String>,
     #[command(flatten)]
-    limits: LimitFlags,
+    pub limits: LimitFlags,
 }
 
 const STDIN: &str = "standard input";
 
-pub fn format_parser() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()))
-        .try_map(|name| name.parse::<Format>())
+/// Parses one of `all` by its name. The help lists the names.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> + use<T> {
+    let by_name = HashMap::<_, _>::from_iter(all.iter().map(|&value| (name(value), value)));
+    PossibleValuesParser::new(all.iter().copied().map(name)).map(move |given| by_name[&*given])
 }
 
 impl ModelFlags {
@@ -79,16 +84,12 @@ impl ModelFlags {
     }
 
     fn options(&self) -> Options {
-        let options = Options::new().format(self.format).limits(self.file.limits());
+        let options = Options::new().format(self.format).limits(self.file.limits.limits());
         self.allow_folder.iter().fold(options, Options::allow_folder)
     }
 }
 
 impl FileFlags {
-    pub fn limits(&self) -> Limits {
-        self.limits.limits()
-    }
-
     pub fn input(&self, path: &Path) -> Result<Input> {
         match path {
             _ if is_stdin(path) => Ok(Input::read(STDIN.as_ref(), stdin()?)?),
@@ -101,7 +102,7 @@ impl FileFlags {
     }
 }
 
-pub fn is_stdin(path: &Path) -> bool {
+fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 

@@ -6,5 +6,3 @@ pub mod progress;
 pub mod table;
 pub mod terminal;
 pub mod text;
-pub mod unreadable;
-pub mod weight;

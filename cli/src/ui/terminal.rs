@@ -2,10 +2,8 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::path::Path;
 
 use console::{StyledObject, style};
-use tensorwire::without_secrets;
 
 use crate::ui::text::{self, Count, Safe};
 
@@ -16,8 +14,13 @@ pub fn stdout() -> BufWriter<StdoutLock<'static>> {
     BufWriter::with_capacity(capacity, io::stdout().lock())
 }
 
-/// Discards output once its reader has left, for commands whose exit status is their answer.
-pub struct IgnoreClosedPipe<W>(pub Option<W>);
+/// Standard output for a command whose exit status is its answer, and which so must run to its end.
+pub fn stdout_until_closed() -> impl Write {
+    IgnoreClosedPipe(Some(stdout()))
+}
+
+/// Discards output once its reader has left.
+struct IgnoreClosedPipe<W>(Option<W>);
 
 impl<W: Write> IgnoreClosedPipe<W> {
     fn attempt(&mut self, action: impl FnOnce(&mut W) -> io::Result<()>) -> io::Result<()> {
@@ -40,12 +43,6 @@ impl<W: Write> Write for IgnoreClosedPipe<W> {
     }
 }
 
-/// Names one of several models, before any message about it.
-pub fn heading(out: &mut impl Write, path: &Path) -> io::Result<()> {
-    writeln!(out, "{}", style(Safe(&without_secrets(path).to_string_lossy())).bold())?;
-    out.flush()
-}
-
 pub fn error(message: impl Display) {
     say(style("error").red(), message);
 }
@@ -66,14 +63,14 @@ fn say(label: StyledObject<&str>, message: impl Display) {
 }
 
 /// Messages of one kind, of which a file can cause millions. It prints the first few.
-pub struct Repeated {
+pub struct MessageGroup {
     say: fn(String),
     what: &'static str,
     first: Vec<String>,
     count: u64,
 }
 
-impl Repeated {
+impl MessageGroup {
     const SHOWN: usize = 10;
 
     /// `what` completes "and 5 more …".

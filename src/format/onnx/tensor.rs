@@ -198,7 +198,7 @@ pub(super) fn raw_order(dtype: DType) -> ByteOrder {
 
 /// The dtype's own field.
 #[inline(always)]
-fn typed_field(dtype: DType) -> (u32, Encoding) {
+pub(crate) fn typed_field(dtype: DType) -> (u32, Encoding) {
     match dtype {
         DType::F32 | DType::C64 => (FLOAT_DATA, Encoding::Fixed32),
         DType::F64 | DType::C128 => (DOUBLE_DATA, Encoding::Fixed64),

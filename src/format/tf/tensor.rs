@@ -257,7 +257,7 @@ pub(super) fn read_shape(mut shape: Fields<'_>, dims: &mut Dims, limits: &Limits
 }
 
 #[inline]
-pub(super) fn typed_field(dtype: DType) -> u32 {
+pub(crate) fn typed_field(dtype: DType) -> u32 {
     match dtype {
         DType::F32 => FLOAT_VAL,
         DType::F64 => DOUBLE_VAL,

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::report::excerpt;
 use super::tf::{Loader, keras};
-use super::{Finding, Kind, NoteKind, Report};
+use super::{Kind, NoteKind, Report};
 use crate::jobs::UnreadableFiles;
+use crate::jobs::report::excerpt;
 use crate::{ErrorKind, Format, MissingKind, Model};
 
 pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
@@ -18,11 +18,8 @@ pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
     for asset in assets.filter(|asset| seen.insert(&asset.filename)) {
         let name = format!("assets/{}", asset.filename);
         let mut outside = |detail: &str| {
-            report.add(Kind::FileRead, || Finding {
-                node: Some(excerpt(&asset.node)),
-                paths: vec![excerpt(&asset.filename)],
-                ..Finding::new(Kind::FileRead, detail)
-            });
+            let (node, paths) = (Some(excerpt(&asset.node)), vec![excerpt(&asset.filename)]);
+            report.add(Kind::FileRead, detail, |it| (it.node, it.paths) = (node, paths));
         };
         if asset.leads_outside {
             outside("is an asset outside the model");
@@ -48,17 +45,19 @@ pub(super) fn check(model: &Model, loaders: &[Loader], report: &mut Report) {
     super::folder::check(model, &named, report);
 }
 
-/// Whatever cannot be found in its file cannot be accounted for.
+/// A tensor that cannot be located leaves the audit incomplete, since its bytes are unknown.
 fn check_tensors(model: &Model, report: &mut Report) {
     let mut files = UnreadableFiles::default();
     for entry in model.entries() {
         let Err(error) = entry.layout() else { continue };
         if error.kind() == ErrorKind::Forbidden {
-            report.add(Kind::FileRead, || Finding {
-                node: Some(excerpt(entry.name())),
-                scope: excerpt(entry.scope()),
-                ..Finding::new(Kind::FileRead, format!("is stored outside the model: {error}"))
-            });
+            report.add(
+                Kind::FileRead,
+                format_args!("is stored outside the model: {error}"),
+                |it| {
+                    (it.node, it.scope) = (Some(excerpt(entry.name())), excerpt(entry.scope()));
+                },
+            );
         }
         if !files.add(&error) {
             report.fail(error);
@@ -70,7 +69,7 @@ fn check_tensors(model: &Model, report: &mut Report) {
 }
 
 fn note_lost_variables(model: &Model, report: &mut Report) {
-    // Its errors are those of the graph, which have been told.
+    // An error here is one in the graph, which is in the report already.
     let missing = model.missing().unwrap_or_default();
     let kinds = [MissingKind::LostVariables, MissingKind::UnseenVariables];
     if missing.iter().any(|missing| kinds.contains(&missing.kind())) {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Finding, Kind, NoteKind, Report, loadable};
+use super::{Kind, NoteKind, Report, loadable};
 use crate::base::error::error;
 use crate::io::input::Place;
 use crate::io::siblings::Siblings;
@@ -68,7 +68,7 @@ struct Walk<'a> {
     model: &'a Model,
     top: Input,
     named: &'a HashSet<PathBuf>,
-    /// Whether it goes to the bottom, and looks into the files.
+    /// Whether to enter every folder and look into each file, or only to note their names.
     is_thorough: bool,
 }
 
@@ -141,8 +141,5 @@ fn unaudited(path: Option<&Path>, what: Result<Option<&str>>, report: &mut Repor
         Ok(Some(what)) => format!("is {what}, which was not audited"),
         Err(error) => format!("could not be looked at: {error}"),
     };
-    report.add(Kind::Unaudited, || Finding {
-        file: path.map(Into::into),
-        ..Finding::new(Kind::Unaudited, detail)
-    });
+    report.add(Kind::Unaudited, detail, |it| it.file = path.map(Into::into));
 }

@@ -19,11 +19,9 @@ mod unused;
 mod weights;
 
 pub use self::report::{Finding, Kind, Note, NoteKind, Report};
-use self::tf::{Loader, PathTracer};
-pub use self::unused::{UnusedBytes, unused_bytes};
+use self::tf::Loader;
+pub use self::unused::unused_bytes;
 use crate::base::error::error;
-use crate::graph::Graph;
-use crate::jobs::protobuf::schema::Schema;
 use crate::jobs::protobuf::{ProtobufFile, StoredMessage, tables};
 use crate::{Format, Model, Result};
 
@@ -40,7 +38,9 @@ pub fn audit(model: &Model) -> Report {
     report.attempt(with_root(model, |root| root.file.check(0..root.file.size, Some(root.schema))));
     let loaders = report.attempt(Loader::all(model)).unwrap_or_default();
     if let Some(Some(graph)) = report.attempt(model.graph()) {
-        check_graph(model, &graph, &loaders, &mut report);
+        report.ops = graph.ops();
+        nodes::check(model.format(), &graph, &loaders, &mut report);
+        weights::note_unused(model, &graph, &loaders, &mut report);
     }
     if model.format() == Format::TfSavedModel {
         tf::keras::find_lambdas(model, &loaders, &mut report);
@@ -60,24 +60,11 @@ fn check_name(model: &Model) -> Result<()> {
         Some("meta") => Format::TfMetaGraph,
         _ => found,
     };
-    if named == found {
-        Ok(())
-    } else {
-        Err(error!(UnknownFormat, "its name says {named}, but it was read as {found}")
-            .in_file(path))
+    if named != found {
+        let error = error!(UnknownFormat, "its name says {named}, but it was read as {found}");
+        return Err(error.in_file(path));
     }
-}
-
-fn check_graph<'g>(
-    model: &Model,
-    graph: &'g Graph<'g>,
-    loaders: &'g [Loader],
-    report: &mut Report,
-) {
-    let table = if model.format() == Format::Onnx { &ops::ONNX } else { &ops::TENSORFLOW };
-    report.ops = graph.ops();
-    nodes::check(graph, table, &mut PathTracer::new(graph, loaders), report);
-    weights::note_unused(model, graph, loaders, report);
+    Ok(())
 }
 
 /// Calls `read` with the root file's message, if it is one.
@@ -85,23 +72,18 @@ fn with_root<T: Default>(
     model: &Model,
     read: impl FnOnce(&StoredMessage<'_>) -> Result<T>,
 ) -> Result<T> {
-    let Some(schema) = root_schema(model.format()) else { return Ok(T::default()) };
+    let schema = match model.format() {
+        Format::Onnx => &tables::ONNX_MODEL_PROTO,
+        Format::OnnxTensor => &tables::ONNX_TENSOR_PROTO,
+        Format::TfSavedModel => &tables::TF_SAVED_MODEL,
+        Format::TfMetaGraph => &tables::TF_META_GRAPH_DEF,
+        Format::TfGraph => &tables::TF_GRAPH_DEF,
+        Format::TfTensor => &tables::TF_TENSOR_PROTO,
+        Format::TfPredictRequest => &tables::TF_SERVING_PREDICT_REQUEST,
+        Format::TfPredictResponse => &tables::TF_SERVING_PREDICT_RESPONSE,
+        _ => return Ok(T::default()),
+    };
     let file = ProtobufFile::new(model.catalog.root(), model.limits());
     let root = StoredMessage::root(&file, schema, 0..file.size);
     root.and_then(|root| read(&root)).map_err(|error| model.locate(error))
-}
-
-fn root_schema(format: Format) -> Option<&'static Schema> {
-    let name = match format {
-        Format::Onnx => "onnx.ModelProto",
-        Format::OnnxTensor => "onnx.TensorProto",
-        Format::TfSavedModel => "tensorflow.SavedModel",
-        Format::TfMetaGraph => "tensorflow.MetaGraphDef",
-        Format::TfGraph => "tensorflow.GraphDef",
-        Format::TfTensor => "tensorflow.TensorProto",
-        Format::TfPredictRequest => "tensorflow.serving.PredictRequest",
-        Format::TfPredictResponse => "tensorflow.serving.PredictResponse",
-        _ => return None,
-    };
-    tables::ROOTS.iter().copied().find(|schema| schema.name == name)
 }

@@ -1,34 +1,38 @@
 //! Judges every node by its op, and by its paths where they matter.
 
-use super::ops::{Op, OpTable, Rule};
-use super::report::excerpt;
-use super::tf::{Origin, PathTracer};
+use super::ops::{self, Op, OpTable, Rule};
+use super::tf::{Loader, Origin, PathTracer};
 use super::{Finding, Kind, Report};
+use crate::Format;
 use crate::base::text::prefix;
 use crate::graph::{Graph, Node};
+use crate::jobs::report::{excerpt, node_name};
 
 pub(super) fn check<'g>(
+    format: Format,
     graph: &'g Graph<'g>,
-    table: &OpTable,
-    tracer: &mut PathTracer<'g>,
+    loaders: &'g [Loader],
     report: &mut Report,
 ) {
+    let table: &OpTable<'_> = if format == Format::Onnx { &ops::ONNX } else { &ops::TENSORFLOW };
+    // Most graphs have no op that takes a path, and need no tracer.
+    let (mut tracer, new_tracer) = (None, || PathTracer::new(graph, loaders));
     for node in graph.nodes() {
         // The table goes first: a function cannot take the place of an op.
-        match table.get(node.domain(), node.op()) {
+        match table.get(&(node.domain(), node.op())) {
             Some(op) if op.kinds.is_empty() => {}
-            Some(op) => judge(node, op, tracer, report),
+            Some(op) => judge(node, op, tracer.get_or_insert_with(new_tracer), report),
             None if node.function().is_some() => {}
-            None => report.add(Kind::UnknownOp, || finding(Kind::UnknownOp, node, node.op())),
+            None => add(report, Kind::UnknownOp, node, node.op(), |_| ()),
         }
         // Some ops take the name of an op where they take that of a function.
         for call in node.calls().filter(|call| !call.name().is_empty()) {
-            let kinds = match table.get("", call.name()) {
+            let kinds = match table.get(&("", call.name())) {
                 Some(op) => &op.kinds[..],
                 None if call.scope().is_some() => &[],
                 None => &[Kind::UnknownOp],
             };
-            kinds.iter().for_each(|&kind| report.add(kind, || finding(kind, node, call.name())));
+            kinds.iter().for_each(|&kind| add(report, kind, node, call.name(), |_| ()));
         }
     }
 }
@@ -60,17 +64,15 @@ fn judge<'g>(node: Node<'g>, op: &Op, tracer: &mut PathTracer<'g>, report: &mut 
     }
     let remote = paths().map(|path| match op.rule {
         Rule::ByScheme => path.strip_prefix("file://").unwrap_or_default(),
-        Rule::Always | Rule::IfSet | Rule::IfDescriptorFile | Rule::UnlessLoaderPath => path,
+        _ => path,
     });
     if !kinds.is_empty() && !kinds.contains(&Kind::Network) && remote.into_iter().any(is_remote) {
         kinds.push(Kind::Network);
     }
     for kind in kinds {
-        report.add(kind, || {
-            let mut finding = finding(kind, node, node.op());
+        add(report, kind, node, node.op(), |finding| {
             finding.detail += when;
             finding.paths = paths().map(excerpt).collect();
-            finding
         });
     }
 }
@@ -83,16 +85,13 @@ fn is_remote(path: &str) -> bool {
     })
 }
 
-fn finding(kind: Kind, node: Node<'_>, op: &str) -> Finding {
-    let op = match node.domain() {
-        "" => excerpt(op),
-        domain => format!("{}.{}", excerpt(domain), excerpt(op)),
-    };
-    let name = match node.name() {
-        "" => node.outputs().next().map_or("", |output| output.name()),
-        name => name,
-    };
-    let scope = excerpt(node.scope().name());
+fn add(
+    report: &mut Report,
+    kind: Kind,
+    node: Node<'_>,
+    op: &str,
+    amend: impl FnOnce(&mut Finding),
+) {
     let ability = match kind {
         Kind::Code => "runs code that the audit cannot read",
         Kind::FileRead => "can read files",
@@ -100,5 +99,13 @@ fn finding(kind: Kind, node: Node<'_>, op: &str) -> Finding {
         Kind::Network => "can use the network",
         _ => "is no known op and no function of the model",
     };
-    Finding { op: Some(op), node: Some(excerpt(name)), scope, ..Finding::new(kind, ability) }
+    report.add(kind, ability, |finding| {
+        finding.op = Some(match node.domain() {
+            "" => excerpt(op),
+            domain => format!("{}.{}", excerpt(domain), excerpt(op)),
+        });
+        finding.node = Some(excerpt(node_name(node)));
+        finding.scope = excerpt(node.scope().name());
+        amend(finding);
+    });
 }

@@ -7,8 +7,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use crate::base::error::error;
-use crate::base::text::{LONGEST, prefix};
-use crate::jobs::report::{Cause, lossy_path};
+use crate::jobs::report::{Cause, excerpt, lossy_path};
 use crate::{Error, Format};
 
 /// The most findings of one kind, or names in a note, that a report keeps.
@@ -16,8 +15,7 @@ const MOST_KEPT: usize = 1000;
 const MOST_ERRORS: usize = 10;
 
 /// What a [`Finding`] is about. It displays, parses and serializes as its [name](Self::name).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(into = "&str")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Kind {
     /// It runs Python, or a program that is carried in the model and that the audit cannot read.
@@ -59,12 +57,6 @@ impl Kind {
             Self::UnusedBytes => "unused_bytes",
             Self::Unaudited => "unaudited",
         }
-    }
-}
-
-impl From<Kind> for &str {
-    fn from(kind: Kind) -> Self {
-        kind.name()
     }
 }
 
@@ -110,13 +102,6 @@ pub struct Finding {
     pub ranges: Vec<Range<u64>>,
 }
 
-impl Finding {
-    pub(super) fn new(kind: Kind, detail: impl Into<String>) -> Self {
-        let (op, node, scope, paths, file, bytes, ranges) = Default::default();
-        Self { kind, op, node, scope, detail: detail.into(), paths, file, bytes, ranges }
-    }
-}
-
 /// What a [`Note`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -150,7 +135,7 @@ pub struct Report {
     pub ok: bool,
     /// The findings that are not allowed, up to a thousand of each kind.
     pub findings: Vec<Finding>,
-    /// Those that are.
+    /// The findings that are allowed.
     pub allowed: Vec<Finding>,
     /// What the model was read as.
     pub format: Format,
@@ -184,12 +169,21 @@ impl Report {
         Self { ok, findings, allowed, format, counts, notes, errors, ops }
     }
 
-    /// Counts a finding, and builds it if it is to be kept.
-    pub(super) fn add(&mut self, kind: Kind, finding: impl FnOnce() -> Finding) {
+    /// Counts a finding. If it is among those that are kept, `place` fills in where it is.
+    pub(super) fn add(
+        &mut self,
+        kind: Kind,
+        detail: impl fmt::Display,
+        place: impl FnOnce(&mut Finding),
+    ) {
         let count = self.counts.entry(kind).or_default();
         *count += 1;
         if *count <= MOST_KEPT as u64 {
-            self.findings.push(finding());
+            let (op, node, scope, paths, file, bytes, ranges) = Default::default();
+            let detail = detail.to_string();
+            let mut finding = Finding { kind, op, node, scope, detail, paths, file, bytes, ranges };
+            place(&mut finding);
+            self.findings.push(finding);
         }
     }
 
@@ -215,8 +209,4 @@ impl Report {
             self.errors.push(error.into());
         }
     }
-}
-
-pub(super) fn excerpt(text: &str) -> String {
-    prefix(text, LONGEST).into()
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::tf::{Loader, mains};
 use super::{NoteKind, Report};
 use crate::graph::Graph;
+use crate::tensor::element_count;
 use crate::{DType, Format, Model};
 
 pub(super) fn note_unused<'g>(
@@ -42,9 +43,8 @@ pub(super) fn note_unused<'g>(
 /// Exporters leave scalars, axes and names behind by the hundred.
 fn is_weight(dtype: DType, shape: &[u64]) -> bool {
     const MOST_AXES: u64 = 8;
-    let elements = shape.iter().fold(1, |product: u64, &size| product.saturating_mul(size));
     match dtype {
-        DType::String | DType::I32 | DType::I64 => elements > MOST_AXES,
-        _ => elements > 1,
+        DType::String | DType::I32 | DType::I64 => element_count(shape) > MOST_AXES,
+        _ => element_count(shape) > 1,
     }
 }

@@ -8,7 +8,7 @@
 //! # let out = folder.path().join("half.safetensors");
 //! let model = Model::read("testdata/mlp.onnx")?;
 //! let converter = Converter::new(out)?.dtype(DType::F16)?;
-//! let report = converter.write(&model, Filter::new().select(&model)?, &())?;
+//! let report = converter.write(&model, &Filter::new(), &())?;
 //! assert_eq!((report.tensors, report.notes.len()), (4, 0));
 //! # Ok::<(), tensorwire::Error>(())
 //! ```
@@ -25,13 +25,14 @@ use std::cell::LazyCell;
 use std::path::PathBuf;
 
 pub use self::note::{Note, Reason};
-use self::plan::{Origin, Planned};
+use self::plan::{OutputTensor, ValueSource};
 pub use self::rename::Rename;
 pub use self::save::{ArrayValues, NamedArray, save};
 use self::target::Target;
 use crate::base::error::error;
 use crate::base::names::distinct_names;
-use crate::jobs::{output::bad_output, pass};
+use crate::jobs::output::bad_output;
+use crate::jobs::{Filter, pass};
 use crate::model::check_float;
 use crate::tf::CheckpointWriter;
 use crate::{
@@ -48,7 +49,6 @@ pub struct Converter {
     keep_dtypes: bool,
     renames: Vec<Rename>,
     max_shard_size: u64,
-    object_graph: bool,
     allow_loss: bool,
 }
 
@@ -79,18 +79,18 @@ impl Converter {
             keep_dtypes: false,
             renames: Vec::new(),
             max_shard_size: u64::MAX,
-            object_graph: true,
             allow_loss: false,
         })
     }
 
     /// Casts floating-point tensors to the dtype of a [`Float`](crate::Float), which the format must have.
-    pub fn dtype(self, dtype: DType) -> Result<Self> {
-        check_float(dtype)?;
-        if !self.target.has(dtype) {
+    pub fn dtype(self, dtype: impl Into<Option<DType>>) -> Result<Self> {
+        let dtype = dtype.into();
+        dtype.map(check_float).transpose()?;
+        if let Some(dtype) = dtype.filter(|&dtype| !self.target.has(dtype)) {
             return Err(bad_output(&self.out, &format!("{} has no {dtype}", self.target.name())));
         }
-        Ok(Self { dtype: Some(dtype), ..self })
+        Ok(Self { dtype, ..self })
     }
 
     /// Whether to name variables as the checkpoint's object graph does.
@@ -103,24 +103,17 @@ impl Converter {
         Self { keep_dtypes, ..self }
     }
 
-    /// Renames by `rule`, after any earlier one.
-    pub fn rename(mut self, rule: Rename) -> Self {
-        self.renames.push(rule);
-        self
+    /// Renames by each of these rules in turn.
+    pub fn renames(self, renames: Vec<Rename>) -> Self {
+        Self { renames, ..self }
     }
 
     /// Starts a new shard, which only a checkpoint has, before one would pass this size.
-    pub fn max_shard_size(self, bytes: u64) -> Result<Self> {
-        if self.target != Target::Checkpoint {
+    pub fn max_shard_size(self, bytes: Option<u64>) -> Result<Self> {
+        if bytes.is_some() && self.target != Target::Checkpoint {
             return Err(bad_output(&self.out, "only a checkpoint (.index) can be sharded"));
         }
-        Ok(Self { max_shard_size: bytes, ..self })
-    }
-
-    /// Whether a checkpoint keeps the model's object graph, as it does by default, among the
-    /// chosen items or not. The graph loses the variables that are left out.
-    pub fn object_graph(self, object_graph: bool) -> Self {
-        Self { object_graph, ..self }
+        Ok(Self { max_shard_size: bytes.unwrap_or(u64::MAX), ..self })
     }
 
     /// Whether to drop tensors that the format cannot hold, to let a cast make values infinite, and
@@ -129,18 +122,22 @@ impl Converter {
         Self { allow_loss, ..self }
     }
 
-    /// Streams `items`, which belong to `model`, into the output, whole or not at all.
+    /// Streams the tensors that pass `filter` into the output, whole or not at all.
+    ///
+    /// A checkpoint keeps the model's object graph, without the variables that are left out,
+    /// unless the filter [excludes](Filter::exclude) it.
     pub fn write<'m>(
         &self,
         model: &'m Model,
-        items: impl IntoIterator<Item = Selection<'m>>,
+        filter: &Filter,
         progress: &dyn Progress,
     ) -> Result<Report<'m>> {
+        let items = filter.select(model)?;
         let mut notes = self.check_missing(model)?;
         let mut chosen = self.choose_dtypes(model, items, &mut notes)?;
         let mut names = self.choose_names(&chosen, &mut notes)?;
         if self.target == Target::Checkpoint
-            && self.object_graph
+            && !filter.excludes(CheckpointWriter::OBJECT_GRAPH)
             && let Some(graph) = model.entries().map(Selection::from).find(is_object_graph)
         {
             let mut keys = chosen.iter().map(|(item, _)| item.entry()).zip(&names);
@@ -157,7 +154,7 @@ impl Converter {
             let bytes = self.target.bits(dtype).map_or(item.bytes(), |bits| {
                 (u128::from(item.len()) * u128::from(bits) / 8).try_into().unwrap_or(u64::MAX)
             });
-            Planned { name, dtype, bytes, origin: Origin::Tensor(item) }
+            OutputTensor { name, dtype, bytes, values: ValueSource::Tensor(item) }
         }));
         let (tensors, nbytes) = (plan.len() as u64, plan::total_bytes(&plan));
         self.write_plan(plan, Some(model), &mut notes, progress)?;
@@ -219,10 +216,8 @@ impl Converter {
                     chosen.push((item, wider));
                 }
                 (Some(reason), _) => {
-                    if !(self.allow_loss
-                        || is_object_graph(&item)
-                        || is_text_constant(item.entry()))
-                    {
+                    let is_no_loss = || is_object_graph(&item) || is_text_constant(item.entry());
+                    if !self.allow_loss && !is_no_loss() {
                         let error = error!(Mismatch, "{item} would be dropped: {reason}");
                         return Err(model.locate(error.with_remedy(Remedy::AllowLoss)));
                     }

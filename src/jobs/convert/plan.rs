@@ -15,25 +15,25 @@ use crate::tf::{CheckpointWriter, ShardWriter};
 use crate::{DType, Format, Limit, Model, Progress, Result, Selection, Stream};
 
 /// A tensor as it will be written.
-pub struct Planned<'a> {
+pub struct OutputTensor<'a> {
     pub name: String,
     pub dtype: DType,
     /// Of strings and variants, as they are stored in the input.
     pub bytes: u64,
-    pub origin: Origin<'a>,
+    pub values: ValueSource<'a>,
 }
 
 /// Where the values come from.
-pub enum Origin<'a> {
+pub enum ValueSource<'a> {
     Tensor(Selection<'a>),
     Array(&'a NamedArray<'a>),
 }
 
-impl Planned<'_> {
+impl OutputTensor<'_> {
     fn shape(&self) -> &[u64] {
-        match &self.origin {
-            Origin::Tensor(item) => item.shape(),
-            Origin::Array(array) => array.shape,
+        match &self.values {
+            ValueSource::Tensor(item) => item.shape(),
+            ValueSource::Array(array) => array.shape,
         }
     }
 }
@@ -42,15 +42,15 @@ impl Converter {
     /// Writes `plan`, whole or not at all and never over `input`. An object graph must be last.
     pub(super) fn write_plan<'a>(
         &self,
-        mut plan: Vec<Planned<'a>>,
+        mut plan: Vec<OutputTensor<'a>>,
         input: Option<&Model>,
         notes: &mut Vec<Note<'a>>,
         progress: &dyn Progress,
     ) -> Result<()> {
         let outputs = Outputs::new(&self.out, input, progress)?;
-        let mut numbers = |planned: &Planned<'a>, out: &mut dyn Write| match planned.origin {
-            Origin::Tensor(ref item) => values::write(out, item, planned.dtype, self, notes),
-            Origin::Array(&NamedArray { values: ArrayValues::Numbers(source), .. }) => {
+        let mut numbers = |tensor: &OutputTensor<'a>, out: &mut dyn Write| match tensor.values {
+            ValueSource::Tensor(ref item) => values::write(out, item, tensor.dtype, self, notes),
+            ValueSource::Array(&NamedArray { values: ArrayValues::Numbers(source), .. }) => {
                 let step = source.size().min(512 << 10) as usize;
                 io::copy(&mut BufReader::with_capacity(step, SourceReader::new(source)), out)
                     .map(drop)
@@ -61,10 +61,10 @@ impl Converter {
         progress::during(progress, activity, total_bytes(&plan), || match self.target {
             Target::Safetensors => outputs.write(|out| {
                 // Gaps are not allowed, so only putting the widest elements first aligns them all.
-                plan.sort_by_key(|planned| Reverse(planned.dtype.size()));
+                plan.sort_by_key(|tensor| Reverse(tensor.dtype.size()));
                 let tensors = plan.iter().map(|it| (&*it.name, it.dtype, it.shape(), it.bytes));
                 safetensors::writer::write_header(out, tensors)?;
-                plan.iter().try_for_each(|planned| numbers(planned, out))
+                plan.iter().try_for_each(|tensor| numbers(tensor, out))
             }),
             Target::Npz => outputs.write(|out| {
                 let arrays = plan.iter().map(|it| (&*it.name, it.dtype, it.shape()));
@@ -82,19 +82,19 @@ impl Converter {
     }
 }
 
-pub fn total_bytes(plan: &[Planned<'_>]) -> u64 {
-    plan.iter().map(|planned| planned.bytes).fold(0, u64::saturating_add)
+pub fn total_bytes(plan: &[OutputTensor<'_>]) -> u64 {
+    plan.iter().map(|tensor| tensor.bytes).fold(0, u64::saturating_add)
 }
 
 /// Cuts `plan` into at least one shard. A tensor of over `most_bytes` has one to itself.
-fn shards<'p, 'a>(plan: &'p [Planned<'a>], most_bytes: u64) -> Vec<&'p [Planned<'a>]> {
+fn shards<'p, 'a>(plan: &'p [OutputTensor<'a>], most_bytes: u64) -> Vec<&'p [OutputTensor<'a>]> {
     let (mut shards, mut start, mut end) = (Vec::new(), 0, 0_u64);
-    for (at, planned) in plan.iter().enumerate() {
+    for (at, tensor) in plan.iter().enumerate() {
         end = end.checked_next_multiple_of(ALIGNMENT as u64).unwrap_or(end);
-        end = end.saturating_add(planned.bytes);
+        end = end.saturating_add(tensor.bytes);
         if end > most_bytes && at > start {
             shards.push(&plan[start..at]);
-            (start, end) = (at, planned.bytes);
+            (start, end) = (at, tensor.bytes);
         }
     }
     shards.push(&plan[start..]);
@@ -104,8 +104,8 @@ fn shards<'p, 'a>(plan: &'p [Planned<'a>], most_bytes: u64) -> Vec<&'p [Planned<
 fn write_checkpoint<'a>(
     outputs: &Outputs<'_>,
     index: &Path,
-    shards: &[&[Planned<'a>]],
-    mut numbers: impl FnMut(&Planned<'a>, &mut dyn Write) -> io::Result<()>,
+    shards: &[&[OutputTensor<'a>]],
+    mut numbers: impl FnMut(&OutputTensor<'a>, &mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let (mut checkpoint, mut files) = (CheckpointWriter::new(), Vec::new());
     for (number, tensors) in shards.iter().enumerate() {
@@ -122,27 +122,27 @@ fn write_checkpoint<'a>(
 
 fn add(
     shard: &mut ShardWriter<'_, impl Write>,
-    planned @ Planned { name, dtype, origin, .. }: &Planned<'_>,
+    tensor @ OutputTensor { name, dtype, values, .. }: &OutputTensor<'_>,
     numbers: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let key = match origin {
+    let key = match values {
         // A key need not be UTF-8.
-        Origin::Tensor(item) if name == item.name() => item.name_bytes(),
+        ValueSource::Tensor(item) if name == item.name() => item.name_bytes(),
         _ => name.as_bytes(),
     };
-    let shape = planned.shape();
-    match (origin, dtype) {
-        (Origin::Tensor(item), _) if is_object_graph(item) => {
+    let shape = tensor.shape();
+    match (values, dtype) {
+        (ValueSource::Tensor(item), _) if is_object_graph(item) => {
             shard.add_object_graph_of(item.entry().catalog)?
         }
-        (Origin::Array(NamedArray { values: ArrayValues::Strings(all), .. }), _) => {
+        (ValueSource::Array(NamedArray { values: ArrayValues::Strings(all), .. }), _) => {
             shard.add_strings(key, *all, shape)?
         }
-        (Origin::Tensor(item), DType::String) => {
+        (ValueSource::Tensor(item), DType::String) => {
             let stream = Stream::always_checking(item)?;
             shard.add_strings_from(key, [stream.strings()?, stream.strings()?], shape)?;
         }
-        (Origin::Tensor(item), DType::Variant) => {
+        (ValueSource::Tensor(item), DType::Variant) => {
             shard.add_variants(key, Stream::always_checking(item)?.strings()?, shape)?;
         }
         _ => shard.add_with(key, *dtype, shape, numbers)?,

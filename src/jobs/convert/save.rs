@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::Converter;
-use super::plan::{Origin, Planned};
+use super::plan::{OutputTensor, ValueSource};
 use crate::base::error::error;
 use crate::base::text::Name;
 use crate::tensor::element_count;
@@ -52,7 +52,12 @@ pub fn save(out: &Path, arrays: &[NamedArray<'_>], progress: &dyn Progress) -> R
         if let Some(refusal) = refusal {
             return Err(error!(Mismatch, "cannot save {}: {refusal}", Name(name)).in_file(out));
         }
-        plan.push(Planned { name: name.into(), dtype, bytes, origin: Origin::Array(array) });
+        plan.push(OutputTensor {
+            name: name.into(),
+            dtype,
+            bytes,
+            values: ValueSource::Array(array),
+        });
     }
     converter.write_plan(plan, None, &mut Vec::new(), progress)
 }

@@ -20,13 +20,14 @@ pub fn write<'m>(
     let stream = Stream::always_checking(item)?;
     let mut cursor = stream.cursor()?;
     if dtype.unquantized() != item.dtype().unquantized() {
-        let cast = Cast { cursor, item, allow_loss, notes };
         return match dtype {
-            DType::I8 | DType::U8 => cast.write(out, |value: f32| [value as i32 as u8]),
-            DType::F16 => cast.write(out, f16::to_le_bytes),
-            DType::BF16 => cast.write(out, bf16::to_le_bytes),
-            DType::F32 => cast.write(out, f32::to_le_bytes),
-            DType::F64 => cast.write(out, f64::to_le_bytes),
+            DType::I8 | DType::U8 => {
+                cast(cursor, item, allow_loss, notes, out, |value: f32| [value as i32 as u8])
+            }
+            DType::F16 => cast(cursor, item, allow_loss, notes, out, f16::to_le_bytes),
+            DType::BF16 => cast(cursor, item, allow_loss, notes, out, bf16::to_le_bytes),
+            DType::F32 => cast(cursor, item, allow_loss, notes, out, f32::to_le_bytes),
+            DType::F64 => cast(cursor, item, allow_loss, notes, out, f64::to_le_bytes),
             _ => unreachable!("nothing is cast to {dtype}"),
         };
     }
@@ -43,48 +44,41 @@ pub fn write<'m>(
     Ok(())
 }
 
-struct Cast<'a, 'm> {
-    cursor: Cursor<'a>,
-    item: &'a Selection<'m>,
+fn cast<'m, F: Float, const N: usize>(
+    mut cursor: Cursor<'_>,
+    item: &Selection<'m>,
     allow_loss: bool,
-    notes: &'a mut Vec<Note<'m>>,
-}
-
-impl Cast<'_, '_> {
-    fn write<F: Float, const N: usize>(
-        self,
-        out: &mut dyn Write,
-        to_bytes: impl Fn(F) -> [u8; N],
-    ) -> io::Result<()> {
-        let Self { mut cursor, item, allow_loss, notes } = self;
-        let (stored, zero) = (item.dtype(), F::default());
-        let (mut values, mut originals, mut bytes) = (Vec::new(), Vec::<f64>::new(), Vec::new());
-        let (mut overflowed, mut flushed) = (false, false);
-        while let Some(chunk) = cursor.next_bytes()? {
-            values.resize(chunk.len() / stored.word_size(), zero);
-            if let Err(overflow) = floats::convert(stored, chunk, &mut values, allow_loss) {
-                // Damage can look like an overflow, and its checksum is the better reason.
-                cursor.skip(cursor.remaining())?;
-                return Err(item.entry().locate(overflow.in_tensor(item.name())).into());
-            }
-            // Most chunks have neither a zero nor an infinity, and need no second look.
-            let is_suspect =
-                |value: &F| (*value == zero) & !flushed | value.is_infinity() & !overflowed;
-            let can_lose = N == 2 || stored == DType::F64;
-            if can_lose && values.iter().fold(false, |any, value| any | is_suspect(value)) {
-                originals.resize(values.len(), 0.0);
-                floats::round(stored, chunk, &mut originals);
-                for (value, original) in values.iter().zip(&originals) {
-                    flushed |= (*value == zero) & (*original != 0.0);
-                    overflowed |= value.is_infinity() & original.is_finite();
-                }
-            }
-            bytes.clear();
-            bytes.extend(values.iter().map(|&value| to_bytes(value)));
-            out.write_all(bytes.as_flattened())?;
+    notes: &mut Vec<Note<'m>>,
+    out: &mut dyn Write,
+    to_bytes: impl Fn(F) -> [u8; N],
+) -> io::Result<()> {
+    let (stored, zero) = (item.dtype(), F::default());
+    let (mut values, mut originals, mut bytes) = (Vec::new(), Vec::<f64>::new(), Vec::new());
+    let (mut overflowed, mut flushed) = (false, false);
+    while let Some(chunk) = cursor.next_bytes()? {
+        values.resize(chunk.len() / stored.word_size(), zero);
+        if let Err(overflow) = floats::convert(stored, chunk, &mut values, allow_loss) {
+            // Damage can look like an overflow, and its checksum is the better reason.
+            cursor.skip(cursor.remaining())?;
+            return Err(item.entry().locate(overflow.in_tensor(item.name())).into());
         }
-        notes.extend(overflowed.then(|| Note::Overflowed(item.clone(), F::DTYPE)));
-        notes.extend(flushed.then(|| Note::Flushed(item.clone(), F::DTYPE)));
-        Ok(())
+        // Most chunks have neither a zero nor an infinity, and need no second look.
+        let is_suspect =
+            |value: &F| (*value == zero) & !flushed | value.is_infinity() & !overflowed;
+        let can_lose = N == 2 || stored == DType::F64;
+        if can_lose && values.iter().fold(false, |any, value| any | is_suspect(value)) {
+            originals.resize(values.len(), 0.0);
+            floats::round(stored, chunk, &mut originals);
+            for (value, original) in values.iter().zip(&originals) {
+                flushed |= (*value == zero) & (*original != 0.0);
+                overflowed |= value.is_infinity() & original.is_finite();
+            }
+        }
+        bytes.clear();
+        bytes.extend(values.iter().map(|&value| to_bytes(value)));
+        out.write_all(bytes.as_flattened())?;
     }
+    notes.extend(overflowed.then(|| Note::Overflowed(item.clone(), F::DTYPE)));
+    notes.extend(flushed.then(|| Note::Flushed(item.clone(), F::DTYPE)));
+    Ok(())
 }

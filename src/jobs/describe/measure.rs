@@ -3,7 +3,6 @@
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::jobs::report;
 use crate::jobs::values::{self, Number, Value};
 use crate::{DType, Result, Selection, Stream};
 
@@ -40,7 +39,8 @@ pub(super) fn sha256(item: &Selection<'_>) -> Result<Option<String>> {
     while let Some(bytes) = cursor.next_bytes()? {
         hasher.update(bytes);
     }
-    Ok(Some(report::hex(&hasher.finalize())))
+    let digits = hasher.finalize().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    Ok(digits.map(|digit| char::from_digit(digit.into(), 16)).collect())
 }
 
 /// Reads all stored values. Fills and sparse tensors are not expanded.

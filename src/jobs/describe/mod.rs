@@ -15,7 +15,6 @@ mod records;
 mod rows;
 mod sizes;
 pub mod tf;
-mod weight;
 
 use std::collections::BTreeMap;
 
@@ -23,9 +22,8 @@ use serde::{Serialize, Serializer};
 
 pub use self::measure::Stats;
 pub use self::records::{Feature, Lengths, Survey};
-pub use self::rows::{Listing, Row};
+pub use self::rows::{Listing, Row, WeightStorage};
 pub use self::sizes::{Sizes, Totals};
-pub use self::weight::Origin;
 use crate::jobs::audit;
 use crate::{Error, Format, Model, Result, Selection};
 
@@ -71,13 +69,11 @@ impl Info {
         items: impl Iterator<Item = Selection<'m>>,
         unreadable: impl FnMut(&Error),
     ) -> Result<Self> {
-        let unused = audit::unused_bytes(model);
         Ok(Self {
             format: model.format(),
             files: model.files().count(),
             sizes: Sizes::of(items, unreadable),
-            unused_bytes: unused
-                .map(|all| all.iter().map(|it| it.bytes).fold(0, u64::saturating_add)),
+            unused_bytes: audit::unused_bytes(model),
             ops: model.graph().map(|graph| graph.map(|graph| graph.ops())),
             description: Description::new(model)?,
         })

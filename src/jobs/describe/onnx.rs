@@ -86,11 +86,8 @@ impl Header {
             let (name, r#type) = (value.name.unwrap_or_default(), Type::new(value.r#type.as_ref()));
             Port { is_initializer: initializers.contains(&*name), name: name.into(), r#type }
         };
-        let opsets = info.opsets.iter().map(|opset| {
-            (
-                present(opset.domain.as_deref()).unwrap_or("ai.onnx".into()),
-                opset.version.unwrap_or(0),
-            )
+        let opsets = info.opsets.iter().map(|it| {
+            (present(it.domain.as_deref()).unwrap_or("ai.onnx".into()), it.version.unwrap_or(0))
         });
         let metadata = info.metadata.into_iter().map(|pair| {
             (pair.key.unwrap_or_default().into(), pair.value.unwrap_or_default().into())

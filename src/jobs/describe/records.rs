@@ -64,7 +64,8 @@ impl Survey {
     /// If it cannot be read or decompressed, or has more names than [`Limit::Memory`] has room for.
     pub fn new(stream: RecordPass, filter: &Filter, progress: &dyn Progress) -> Result<Self> {
         let (path, limits) = (stream.file().unwrap_or_default(), stream.limits);
-        let (mut table, mut unreadable_records, mut first_error) = (Table::default(), 0, None);
+        let (mut table, mut unreadable_records, mut first_error) =
+            (FeatureTable::default(), 0, None);
         let records = stream.run(progress, "reading", |step| {
             let (number, read) = match step {
                 Step::Sound(record, kind) => (record.number(), table.add(&record, kind, &limits)),
@@ -84,12 +85,12 @@ impl Survey {
 }
 
 #[derive(Default)]
-struct Table {
+struct FeatureTable {
     by_name: BTreeMap<String, Vec<Feature>>,
     memory: u64,
 }
 
-impl Table {
+impl FeatureTable {
     fn add(&mut self, record: &Record<'_>, kind: RecordKind, limits: &Limits) -> crate::Result<()> {
         let number = record.number();
         if kind == RecordKind::Example {
@@ -111,21 +112,27 @@ impl Table {
         example.features().for_each(|(name, tensor)| self.add_tensor(record, name, tensor));
         for (name, steps) in example.feature_lists() {
             if steps.is_empty() {
-                self.note(record, name, DType::Unknown, Some(0));
+                self.feature(record, name, DType::Unknown, Some(0));
             }
             for step in steps {
-                self.note(record, name, step.dtype(), Some(steps.len() as u64))
-                    .lengths
-                    .add(step.len());
+                let feature = self.feature(record, name, step.dtype(), Some(steps.len() as u64));
+                feature.lengths.add(step.len());
             }
         }
     }
 
     fn add_tensor(&mut self, record: u64, name: &str, tensor: &Tensor<'_>) {
-        self.note(record, name, tensor.dtype(), None).lengths.add(tensor.len());
+        self.feature(record, name, tensor.dtype(), None).lengths.add(tensor.len());
     }
 
-    fn note(&mut self, record: u64, name: &str, dtype: DType, steps: Option<u64>) -> &mut Feature {
+    /// Finds or adds a feature, and counts that `record` has it.
+    fn feature(
+        &mut self,
+        record: u64,
+        name: &str,
+        dtype: DType,
+        steps: Option<u64>,
+    ) -> &mut Feature {
         if !self.by_name.contains_key(name) {
             self.by_name.insert(name.into(), Vec::new());
         }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Origin, Stats, measure};
+use super::{Stats, measure};
+use crate::base::text::{LONGEST, prefix};
 use crate::jobs::{Cause, pass, report};
-use crate::{Error, Layout, Model, Pass, Progress, Result, Selection, Storage};
+use crate::{Error, Layout, Model, Pass, Progress, Result, Selection, Storage, Weight};
 
 /// What to measure of each tensor. By default nothing, so that no value is read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +42,7 @@ pub struct Row<'m> {
     pub offset: Option<u64>,
     /// How it is stored, if it is a weight.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub weight: Option<Origin<'m>>,
+    pub weight: Option<WeightStorage<'m>>,
     /// If asked for, the SHA-256 of the canonical bytes. A variant or a resource has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Option<String>>,
@@ -90,10 +91,46 @@ impl Listing {
             coverage: layout.as_ref().and_then(Layout::coverage),
             file: layout.as_ref().and_then(Layout::file),
             offset: layout.as_ref().map(Layout::offset),
-            weight: item.weight().map(Origin::new),
+            weight: item.weight().map(WeightStorage::new),
             sha256: self.digest.then_some(sha256),
             stats: self.stats.then_some(stats),
             error,
+        }
+    }
+}
+
+/// How a [`Weight`] is stored, in serializable form.
+#[derive(Debug, Serialize)]
+pub struct WeightStorage<'m> {
+    inferred_name: bool,
+    entries: Vec<&'m str>,
+    stored_shape: &'m [u64],
+    permutation: Option<&'m [usize]>,
+    quantization: Option<Quantization>,
+    note: Option<&'static str>,
+}
+
+#[derive(Debug, Serialize)]
+struct Quantization {
+    bits: u32,
+    axis: Option<usize>,
+    block_size: Option<u64>,
+}
+
+impl<'m> WeightStorage<'m> {
+    /// Gathers what the weight's methods tell.
+    pub fn new(weight: Weight<'m>) -> Self {
+        Self {
+            inferred_name: weight.is_name_inferred(),
+            entries: weight.entries().map(|entry| prefix(entry.name(), LONGEST)).collect(),
+            stored_shape: weight.stored_shape(),
+            permutation: weight.permutation(),
+            quantization: weight.quantization().map(|found| Quantization {
+                bits: found.bits(),
+                axis: found.axis(),
+                block_size: found.block_size(),
+            }),
+            note: weight.note().map(|note| note.name()),
         }
     }
 }

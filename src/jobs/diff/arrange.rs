@@ -25,17 +25,18 @@ impl Agreement {
     }
 }
 
-pub(super) type Arranged = Result<Option<Agreement>>;
+/// What came of trying one arrangement: `None` if the values do not agree in it.
+pub(super) type Attempt = Result<Option<Agreement>>;
 
 /// Two tensors that may be partners. To be compared, they must have as many elements.
-pub(super) struct Candidates<'m> {
+pub(super) struct Pair<'m> {
     pub a: &'m Selection<'m>,
     pub b: &'m Selection<'m>,
     pub tolerance: Tolerance,
     pub cost: Cost,
 }
 
-impl<'m> Candidates<'m> {
+impl<'m> Pair<'m> {
     pub fn new(
         a: &'m Selection<'m>,
         b: &'m Selection<'m>,
@@ -48,7 +49,7 @@ impl<'m> Candidates<'m> {
         Ok(Self { a, b, tolerance, cost })
     }
 
-    pub fn in_order(&self, budget: &mut Budget) -> Arranged {
+    pub fn in_order(&self, budget: &mut Budget) -> Attempt {
         budget.attempt(|budget| {
             // The comparison may have to go to the end, but only what it reads is counted.
             budget.check(self.cost.of(self.a.len()))?;
@@ -60,7 +61,7 @@ impl<'m> Candidates<'m> {
     }
 
     /// Tries each order that takes the labels of `a` to those of `b`, and moves an axis.
-    pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Arranged {
+    pub fn transposed(&self, [from, to]: [&[Label]; 2], budget: &mut Budget) -> Attempt {
         for order in axes::orders(from, to).filter(|order| !order.is_sorted()) {
             if let Some(distance) = budget.attempt(|budget| self.in_axis_order(&order, budget))? {
                 let axes = axes::with_unit_axes(&order, self.a.shape(), self.b.shape());
@@ -68,11 +69,5 @@ impl<'m> Candidates<'m> {
             }
         }
         Ok(None)
-    }
-
-    /// As [`Self::transposed`], knowing only the shapes.
-    pub fn transposed_somehow(&self, budget: &mut Budget) -> Arranged {
-        let [from, to] = [self.a, self.b].map(|tensor| axes::labels(tensor.shape(), &[]));
-        self.transposed([&from, &to], budget)
     }
 }

@@ -1,6 +1,7 @@
 //! Bounds the search for partners and for orders of axes. Work is counted in bytes of values.
 
-use crate::base::{error::error, limits::exceeded};
+use crate::base::error::error;
+use crate::base::limits::exceeded;
 use crate::{Limit, Result, Selection, Storage};
 
 /// What it costs to start reading any tensor.
@@ -58,7 +59,7 @@ impl Cost {
 /// The work that the search has done, and may do.
 pub(super) struct Budget {
     work_limit: u64,
-    spent: u64,
+    pub spent: u64,
     most_spent: u64,
     wasted: u64,
     most_wasted: u64,
@@ -95,11 +96,8 @@ impl Budget {
         attempt: impl FnOnce(&mut Self) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         if self.wasted > self.most_wasted {
-            let advice = "lower the tolerance, or filter";
-            return Err(error!(
-                Ambiguous,
-                "too many tensors or orders of axes nearly fit; {advice}"
-            ));
+            let what = "too many tensors or orders of axes nearly fit";
+            return Err(error!(Ambiguous, "{what}; lower the tolerance, or filter"));
         }
         let (spent, wasted) = (self.spent, self.wasted);
         let found = attempt(self);
@@ -112,10 +110,6 @@ impl Budget {
     /// Spends `bytes` on something that finds no partner by itself.
     pub fn waste(&mut self, bytes: u64) -> Result<()> {
         self.attempt(|budget| budget.spend(bytes).map(|()| None::<()>)).map(drop)
-    }
-
-    pub fn spent(&self) -> u64 {
-        self.spent
     }
 
     /// Counts as wasted all that was spent since [`Self::spent`] was `before`.

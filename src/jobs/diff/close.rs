@@ -6,7 +6,8 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use super::arrange::{Agreement, Arranged, Candidates};
+use super::arrange::{Agreement, Attempt, Pair};
+use super::axes;
 use super::budget::Budget;
 use super::distance::Tolerance;
 use super::matching::Matching;
@@ -16,7 +17,7 @@ use crate::Result;
 /// How many tensors on each side of a projection are tried first.
 const NEIGHBOURS: usize = 2;
 /// What it costs to compare two sketches, in bytes of values.
-const GLANCE: u64 = 16;
+const SKETCH_COST: u64 = 16;
 
 /// The number of elements, the [`rank`] of a number from the sketch, and the position in `b`.
 type Key = (u64, i64, usize);
@@ -47,7 +48,7 @@ impl Search<'_, '_> {
                 && let Some(b) = search.try_all(a, &by_first, &mut reached)?
             {
                 free.remove(&(len, 0, b));
-                // Only a search that failed shows that its tensors lead nowhere.
+                // After a failed search `reached` holds only dead ends, and is kept. Now it is stale.
                 reached = HashMap::new();
             }
             Ok(())
@@ -81,13 +82,16 @@ impl Search<'_, '_> {
         self.sketch(0, a).gaps(self.sketch(1, b), self.matching.a[a].len(), self.tolerance)
     }
 
-    fn compare(&mut self, a: usize, b: usize) -> Arranged {
+    fn compare(&mut self, a: usize, b: usize) -> Attempt {
         let [in_order, transposed] = self.gaps(a, b).map(|gap| gap.is_some());
         let (a, b) = (&self.matching.a[a], &self.matching.b[b]);
         self.budget.attempt(|budget| {
-            let pair = Candidates::new(a, b, self.tolerance, budget)?;
+            let pair = Pair::new(a, b, self.tolerance, budget)?;
             match if in_order { pair.in_order(budget)? } else { None } {
-                None if transposed => pair.transposed_somehow(budget),
+                None if transposed => {
+                    let [from, to] = [a, b].map(|item| axes::labels(item.shape(), &[]));
+                    pair.transposed([&from, &to], budget)
+                }
                 found => Ok(found),
             }
         })
@@ -124,7 +128,7 @@ impl Search<'_, '_> {
         let mut queue = VecDeque::from([start]);
         while let Some(a) = queue.pop_front() {
             for b in self.candidates(a, by_first, |b| !reached.contains_key(&b))? {
-                let before = self.budget.spent();
+                let before = self.budget.spent;
                 let Some(agreement) = self.compare(a, b)? else { continue };
                 reached.insert(b, (a, agreement));
                 if let Some(owner) = self.matching.owners[b] {
@@ -153,7 +157,7 @@ impl Search<'_, '_> {
         let reach = if first.is_finite() { reach(self.tolerance, 1, first.abs()) } else { 0.0 };
         let start = by_first.partition_point(|&key| key < (len, rank(first - reach), 0));
         let end = by_first.partition_point(|&key| key <= (len, rank(first + reach), usize::MAX));
-        self.budget.waste(GLANCE * (end - start) as u64)?;
+        self.budget.waste(SKETCH_COST * (end - start) as u64)?;
 
         let with_gap = |&(.., b): &Key| {
             let gap = self.gaps(a, b).into_iter().flatten().map(rank).min()?;

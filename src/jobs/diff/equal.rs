@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::arrange::{Arranged, Candidates};
+use super::arrange::{Attempt, Pair};
 use super::budget::Budget;
 use super::distance::Tolerance;
 use super::fingerprint::{Fingerprint, hash};
@@ -14,20 +14,12 @@ enum Likeness {
     Identical,
     Reshaped,
     Transposed,
-    /// The same, for floats of any two widths.
+    /// Floats of any two widths, in row-major order.
     Retyped,
     RetypedAndTransposed,
 }
 
 impl Likeness {
-    const CLOSEST_FIRST: [Self; 5] = [
-        Self::Identical,
-        Self::Reshaped,
-        Self::Transposed,
-        Self::Retyped,
-        Self::RetypedAndTransposed,
-    ];
-
     /// What two tensors that are alike in this way have in common.
     fn key(self, item: &Selection<'_>, print: &Fingerprint) -> Option<u64> {
         let dtype = item.dtype().unquantized();
@@ -40,8 +32,8 @@ impl Likeness {
         }
     }
 
-    fn confirm(self, [a, b]: [(&Selection<'_>, &Fingerprint); 2], budget: &mut Budget) -> Arranged {
-        let pair = Candidates::new(a.0, b.0, Tolerance::default(), budget)?;
+    fn confirm(self, [a, b]: [(&Selection<'_>, &Fingerprint); 2], budget: &mut Budget) -> Attempt {
+        let pair = Pair::new(a.0, b.0, Tolerance::default(), budget)?;
         match self {
             _ if a.0.len() != b.0.len() => Ok(None),
             Self::Identical | Self::Reshaped | Self::Retyped => pair.in_order(budget),
@@ -58,7 +50,10 @@ pub(super) fn pair(
     prints: [Vec<Fingerprint>; 2],
     budget: &mut Budget,
 ) {
-    for likeness in Likeness::CLOSEST_FIRST {
+    use Likeness::*;
+
+    // The closest first.
+    for likeness in [Identical, Reshaped, Transposed, Retyped, RetypedAndTransposed] {
         let keyed = |b: usize| Some((likeness.key(&matching.b[b], &prints[1][b])?, b));
         let mut waiting: BTreeSet<_> = matching.free_b().filter_map(keyed).collect();
         for (a, print) in prints[0].iter().enumerate() {

@@ -1,5 +1,5 @@
 use super::distance::Tolerance;
-use super::finding::Finding;
+use super::report::Finding;
 use crate::jobs::Filter;
 
 /// How to compare. By default, all tensors are compared exactly.

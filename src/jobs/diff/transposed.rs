@@ -10,7 +10,7 @@
 //!                    . . . .
 //! ```
 
-use super::arrange::Candidates;
+use super::arrange::Pair;
 use super::axes::squeezed;
 use super::budget::Budget;
 use super::distance::{Distance, Meter};
@@ -23,18 +23,14 @@ const BLOCK_BYTES: usize = 16 << 20;
 /// The elements of a first, small block, at which most wrong orders fail.
 const PROBE: u64 = 64;
 
-impl Candidates<'_> {
+impl Pair<'_> {
     /// The distance, if `b` agrees with `a.transpose(order)` once both are squeezed.
     pub fn in_axis_order(&self, order: &[usize], budget: &mut Budget) -> Result<Option<Distance>> {
         let shape = squeezed(self.a.shape());
         if self.a.len() > PROBE {
             let corner = block_shape(&shape, order, PROBE).into_iter().map(Axis::whole);
-            if !self.agrees(
-                &Vec::from_iter(corner),
-                order,
-                &mut Meter::new(self.tolerance),
-                budget,
-            )? {
+            let (corner, mut meter) = (Vec::from_iter(corner), Meter::new(self.tolerance));
+            if !self.agrees(&corner, order, &mut meter, budget)? {
                 return Ok(None);
             }
         }

@@ -2,7 +2,7 @@
 //! of a single field merged, maps by key, and unknown fields last.
 
 use crate::Result;
-use crate::jobs::protobuf::schema::{Field, Kind, Presence, Shown};
+use crate::jobs::protobuf::schema::{Field, Kind, NumberText, Presence};
 use crate::jobs::protobuf::{KnownField, StoredMessage};
 use crate::proto::ranged::FieldRange;
 use crate::proto::text::Printer;
@@ -22,11 +22,9 @@ pub(super) fn print(message: &StoredMessage<'_>, out: &mut Printer<'_>) -> Resul
 
 /// Whether it has its default, and no presence to tell that from absence.
 fn is_left_out(known: &KnownField) -> bool {
-    known.field.presence == Presence::Implicit
-        && known
-            .last
-            .payload()
-            .map_or_else(|| known.field.integer(&known.last) == 0, |it| it.is_empty())
+    let KnownField { field, last, .. } = known;
+    field.presence == Presence::Implicit
+        && last.payload().map_or_else(|| field.integer(last) == 0, |it| it.is_empty())
 }
 
 fn field(message: &StoredMessage<'_>, known: &KnownField, out: &mut Printer<'_>) -> Result<()> {
@@ -62,13 +60,11 @@ fn value(
     match field.kind {
         Kind::Number(number) => {
             while !rest.is_empty() {
-                out.scalar(
-                    field.name,
-                    Shown(number, message.file.take_number(&mut rest, number)?),
-                )?;
+                let bits = message.file.take_number(&mut rest, number)?;
+                out.scalar(field.name, NumberText(number, bits))?;
             }
             let single = number.bits_of(found.content);
-            single.map_or(Ok(()), |bits| out.scalar(field.name, Shown(number, bits)))
+            single.map_or(Ok(()), |bits| out.scalar(field.name, NumberText(number, bits)))
         }
         Kind::Message(_) => nested(field, &message.item(field, found)?, out),
         _ if out.elide(field.name, rest.end - rest.start)? => Ok(()),
@@ -93,7 +89,7 @@ fn entry(entry: &StoredMessage<'_>, out: &mut Printer<'_>) -> Result<()> {
         match (entry.of(it).filter(|known| !is_left_out(known)), it.kind) {
             (Some(known), _) => field(entry, known, out),
             (None, _) if it.presence == Presence::Implicit && !is_name => Ok(()),
-            (None, Kind::Number(number)) => out.scalar(it.name, Shown(number, 0)),
+            (None, Kind::Number(number)) => out.scalar(it.name, NumberText(number, 0)),
             (None, Kind::Message(_)) => out.open(it.name).and_then(|()| out.close()),
             (None, Kind::Text | Kind::LaxText | Kind::Bytes) => out.scalar(it.name, "\"\""),
         }?;

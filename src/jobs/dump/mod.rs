@@ -4,9 +4,9 @@
 //! the file to print its fields in order.
 //!
 //! ```
-//! use tensorwire::jobs::dump::{Dumper, MessageType};
+//! use tensorwire::jobs::dump::Dumper;
 //!
-//! let dumper = Dumper::new().message_type(MessageType::named("onnx.ModelProto")).elide_above(256);
+//! let dumper = Dumper::new().message_type(Some("onnx.ModelProto"))?.elide_above(256);
 //! let mut text = Vec::new();
 //! dumper.write("testdata/mlp.onnx", &Default::default(), &mut text)?;
 //! assert!(String::from_utf8(text)?.contains("# raw_data: 2048 bytes elided"));
@@ -21,7 +21,6 @@ use std::{fmt, io};
 use crate::base::error::error;
 use crate::format::tf::record;
 use crate::io::Window;
-use crate::jobs::protobuf::schema::Schema;
 use crate::jobs::protobuf::{ProtobufFile, StoredMessage, tables};
 use crate::model::RootFile;
 use crate::proto::ranged::Bytes;
@@ -29,31 +28,9 @@ use crate::proto::text::Printer;
 use crate::proto::varint;
 use crate::{Error, Input, Options, Remedy, Result};
 
-/// A type of message whose fields are known by name.
-#[derive(Clone, Copy)]
-pub struct MessageType(&'static Schema);
-
-impl MessageType {
-    /// Every type.
-    pub fn all() -> impl Iterator<Item = Self> {
-        tables::ROOTS.iter().map(|&schema| Self(schema))
-    }
-
-    /// The type with this [name](Self::name).
-    pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|known| known.name() == name)
-    }
-
-    /// The full protobuf name, such as `onnx.ModelProto`.
-    pub fn name(self) -> &'static str {
-        self.0.name
-    }
-}
-
-impl fmt::Debug for MessageType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
+/// The full names of the types whose fields are known, such as `onnx.ModelProto`.
+pub fn message_types() -> Vec<&'static str> {
+    tables::ROOTS.iter().map(|schema| schema.name).collect()
 }
 
 /// How a file holds its messages.
@@ -73,7 +50,8 @@ pub enum Framing {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Dumper {
-    message_type: Option<MessageType>,
+    /// A position in [`tables::ROOTS`].
+    message_type: Option<usize>,
     framing: Framing,
     elide_above: Option<u64>,
 }
@@ -84,9 +62,13 @@ impl Dumper {
         Self::default()
     }
 
-    /// Gives fields and enum values the names that they have in this type.
-    pub fn message_type(self, message_type: Option<MessageType>) -> Self {
-        Self { message_type, ..self }
+    /// Gives fields and enum values the names that they have in one of the [`message_types`].
+    pub fn message_type(self, name: Option<&str>) -> Result<Self> {
+        let find = |name| {
+            let found = tables::ROOTS.iter().position(|schema| schema.name == name);
+            found.ok_or_else(|| error!(Mismatch, "no type of message is called {name}"))
+        };
+        Ok(Self { message_type: name.map(find).transpose()?, ..self })
     }
 
     /// Says how the file holds its messages.
@@ -96,8 +78,8 @@ impl Dumper {
 
     /// Writes a comment in place of each string, or list of numbers or bytes, that takes more
     /// than `bytes` in the file.
-    pub fn elide_above(self, bytes: u64) -> Self {
-        Self { elide_above: Some(bytes), ..self }
+    pub fn elide_above(self, bytes: impl Into<Option<u64>>) -> Self {
+        Self { elide_above: bytes.into(), ..self }
     }
 
     /// Writes each message of a file, or of the file that describes the model in a folder or an
@@ -133,7 +115,7 @@ impl Dumper {
     }
 
     fn write_all<'f>(&self, file: &'f ProtobufFile<'f>, out: &mut Printer<'_>) -> Result<()> {
-        let (mut rest, schema) = (0..file.size, self.message_type.map(|it| it.0));
+        let (mut rest, schema) = (0..file.size, self.message_type.map(|at| tables::ROOTS[at]));
         let print = |message, out: &mut Printer<'_>| match schema {
             Some(schema) => known::print(&StoredMessage::root(file, schema, message)?, out),
             None => out.unknown(&mut *file.window.borrow_mut(), message),

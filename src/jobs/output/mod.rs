@@ -28,7 +28,7 @@ pub struct Outputs<'a> {
 }
 
 /// A complete file under a temporary name, which is removed unless it is committed.
-pub struct Staged {
+pub struct StagedFile {
     temporary: TempPath,
     path: PathBuf,
 }
@@ -44,7 +44,7 @@ impl<'a> Outputs<'a> {
     }
 
     /// Writes a model that is only its root file.
-    pub fn write<T>(&self, fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>) -> Result<T> {
+    pub fn write<T>(&self, fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>) -> Result<T> {
         let (staged, value) = self.stage(self.root, fill)?;
         staged.temporary.persist(self.root).map_err(|e| cannot_write(self.root, e.error))?;
         Ok(value)
@@ -54,8 +54,8 @@ impl<'a> Outputs<'a> {
     pub fn stage<T>(
         &self,
         path: &Path,
-        fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>,
-    ) -> Result<(Staged, T)> {
+        fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>,
+    ) -> Result<(StagedFile, T)> {
         self.check(path)?;
         let written = self.write_temporary(path, fill).map_err(|cause| cannot_write(path, cause));
         // Syncing can take longer than writing, and may be the last chance to turn back.
@@ -71,7 +71,7 @@ impl<'a> Outputs<'a> {
     /// refuse, or name old files to remove.
     pub fn commit(
         &self,
-        files: Vec<Staged>,
+        files: Vec<StagedFile>,
         inspect: impl FnOnce() -> Result<Vec<PathBuf>>,
     ) -> Result<()> {
         let (replacement, mut obsolete) = (self.lock()?, inspect()?);
@@ -107,8 +107,8 @@ impl<'a> Outputs<'a> {
     fn write_temporary<T>(
         &self,
         path: &Path,
-        fill: impl FnOnce(&mut Buffered<'_>) -> io::Result<T>,
-    ) -> io::Result<(Staged, T)> {
+        fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>,
+    ) -> io::Result<(StagedFile, T)> {
         // A shard under a new name must be no easier to read than the old model was.
         let replaced = fs::metadata(path).or_else(|_| fs::metadata(self.root)).ok();
         let mut options = File::options();
@@ -129,7 +129,7 @@ impl<'a> Outputs<'a> {
         out.into_inner().map_err(io::IntoInnerError::into_error)?.writeback.finish()?;
         replaced.map_or(Ok(()), |replaced| take_permissions(file, &replaced))?;
         file.sync_all()?;
-        Ok((Staged { temporary: temporary.into_temp_path(), path: path.into() }, value))
+        Ok((StagedFile { temporary: temporary.into_temp_path(), path: path.into() }, value))
     }
 }
 
@@ -178,7 +178,7 @@ fn key_of(_path: &Path, _file: &Metadata) -> FileKey {
     return fs::canonicalize(_path).unwrap_or_default();
 }
 
-pub type Buffered<'a> = BufWriter<Output<'a>>;
+pub type FileWriter<'a> = BufWriter<Output<'a>>;
 
 /// The temporary file.
 pub struct Output<'a> {

@@ -13,7 +13,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::{Staged, file_key, key_of};
+use super::{StagedFile, file_key, key_of};
 use crate::io::backup;
 
 /// `fs::rename`, or a test's, which fails.
@@ -42,7 +42,7 @@ impl<'a> Replacement<'a> {
     /// Puts the `new` files in place, of which the root is the last, and removes the `obsolete` ones.
     pub fn finish(
         self,
-        new: &[Staged],
+        new: &[StagedFile],
         obsolete: &[PathBuf],
         rename: Rename<'_>,
     ) -> io::Result<()> {

@@ -159,9 +159,9 @@ impl Number {
 }
 
 /// Displays stored bits as a number of some type.
-pub(crate) struct Shown(pub Number, pub u64);
+pub(crate) struct NumberText(pub Number, pub u64);
 
-impl fmt::Display for Shown {
+impl fmt::Display for NumberText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         use Number::{Bool, Double, Enum, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64};
         let &Self(number, bits) = self;

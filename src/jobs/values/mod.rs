@@ -103,9 +103,7 @@ impl<'a> Reader<'a> {
         match &mut self.source {
             Values::Numbers(cursor) => cursor.skip(count)?,
             Values::Strings(_) if count == 0 => {}
-            Values::Strings(strings) => {
-                _ = strings.nth((count - 1).try_into().unwrap_or(usize::MAX))
-            }
+            Values::Strings(all) => _ = all.nth((count - 1).try_into().unwrap_or(usize::MAX)),
         }
         Ok(())
     }

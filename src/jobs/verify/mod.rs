@@ -11,16 +11,14 @@
 //! # Ok::<(), Error>(())
 //! ```
 
+mod checkpoints;
 mod files;
-mod problem;
 mod records;
 mod report;
-mod run;
 
+pub use self::checkpoints::checkpoints;
 pub(crate) use self::files::check_declared_checksums;
-pub use self::problem::{Identity, Problem, Status};
-pub use self::report::{Report, Summary, Verdict};
-pub use self::run::checkpoints;
+pub use self::report::{Identity, Problem, Report, Status, Summary, Verdict};
 use crate::base::progress;
 use crate::jobs::{Contents, Filter, pass, values};
 use crate::{Error, ErrorKind, Layout, MissingKind, Model, Pass, Progress, Selection};
@@ -28,7 +26,7 @@ use crate::{Error, ErrorKind, Layout, MissingKind, Model, Pass, Progress, Select
 /// A file of records whose index would take more is [streamed](Contents::open).
 pub const RECORD_INDEX: u64 = 16 << 20;
 
-/// As [`check`], whose errors it has, for the tensors of a model or of records that pass `filter`.
+/// As [`check`], for the tensors of a model or of records that pass `filter`.
 pub fn check_contents<E: From<Error>>(
     contents: Contents,
     filter: &Filter,
@@ -77,7 +75,7 @@ pub fn check<'m, E: From<Error>>(
         }
         problem.inspect(|problem| summary.count(problem)).map_or(Ok(()), |problem| emit(*problem))
     })?;
-    // The shard of the object graph is not told twice.
+    // If the object graph's shard cannot be read, the problems of its tensors have said so.
     let is_told = |lost: &Problem| {
         let told = if lost.status == Status::Damaged { summary.damaged } else { summary.unchecked };
         let kinds = lost.kind.zip(lost.error.as_ref().map(|cause| cause.error.kind()));

@@ -19,7 +19,7 @@ fn unused(format: Format, files: &Files) -> u64 {
     let models = [options.open(&root), options.read(&root), files.clone().open(&options)];
     let totals = models.map(|model| {
         let model = model.unwrap();
-        let total: u64 = unused_bytes(&model).unwrap().iter().map(|file| file.bytes).sum();
+        let total = unused_bytes(&model).unwrap();
         let report = audit(&model);
         assert!(report.is_ok(&[Kind::UnusedBytes]), "{report:?}");
         assert_eq!(report.is_ok(&[]), total < 1024);
@@ -47,7 +47,7 @@ fn entries_with_different_numbers_as_keys_do_not_replace_each_other() {
     assert_eq!(
         unused_bytes(&open(Format::TfGraph, graph([node("n", "NoOp", &[])]).raw(debug_info)))
             .unwrap(),
-        []
+        0
     );
 }
 

@@ -8,7 +8,7 @@ mod names;
 mod pairing;
 
 use tensorwire::Model;
-use tensorwire::jobs::diff::{Diff, Finding, Options, Report, Status, Verdict};
+use tensorwire::jobs::diff::{self, Finding, Options, Report, Status, Verdict};
 use tensorwire_testing::wire::{Wire, onnx};
 
 const DOUBLE: i64 = 11;
@@ -35,7 +35,12 @@ fn doubles(name: &str, dims: &[i64], values: &[f64]) -> Wire {
 }
 
 fn compare<'m>(a: &'m Model, b: &'m Model, options: Options) -> (Vec<Finding<'m>>, Report) {
-    Diff::new(a, b, options).unwrap().collect(&())
+    let mut findings = Vec::new();
+    let report = diff::compare([a, b], &options, &(), |finding| {
+        findings.push(finding);
+        Ok::<(), tensorwire::Error>(())
+    });
+    (findings, report.unwrap())
 }
 
 fn within(absolute: f64, relative: f64) -> Options {

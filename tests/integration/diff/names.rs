@@ -15,7 +15,8 @@ fn functions(functions: &[(&[u8], &str, f32)]) -> Model {
 #[test]
 fn no_tensors_are_not_equal_tensors() {
     let (empty, one) = (model([]), model([floats("w", &[], &[1.0])]));
-    let error = Diff::new(&empty, &empty, Options::new().graph(false)).unwrap_err();
+    let error: tensorwire::Error =
+        diff::compare([&empty; 2], &Options::new().graph(false), &(), |_| Ok(())).unwrap_err();
     assert_eq!(verdict(&empty, &empty, Options::new()), Verdict::Incomplete);
     assert!(error.to_string().ends_with("nothing to compare"));
     assert_eq!(counts(&empty, &one, Options::new()), [(Status::Added, 1)]);

@@ -6,17 +6,16 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tensorwire::jobs::diff::{Diff, Finding, Graphs, Metric, Options, Report, Status, Verdict};
-use tensorwire::{ErrorKind, Format};
+use tensorwire::jobs::diff::{self, Finding, Graphs, Metric, Options, Report, Status, Verdict};
+use tensorwire::{ErrorKind, Format, Model};
 
 use crate::Answer;
-use crate::error::{Result, advise};
+use crate::error::{Error, Result, advise};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP};
 use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
-use crate::ui::terminal::{self, IgnoreClosedPipe, Repeated};
-use crate::ui::unreadable::Unreadable;
+use crate::ui::terminal::{self, MessageGroup};
 use crate::ui::{caveats, json};
 
 /// Compare two models, in any formats
@@ -56,11 +55,11 @@ pub struct Args {
     #[arg(long, value_name = "METRIC", value_parser = metric_parser())]
     sort: Option<Metric>,
     /// Read A as this format, whatever --format says
-    #[arg(long, value_name = "FORMAT", value_parser = input::format_parser())]
+    #[arg(long, value_name = "FORMAT", value_parser = input::one_of(Format::ALL, Format::name))]
     #[arg(hide_possible_values = true)]
     format_a: Option<Format>,
     /// Read B as this format, whatever --format says
-    #[arg(long, value_name = "FORMAT", value_parser = input::format_parser())]
+    #[arg(long, value_name = "FORMAT", value_parser = input::one_of(Format::ALL, Format::name))]
     #[arg(hide_possible_values = true)]
     format_b: Option<Format>,
     #[command(flatten)]
@@ -86,44 +85,49 @@ pub fn run(args: &Args) -> Result<Answer> {
         .tolerance(args.atol, args.rtol)
         .graph((args.graph || args.no_graph).then_some(args.graph))
         .sort(args.sort);
-    let diff = Diff::new(&a, &b, options)?;
 
-    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    let verdict = if args.json {
+    let mut out = terminal::stdout_until_closed();
+    if args.json {
         let mut object = json::Object::new(out);
         object.list("tensors")?;
-        let report = compare(diff, |finding| object.item(finding))?;
+        let report = compare([&a, &b], &options, |finding| object.item(finding))?;
         object.fields(&report)?;
         object.field("equal", report.verdict == Verdict::Equal)?;
-        object.finish().map(|()| report.verdict)?
-    } else {
-        let mut table = Table::new(["", "", ""].map(Column::left));
-        let report = compare(diff, |finding| match finding.status {
-            Status::Same => Ok(()),
-            _ => table.row(&mut out, words::cells(&finding)),
-        })?;
-        table.flush(&mut out)?;
-        words::conclude(&report, &mut out)?;
-        out.flush().map(|()| report.verdict)?
-    };
-    Ok(match verdict {
+        return Ok(object.finish().map(|()| answer(&report))?);
+    }
+    let mut table = Table::new(["", "", ""].map(Column::left));
+    let report = compare([&a, &b], &options, |finding| match finding.status {
+        Status::Same => Ok(()),
+        _ => table.row(&mut out, words::cells(&finding)),
+    })?;
+    table.flush(&mut out)?;
+    words::conclude(&report, &mut out)?;
+    Ok(out.flush().map(|()| answer(&report))?)
+}
+
+fn answer(report: &Report) -> Answer {
+    match report.verdict {
         Verdict::Equal => Answer::Fine,
         Verdict::Different => Answer::No,
         Verdict::Incomplete => Answer::Unknown,
-    })
+    }
 }
 
 /// Passes each finding to `print`, and says on standard error what had no answer.
-fn compare(diff: Diff<'_>, mut print: impl FnMut(Finding<'_>) -> io::Result<()>) -> Result<Report> {
-    let mut unreadable = Unreadable::new();
-    let mut undecided = Repeated::new(terminal::error, "tensors are undecided");
-    let mut report = diff.run(&Bar::new(), |mut finding| {
+fn compare(
+    models: [&Model; 2],
+    options: &Options,
+    mut print: impl FnMut(Finding<'_>) -> io::Result<()>,
+) -> Result<Report> {
+    let mut unreadable = caveats::ReadErrors::new();
+    let mut undecided = MessageGroup::new(terminal::error, "tensors are undecided");
+    let mut report = diff::compare(models, options, &Bar::new(), |mut finding| {
         finding.error.iter_mut().for_each(advise);
         finding.error.iter().for_each(|cause| match finding.status {
             Status::Undecided => undecided.push(&cause.text),
             _ => unreadable.push(&cause.error),
         });
-        print(finding)
+        print(finding).map_err(Error::Write)
     })?;
     caveats::missing(report.missing.iter().flat_map(|it| &it.error).map(|cause| &cause.text));
     unreadable.finish();

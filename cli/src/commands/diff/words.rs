@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use console::{Color, style};
 use tensorwire::Selection;
-use tensorwire::jobs::diff::{Finding, Graphs, Report, Status, Verdict};
+use tensorwire::jobs::diff::{Finding, Graphs, Report, Status};
 
 use crate::ui::text::{self, Count, Name};
 
@@ -80,11 +80,7 @@ fn cosine(cosine: f64) -> String {
 
 /// Prints how the graphs differ, the verdict and the counts.
 pub fn conclude(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let verdict = match report.verdict {
-        Verdict::Equal => style("equal").green(),
-        Verdict::Different => style("different").red(),
-        Verdict::Incomplete => style("incomplete").yellow(),
-    };
+    let verdict = super::answer(report).word(["equal", "different", "incomplete"]);
     let others = report.summary.iter().filter(|&(&it, &count)| it != Status::Same && count > 0);
     let others: String = others.map(|(it, &count)| format!(", {} {it}", Count(count))).collect();
     if !others.is_empty() {
@@ -100,7 +96,7 @@ pub fn conclude(report: &Report, out: &mut impl Write) -> io::Result<()> {
         _ => "",
     };
     let same = Count(report.summary[&Status::Same]);
-    writeln!(out, "{}: {same} same{others}{graphs}", verdict.bold())
+    writeln!(out, "{verdict}: {same} same{others}{graphs}")
 }
 
 #[test]

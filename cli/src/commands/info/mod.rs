@@ -15,12 +15,11 @@ use tensorwire::jobs::Contents;
 use tensorwire::jobs::describe::{Description, Info, Sizes, Totals};
 
 use crate::Answer;
-use crate::error::{Advised, Result};
+use crate::error::{Result, WithAdvice};
 use crate::filter::FilterFlags;
 use crate::input::{ModelFlags, PATH_HELP};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
-use crate::ui::unreadable::Unreadable;
 use crate::ui::{caveats, json, terminal};
 
 /// Describe a model: producer, sizes, signatures, inputs, outputs and ops; or the features of records
@@ -48,12 +47,13 @@ pub fn run(args: &Args) -> Result<Answer> {
         Contents::Records(stream) => return records::run(args, *stream),
     };
     caveats::completeness(&model);
-    let mut errors = Unreadable::new();
+    let mut errors = caveats::ReadErrors::new();
     let info = Info::new(&model, args.filter.filter().select(&model)?, |e| errors.push(e))?;
     let failures =
         [("ops", info.ops.as_ref().err()), ("unused bytes", info.unused_bytes.as_ref().err())];
     for (what, error) in failures {
-        error.inspect(|e| terminal::note(format_args!("{what} are not counted: {}", Advised(e))));
+        error
+            .inspect(|e| terminal::note(format_args!("{what} are not counted: {}", WithAdvice(e))));
     }
     let mut out = terminal::stdout();
     if args.json {

@@ -8,7 +8,7 @@ use tensorwire::jobs::RecordPass;
 use tensorwire::jobs::describe::{Feature, Lengths, Survey};
 
 use super::{Args, print_facts};
-use crate::error::{Advised, Result};
+use crate::error::{Result, WithAdvice};
 use crate::ui::progress::Bar;
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Count, Name, Plural, Size};
@@ -27,7 +27,7 @@ pub fn run(args: &Args, stream: RecordPass) -> Result<Answer> {
     } else {
         print(&survey, &mut out).and_then(|()| out.flush())?;
     }
-    let Some(error) = survey.first_error.as_ref().map(Advised) else { return Ok(Answer::Fine) };
+    let Some(error) = survey.first_error.as_ref().map(WithAdvice) else { return Ok(Answer::Fine) };
     match survey.unreadable_records - 1 {
         0 => terminal::error(error),
         more => terminal::error(format_args!("{error}; likewise {}", Plural(more, "more record"))),

@@ -4,19 +4,19 @@ use std::io::{self, Write};
 
 /// Which indices of one axis are printed.
 #[derive(Clone, Copy)]
-struct Shown {
+struct VisibleIndices {
     len: u64,
     head: u64,
     tail: u64,
 }
 
-impl Shown {
+impl VisibleIndices {
     fn count(self) -> u64 {
         self.head + self.tail
     }
 }
 
-pub struct Outline(Vec<Shown>);
+pub struct Outline(Vec<VisibleIndices>);
 
 impl Outline {
     /// Above `threshold` elements, an axis shows only its first and last three. The shape must
@@ -25,7 +25,8 @@ impl Outline {
         let elide = shape.iter().product::<u64>() > threshold;
         // Six of each axis is still too much at a high rank, so then the outer ones show one.
         let mut room = threshold.max(10_000);
-        let mut axes: Vec<_> = shape.iter().map(|&len| Shown { len, head: len, tail: 0 }).collect();
+        let mut axes: Vec<_> =
+            shape.iter().map(|&len| VisibleIndices { len, head: len, tail: 0 }).collect();
         for axis in axes.iter_mut().rev() {
             if elide && axis.len > 6 {
                 (axis.head, axis.tail) = (3, 3);

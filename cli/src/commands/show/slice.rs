@@ -49,14 +49,14 @@ fn parse_item(text: &str) -> Result<Item, String> {
 }
 
 /// A slice, applied to a shape.
-pub struct Sliced<'a> {
+pub struct SliceView<'a> {
     pub grid: Grid<'a>,
     /// The axes of the result: which of the tensor's each is, and whether it runs backwards.
     kept: Vec<(usize, bool)>,
 }
 
 impl Slice {
-    pub fn apply<'a>(&self, shape: &'a [u64]) -> Result<Sliced<'a>> {
+    pub fn apply<'a>(&self, shape: &'a [u64]) -> Result<SliceView<'a>> {
         let split = self.0.iter().position(|&item| item == Item::Ellipsis);
         let (before, after) =
             split.map_or((&self.0[..], &[][..]), |at| (&self.0[..at], &self.0[at + 1..]));
@@ -80,7 +80,7 @@ impl Slice {
                 Item::Ellipsis => unreachable!("the only ellipsis was taken out"),
             });
         }
-        Ok(Sliced { grid: Grid { shape, axes }, kept })
+        Ok(SliceView { grid: Grid { shape, axes }, kept })
     }
 }
 
@@ -100,15 +100,15 @@ fn range(start: Option<i64>, stop: Option<i64>, step: i64, len: u64) -> Axis {
     Axis { first, step: distance, count }
 }
 
-impl Sliced<'_> {
+impl SliceView<'_> {
     pub fn shape(&self) -> Vec<u64> {
         self.kept.iter().map(|&(axis, _)| self.grid.axes[axis].count).collect()
     }
 
     /// The same slice of a box that starts at its first element, and has this shape.
-    pub fn within<'b>(&self, shape: &'b [u64]) -> Sliced<'b> {
+    pub fn within<'b>(&self, shape: &'b [u64]) -> SliceView<'b> {
         let axes = self.grid.axes.iter().map(|&axis| Axis { first: 0, ..axis }).collect();
-        Sliced { grid: Grid { shape, axes }, kept: self.kept.clone() }
+        SliceView { grid: Grid { shape, axes }, kept: self.kept.clone() }
     }
 
     /// Where the result's element at `index` lies in the tensor, in row-major order.

@@ -7,16 +7,14 @@ use std::path::{Path, PathBuf};
 
 use tensorwire::jobs::UnreadableFiles;
 use tensorwire::jobs::verify::{self, Problem, Report, Verdict};
-use tensorwire::without_secrets;
 
+use super::check::Check;
 use crate::Answer;
 use crate::error::{Error, Result, advise};
 use crate::filter::FilterFlags;
 use crate::input::{self, ModelFlags, PATH_HELP};
-use crate::ui::json;
 use crate::ui::progress::Bar;
-use crate::ui::terminal::{self, IgnoreClosedPipe};
-use crate::ui::text::{self, Safe};
+use crate::ui::{json, terminal};
 
 /// Read everything, check every checksum, and name each damaged tensor
 #[derive(clap::Args)]
@@ -49,63 +47,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Answer> {
     input::check_stdin_once(&args.paths)?;
-    let mut out = IgnoreClosedPipe(Some(terminal::stdout()));
-    let verdict = match (&args.paths[..], args.json) {
-        ([path], true) if !args.all_checkpoints => {
-            let mut object = json::Object::new(&mut out);
-            let verdict = match write_json(args, path, &mut object) {
-                Err(error) if is_damage(&error) => object.fail(&error).map(|()| Verdict::Failed)?,
-                result => result?,
-            };
-            object.finish().map(|()| verdict)?
-        }
-        ([path], false) if !args.all_checkpoints => match write_text(args, path, &mut out) {
-            Err(error) if is_damage(&error) => {
-                terminal::error(error);
-                Verdict::Failed
-            }
-            result => result?,
-        },
-        (_, true) => several_as_json(args, &mut out)?,
-        (_, false) => several_as_text(args, &mut out)?,
-    };
-    out.flush()?;
-    Ok(match verdict {
-        Verdict::Sound => Answer::Fine,
-        Verdict::Failed => Answer::No,
-        Verdict::Incomplete => Answer::Unknown,
-    })
-}
-
-fn several_as_text(args: &Args, out: &mut impl Write) -> Result<Verdict> {
-    let mut verdicts = Vec::new();
-    for (path, found) in models(args) {
-        terminal::heading(out, &path)?;
-        verdicts.push(found.and_then(|()| write_text(args, &path, out)).or_else(|error| {
-            let message = text::message(&error);
-            let verdict = verdict_despite(error)?;
-            writeln!(out, "{}: {}", words::verdict(verdict), Safe(&message))?;
-            Ok::<_, Error>(verdict)
-        })?);
-        writeln!(out)?;
+    match &args.paths[..] {
+        [path] if !args.all_checkpoints => args.run_one(path, args.json),
+        _ => args.run_several(models(args), args.json),
     }
-    Ok(words::print_total(out, &verdicts)?)
-}
-
-fn several_as_json(args: &Args, out: &mut impl Write) -> Result<Verdict> {
-    let (mut object, mut worst) = (json::Object::new(out), Verdict::Sound);
-    object.list("models")?;
-    for (path, found) in models(args) {
-        let mut model = object.object_item()?;
-        model.field("path", without_secrets(&path).to_string_lossy())?;
-        worst = worst.max(match found.and_then(|()| write_json(args, &path, &mut model)) {
-            Err(error) => model.fail(&error).map(|()| verdict_despite(error))??,
-            Ok(verdict) => verdict,
-        });
-        model.finish()?;
-    }
-    object.field("ok", worst == Verdict::Sound)?;
-    Ok(object.finish().map(|()| worst)?)
 }
 
 /// The path of each model, and why it cannot be opened if that is known already.
@@ -121,36 +66,42 @@ fn models(args: &Args) -> impl Iterator<Item = (PathBuf, Result<()>)> {
     })
 }
 
-/// Damage that keeps a model from opening answers the question too.
-fn is_damage(error: &Error) -> bool {
-    matches!(error, Error::Library(error) if error.is_damage())
-}
+impl Check for Args {
+    const WORDS: [&str; 3] = ["ok", "failed", "incomplete"];
+    const WORST: Answer = Answer::No;
 
-/// Among several models, only a failure to write ends the command.
-fn verdict_despite(error: Error) -> Result<Verdict> {
-    match error {
-        Error::Write(_) => Err(error),
-        _ => Ok(if is_damage(&error) { Verdict::Failed } else { Verdict::Incomplete }),
+    fn write_text(&self, path: &Path, out: &mut impl Write) -> Result<Answer> {
+        let mut files = UnreadableFiles::default();
+        let report = check(self, path, |problem| match &problem.error {
+            Some(cause) if files.add(&cause.error) => Ok(()),
+            _ => words::print_problem(out, &problem, self.finite),
+        })?;
+        words::conclude(out, &files, &report)?;
+        Ok(out.flush().map(|()| answer(&report))?)
+    }
+
+    /// Writes nothing if the model cannot be checked at all.
+    fn write_json(&self, path: &Path, object: &mut json::Object<impl Write>) -> Result<Answer> {
+        object.list("problems")?;
+        let report = check(self, path, |problem| object.item(problem))?;
+        object.fields(&report)?;
+        object.field("ok", report.verdict == Verdict::Sound)?;
+        Ok(answer(&report))
+    }
+
+    /// Damage that keeps a model from opening answers the question too.
+    fn answer_despite(error: &Error) -> Answer {
+        let is_damage = matches!(error, Error::Library(error) if error.is_damage());
+        if is_damage { Answer::No } else { Answer::Unknown }
     }
 }
 
-fn write_text(args: &Args, path: &Path, out: &mut impl Write) -> Result<Verdict> {
-    let mut files = UnreadableFiles::default();
-    let report = check(args, path, |problem| match &problem.error {
-        Some(cause) if files.add(&cause.error) => Ok(()),
-        _ => words::print_problem(out, &problem, args.finite),
-    })?;
-    words::conclude(out, &files, &report)?;
-    Ok(out.flush().map(|()| report.verdict)?)
-}
-
-/// Writes nothing if the model cannot be checked at all.
-fn write_json(args: &Args, path: &Path, object: &mut json::Object<impl Write>) -> Result<Verdict> {
-    object.list("problems")?;
-    let report = check(args, path, |problem| object.item(problem))?;
-    object.fields(&report)?;
-    object.field("ok", report.verdict == Verdict::Sound)?;
-    Ok(report.verdict)
+fn answer(report: &Report) -> Answer {
+    match report.verdict {
+        Verdict::Sound => Answer::Fine,
+        Verdict::Failed => Answer::No,
+        Verdict::Incomplete => Answer::Unknown,
+    }
 }
 
 fn check(

@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
-use console::{StyledObject, style};
+use console::style;
 use tensorwire::jobs::UnreadableFiles;
-use tensorwire::jobs::verify::{Problem, Report, Status, Verdict};
+use tensorwire::jobs::verify::{Problem, Report, Status};
 use tensorwire::tf::RecordKind;
 
+use super::{Args, answer};
+use crate::commands::check::Check as _;
+use crate::ui::caveats::whole_file;
 use crate::ui::text::{self, Count, Name, Plural, Safe, Size, print_counts};
-use crate::ui::unreadable::whole_file;
 
 pub fn print_problem(out: &mut impl Write, problem: &Problem, finite: bool) -> io::Result<()> {
     let label = match problem.status {
@@ -51,7 +53,7 @@ pub fn conclude(out: &mut impl Write, files: &UnreadableFiles, report: &Report) 
     let Report { summary, file_problems, missing, .. } = report;
     file_problems.iter().chain(missing).try_for_each(|it| print_problem(out, it, false))?;
 
-    write!(out, "{}: ", verdict(report.verdict))?;
+    write!(out, "{}: ", answer(report).word(Args::WORDS))?;
     let (tensors, size) = (Plural(summary.tensors, "tensor"), Size(summary.stored_bytes));
     match (summary.records, summary.with_checksum) {
         (Some(all), _) if all.kind != Some(RecordKind::Tensor) => {
@@ -76,22 +78,4 @@ pub fn conclude(out: &mut impl Write, files: &UnreadableFiles, report: &Report) 
         (summary.partial, "stored in part"),
     ];
     print_counts(out, problems)
-}
-
-/// Prints the last line for several models, and returns the worst verdict.
-pub fn print_total(out: &mut impl Write, verdicts: &[Verdict]) -> io::Result<Verdict> {
-    let worst = verdicts.iter().copied().max().unwrap_or(Verdict::Incomplete);
-    let count = |wanted| verdicts.iter().filter(|&&verdict| verdict == wanted).count() as u64;
-    write!(out, "{}: {}", verdict(worst), Plural(verdicts.len() as u64, "model"))?;
-    let problems = [(count(Verdict::Failed), "failed"), (count(Verdict::Incomplete), "incomplete")];
-    print_counts(out, problems).map(|()| worst)
-}
-
-pub fn verdict(verdict: Verdict) -> StyledObject<&'static str> {
-    let word = match verdict {
-        Verdict::Sound => style("ok").green(),
-        Verdict::Failed => style("failed").red(),
-        Verdict::Incomplete => style("incomplete").yellow(),
-    };
-    word.bold()
 }

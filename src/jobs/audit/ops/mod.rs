@@ -41,26 +41,19 @@ pub(super) struct Op {
 }
 
 /// The ops that have a class, by domain and name.
-pub(super) struct OpTable(HashMap<(&'static str, &'static str), Op>);
+pub(super) type OpTable<'a> = HashMap<(&'a str, &'a str), Op>;
 
 const TENSORFLOW_ROWS: &str = include_str!("tensorflow.tsv");
 const ONNX_ROWS: &str = include_str!("onnx.tsv");
 
-pub(super) static TENSORFLOW: LazyLock<OpTable> = LazyLock::new(|| OpTable::new(TENSORFLOW_ROWS));
-pub(super) static ONNX: LazyLock<OpTable> = LazyLock::new(|| OpTable::new(ONNX_ROWS));
+pub(super) static TENSORFLOW: LazyLock<OpTable<'_>> = LazyLock::new(|| table(TENSORFLOW_ROWS));
+pub(super) static ONNX: LazyLock<OpTable<'_>> = LazyLock::new(|| table(ONNX_ROWS));
 
-impl OpTable {
-    fn new(rows: &'static str) -> Self {
-        Self(rows.lines().filter_map(row).collect())
-    }
-
-    pub(super) fn get<'t>(&'t self, domain: &'t str, op: &'t str) -> Option<&'t Op> {
-        let ops: &HashMap<(&str, &str), Op> = &self.0;
-        ops.get(&(domain, op))
-    }
+fn table(rows: &'static str) -> OpTable<'static> {
+    rows.lines().filter_map(row).collect()
 }
 
-/// `None` for the heading, and for an op without a class, which so stays unknown.
+/// `None` for the heading, and for an op without a class, which then counts as unknown.
 fn row(line: &'static str) -> Option<((&'static str, &'static str), Op)> {
     let mut columns = line.split('\t');
     let name = columns.next()?;

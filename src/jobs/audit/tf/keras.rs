@@ -9,74 +9,64 @@ use serde::de::IgnoredAny;
 use super::Loader;
 use crate::base::error::error;
 use crate::io::read_range;
-use crate::jobs::audit::report::excerpt;
-use crate::jobs::audit::{Finding, Kind, Report, ops};
+use crate::jobs::audit::{Kind, Report, ops};
+use crate::jobs::report::excerpt;
 use crate::proto::{self, Fields};
-use crate::{Error, Limit, Limits, Model, Result, Source};
+use crate::{Limit, Limits, Model, Result, Source};
 
 pub(in crate::jobs::audit) const METADATA_FILE: &str = "keras_metadata.pb";
 
 /// Searches `keras_metadata.pb`, and the object graph, where exports before TensorFlow 2.5 keep
 /// the same JSON.
 pub(in crate::jobs::audit) fn find_lambdas(model: &Model, loaders: &[Loader], report: &mut Report) {
-    let mut search = LambdaSearch::default();
+    let mut search = LambdaSearch { report, reported: HashSet::new() };
     match model.open_file(METADATA_FILE) {
         Err(error) if error.is_not_found() => {}
         opened => {
             let path = model.catalog.files().path_of(METADATA_FILE.as_ref());
-            let searched =
-                opened.and_then(|it| search.in_metadata_file(&*it, &path, model.limits(), report));
-            report.attempt(searched.map_err(|error| error.in_file(&path)));
+            let searched = opened.and_then(|it| search.in_file(&*it, &path, model.limits()));
+            search.report.attempt(searched.map_err(|error| error.in_file(&path)));
         }
     }
     for object in loaders.iter().flat_map(|loader| &loader.metadata) {
-        search.in_json(&object.json, model.path(), report);
+        search.in_json(&object.json, model.path());
         if object.identifier.starts_with("_tf_keras") {
-            report.attempt(check_syntax(&object.json, model.path()));
+            search.report.attempt(check_syntax(&object.json, model.path()));
         }
     }
 }
 
 /// Reports each layer once, though a model's description repeats those of its layers.
-#[derive(Default)]
-struct LambdaSearch {
+struct LambdaSearch<'r> {
+    report: &'r mut Report,
     reported: HashSet<String>,
 }
 
-impl LambdaSearch {
-    fn in_metadata_file(
-        &mut self,
-        file: &dyn Source,
-        path: &Path,
-        limits: &Limits,
-        report: &mut Report,
-    ) -> Result<()> {
+impl LambdaSearch<'_> {
+    fn in_file(&mut self, file: &dyn Source, path: &Path, limits: &Limits) -> Result<()> {
         const NODES: u32 = 1;
         const METADATA: u32 = 5;
         limits.check(Limit::Memory, file.size(), "the description of the layers")?;
         let bytes = read_range(file, 0..file.size())?;
-        let (mut nodes, locate) =
-            (Fields::new(&bytes, limits), |error: Error| error.within(&bytes));
-        while let Some(node) = nodes.next_message(NODES).map_err(locate)? {
+        let mut nodes = Fields::new(&bytes, limits);
+        while let Some(node) = nodes.next_message(NODES).map_err(|error| error.within(&bytes))? {
             let json = node.last_bytes(METADATA).and_then(|it| proto::text(it.unwrap_or_default()));
-            let json = json.map_err(locate)?;
-            self.in_json(json, Some(path), report);
-            report.attempt(check_syntax(json, Some(path)));
+            let json = json.map_err(|error| error.within(&bytes))?;
+            self.in_json(json, Some(path));
+            self.report.attempt(check_syntax(json, Some(path)));
         }
         Ok(())
     }
 
-    /// Goes by pairs of strings, not by the tree: no depth or repeated key can hide one from it.
-    fn in_json(&mut self, json: &str, file: Option<&Path>, report: &mut Report) {
+    /// Scans pairs of strings and builds no tree, so no depth or repeated key can hide a layer.
+    fn in_json(&mut self, json: &str, file: Option<&Path>) {
         let (mut is_pending, mut layer) = (false, Cow::Borrowed(""));
         let mut found = |layer: &str| {
             let layer = excerpt(layer);
             if self.reported.insert(layer.clone()) {
-                report.add(Kind::Code, || Finding {
-                    op: Some("Lambda".into()),
-                    node: Some(layer),
-                    file: file.map(Into::into),
-                    ..Finding::new(Kind::Code, "runs Python code when Keras loads the model")
+                self.report.add(Kind::Code, "runs Python code when Keras loads the model", |it| {
+                    (it.op, it.node) = (Some("Lambda".into()), Some(layer));
+                    it.file = file.map(Into::into);
                 });
             }
         };
@@ -113,7 +103,7 @@ fn has_effects(symbol: &str) -> bool {
         load_op_library matching_files models numpy_function print profiler py_func py_function \
         read_file saved_model summary train utils write_file write_graph";
     match symbol.split_once("raw_ops.") {
-        Some((_, op)) => ops::TENSORFLOW.get("", op).is_none_or(|op| !op.kinds.is_empty()),
+        Some((_, op)) => ops::TENSORFLOW.get(&("", op)).is_none_or(|op| !op.kinds.is_empty()),
         None => symbol.split('.').any(|part| PARTS.split(' ').any(|it| it == part)),
     }
 }

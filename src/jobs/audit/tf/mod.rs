@@ -10,37 +10,18 @@ pub(super) use self::loader::Loader;
 use self::loader::{Capture, Occasion};
 pub(super) use self::origin::Origin;
 use self::origin::{Origins, leads_outside};
-use self::trace::Trace;
+pub(super) use self::trace::PathTracer;
 use super::ops::Operand;
 use crate::graph::{Graph, Node, Scope, ScopeKind};
 
-/// The main graphs that a loader knows something about, in order.
-type Mains<'g> = Vec<(Scope<'g>, &'g Loader)>;
-
-/// Tells which paths a node can get. It does no work until a node with a path turns up.
-pub(super) struct PathTracer<'g> {
-    graph: &'g Graph<'g>,
-    loaders: &'g [Loader],
-    trace: Option<Trace<'g>>,
-}
-
 impl<'g> PathTracer<'g> {
-    pub(super) fn new(graph: &'g Graph<'g>, loaders: &'g [Loader]) -> Self {
-        Self { graph, loaders, trace: None }
-    }
-
-    fn trace(&mut self) -> &mut Trace<'g> {
-        let mains = || mains(self.graph).zip(self.loaders).collect();
-        self.trace.get_or_insert_with(|| Trace::new(self.graph, mains()))
-    }
-
     /// All that these operands of a node may be. An absent attribute has a harmless default.
     pub(super) fn operands(&mut self, node: Node<'g>, operands: &[Operand]) -> Vec<Origin> {
         let mut origins = Origins::default();
         for &operand in operands {
             origins.add_all(match operand {
                 Operand::Attribute(name) => trace::attribute(node, name).unwrap_or_default(),
-                Operand::Input(index) => match self.trace().input(node, index) {
+                Operand::Input(index) => match self.input(node, index) {
                     Origins(none) if none.is_empty() => Origin::Unknown.into(),
                     some => some,
                 },
@@ -51,12 +32,11 @@ impl<'g> PathTracer<'g> {
 
     /// Why a saver's or a table's op is a finding, if it is one. It ends the finding's sentence.
     pub(super) fn misuse(
-        &mut self,
+        &self,
         node: Node<'g>,
         origins: &[Origin],
         writes: bool,
     ) -> Option<&'static str> {
-        let trace = self.trace();
         let is_expected = |occasion, origin: &Origin| match (origin, occasion) {
             (Origin::Checkpoint, None | Some(Occasion::Saving)) | (Origin::OtherSaver, None) => {
                 true
@@ -73,13 +53,13 @@ impl<'g> PathTracer<'g> {
             (Occasion::Serving, " when a signature or function is called"),
             (Occasion::Saving, " other than the checkpoint when the model is saved"),
         ];
-        let reached = occasions.into_iter().filter(|&(each, _)| trace.reach.includes(node, each));
+        let reached = occasions.into_iter().filter(|&(each, _)| self.reach.includes(node, each));
         if let Some((_, when)) = reached.into_iter().find(|&(each, _)| is_misused(Some(each))) {
             Some(when)
         } else if origins.iter().filter_map(Origin::constant).any(leads_outside) {
             Some(" outside the model")
         } else {
-            let is_open = trace.loader(node.scope()).is_none_or(|loader| !loader.has_signatures);
+            let is_open = self.loader(node.scope()).is_none_or(|loader| !loader.has_signatures);
             (is_open && is_misused(None)).then_some(" other than a saver's or an asset's")
         }
     }

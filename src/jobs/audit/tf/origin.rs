@@ -42,13 +42,10 @@ pub(super) struct Origins(pub Vec<Origin>);
 
 impl Origins {
     pub(super) fn add(&mut self, origin: Origin) {
-        let is_new = |set: &Self, origin| !set.0.contains(origin);
-        if is_new(self, &origin) {
-            if self.0.len() < MOST_ORIGINS {
-                self.0.push(origin);
-            } else if is_new(self, &Origin::Unknown) {
-                self.0.push(Origin::Unknown);
-            }
+        let fits = self.0.len() < MOST_ORIGINS || self.0.contains(&origin);
+        let origin = if fits { origin } else { Origin::Unknown };
+        if !self.0.contains(&origin) {
+            self.0.push(origin);
         }
     }
 
@@ -56,7 +53,7 @@ impl Origins {
         other.0.into_iter().for_each(|origin| self.add(origin));
     }
 
-    /// Keeps only the start of a long one.
+    /// Keeps only the start of a long text.
     pub(super) fn add_constant(&mut self, text: &[u8]) {
         let kept = &text[..text.len().min(LONGEST_PATH)];
         self.add(Origin::Constant(String::from_utf8_lossy(kept).into()));
@@ -66,18 +63,15 @@ impl Origins {
     pub(super) fn join(self, tails: &Self) -> Self {
         let mut joined = Self::default();
         let pairs = self.0.iter().flat_map(|head| tails.0.iter().map(move |tail| (head, tail)));
-        for (i, pair) in pairs.enumerate() {
+        for (i, pair) in pairs.take(MOST_ORIGINS + 1).enumerate() {
             match pair {
-                _ if i == MOST_ORIGINS => {
-                    joined.add(Origin::Unknown);
-                    break;
-                }
+                _ if i == MOST_ORIGINS => joined.add(Origin::Unknown),
                 (Origin::Constant(head), Origin::Constant(tail)) => {
                     joined.add_constant([&**head, tail].concat().as_bytes());
                 }
                 (head @ (Origin::Checkpoint | Origin::OtherSaver), Origin::Constant(tail)) => {
                     // A dot at the end could meet one at the start of the next piece, and the
-                    // end of a long one is not known.
+                    // end of a long text is not known.
                     let may_climb =
                         tail.contains("..") || tail.ends_with('.') || tail.len() >= LONGEST_PATH;
                     joined.add(if may_climb { pair.1.clone() } else { head.clone() });

@@ -5,6 +5,7 @@
 use super::loader::{Loader, Occasion};
 use crate::graph::{Graph, Node, Scope, ScopeKind};
 
+#[derive(Default)]
 pub(super) struct Reach {
     /// By node, a bit for each [`Occasion`].
     nodes: Vec<u8>,

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::loader::{Asset, Capture, Loader};
+use super::main_of;
 use super::origin::{MOST_ORIGINS, Origin, Origins, leads_outside};
 use super::reach::Reach;
-use super::{Mains, main_of};
 use crate::DType;
 use crate::graph::{AttributeValue, Edge, Graph, Node, Scope, Value};
 
@@ -14,15 +14,17 @@ const MOST_STEPS: u32 = 64;
 /// A node of a few bytes can join long paths. Past this much in one graph, the result is unknown.
 const MOST_JOINED_BYTES: usize = 16 << 20;
 
-/// Knows, for one graph, whatever tracing needs besides the nodes themselves.
-pub(super) struct Trace<'g> {
-    mains: Mains<'g>,
-    pub reach: Reach,
+/// Tells which paths the nodes of one graph can get.
+#[derive(Default)]
+pub(in crate::jobs::audit) struct PathTracer<'g> {
+    /// The main graphs that a loader knows something about, in order.
+    mains: Vec<(Scope<'g>, &'g Loader)>,
+    pub(super) reach: Reach,
     /// By value: what callers hand to a parameter.
     arguments: HashMap<usize, Vec<Edge<'g>>>,
-    /// The scopes that are also called with something else.
+    /// The functions that are also called with arguments that cannot be traced.
     called_otherwise: HashSet<usize>,
-    /// By value.
+    /// By value: the asset whose path the loader feeds to it.
     assets: HashMap<usize, &'g Asset>,
     /// How many nodes name each variable, by main graph.
     handles: HashMap<(usize, &'g [u8]), u32>,
@@ -31,34 +33,28 @@ pub(super) struct Trace<'g> {
     /// By main graph and position: the nodes of the constants that are bound so.
     captured_nodes: HashMap<(usize, usize), Option<Node<'g>>>,
     /// What has been traced, so that no name or tensor is read again for each of its users.
-    known: HashMap<Traced, Origins>,
+    known: HashMap<GraphPart, Origins>,
     steps: u32,
     joined_bytes: usize,
 }
 
 /// A part of the graph, by its position.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Traced {
+enum GraphPart {
     Edge(usize),
     Value(usize),
     Constant(usize),
 }
 
-impl<'g> Trace<'g> {
-    pub(super) fn new(graph: &'g Graph<'g>, mains: Mains<'g>) -> Self {
+impl<'g> PathTracer<'g> {
+    pub(in crate::jobs::audit) fn new(graph: &'g Graph<'g>, loaders: &'g [Loader]) -> Self {
+        let mains = Vec::from_iter(super::mains(graph).zip(loaders));
         let captures = |scope: Scope<'g>| Some((scope.position(), super::captures(scope, &mains)?));
         let mut trace = Self {
             reach: Reach::new(graph, &mains),
             captures: graph.scopes().filter_map(captures).collect(),
             mains,
-            arguments: HashMap::new(),
-            called_otherwise: HashSet::new(),
-            assets: HashMap::new(),
-            handles: HashMap::new(),
-            captured_nodes: HashMap::new(),
-            known: HashMap::new(),
-            steps: 0,
-            joined_bytes: 0,
+            ..Self::default()
         };
         graph.nodes().for_each(|node| trace.index(node));
         for (main, loader) in &trace.mains {
@@ -99,30 +95,26 @@ impl<'g> Trace<'g> {
             return Origin::Unknown.into();
         };
         self.steps += 1;
-        let origins = self.once(Traced::Edge(edge.position()), |trace| {
-            match passed_through(value, edge).filter(|_| !trace.is_fed(value)) {
+        let origins = self.once(GraphPart::Edge(edge.position()), |trace| {
+            let is_fed = trace.is_saver_filename(value) || trace.is_signature_input(value);
+            match passed_through(value, edge).filter(|_| !is_fed) {
                 Some(source) => trace.edge(source),
-                None => trace.once(Traced::Value(value.position()), |trace| trace.value(value)),
+                None => trace.once(GraphPart::Value(value.position()), |trace| trace.value(value)),
             }
         });
         self.steps -= 1;
         origins
     }
 
-    fn once(&mut self, part: Traced, trace: impl FnOnce(&mut Self) -> Origins) -> Origins {
+    fn once(&mut self, part: GraphPart, trace: impl FnOnce(&mut Self) -> Origins) -> Origins {
         if let Some(known) = self.known.get(&part) {
             return known.clone();
         }
-        // This is what a cycle finds.
+        // A cycle that leads back here finds this, and ends.
         self.known.insert(part, Origin::Unknown.into());
         let origins = trace(self);
         self.known.insert(part, origins.clone());
         origins
-    }
-
-    /// Whether something outside the graph may give this value.
-    fn is_fed(&self, value: Value<'g>) -> bool {
-        self.is_saver_filename(value) || self.is_signature_input(value)
     }
 
     fn own_loader(&self, value: Value<'g>) -> Option<&'g Loader> {
@@ -173,8 +165,10 @@ impl<'g> Trace<'g> {
     fn output(&mut self, node: Node<'g>) -> Origins {
         match node.op() {
             "Const" => match constant(node) {
-                // The default of every saver in TF1, and the name of its like in TF2.
-                Origins(only) if only == [Origin::Constant("model".into())] && is_savers(node) => {
+                // The default of every saver in TF1, whose placeholder TF2 calls `saver_filename`.
+                Origins(only)
+                    if only == [Origin::Constant("model".into())] && belongs_to_saver(node) =>
+                {
                     Origin::OtherSaver.into()
                 }
                 origins => origins,
@@ -261,7 +255,7 @@ impl<'g> Trace<'g> {
                 let find = || main.value(&loader.constants[index])?.producer();
                 let node =
                     (*self.captured_nodes.entry((main.position(), index)).or_insert_with(find))?;
-                Some(self.once(Traced::Constant(node.position()), |_| constant(node)))
+                Some(self.once(GraphPart::Constant(node.position()), |_| constant(node)))
             }
             Capture::Other => None,
         }
@@ -288,7 +282,7 @@ fn passed_through<'g>(value: Value<'g>, edge: Edge<'g>) -> Option<Edge<'g>> {
     }
 }
 
-fn is_savers(constant: Node<'_>) -> bool {
+fn belongs_to_saver(constant: Node<'_>) -> bool {
     constant.name().ends_with("/Const") || constant.name().ends_with("/filename/input")
 }
 

@@ -1,11 +1,13 @@
-//! The fields of a protobuf file that a parser would drop, or keep only as unknown.
+//! The fields of a protobuf file that a parser would drop, or that a tensor's reader passes over.
 
 use std::ops::Range;
 
-use super::values::TensorValues;
-use crate::Result;
-use crate::jobs::protobuf::schema::{Kind, Presence};
-use crate::jobs::protobuf::{KnownField, StoredMessage};
+use crate::format::{onnx, tf};
+use crate::jobs::protobuf::schema::{Field, Kind, Presence};
+use crate::jobs::protobuf::{KnownField, ProtobufFile, StoredMessage};
+use crate::proto::ranged::FieldRange;
+use crate::proto::writer::PADDING;
+use crate::{DType, Result};
 
 pub(super) fn find(message: &StoredMessage<'_>, unused: &mut dyn FnMut(Range<u64>)) -> Result<()> {
     let mut values = TensorValues::of(message)?;
@@ -43,4 +45,119 @@ pub(super) fn find(message: &StoredMessage<'_>, unused: &mut dyn FnMut(Range<u64
         }?;
     }
     Ok(())
+}
+
+/// Follows the fields of one `TensorProto`, to tell which of its values a reader takes.
+struct TensorValues {
+    /// The number of the one field that the values are taken from.
+    source: u32,
+    /// How many values TensorFlow takes from a typed field, and how many of those are yet to come.
+    count: u64,
+    wanted: u64,
+    is_padded: bool,
+}
+
+impl TensorValues {
+    /// `None` if this is no tensor.
+    fn of(message: &StoredMessage<'_>) -> Result<Option<Self>> {
+        let (source, wanted) = match message.schema.name {
+            "tensorflow.TensorProto" => tf_source(message)?,
+            "onnx.TensorProto" => (onnx_source(message), u64::MAX),
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { source, count: wanted, wanted, is_padded: false }))
+    }
+
+    /// How many occurrences of a repeated message are read.
+    fn used(&self, field: &Field) -> usize {
+        match holds_values(field) {
+            true if field.number == self.source => self.count.try_into().unwrap_or(usize::MAX),
+            true => 0,
+            false => usize::MAX,
+        }
+    }
+
+    /// The bytes of this field that are passed over, unless the usual rules apply to it.
+    fn ignored(
+        &mut self,
+        file: &ProtobufFile<'_>,
+        it: &FieldRange,
+        field: Option<&Field>,
+    ) -> Result<Option<Range<u64>>> {
+        let Some(field) = field else {
+            // `align` and the writers pad a tensor once, with up to 63 zeros.
+            let filler = it
+                .payload()
+                .filter(|filler| it.number == PADDING && filler.end - filler.start < 64);
+            let filler = filler.map(|filler| file.bytes(filler)).transpose()?;
+            let is_padding = filler.is_some_and(|filler| filler.iter().all(|&byte| byte == 0));
+            let is_first = is_padding && !std::mem::replace(&mut self.is_padded, true);
+            return Ok(is_first.then_some(0..0));
+        };
+        if !holds_values(field) {
+            Ok(None)
+        } else if field.number != self.source || self.wanted == 0 {
+            Ok(Some(it.whole.clone()))
+        } else if field.presence == Presence::Repeated && self.wanted != u64::MAX {
+            self.surplus(file, it, field.kind)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The end of a packed run that holds more values than the tensor has elements.
+    fn surplus(
+        &mut self,
+        file: &ProtobufFile<'_>,
+        it: &FieldRange,
+        kind: Kind,
+    ) -> Result<Option<Range<u64>>> {
+        let (Kind::Number(number), Some(mut run)) = (kind, it.payload()) else {
+            self.wanted -= 1;
+            return Ok(None);
+        };
+        if let Some(width) = number.width() {
+            let count = self.wanted.min((run.end - run.start) / width as u64);
+            (self.wanted, run.start) = (self.wanted - count, run.start + count * width as u64);
+        } else {
+            while self.wanted > 0 && !run.is_empty() {
+                file.take_number(&mut run, number)?;
+                self.wanted -= 1;
+            }
+        }
+        Ok(Some(run))
+    }
+}
+
+fn holds_values(field: &Field) -> bool {
+    field.name != "external_data"
+        && ["_val", "_data", "_content"].iter().any(|end| field.name.ends_with(end))
+}
+
+/// The field that the values are taken from, and how many of them count.
+fn tf_source(tensor: &StoredMessage<'_>) -> Result<(u32, u64)> {
+    let mut elements = 1u64;
+    if let Some(shape) = tensor.message("tensor_shape")? {
+        shape.for_each_message("dim", |dim| {
+            elements = elements.saturating_mul(dim.int("size") as u64);
+            Ok(())
+        })?;
+    }
+    let content = tensor.get("tensor_content").and_then(|known| known.last.payload());
+    if content.is_some_and(|it| !it.is_empty()) {
+        return Ok((tf::schema::field::TENSOR_CONTENT, elements));
+    }
+    let dtype = tf::schema::dtype(tensor.int("dtype") as i32);
+    let parts = if dtype.is_complex() { 2 } else { 1 };
+    Ok((tf::tensor::typed_field(dtype), elements.saturating_mul(parts)))
+}
+
+fn onnx_source(tensor: &StoredMessage<'_>) -> u32 {
+    let dtype = onnx::schema::dtype(tensor.int("data_type") as i32);
+    match dtype {
+        DType::String => onnx::schema::field::STRING_DATA,
+        _ if tensor.int("data_location") == 1 => onnx::schema::field::EXTERNAL_DATA,
+        _ if tensor.get("raw_data").is_some() => onnx::schema::field::RAW_DATA,
+        _ => onnx::tensor::typed_field(dtype).0,
+    }
 }

@@ -1,13 +1,12 @@
 //! Bytes of a model's files that nothing refers to.
 
 mod fields;
-mod values;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::Path;
 
-use super::{Finding, Kind, Report, with_root};
+use super::{Kind, Report, with_root};
 use crate::base::text::Plural;
 use crate::{Model, Result};
 
@@ -18,15 +17,11 @@ const LARGE_TOTAL: u64 = 64 << 10;
 const MOST_RANGES: usize = 16;
 
 /// The unused bytes of one file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UnusedBytes {
-    /// The file, unless the model is just bytes in memory.
-    pub file: Option<PathBuf>,
-    /// How many there are.
-    pub bytes: u64,
-    /// The largest of their ranges, in the order of the file.
-    pub ranges: Vec<Range<u64>>,
+#[derive(Default)]
+struct UnusedBytes {
+    bytes: u64,
+    /// The largest of their ranges.
+    ranges: Vec<Range<u64>>,
 }
 
 impl UnusedBytes {
@@ -50,12 +45,23 @@ impl UnusedBytes {
         self.ranges.sort_by_key(|range| range.start);
     }
 
-    fn is_large(&self) -> bool {
-        self.bytes >= LARGE_TOTAL || self.ranges.iter().any(|it| it.end - it.start >= LARGE_RANGE)
+    /// Adds a finding, if they are many.
+    fn report(mut self, file: Option<&Path>, cause: &str, report: &mut Report) {
+        self.keep_largest();
+        let Self { bytes, ranges } = self;
+        if bytes >= LARGE_TOTAL || ranges.iter().any(|it| it.end - it.start >= LARGE_RANGE) {
+            report.add(
+                Kind::UnusedBytes,
+                format!("holds {} {cause}", Plural(bytes, "byte")),
+                |it| {
+                    (it.file, it.bytes, it.ranges) = (file.map(Into::into), Some(bytes), ranges);
+                },
+            );
+        }
     }
 }
 
-/// The bytes that no reader of the model would use, for each file that has any.
+/// How many bytes of the model's files no reader would use.
 ///
 /// Those are the ranges that no tensor refers to, unknown fields, and fields that a later one
 /// replaces. Zeros that align a tensor do not count.
@@ -63,46 +69,22 @@ impl UnusedBytes {
 /// # Errors
 ///
 /// If the root file is damaged, or a file cannot be read.
-pub fn unused_bytes(model: &Model) -> Result<Vec<UnusedBytes>> {
-    let mut files = Vec::from_iter(in_fields(model)?);
-    files.extend(between_tensors(model)?);
-    Ok(files)
+pub fn unused_bytes(model: &Model) -> Result<u64> {
+    let mut total = 0_u64;
+    let mut add = |range: Range<u64>| total = total.saturating_add(range.end - range.start);
+    with_root(model, |root| fields::find(root, &mut add))?;
+    model.for_each_gap(|_, range| add(range)).map(|()| total)
 }
 
 pub(super) fn check(model: &Model, report: &mut Report) {
-    let in_fields = report.attempt(in_fields(model)).flatten();
-    let between_tensors = report.attempt(between_tensors(model)).unwrap_or_default();
-    let causes = [
-        (Vec::from_iter(in_fields), "in fields that are unknown, replaced or ignored"),
-        (between_tensors, "that nothing refers to"),
-    ];
-    for (files, cause) in causes {
-        for UnusedBytes { file, bytes, ranges } in files.into_iter().filter(UnusedBytes::is_large) {
-            let detail = format!("holds {} {cause}", Plural(bytes, "byte"));
-            let finding = Finding::new(Kind::UnusedBytes, detail);
-            report.add(Kind::UnusedBytes, || Finding {
-                file,
-                bytes: Some(bytes),
-                ranges,
-                ..finding
-            });
-        }
+    let mut in_fields = UnusedBytes::default();
+    let found = with_root(model, |root| fields::find(root, &mut |range| in_fields.add(range)));
+    if report.attempt(found).is_some() {
+        in_fields.report(model.path(), "in fields that are unknown, replaced or ignored", report);
     }
-}
-
-fn in_fields(model: &Model) -> Result<Option<UnusedBytes>> {
-    let mut unused = UnusedBytes { file: model.path().map(Into::into), ..Default::default() };
-    with_root(model, |root| fields::find(root, &mut |range| unused.add(range)))?;
-    unused.keep_largest();
-    Ok((unused.bytes > 0).then_some(unused))
-}
-
-fn between_tensors(model: &Model) -> Result<Vec<UnusedBytes>> {
-    let mut files = BTreeMap::new();
-    model.for_each_gap(|file, range| {
-        let new = || UnusedBytes { file: file.map(Into::into), ..Default::default() };
-        files.entry(file).or_insert_with(new).add(range);
-    })?;
-    files.values_mut().for_each(UnusedBytes::keep_largest);
-    Ok(files.into_values().collect())
+    let mut gaps = BTreeMap::<_, UnusedBytes>::new();
+    let found = model.for_each_gap(|file, range| gaps.entry(file).or_default().add(range));
+    if report.attempt(found).is_some() {
+        gaps.into_iter().for_each(|(file, it)| it.report(file, "that nothing refers to", report));
+    }
 }

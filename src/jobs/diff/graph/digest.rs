@@ -8,7 +8,7 @@
 use std::collections::HashMap;
 
 use super::Aspect;
-use super::keys::{Digest, Keys};
+use super::keys::{Digest, DigestKeys};
 use super::order::{self, Step};
 use crate::graph::{Attribute, AttributeValue, Edge, Graph, Node, Scope, ScopeKind, Value};
 use crate::{Entry, Format, Model, Result};
@@ -25,9 +25,9 @@ const RANDOM_OPS: [&str; 7] = [
 ];
 
 pub(super) struct Digests<'g> {
-    keys: &'g Keys,
+    keys: &'g DigestKeys,
     is_onnx: bool,
-    /// By the position of the entry.
+    /// By the position of the entry: the values of a tensor whose name another has too.
     namesakes: HashMap<usize, Digest>,
     /// Each after the nodes that it is made from.
     pub nodes: Vec<(Node<'g>, Digest)>,
@@ -38,13 +38,13 @@ pub(super) struct Digests<'g> {
     /// How many subgraphs deep each scope is.
     depths: Vec<u32>,
     /// How many nodes so far had this scope and digest, and might still compute something else.
-    twins: HashMap<(usize, Digest), u64>,
+    impure_counts: HashMap<(usize, Digest), u64>,
     /// Why equal digests would not show that graphs are the same.
     pub doubt: Option<&'static str>,
 }
 
 impl<'g> Digests<'g> {
-    pub fn new(model: &Model, graph: &'g Graph<'g>, keys: &'g Keys) -> Result<Self> {
+    pub fn new(model: &Model, graph: &'g Graph<'g>, keys: &'g DigestKeys) -> Result<Self> {
         let is_onnx = model.format() == Format::Onnx;
         let mut digests = Self {
             keys,
@@ -55,7 +55,7 @@ impl<'g> Digests<'g> {
             by_node: vec![Digest::default(); graph.nodes().len()],
             values: Vec::new(),
             depths: Vec::new(),
-            twins: HashMap::new(),
+            impure_counts: HashMap::new(),
             doubt: None,
         };
         for scope in graph.scopes() {
@@ -110,7 +110,7 @@ impl<'g> Digests<'g> {
                 && node.calls().len() == 0
                 && node.function().is_none();
             if !is_pure {
-                let earlier = self.twins.entry((scope, digest)).or_default();
+                let earlier = self.impure_counts.entry((scope, digest)).or_default();
                 digest = self.keys.digest((digest, *earlier));
                 *earlier += 1;
             }
@@ -132,16 +132,16 @@ impl<'g> Digests<'g> {
             vec![(Aspect::Op, keys.digest((self.text(node.domain()), self.text(op), body)))];
 
         let called = node.calls().filter_map(|call| Some((call.name(), call.scope()?)));
-        let mut settings = Settings {
+        let mut context = AttributeContext {
             functions: called.map(|(name, body)| (name, self.scopes[body.position()])).collect(),
             is_opaque: node.calls().any(|call| call.has_attributes()),
             constant: None,
         };
         if self.is_onnx && node.op() == "Constant" {
-            settings.constant = node.outputs().next().and_then(|output| output.entry());
+            context.constant = node.outputs().next().and_then(|output| output.entry());
         }
-        aspects.extend(self.attributes(node.attributes(), &settings)?);
-        if settings.is_opaque {
+        aspects.extend(self.attributes(node.attributes(), &context)?);
+        if context.is_opaque {
             let bodies = node.calls().map(|call| Some(self.scopes[call.scope()?.position()]));
             aspects.push((Aspect::Op, keys.digest(Vec::from_iter(bodies))));
         }
@@ -164,7 +164,7 @@ impl<'g> Digests<'g> {
     fn attributes(
         &mut self,
         attributes: impl Iterator<Item = Attribute<'g>>,
-        settings: &Settings<'g>,
+        context: &AttributeContext<'g>,
     ) -> Result<Vec<(Aspect, Digest)>> {
         // TensorFlow's notes to itself: shapes, placement, and the saving machine's devices.
         let is_note = |name: &str| name.starts_with('_') || name == "config_proto";
@@ -172,25 +172,25 @@ impl<'g> Digests<'g> {
             attributes.filter(|it| self.is_onnx || !is_note(it.name())).collect();
         attributes.sort_by_key(Attribute::name);
         let digest = |attribute: Attribute<'g>| {
-            let value = match settings.constant {
+            let value = match context.constant {
                 Some(entry) => self.tensor(entry),
-                None => self.setting(&attribute.value()?, attribute, settings),
+                None => self.attribute_value(&attribute.value()?, attribute, context),
             };
             Ok((Aspect::Attribute(self.text(attribute.name()).into()), value))
         };
         attributes.into_iter().map(digest).collect()
     }
 
-    fn setting(
+    fn attribute_value(
         &mut self,
         value: &AttributeValue<'g>,
         attribute: Attribute<'g>,
-        settings: &Settings<'g>,
+        context: &AttributeContext<'g>,
     ) -> Digest {
         let (keys, kind) = (self.keys, std::mem::discriminant(value));
         // The encoding covers the whole of a list, so its items do not each hash it again.
         let is_opaque = |value: &AttributeValue<'_>| match value {
-            AttributeValue::Function(_) => settings.is_opaque,
+            AttributeValue::Function(_) => context.is_opaque,
             other => matches!(other, AttributeValue::Other),
         };
         match value {
@@ -211,7 +211,7 @@ impl<'g> Digests<'g> {
             AttributeValue::Tensor(entry) => keys.digest((kind, self.tensor(*entry))),
             AttributeValue::Graph(scope) => keys.digest((kind, self.scopes[scope.position()])),
             AttributeValue::Function(name) => {
-                keys.digest((kind, settings.functions.get(name).ok_or(name)))
+                keys.digest((kind, context.functions.get(name).ok_or(name)))
             }
             AttributeValue::Reference(name) => keys.digest((kind, self.text(name))),
             AttributeValue::Ints(ints) => keys.digest((kind, ints)),
@@ -219,7 +219,7 @@ impl<'g> Digests<'g> {
                 keys.digest((kind, Vec::from_iter(floats.iter().map(|float| float.to_bits()))))
             }
             AttributeValue::List(items) => {
-                let items = items.iter().map(|item| self.setting(item, attribute, settings));
+                let items = items.iter().map(|item| self.attribute_value(item, attribute, context));
                 keys.digest((kind, Vec::from_iter(items)))
             }
             _ => keys.digest(attribute.encoded()),
@@ -245,7 +245,7 @@ impl<'g> Digests<'g> {
         let output = |edge: Edge<'g>| (is_model.then(|| self.text(edge.name())), self.edge(edge));
         let outputs: Vec<_> = scope.outputs().map(output).collect();
         let inputs = if is_model { 0 } else { scope.inputs().len() };
-        let defaults = self.attributes(scope.attributes(), &Settings::default())?;
+        let defaults = self.attributes(scope.attributes(), &AttributeContext::default())?;
         let name = is_model.then(|| scope.name());
         self.scopes[scope.position()] =
             self.keys.digest((scope.kind(), name, inputs, nodes, outputs, defaults));
@@ -255,7 +255,7 @@ impl<'g> Digests<'g> {
 
 /// What a node tells about the values of its attributes.
 #[derive(Default)]
-struct Settings<'g> {
+struct AttributeContext<'g> {
     /// The digest of each function that they name.
     functions: HashMap<&'g str, Digest>,
     /// Whether such a function is given attributes, which only their encoding shows.

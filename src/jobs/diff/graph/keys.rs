@@ -10,9 +10,9 @@ use crate::{Entry, Model, Pass, Result};
 pub(super) type Digest = [u64; 2];
 
 #[derive(Default)]
-pub(super) struct Keys([RandomState; 2]);
+pub(super) struct DigestKeys([RandomState; 2]);
 
-impl Keys {
+impl DigestKeys {
     pub fn digest(&self, value: impl Hash) -> Digest {
         self.0.each_ref().map(|key| key.hash_one(&value))
     }

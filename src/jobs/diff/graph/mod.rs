@@ -2,16 +2,17 @@
 
 mod digest;
 mod keys;
-mod locate;
 mod order;
 mod outcome;
 
+use std::collections::HashMap;
+
 use self::digest::Digests;
-use self::keys::{Digest, Keys};
-use self::locate::{first_aspect, first_node};
+use self::keys::{Digest, DigestKeys};
 pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity};
 use crate::base::error::error;
-use crate::graph::{Graph, ScopeKind};
+use crate::graph::{Graph, Node, ScopeKind};
+use crate::jobs::report::first_output;
 use crate::{Error, ErrorKind, Format, Model, Result};
 
 pub(super) fn has_graph(model: &Model) -> bool {
@@ -26,7 +27,7 @@ pub(super) fn compare([a, b]: [&Model; 2]) -> Result<Graphs> {
         return Err(Error::new(kind, format_args!("the models are of two formats")));
     }
     // Only one graph is in memory at a time, unless a node has to be named.
-    let keys = Keys::default();
+    let keys = DigestKeys::default();
     let outlines = [Outline::new(a, &keys)?, Outline::new(b, &keys)?];
     if outlines[0].nodes != outlines[1].nodes {
         let graphs = [graph_of(a)?, graph_of(b)?];
@@ -59,7 +60,7 @@ struct Outline {
 }
 
 impl Outline {
-    fn new(model: &Model, keys: &Keys) -> Result<Self> {
+    fn new(model: &Model, keys: &DigestKeys) -> Result<Self> {
         let graph = graph_of(model)?;
         let mut digests = Digests::new(model, &graph, keys)?;
         if model.is_empty() && digests.nodes.is_empty() {
@@ -92,4 +93,48 @@ impl Outline {
         let nodes = keys.digest_unordered(digests.nodes.iter().map(|&(_, digest)| digest));
         Ok(Self { nodes, aspects, doubt: digests.doubt })
     }
+}
+
+/// The first aspect that one list has and the other has not, or with another digest.
+fn first_aspect(a: &[(Aspect, Digest)], b: &[(Aspect, Digest)]) -> Option<Aspect> {
+    let at = a.iter().zip(b).position(|(a, b)| a != b)?;
+    let is_in_both = b.iter().any(|(aspect, _)| *aspect == a[at].0);
+    Some(if is_in_both { &b[at].0 } else { &a[at].0 }.clone())
+}
+
+/// The first node that the other graph lacks. All that it is made from is in both, so it is a cause
+/// and not a consequence.
+fn first_node(mut digests: [Digests<'_>; 2]) -> Result<Graphs> {
+    let [a, b] = [0, 1].map(|side| {
+        let mut others = HashMap::<_, i64>::new();
+        digests[1 - side].nodes.iter().for_each(|&(_, it)| *others.entry(it).or_default() += 1);
+        let is_unmatched = |&&(_, digest): &&(_, Digest)| {
+            let left = others.entry(digest).or_default();
+            *left -= 1;
+            *left < 0
+        };
+        Vec::from_iter(digests[side].nodes.iter().filter(is_unmatched).map(|&(node, _)| node))
+    });
+    let alone = |a, b| Graphs::differ(Aspect::Node, [a, b]);
+    let (Some(&first_a), Some(&first_b)) = (a.first(), b.first()) else {
+        return Ok(alone(a.first().copied(), b.first().copied()));
+    };
+
+    // A node that was put in shows as a new input of the next one, which has kept its name.
+    let has_namesake = |node: Node<'_>, others: &[Node<'_>]| {
+        others.iter().any(|&other| first_output(other) == first_output(node))
+    };
+    let (a, b) = match (has_namesake(first_a, &b), has_namesake(first_b, &a)) {
+        (true, false) => return Ok(alone(None, Some(first_b))),
+        (false, true) => return Ok(alone(Some(first_a), None)),
+        (false, false) => (first_a, first_b),
+        (true, true) => {
+            let namesake = b.iter().find(|&&other| first_output(other) == first_output(first_a));
+            (first_a, namesake.copied().unwrap_or(first_b))
+        }
+    };
+    Ok(match first_aspect(&digests[0].aspects(a)?, &digests[1].aspects(b)?) {
+        Some(aspect) => Graphs::differ(aspect, [Some(a), Some(b)]),
+        None => alone(Some(a), None),
+    })
 }

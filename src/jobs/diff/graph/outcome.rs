@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::base::text::{self, Name};
+use crate::base::text::Name;
 use crate::graph::Node;
 use crate::jobs::Cause;
+use crate::jobs::report::{excerpt, node_name};
 
 /// What a comparison says about the graphs.
 #[derive(Clone, Debug, Serialize)]
@@ -65,7 +66,7 @@ pub enum Aspect {
     Assets,
 }
 
-/// What says which node is meant. Each text is cut to [`text::LONGEST`] bytes.
+/// Says which node is meant. Each text is cut to 1,000 bytes.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct NodeIdentity {
@@ -77,19 +78,6 @@ pub struct NodeIdentity {
     pub scope: String,
 }
 
-impl From<Node<'_>> for NodeIdentity {
-    fn from(node: Node<'_>) -> Self {
-        let name = if node.name().is_empty() { first_output(node) } else { node.name() };
-        let [op, name, scope] = [node.op(), name, node.scope().name()]
-            .map(|text| text::prefix(text, text::LONGEST).into());
-        Self { op, name, scope }
-    }
-}
-
-pub(super) fn first_output(node: Node<'_>) -> &str {
-    node.outputs().next().map_or("", |output| output.name())
-}
-
 impl fmt::Display for NodeIdentity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", Name(&self.op), Name(&self.name))?;
@@ -99,7 +87,11 @@ impl fmt::Display for NodeIdentity {
 
 impl Graphs {
     pub(super) fn differ(aspect: Aspect, nodes: [Option<Node<'_>>; 2]) -> Self {
-        let [a, b] = nodes.map(|node| node.map(NodeIdentity::from));
+        let identify = |node: Node<'_>| {
+            let [op, name, scope] = [node.op(), node_name(node), node.scope().name()].map(excerpt);
+            NodeIdentity { op, name, scope }
+        };
+        let [a, b] = nodes.map(|node| node.map(identify));
         let what = match &aspect {
             Aspect::Node => "nodes",
             Aspect::Op => "op",

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::io::input::Place;
-use crate::{Input, Result, tf};
+use crate::{Error, Input, Result, tf};
 
 /// As [`tf::checkpoints`]. `input` is the run's folder, or its state file or a checkpoint in it.
 /// A checkpoint that is lost is [damage](crate::Error::is_damage).
@@ -22,8 +22,6 @@ pub fn checkpoints(input: &Input) -> Result<Vec<Result<PathBuf>>> {
         Place::Store(store) => tf::checkpoints_in(&**store, &folder.to_string_lossy()),
         _ => tf::checkpoints(folder),
     };
-    Ok(found?
-        .into_iter()
-        .map(|path| path.map_err(|e| e.of_needed_file().in_file(folder)))
-        .collect())
+    let locate = |error: Error| error.of_needed_file().in_file(folder);
+    Ok(found?.into_iter().map(|path| path.map_err(locate)).collect())
 }
