@@ -176,12 +176,10 @@ impl Contents {
         let start = Start::of(&head)
             .filter(|it| may_be_records(options) && (memory < u64::MAX || !it.is_like_tensor));
         let stored = io::Cursor::new(head).chain(pipe);
-        match start {
-            Some(start) => {
-                Ok(Self::Records(RecordPass::new(name, stored, 0, start, options.limits).into()))
-            }
-            None => Self::open(&Input::read(name, stored)?, options, memory),
-        }
+        let Some(start) = start else {
+            return Self::open(&Input::read(name, stored)?, options, memory);
+        };
+        Ok(Self::Records(RecordPass::new(name, stored, 0, start, options.limits).into()))
     }
 }
 

@@ -79,7 +79,7 @@ fn random_message(rng: &mut Rng, depth: u32) -> Wire {
 
 /// Holds the text, or else the error's message, to the library's. Returns whether it is text.
 fn agrees<'a, M: Message<'a>>(bytes: &'a [u8], limits: Limits) -> bool {
-    let dumper = typed(M::NAME);
+    let dumper = if M::NAME == "google.protobuf.Empty" { Dumper::new() } else { typed(M::NAME) };
     let expected = M::decode_with(bytes, &limits).map(|message| message.to_text());
     let expected = expected.map_err(|error| format!("memory: {error}"));
     let dumped = dump_within(&dumper, bytes, limits).map_err(|error| error.to_string());

@@ -17,7 +17,7 @@ pub struct Survey {
     pub records: RecordTotals,
     /// By name. A name that occurs with several dtypes is here once for each.
     pub features: Vec<Feature>,
-    /// The records that could not be read, or not all of.
+    /// How many records could not be read in full.
     pub unreadable_records: u64,
     /// The error of the first of those.
     #[serde(skip)]

@@ -32,9 +32,10 @@ pub(super) struct Search<'s, 'm> {
 
 impl Search<'_, '_> {
     pub fn run(mut self) {
-        for way in 0..2 {
-            let mut waiting = self.free_b_by(|sketch| sketch.projections[way]).collect();
-            self.for_each_searching(|search, a| search.try_nearest(a, way, &mut waiting));
+        // First in row-major order, and then transposed.
+        for layout in 0..2 {
+            let mut waiting = self.free_b_by(|sketch| sketch.projections[layout]).collect();
+            self.for_each_searching(|search, a| search.try_nearest(a, layout, &mut waiting));
         }
 
         let keys = (0..self.matching.b.len()).filter_map(|b| self.key(b, |sketch| sketch.ends[0]));
@@ -97,12 +98,12 @@ impl Search<'_, '_> {
         })
     }
 
-    fn try_nearest(&mut self, a: usize, way: usize, waiting: &mut BTreeSet<Key>) -> Result<()> {
+    fn try_nearest(&mut self, a: usize, layout: usize, waiting: &mut BTreeSet<Key>) -> Result<()> {
         let len = self.matching.a[a].len();
-        let own = (len, rank(self.sketch(0, a).projections[way]), 0);
+        let own = (len, rank(self.sketch(0, a).projections[layout]), 0);
         let above = waiting.range(own..=(len, i64::MAX, usize::MAX)).take(NEIGHBOURS);
         let below = waiting.range((len, i64::MIN, 0)..own).rev().take(NEIGHBOURS);
-        let with_gap = |&key: &Key| Some((self.gaps(a, key.2)[way]?, key));
+        let with_gap = |&key: &Key| Some((self.gaps(a, key.2)[layout]?, key));
         let mut nearest: Vec<_> = above.chain(below).filter_map(with_gap).collect();
         nearest.sort_by(|x, y| x.0.total_cmp(&y.0));
         for (_, key @ (.., b)) in nearest {

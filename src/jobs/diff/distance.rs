@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::norms::{Norms, Products};
+use super::norms::Norms;
 use crate::jobs::values::Value;
 
 /// As in NumPy, `a` agrees with `b` if `|a - b| <= absolute + relative * |b|`.
@@ -107,7 +107,7 @@ impl Meter {
             return pairs.for_each(|((&a, &b), at)| self.add(Value::Float(a), Value::Float(b), at));
         };
         self.so_far.differing += chunk.differing;
-        self.norms.iter_mut().for_each(|norms| norms.add_products(&chunk.products));
+        self.norms.iter_mut().for_each(|norms| norms.add_products(chunk.products));
         if chunk.max_absolute > 0.0 {
             let is_smaller = |&(a, b): &(&f64, &f64)| (a - b).abs() < chunk.max_absolute;
             let position = || start + a.iter().zip(b).take_while(is_smaller).count() as u64;
@@ -131,7 +131,8 @@ struct Chunk {
     differing: u64,
     max_absolute: f64,
     max_relative: f64,
-    products: Products,
+    /// For [`Norms::add_products`].
+    products: [f64; 4],
 }
 
 impl Chunk {
@@ -171,13 +172,9 @@ impl Chunk {
         let is_sound = |sum: f64, terms: &[f64]| {
             (Self::SMALLEST_SUM..f64::INFINITY).contains(&sum) || terms.iter().all(|&x| x == 0.0)
         };
-        let products = Products { a: aa, b: bb, mixed: ab, gap: gaps };
-        (is_sound(aa, a) && is_sound(bb, b) && is_sound(gaps, &[max_absolute])).then_some(Self {
-            differing: differing as u64,
-            max_absolute,
-            max_relative,
-            products,
-        })
+        let (differing, products) = (differing as u64, [aa, bb, ab, gaps]);
+        let chunk = Self { differing, max_absolute, max_relative, products };
+        (is_sound(aa, a) && is_sound(bb, b) && is_sound(gaps, &[max_absolute])).then_some(chunk)
     }
 }
 

@@ -12,6 +12,7 @@ use super::{close, equal};
 use crate::jobs::pass;
 use crate::{Error, Progress, Selection};
 
+/// The tensors of each model that no name has paired, and the partners found so far.
 pub(super) struct Matching<'m> {
     pub a: Vec<Selection<'m>>,
     pub b: Vec<Selection<'m>>,

@@ -20,14 +20,6 @@ impl Norm {
     }
 }
 
-/// Plain sums of `a * a`, `b * b`, `a * b` and `(a - b) * (a - b)` over a few elements.
-pub(super) struct Products {
-    pub a: f64,
-    pub b: f64,
-    pub mixed: f64,
-    pub gap: f64,
-}
-
 /// The norms of `a`, `b` and `a - b`, and the dot product.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Norms {
@@ -50,10 +42,11 @@ impl Norms {
         }
     }
 
-    pub fn add_products(&mut self, sums: &Products) {
-        let (a, b) = (sums.a.sqrt(), sums.b.sqrt());
-        self.add_vectors(a, b, if sums.mixed == 0.0 { 0.0 } else { sums.mixed / a / b });
-        self.gap.add(sums.gap.sqrt());
+    /// Adds the plain sums of `a * a`, `b * b`, `a * b` and `(a - b)²` over a few elements.
+    pub fn add_products(&mut self, [aa, bb, ab, gaps]: [f64; 4]) {
+        let (a, b) = (aa.sqrt(), bb.sqrt());
+        self.add_vectors(a, b, if ab == 0.0 { 0.0 } else { ab / a / b });
+        self.gap.add(gaps.sqrt());
     }
 
     /// Adds two vectors, given by their lengths and the cosine between them.

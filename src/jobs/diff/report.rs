@@ -30,7 +30,7 @@ pub enum Verdict {
 pub struct Report {
     /// The format of the first model.
     pub format_a: Format,
-    /// That of the second.
+    /// The format of the second model.
     pub format_b: Format,
     /// The answer.
     pub verdict: Verdict,

@@ -45,7 +45,7 @@ impl Sketch {
         let [own, others] = [self, other].map(|sketch| sketch.ends.map(Value::Float));
         let ends_agree = (0..2).all(|end| tolerance.agrees(own[end], others[end]));
         let reach = reach(tolerance, len, self.absolute_sum);
-        let gaps = [0, 1].map(|way| (self.projections[way] - other.projections[way]).abs());
+        let gaps = [0, 1].map(|at| (self.projections[at] - other.projections[at]).abs());
         gaps.map(|gap| (ends_agree && gap <= reach).then_some(gap))
     }
 }

@@ -113,7 +113,7 @@ impl<'a> Outputs<'a> {
         let replaced = fs::metadata(path).or_else(|_| fs::metadata(self.root)).ok();
         let mut options = File::options();
         options.write(true).create_new(true);
-        // Whoever opens the file now could read it for good. A new one gets the usual permissions.
+        // Private until it has the old permissions: a reader that opened it now would keep access.
         #[cfg(unix)]
         if replaced.is_some() {
             options.mode(0o600);
@@ -138,7 +138,7 @@ pub fn bad_output(path: &Path, reason: &str) -> Error {
     error!(Mismatch, "{reason}").in_file(path)
 }
 
-/// An error in the input comes out as it went in.
+/// Names the output, unless `cause` wraps an error in reading the input.
 fn cannot_write(path: &Path, cause: io::Error) -> Error {
     let error = Error::io("write the output", cause);
     if error.kind() == ErrorKind::Io { error.in_file(path) } else { error }

@@ -1,7 +1,8 @@
-//! The shape of the generated tables: what printing needs to know of a `.proto` file.
+//! The shape of the generated tables: what `dump` and `audit` need to know of a `.proto` file.
 
 use std::fmt;
 
+use self::Number::{Bool, Double, Enum, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64};
 use crate::proto::ranged::{Content, FieldRange};
 
 pub(crate) struct Schema {
@@ -89,9 +90,8 @@ impl Schema {
     /// The field that `found` belongs to. With the wrong wire type, a field is unknown.
     #[inline]
     pub fn field_of(&self, found: &FieldRange) -> Option<&'static Field> {
-        let position =
-            self.fields.binary_search_by_key(&found.number, |field| field.number).ok()?;
-        let field = &self.fields[position];
+        let at = self.fields.binary_search_by_key(&found.number, |field| field.number).ok()?;
+        let field = &self.fields[at];
         let fits = match (field.kind, found.content) {
             (Kind::Number(_), Content::Bytes { .. }) => field.presence == Presence::Repeated,
             (Kind::Number(number), _) => number.bits_of(found.content).is_some(),
@@ -125,7 +125,6 @@ impl EnumSchema {
 impl Number {
     /// The bytes of one value, or `None` for a varint.
     pub fn width(self) -> Option<usize> {
-        use Number::{Bool, Double, Enum, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64};
         match self {
             Float => Some(4),
             Fixed64 | Double => Some(8),
@@ -163,7 +162,6 @@ pub(crate) struct NumberText(pub Number, pub u64);
 
 impl fmt::Display for NumberText {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use Number::{Bool, Double, Enum, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64};
         let &Self(number, bits) = self;
         let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
         match number {

@@ -40,7 +40,7 @@ pub struct Report {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// All of them.
+    /// The tensors that were looked at.
     pub tensors: u64,
     /// The bytes that they take in the files.
     pub stored_bytes: u64,
@@ -143,7 +143,7 @@ pub struct Problem {
     pub record: Option<u64>,
     /// With [`Status::NonFinite`], how many values are NaN.
     pub nan: Option<u64>,
-    /// And how many are infinite.
+    /// With [`Status::NonFinite`], how many values are infinite.
     pub infinite: Option<u64>,
     /// The index, on each axis, of the first NaN in row-major order.
     pub first_nan: Option<Vec<u64>>,

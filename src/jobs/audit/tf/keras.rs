@@ -28,10 +28,10 @@ pub(in crate::jobs::audit) fn find_lambdas(model: &Model, loaders: &[Loader], re
             search.report.attempt(searched.map_err(|error| error.in_file(&path)));
         }
     }
-    for object in loaders.iter().flat_map(|loader| &loader.metadata) {
-        search.in_json(&object.json, model.path());
-        if object.identifier.starts_with("_tf_keras") {
-            search.report.attempt(check_syntax(&object.json, model.path()));
+    for (identifier, json) in loaders.iter().flat_map(|loader| &loader.metadata) {
+        search.in_json(json, model.path());
+        if identifier.starts_with("_tf_keras") {
+            search.report.attempt(check_syntax(json, model.path()));
         }
     }
 }

@@ -31,26 +31,21 @@ pub(in crate::jobs::audit) struct Asset {
 /// What Python's loader hands to one of a function's last parameters.
 #[derive(Clone, Copy)]
 pub(super) enum Capture {
-    /// By its position.
+    /// By its position among [`Loader::assets`].
     Asset(usize),
     /// By its position among [`Loader::constants`].
     Constant(usize),
     Other,
 }
 
-/// The JSON with which Keras describes an object in older exports.
-pub(in crate::jobs::audit) struct ObjectMetadata {
-    pub identifier: String,
-    pub json: String,
-}
-
 /// One meta graph, as a loader sees it. Nodes go by name.
 #[derive(Default)]
 pub(in crate::jobs::audit) struct Loader {
     pub assets: Vec<Asset>,
-    pub metadata: Vec<ObjectMetadata>,
+    /// The identifier of an object, and the JSON with which Keras describes it in older exports.
+    pub metadata: Vec<(String, String)>,
     pub(super) roots: Vec<(String, Occasion)>,
-    /// Without any, whoever uses the graph picks the nodes to run.
+    /// Without signatures, whoever uses the graph picks the nodes to run.
     pub(super) has_signatures: bool,
     pub(super) signature_inputs: HashSet<String>,
     pub(super) saver_filename: String,
@@ -162,7 +157,7 @@ impl Loader {
     fn object(&mut self, object: &StoredMessage<'_>) -> Result<Capture> {
         if let Some(user) = object.message("user_object")? {
             let (identifier, json) = (user.text("identifier")?, user.text("metadata")?);
-            self.metadata.extend((!json.is_empty()).then_some(ObjectMetadata { identifier, json }));
+            self.metadata.extend((!json.is_empty()).then_some((identifier, json)));
         } else if let Some(asset) = object.message("asset")? {
             return Ok(Capture::Asset(asset.int("asset_file_def_index") as usize));
         } else if let Some(constant) = object.message("constant")? {

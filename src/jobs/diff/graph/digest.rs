@@ -37,7 +37,7 @@ pub(super) struct Digests<'g> {
     values: Vec<Digest>,
     /// How many subgraphs deep each scope is.
     depths: Vec<u32>,
-    /// How many nodes so far had this scope and digest, and might still compute something else.
+    /// How many nodes that may be random have had this scope and digest. Each gets its own digest.
     impure_counts: HashMap<(usize, Digest), u64>,
     /// Why equal digests would not show that graphs are the same.
     pub doubt: Option<&'static str>,
