@@ -39,7 +39,11 @@ impl Location {
             "az" => ("az://", Scheme::Azure),
             "hf" => ("hf://", Scheme::Hub),
             "http" | "https" => return Self::of_http(text),
-            _ => return Err(Fault::invalid("a URL starts with s3, gs, az, hf, http or https")),
+            _ => {
+                return Err(Fault::invalid(
+                    "a URL starts with s3, gs, az, hf, http or https, and ://",
+                ));
+            }
         };
         if rest.contains('?') {
             return Err(Fault::invalid("only an http or https URL can have a query"));

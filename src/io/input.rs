@@ -153,17 +153,25 @@ impl fmt::Debug for Input {
 
 /// Whether `path` starts with a scheme, and is not also the path of a file.
 pub fn is_url(path: &Path) -> bool {
-    let scheme = path.to_str().and_then(|text| text.split_once("://")).map_or("", |it| it.0);
+    // Python's `Path` makes one slash of two. That is no valid URL, but its query is still a secret.
+    let scheme = path.to_str().and_then(|text| text.split_once(":/")).map_or("", |it| it.0.trim());
     scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !path.exists()
 }
 
 /// `path` as it may be shown: a URL loses its query, and any user name and password.
 pub fn without_secrets(path: &Path) -> PathBuf {
-    let text = path.to_str().filter(|_| is_url(path));
-    let Some((scheme, rest)) = text.and_then(|text| text.split_once("://")) else {
-        return path.into();
-    };
+    let Some(text) = path.to_str().filter(|_| is_url(path)) else { return path.into() };
+    let rest = text.split_once(':').unwrap_or_default().1.trim_start_matches('/');
+    let scheme = &text[..text.len() - rest.len()];
     let rest = rest.split(['?', '#']).next().unwrap_or_default();
     let user = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[user..]).into()
+    [scheme, &rest[user..]].concat().into()
+}
+
+#[test]
+fn a_mangled_url_loses_its_secrets_too() {
+    for start in ["https://", "https:/", " https://"] {
+        let url = format!("{start}user:key@host/m?sig=key");
+        assert_eq!(without_secrets(url.as_ref()).to_str(), Some(&*format!("{start}host/m")));
+    }
 }

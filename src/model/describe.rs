@@ -19,6 +19,7 @@ impl Model {
     ///
     /// If the nodes are damaged or past a limit.
     pub fn graph(&self) -> Result<Option<Graph<'_>>> {
+        self.check_root()?;
         self.catalog.container.graph(&self.catalog)
     }
 
@@ -65,7 +66,7 @@ impl Model {
     ///
     /// If those parts, which opening the model skips, are damaged or past a limit.
     pub fn onnx_info(&self) -> Result<Option<ModelInfo<'_>>> {
-        let read = || ModelInfo::read(self.catalog.structure(), self.limits());
+        let read = || ModelInfo::read(self.checked_structure()?, self.limits());
         (self.format() == Format::Onnx).then(read).transpose().map_err(|error| self.locate(error))
     }
 
@@ -77,7 +78,7 @@ impl Model {
     ///
     /// If those parts, which opening the model skips, are damaged or past a limit.
     pub fn meta_graphs(&self) -> Result<Vec<MetaGraphInfo<'_>>> {
-        let (bytes, limits) = (self.catalog.structure(), self.limits());
+        let (bytes, limits) = (self.checked_structure()?, self.limits());
         let found = if self.format() == Format::TfSavedModel {
             MetaGraphInfo::of_saved_model(bytes, limits)
         } else if self.format() == Format::TfMetaGraph {
@@ -96,12 +97,16 @@ impl Model {
     ///
     /// If that part, which opening the model skips, is damaged.
     pub fn model_spec(&self) -> Result<Option<ModelSpec<'_>>> {
-        let read = |field| tf::info::model_spec(self.catalog.structure(), field, self.limits());
+        let read = |field| tf::info::model_spec(self.checked_structure()?, field, self.limits());
         let spec = match self.format {
             Format::TfPredictRequest => read(predict::REQUEST_SPEC),
             Format::TfPredictResponse => read(predict::RESPONSE_SPEC),
             _ => Ok(None),
         };
         spec.map_err(|error| self.locate(error))
+    }
+
+    fn checked_structure(&self) -> Result<&[u8]> {
+        self.check_root().map(|()| self.catalog.structure())
     }
 }

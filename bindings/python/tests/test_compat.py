@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from common import CASES, DTYPES, TESTDATA, digest
@@ -37,3 +39,9 @@ def test_only_keys_of_checkpoints_are_found():
     with pytest.raises(ValueError, match="variables/variables"):
         compat.load_checkpoint(TESTDATA / "tf/saved_model")
     assert compat.list_variables(TESTDATA / "tf/saved_model/variables/variables")
+
+
+def test_a_folder_means_its_checkpoint_beside_other_models(tmp_path):
+    folder = shutil.copytree(TESTDATA / "mlp", tmp_path / "run")
+    shutil.copy(TESTDATA / "tf/frozen.pb", folder)
+    assert compat.list_variables(folder) == compat.list_variables(TESTDATA / "mlp")

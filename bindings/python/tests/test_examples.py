@@ -127,3 +127,11 @@ def test_workers_of_a_data_loader_must_be_told_whether_to_split(monkeypatch):
     assert [copies(shard=(0, 2), split_workers=it) for it in (True, False)] == [3, 1 + 3]
     worker.num_workers = 1
     assert copies() == 10
+
+
+def test_a_fork_does_not_repeat_a_reading_that_has_begun(monkeypatch):
+    batches = tw.read_examples(FILE, FEATURES, batch_size=1)
+    next(batches)
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    with pytest.raises(ValueError, match="before a fork"):
+        next(batches)

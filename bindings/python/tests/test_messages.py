@@ -81,6 +81,8 @@ def test_pythons_own_values(value, dtype):
         ([1000], "float8_e4m3fn"),
         ([100.0], "float4_e2m1fn"),
         ([1j], "float64"),
+        ([np.inf], "float8_e4m3fn"),
+        ([2**63 + 1, -1], "uint64"),
     ],
 )
 def test_a_value_that_does_not_fit_its_dtype_is_refused(make, value, dtype):
@@ -140,3 +142,13 @@ def test_signatures_tell_their_sparse_forms():
     assert sparse.values and sparse.indices and sparse.dense_shape and sparse.tensor is None
     assert "serving_default" in tw.open(TESTDATA / "tf/saved_model").signatures
     assert tw.open(DTYPES).signatures == {} and tw.open(DTYPES).onnx is None
+
+
+def test_a_mixed_list_keeps_its_values_or_is_refused():
+    for values, dtype in ([2**63 + 1, 1], "uint64"), ([2**53 + 1, 1.0], "int64"):
+        assert tw.make_ndarray(tw.make_tensor_proto(values, dtype=dtype)).tolist() == values
+    for values in [2**63 + 1, -1], [1, "a"]:
+        with pytest.raises(TypeError, match="one dtype"):
+            tw.make_tensor_proto(values)
+    with pytest.raises(ValueError, match="mask"):
+        tw.make_tensor_proto(np.ma.masked_equal([1, 2], 2))

@@ -1,6 +1,8 @@
 """Threads, other processes and signals."""
 
+import io
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
@@ -18,6 +20,30 @@ def test_a_model_goes_to_another_process(method):
             assert pool.submit(records, tw.open(source)).result() == WANTED
         with pytest.raises(tw.MissingFileError):
             pool.submit(tw.open, "nothing").result()
+
+
+def in_a_fork(work):
+    context = multiprocessing.get_context("fork")
+    process = context.Process(target=work)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+
+
+def test_a_fork_never_moves_the_position_of_a_file_object():
+    class Wrapper(io.BufferedReader):
+        pass
+
+    def read():
+        assert all(records(model) == WANTED for model in models)
+        with pytest.raises(tw.FileError, match="fork"):
+            records(wrapped)
+
+    with MLP.open("rb") as file, Wrapper(io.FileIO(MLP)) as other:
+        models, wrapped = [tw.open(file), tw.open(io.BytesIO(MLP.read_bytes()))], tw.open(other)
+        os.lseek(file.fileno(), 3, os.SEEK_SET)
+        in_a_fork(read)
+        assert os.lseek(file.fileno(), 0, os.SEEK_CUR) == 3
 
 
 def test_threads_share_a_model_even_over_a_file_object():

@@ -67,11 +67,14 @@ def _cast(array: NDArray[Any], name: str) -> NDArray[Any]:
         raise TypeError(f"text cannot be cast to {name}")
     given = _comparable(array)
     with np.errstate(all="ignore"):
-        cast = (given if dtype.kind == "c" else given.real).astype(dtype)
+        try:
+            cast = (given if dtype.kind == "c" else given.real).astype(dtype)
+        except OverflowError:
+            raise ValueError(f"a value does not fit {name}") from None
         got = _comparable(cast)
         if "float" in name or "complex" in name:
             given = given.astype(np.complex128) if given.dtype == object else given
-            lost = np.isfinite(given) != np.isfinite(got)
+            lost = (np.isfinite(given) != np.isfinite(got)) | (np.isnan(given) != np.isnan(got))
             if dtype.kind != "c" and given.dtype.kind == "c":
                 lost |= given.imag != 0
             # These have no infinity, and saturate.
@@ -99,8 +102,21 @@ def as_array(value: Any) -> NDArray[Any]:
             bits = tensor.view(torch.int16 if name == "bfloat16" else torch.uint8)
             return np.asarray(bits).view(to_numpy(name))
         return np.asarray(tensor)
+    if np.ma.is_masked(value):
+        raise ValueError("a mask cannot be stored; pass the array's filled()")
     # NumPy's own strings would lose their trailing zeros, and all be as long as the longest.
-    return np.array(value, object) if _starts_with_text(value) else np.asarray(value)
+    array = np.array(value, object) if _starts_with_text(value) else np.asarray(value)
+    if isinstance(value, list | tuple) and _has_changed(value, array):
+        return np.array(value, object)
+    return array
+
+
+def _has_changed(values: Any, array: NDArray[Any]) -> bool:
+    """Whether NumPy has made text of numbers or rounded integers, to give a mixed list one dtype."""
+    if array.dtype.kind not in "fc":
+        return array.dtype.kind in "SU"
+    large = abs(array) >= 2**53
+    return bool(large.any() and (np.array(values, object)[large] != array[large].astype(object)).any())
 
 
 def _starts_with_text(value: Any) -> bool:
@@ -114,4 +130,4 @@ def _as_bytes(string: object) -> bytes:
         return string.encode()
     if isinstance(string, bytes):
         return bytes(string)
-    raise TypeError(f"an array of objects must hold bytes or str, not {type(string).__name__}")
+    raise TypeError(f"objects must be bytes or str, not {type(string).__name__}; give numbers one dtype")

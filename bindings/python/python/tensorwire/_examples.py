@@ -1,6 +1,7 @@
 """Batches of `tf.train.Example` from TFRecord files."""
 
 import operator
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -61,10 +62,12 @@ def read_examples(
     _share_of_worker(split_workers)
 
     def batches() -> Iterator[dict[str, Any]]:
-        own = files[number::count][_share_of_worker(split_workers)]
+        own, process = files[number::count][_share_of_worker(split_workers)], os.getpid()
         for size, pieces in _pieces(own, parser, batch_size):
             if size == batch_size or not drop_remainder:
                 yield dict(zip(features, map(_joined, zip(*pieces, strict=True)), strict=True))
+            if os.getpid() != process:
+                raise ValueError("the reading began before a fork; call read_examples in each worker")
 
     return batches()
 

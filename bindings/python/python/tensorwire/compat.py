@@ -3,6 +3,7 @@
 from tensorwire import compat as train  # in place of: from tensorflow import train
 """
 
+import os
 from typing import Any
 
 from . import _dtypes, _native
@@ -58,7 +59,9 @@ class CheckpointReader:
 
     def __init__(self, filepattern: Path | bytes) -> None:
         path = filepattern.decode() if isinstance(filepattern, bytes) else filepattern
-        model = open(path, mmap=False)
+        # A folder means its current checkpoint, whatever other models lie in it.
+        state = os.path.join(path, "checkpoint")
+        model = open(state if os.path.isfile(state) else path, mmap=False)
         if not model.format.startswith("tf-checkpoint"):
             raise UnknownFormatError(
                 f"{model!r} is no checkpoint; that of a SavedModel is its variables/variables"
