@@ -116,7 +116,9 @@ def _has_changed(values: Any, array: NDArray[Any]) -> bool:
     if array.dtype.kind not in "fc":
         return array.dtype.kind in "SU"
     large = abs(array) >= 2**53
-    return bool(large.any() and (np.array(values, object)[large] != array[large].astype(object)).any())
+    return bool(
+        large.any() and (np.array(values, object)[large] != array[large].astype(object)).any()
+    )
 
 
 def _starts_with_text(value: Any) -> bool:
@@ -130,4 +132,6 @@ def _as_bytes(string: object) -> bytes:
         return string.encode()
     if isinstance(string, bytes):
         return bytes(string)
-    raise TypeError(f"objects must be bytes or str, not {type(string).__name__}; give numbers one dtype")
+    raise TypeError(
+        f"objects must be bytes or str, not {type(string).__name__}; give numbers one dtype"
+    )

@@ -67,7 +67,9 @@ def read_examples(
             if size == batch_size or not drop_remainder:
                 yield dict(zip(features, map(_joined, zip(*pieces, strict=True)), strict=True))
             if os.getpid() != process:
-                raise ValueError("the reading began before a fork; call read_examples in each worker")
+                raise ValueError(
+                    "the reading began before a fork; call read_examples in each worker"
+                )
 
     return batches()
 
