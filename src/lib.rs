@@ -86,10 +86,6 @@ pub use crate::base::error::{Error, ErrorKind, Remedy, Result};
 pub use crate::base::escape;
 pub use crate::base::limits::{Limit, Limits};
 pub use crate::format::message::{Delimited, Message, RawFields};
-#[cfg(feature = "numpy")]
-pub use crate::format::numpy;
-#[cfg(feature = "safetensors")]
-pub use crate::format::safetensors;
 pub use crate::format::{onnx, tf};
 pub use crate::kernel::backend;
 #[cfg(fuzzing)]

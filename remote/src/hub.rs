@@ -1,8 +1,5 @@
 //! Hugging Face's hub: files over HTTP, and folders from its API.
 
-use std::ops::Range;
-
-use reqwest::Response;
 use reqwest::header::{HeaderMap, LINK};
 use serde::Deserialize;
 use url::Url;
@@ -14,7 +11,7 @@ use crate::location::encode;
 use crate::settings::Config;
 
 pub struct Hub {
-    client: Client,
+    pub client: Client,
     /// The URL that the files lie under.
     files: String,
     /// The URL that the listings lie under.
@@ -45,14 +42,8 @@ impl Hub {
         })
     }
 
-    pub async fn get_range(
-        &self,
-        key: &str,
-        range: Range<u64>,
-        if_match: Option<String>,
-    ) -> Result<Response> {
-        let url = parse(&format!("{}/{}", self.files, encode(key)))?;
-        self.client.get_range(url, range, if_match).await
+    pub fn url_of(&self, key: &str) -> Result<Url> {
+        parse(&format!("{}/{}", self.files, encode(key)))
     }
 
     /// The first page of the folder whose keys start with `prefix`, or the page at `link`.

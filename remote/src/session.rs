@@ -7,7 +7,6 @@ use std::process;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use reqwest::Response;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
@@ -104,36 +103,28 @@ impl Session {
         range: Range<u64>,
         known: Option<&Version>,
     ) -> Result<(Version, Vec<u8>)> {
+        let request = async |range, if_match| match &self.backend {
+            Backend::Bucket(bucket) => bucket.get_range(key, range, if_match).await,
+            Backend::Hub(hub) => hub.client.get_range(hub.url_of(key)?, range, if_match).await,
+            Backend::Web(client) => {
+                let url = key.parse().map_err(|_| Fault::invalid("bad URL"))?;
+                client.get_range(url, range, if_match).await
+            }
+        };
         let started = Instant::now();
-        let response = self.request(key, range.clone(), known.and_then(Version::if_match)).await?;
+        let response = request(range.clone(), known.and_then(Version::if_match)).await?;
         let running = self.config.settings.concurrency - self.permits.available_permits();
         let response = match (response.status().as_u16(), stated_size(&response)) {
             // Some servers fail `If-Match` with their own tag. The reply's tag shows a real change.
-            (412, _) => self.request(key, range.clone(), None).await?,
+            (412, _) => request(range.clone(), None).await?,
             // Some refuse a range that passes the end of the object.
             (416, Some(size)) if range.start < size && size < range.end => {
-                self.request(key, range.start..size, None).await?
+                request(range.start..size, None).await?
             }
             _ => response,
         };
         let got = read_range(response, range, known).await;
         got.inspect(|(_, bytes)| lock(&self.link).note(bytes.len(), started.elapsed(), running))
-    }
-
-    async fn request(
-        &self,
-        key: &str,
-        range: Range<u64>,
-        if_match: Option<String>,
-    ) -> Result<Response> {
-        match &self.backend {
-            Backend::Bucket(bucket) => bucket.get_range(key, range, if_match).await,
-            Backend::Hub(hub) => hub.get_range(key, range, if_match).await,
-            Backend::Web(client) => {
-                let url = key.parse().map_err(|_| Fault::invalid("bad URL"))?;
-                client.get_range(url, range, if_match).await
-            }
-        }
     }
 
     /// Every key that starts with `prefix`, at any depth. This one request tells whether a URL is a

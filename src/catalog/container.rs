@@ -6,12 +6,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::graph::Graph;
-use super::{Claim, Lister, Probe};
-use super::{HumanNames, Missing};
+use super::{Claim, HumanNames, Lister, Missing, Probe};
 use crate::base::error::Result;
-use crate::base::limits::Limits;
 use crate::catalog::Catalog;
-use crate::io::Source;
 use crate::io::listing::{Role, Roles};
 use crate::proto::Schema;
 
@@ -51,14 +48,9 @@ pub(crate) trait Container: Sync {
     fn list(&self, lister: &mut Lister<'_>) -> Result<()>;
 
     /// The ranges of one of the model's files that are the format's own structure, whether or not
-    /// values lie within them. `name` is `None` for the root file.
-    fn framing(
-        &self,
-        name: Option<&Path>,
-        file: &dyn Source,
-        _: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        Ok(whole_root(name, file))
+    /// values lie within them. By default that is all of the root file, and none of any other.
+    fn framing(&self, file: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        Ok(file.whole_if_root())
     }
 
     /// Walks the nodes, if the format has any.
@@ -90,9 +82,4 @@ pub(crate) trait Container: Sync {
     fn can_be_aligned(&self) -> bool {
         false
     }
-}
-
-/// The [framing](Container::framing) of a model whose other files hold only values.
-pub(crate) fn whole_root(name: Option<&Path>, file: &dyn Source) -> Vec<Range<u64>> {
-    Vec::from_iter(name.is_none().then(|| 0..file.size()))
 }

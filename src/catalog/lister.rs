@@ -99,7 +99,7 @@ impl<'a> Lister<'a> {
     }
 
     fn charge_for(&mut self, name: &Path) -> Result<()> {
-        let count = self.files.named() as u64 + 1;
+        let count = self.files.named_count() as u64 + 1;
         self.limits.check(Limit::Files, count, "the model's shards and external files")?;
         self.index.budget.spend(OVERHEAD + 4 * name.as_os_str().len())
     }

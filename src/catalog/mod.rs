@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::backing::{Backing, Purpose};
-pub(crate) use self::container::{Container, whole_root};
+pub(crate) use self::container::Container;
 pub use self::entry::{Entries, Entry};
 pub use self::layout::Layout;
 pub(crate) use self::lister::{Found, Lister};

@@ -41,7 +41,7 @@ pub(crate) type Unread = Range<u64>;
 
 pub(crate) struct Probe<'a> {
     pub source: &'a dyn Source,
-    /// The name of the file, without its folder.
+    /// The name of the file, relative to the model's folder.
     pub name: &'a Path,
     pub limits: &'a Limits,
     window: RefCell<Window<'a>>,
@@ -89,6 +89,16 @@ impl<'a> Probe<'a> {
         let len = (range.end - range.start).min(len as u64) as usize;
         let head = self.window.borrow_mut().at(range.start, len).map(|bytes| bytes[..len].into());
         self.unless_failed(head).unwrap_or_default()
+    }
+
+    /// The first `len` bytes of the file, or all if it is shorter.
+    pub(crate) fn start(&self, len: usize) -> Vec<u8> {
+        self.head(&(0..self.source.size()), len)
+    }
+
+    /// The default [framing](super::Container::framing), for which the root file has no name.
+    pub(crate) fn whole_if_root(&self) -> Vec<Range<u64>> {
+        Vec::from_iter(self.name.as_os_str().is_empty().then(|| 0..self.source.size()))
     }
 
     /// Whether a message starts with a field of this one-byte tag.

@@ -1,23 +1,18 @@
 //! Asks every format about a file, and says what the file is if none claims it.
 
-use std::path::Path;
-
 use super::{Format, foreign};
 use crate::base::error::{Error, ErrorKind, Remedy, Result, error};
-use crate::base::limits::Limits;
 use crate::catalog::{Claim, Probe};
-use crate::io::Source;
 
-/// The format of `source`, a file called `name`.
-pub(crate) fn detect(source: &dyn Source, name: &Path, limits: &Limits) -> Result<Format> {
-    let probe = Probe::new(source, name, limits);
-    if let Some((format, _)) = surest(&probe)? {
+/// The format of the file.
+pub(crate) fn detect(probe: &Probe<'_>) -> Result<Format> {
+    if let Some((format, _)) = surest(probe)? {
         return Ok(format);
     }
-    foreign::refuse(source)?;
-    let is_named = || Format::ALL.iter().any(|format| format.container().is_named(name));
+    foreign::refuse(probe.source)?;
+    let is_named = || Format::ALL.iter().any(|format| format.container().is_named(probe.name));
     // Every root message starts with field 1, as a varint or with a length.
-    let starts_well = || matches!(probe.head(&(0..source.size()), 1)[..], [0x08 | 0x0a]);
+    let starts_well = || matches!(probe.start(1)[..], [0x08 | 0x0a]);
     Err(match probe.scanned() {
         // It is probably a damaged model, so say where the damage is.
         Err(damage) if is_named() || starts_well() => damage,
@@ -31,12 +26,8 @@ pub(crate) fn detect(source: &dyn Source, name: &Path, limits: &Limits) -> Resul
 }
 
 /// The format that takes the bytes for its own, if any does. Only a failure to read is an error.
-pub(crate) fn claimed_format(
-    source: &dyn Source,
-    name: &Path,
-    limits: &Limits,
-) -> Result<Option<Format>> {
-    match surest(&Probe::new(source, name, limits)) {
+pub(crate) fn claimed_format(probe: &Probe<'_>) -> Result<Option<Format>> {
+    match surest(probe) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::OutOfMemory) => Err(error),
         surest => Ok(surest.ok().flatten().map(|(format, _)| format)),
     }
@@ -44,38 +35,26 @@ pub(crate) fn claimed_format(
 
 /// Refuses a `format` that the user named and the bytes contradict. Protobuf skips the fields that
 /// it does not know, so most messages read as any other, though with no tensors.
-pub(crate) fn confirm(
-    format: Format,
-    has_tensors: bool,
-    source: &dyn Source,
-    name: &Path,
-    limits: &Limits,
-) -> Result<()> {
-    let probe = Probe::new(source, name, limits);
-    let claim = format.container().recognise(&probe)?;
+pub(crate) fn confirm(format: Format, has_tensors: bool, probe: &Probe<'_>) -> Result<()> {
+    let claim = format.container().recognise(probe)?;
     probe.check_reads()?;
-    if claim > Claim::Mistaken && has_tensors || source.size() == 0 {
+    if claim > Claim::Mistaken && has_tensors || probe.source.size() == 0 {
         return Ok(());
     }
-    match surest(&probe)? {
+    match surest(probe)? {
         Some((other, surer)) if surer > claim => Err(contradiction(format, other)),
         _ if claim >= Claim::IfTold => Ok(()),
-        _ => foreign::refuse(source)
+        _ => foreign::refuse(probe.source)
             .and(Err(error!(UnknownFormat, "this is no {format} file: it has other fields"))),
     }
 }
 
 /// Refuses a file that does not read as `format` because it is plainly something else.
-pub(crate) fn refuse_other(
-    format: Format,
-    source: &dyn Source,
-    name: &Path,
-    limits: &Limits,
-) -> Result<()> {
-    match surest(&Probe::new(source, name, limits))? {
+pub(crate) fn refuse_other(format: Format, probe: &Probe<'_>) -> Result<()> {
+    match surest(probe)? {
         Some((other, Claim::Signed)) if other != format => Err(contradiction(format, other)),
         Some((_, Claim::Signed)) => Ok(()),
-        _ => foreign::refuse(source),
+        _ => foreign::refuse(probe.source),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{onnx, tf};
 use crate::base::error::{Error, Remedy, Result, error};
-use crate::io::siblings::{LFS_POINTER, LFS_POINTER_IS};
+use crate::io::siblings::{LFS_POINTER, LFS_POINTER_IS, no_model};
 use crate::io::{Source, read_range};
 
 /// How much of each end of a file tells what it is.
@@ -71,7 +71,7 @@ fn identify(head: &[u8], tail: &[u8], len: u64) -> Option<Error> {
         None if head.iter().all(|&byte| byte == 0) => "zeros at the start, as of a broken download",
         None => onnx::foreign::identify(head, len).or_else(|| kind_of_text(head))?,
     };
-    Some(error!(UnknownFormat, "cannot read tensors from this file: it is {what}"))
+    Some(no_model(what))
 }
 
 fn kind_of_text(head: &[u8]) -> Option<&'static str> {

@@ -10,10 +10,10 @@ mod foreign;
 mod list;
 pub(crate) mod message;
 #[cfg(feature = "numpy")]
-pub mod numpy;
+pub(crate) mod numpy;
 pub mod onnx;
 #[cfg(feature = "safetensors")]
-pub mod safetensors;
+pub(crate) mod safetensors;
 #[cfg(feature = "std")]
 pub(crate) mod search;
 pub mod tf;
@@ -35,9 +35,9 @@ list::formats! {
     /// an uncompressed TFRecord file of tensors, Examples, events or TF Serving's logs.
     TfRecord = "tf-record" in tf::containers::RecordFile,
     /// TF Serving's `PredictRequest`. Never detected.
-    TfPredictRequest = "tf-predict-request" in tf::containers::Predict::Request,
+    TfPredictRequest = "tf-predict-request" in tf::containers::REQUEST,
     /// TF Serving's `PredictResponse`. Never detected.
-    TfPredictResponse = "tf-predict-response" in tf::containers::Predict::Response,
+    TfPredictResponse = "tf-predict-response" in tf::containers::RESPONSE,
     /// an ONNX `ModelProto`.
     Onnx = "onnx" in onnx::containers::ModelProto,
     /// one ONNX `TensorProto`.

@@ -9,6 +9,7 @@ use super::tf::locate::{self, STATE};
 use super::{Format, detect};
 use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limits;
+use crate::catalog::Probe;
 use crate::io::listing::{self, Role, Roles};
 use crate::io::tree::{Kind, Tree};
 
@@ -57,7 +58,7 @@ fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
     let found = if models.is_empty() { arrays } else { models };
     let (all, entries) = (listing::enumerate(&found), tree.entries(folder)?);
     Err(match &found[..] {
-        [Sighting { name, obstacle: None }] if is_complete => return Ok(name.clone()),
+        [FoundPath { name, obstacle: None }] if is_complete => return Ok(name.clone()),
         [_, _, ..] if found.iter().all(|found| found.obstacle.is_none()) => {
             error!(Ambiguous, "the folder holds several models: {all}; name one")
         }
@@ -82,17 +83,17 @@ fn only_model(tree: &Tree<'_>, folder: &Path) -> Result<PathBuf> {
 fn format_of(tree: &Tree<'_>, path: &Path) -> Result<Option<Format>> {
     let Some(file) = tree.file(path)? else { return Ok(None) };
     let name = Path::new(path.file_name().unwrap_or_default());
-    detect::claimed_format(&*file, name, &Limits::new()).map_err(|e| e.in_file(path))
+    detect::claimed_format(&Probe::new(&*file, name, &Limits::new())).map_err(|e| e.in_file(path))
 }
 
 /// A file or a folder, by its path from where the search started.
-struct Sighting {
+struct FoundPath {
     name: PathBuf,
     /// Why it is not opened unless it is named.
     obstacle: Option<&'static str>,
 }
 
-impl fmt::Display for Sighting {
+impl fmt::Display for FoundPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.name.display())?;
         self.obstacle.map_or(Ok(()), |obstacle| write!(f, " ({obstacle})"))
@@ -103,30 +104,30 @@ impl fmt::Display for Sighting {
 struct Search<'t> {
     tree: &'t Tree<'t>,
     top: &'t Path,
-    models: Vec<Sighting>,
-    /// Those of the shallowest level that has any.
-    arrays: Vec<Sighting>,
-    data: Vec<Sighting>,
+    models: Vec<FoundPath>,
+    /// NumPy's files on the shallowest level that has any.
+    arrays: Vec<FoundPath>,
+    data: Vec<FoundPath>,
     /// Whether a state file makes the checkpoints beside it one model.
-    joins_series: bool,
-    /// How many more files and folders.
-    may_open: usize,
-    /// Whether that was enough.
+    follows_state_files: bool,
+    /// How many more files and folders may be opened.
+    opens_left: usize,
+    /// Whether no file or folder has been passed over for lack of those.
     is_complete: bool,
 }
 
 impl<'t> Search<'t> {
     fn new(tree: &'t Tree<'t>, top: &'t Path) -> Self {
         let (models, arrays, data) = Default::default();
-        let (joins_series, may_open, is_complete) = (true, MOST_OPENED, true);
-        Self { tree, top, models, arrays, data, joins_series, may_open, is_complete }
+        let (follows_state_files, opens_left, is_complete) = (true, MOST_OPENED, true);
+        Self { tree, top, models, arrays, data, follows_state_files, opens_left, is_complete }
     }
 
     /// Names what `folder` holds, with the names that start most like `wanted` first.
     fn advice(tree: &'t Tree<'t>, folder: &'t Path, wanted: &[u8]) -> Option<String> {
         // In a store, advice costs only one listing.
-        let may_open = if tree.is_disk() { MOST_OPENED } else { 1 };
-        let mut search = Self { joins_series: false, may_open, ..Self::new(tree, folder) };
+        let opens_left = if tree.is_disk() { MOST_OPENED } else { 1 };
+        let mut search = Self { follows_state_files: false, opens_left, ..Self::new(tree, folder) };
         // What was found before a failure is advice too.
         _ = search.run(2);
         let mut found =
@@ -142,14 +143,14 @@ impl<'t> Search<'t> {
         let mut folders = vec![PathBuf::new()];
         for _ in 0..levels {
             let (mut deeper, mut unknown, known_arrays) = (vec![], vec![], self.arrays.len());
-            for folder in self.afford(folders) {
+            for folder in self.within_budget(folders) {
                 self.visit(&folder, &mut deeper, &mut unknown)?;
             }
             if !self.models.is_empty() && unknown.len() > MOST_UNKNOWN {
                 unknown
                     .retain(|name| name.extension().is_some_and(|it| it == "pb" || it == "ckpt"));
             }
-            self.afford(unknown).into_iter().try_for_each(|name| self.identify(name))?;
+            self.within_budget(unknown).into_iter().try_for_each(|name| self.identify(name))?;
             if known_arrays > 0 {
                 self.arrays.truncate(known_arrays);
             }
@@ -160,7 +161,7 @@ impl<'t> Search<'t> {
         }
         // A link and its target in one folder are one model.
         let mut seen = HashSet::new();
-        self.models.retain(|Sighting { name, .. }| {
+        self.models.retain(|FoundPath { name, .. }| {
             seen.insert((listing::split(name).0, self.tree.real_names(&self.top.join(name))))
         });
         self.models.sort_by(|a, b| a.name.cmp(&b.name));
@@ -168,10 +169,10 @@ impl<'t> Search<'t> {
     }
 
     /// As many of `paths` as may still be opened.
-    fn afford(&mut self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
-        self.is_complete &= paths.len() <= self.may_open;
-        paths.truncate(self.may_open);
-        self.may_open -= paths.len();
+    fn within_budget(&mut self, mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        self.is_complete &= paths.len() <= self.opens_left;
+        paths.truncate(self.opens_left);
+        self.opens_left -= paths.len();
         paths
     }
 
@@ -195,7 +196,7 @@ impl<'t> Search<'t> {
         for (name, kind) in &*self.tree.entries(&path).map_err(|e| e.in_file(&path))? {
             match kind {
                 Kind::Folder => deeper.push(folder.join(name)),
-                Kind::File if name == STATE && !self.joins_series => {}
+                Kind::File if name == STATE && !self.follows_state_files => {}
                 Kind::File => _ = roles.files.insert(name.clone(), None),
             }
         }
@@ -218,7 +219,7 @@ impl<'t> Search<'t> {
         let has_state = || self.tree.find(&path.with_file_name(STATE));
         let role = match format_of(self.tree, &path)? {
             Some(Format::TfCheckpoint | Format::TfCheckpointV1)
-                if self.joins_series && has_state()? == Some(Kind::File) =>
+                if self.follows_state_files && has_state()? == Some(Kind::File) =>
             {
                 Role::Part
             }
@@ -238,6 +239,6 @@ impl<'t> Search<'t> {
             Role::Data => (&mut self.data, None),
             Role::Part => return,
         };
-        list.push(Sighting { name, obstacle });
+        list.push(FoundPath { name, obstacle });
     }
 }

@@ -10,7 +10,7 @@ pub(crate) const SUFFIX: &str = ".tensorwire-old";
 /// How the name of a new file ends until it is put in place.
 pub(crate) const PARTIAL: &str = ".partial";
 
-/// Passes on the root file that was `found` for the path `given`, unless a save has left it aside.
+/// Passes on the root file `found` for the path `given`, unless an interrupted save left it.
 pub(crate) fn check(given: &Path, found: Result<PathBuf>) -> Result<PathBuf> {
     let root = found.map_err(|error| error.with_advice(advice(given)))?;
     let mut searched = root.ancestors().take_while(|path| !given.starts_with(path));

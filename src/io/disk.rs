@@ -34,7 +34,7 @@ impl OpenFile {
     /// Opens `path` without ever blocking on a FIFO or a device.
     pub(crate) fn new(path: &Path) -> Result<Self> {
         let failed = |cause| Error::io("open the file", cause);
-        // Merely opening a device can have effects, so look first. The handle has the last word.
+        // Merely opening a device can have effects, so its path is checked before its handle.
         check_regular(&path.metadata().map_err(failed)?)?;
         let mut options = File::options();
         #[cfg(unix)]
@@ -67,7 +67,7 @@ impl OpenFile {
         })
     }
 
-    /// Reads with no check that the file is as it was, which whoever maps it has promised.
+    /// Reads without checking that the file is unchanged: whoever maps it has promised that.
     pub(crate) fn peek(&self, buffer: &mut [u8], offset: u64) -> bool {
         read_at(&self.file, buffer, offset).is_ok_and(|len| len == buffer.len())
     }

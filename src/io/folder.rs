@@ -32,7 +32,7 @@ impl Folder {
     }
 
     /// The path of a file that the model names.
-    pub(crate) fn join(&self, name: &Path) -> PathBuf {
+    pub(super) fn join(&self, name: &Path) -> PathBuf {
         self.root.with_file_name(name)
     }
 

@@ -9,8 +9,6 @@ pub(crate) mod compression;
 pub(crate) mod disk;
 mod extent;
 mod files;
-#[cfg(feature = "archives")]
-mod flush;
 pub(crate) mod folder;
 mod hub;
 pub(crate) mod input;
@@ -19,8 +17,6 @@ mod mapping;
 #[cfg(any(feature = "archives", feature = "numpy"))]
 pub(crate) mod reader;
 pub(crate) mod relative;
-#[cfg(feature = "sha1")]
-mod sha1;
 pub(crate) mod siblings;
 #[cfg(feature = "archives")]
 pub(crate) mod spill;

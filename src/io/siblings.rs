@@ -2,9 +2,11 @@
 
 use std::io;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::folder::Folder;
+use super::tree::{Entries, Tree};
 use super::{Source, Store, head};
 use crate::base::error::{Error, Result, error};
 
@@ -27,6 +29,17 @@ impl Siblings {
         matches!(self, Self::Disk(_))
     }
 
+    /// What a folder beside the root file holds, as far as it can be listed.
+    pub(crate) fn entries(&self, name: &str) -> Result<Rc<Entries>> {
+        match self {
+            Self::Disk(folder) => Tree::default().entries_if_any(&folder.join(name.as_ref())),
+            Self::Store(store, folder) => {
+                Tree::of(&**store).entries_if_any([folder, name].concat().as_ref())
+            }
+            Self::Nowhere => Ok(Rc::default()),
+        }
+    }
+
     pub(super) fn open(&self, name: &Path, keep_open: bool) -> Result<Arc<dyn Source>> {
         let failed = |cause| Error::io("open the file", cause);
         let source = match self {
@@ -35,10 +48,8 @@ impl Siblings {
                 store.open(&[folder, &*name.to_string_lossy()].concat()).map_err(failed)
             }
             Self::Nowhere => {
-                return Err(failed(io::Error::new(
-                    io::ErrorKind::NotFound,
-                    "the model came from memory",
-                )));
+                let cause = io::Error::new(io::ErrorKind::NotFound, "the model came from memory");
+                return Err(failed(cause));
             }
         };
         source.map_err(Error::of_needed_file).and_then(refuse_lfs_pointer)
@@ -51,10 +62,12 @@ fn refuse_lfs_pointer(file: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
     const LONGEST_POINTER: u64 = 1024;
     let len = LFS_POINTER.len() as u64;
     if (len..=LONGEST_POINTER).contains(&file.size()) && head(&file, len)? == LFS_POINTER {
-        return Err(error!(
-            UnknownFormat,
-            "cannot read tensors from this file: it is {LFS_POINTER_IS}"
-        ));
+        return Err(no_model(LFS_POINTER_IS));
     }
     Ok(file)
+}
+
+/// Refuses a file because of `what` it is.
+pub(crate) fn no_model(what: &str) -> Error {
+    error!(UnknownFormat, "cannot read tensors from this file: it is {what}")
 }

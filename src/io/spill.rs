@@ -38,17 +38,17 @@ pub(crate) fn spill(
     Ok(match kept.into_inner() {
         SpooledData::InMemory(bytes) => Arc::new(bytes.into_inner()),
         SpooledData::OnDisk(file) => {
-            Arc::new(Spilled { file: file.into(), size: *spilled - before })
+            Arc::new(TemporaryFile { file: file.into(), size: *spilled - before })
         }
     })
 }
 
-struct Spilled {
+struct TemporaryFile {
     file: FileReader,
     size: u64,
 }
 
-impl Source for Spilled {
+impl Source for TemporaryFile {
     fn size(&self) -> u64 {
         self.size
     }

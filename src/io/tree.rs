@@ -74,7 +74,8 @@ impl<'s> Tree<'s> {
         }
     }
 
-    /// What is there, if anything. Where it may not be listed, S3 denies access to what is not.
+    /// What is there, if anything. A denial counts as absence: where a bucket may not be listed,
+    /// S3 denies access to a key that does not exist.
     pub(crate) fn find(&self, path: &Path) -> Result<Option<Kind>> {
         match self.kind(path) {
             Err(error) if is_absence(&error) || !error.is_store_failure() => Ok(None),
@@ -82,7 +83,7 @@ impl<'s> Tree<'s> {
         }
     }
 
-    /// What is there, through any links. One that leads nowhere is a file, so that errors name it.
+    /// What is there, through any links. A broken link counts as a file, so that errors name it.
     pub(crate) fn kind(&self, path: &Path) -> Result<Kind> {
         if self.is_disk() {
             let found = path.metadata().or_else(|_| path.symlink_metadata());
@@ -191,7 +192,7 @@ fn absent() -> Error {
     Error::io("open the file", io::Error::new(io::ErrorKind::NotFound, "it is not there"))
 }
 
-/// Windows joins with a backslash.
+/// `path` as a store spells it: as text, and with `/` also on Windows.
 pub(crate) fn name_of(path: &Path) -> String {
     listing::text_of(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
 }

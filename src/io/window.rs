@@ -8,14 +8,15 @@ const FIRST_READ: usize = 1 << 10;
 
 pub(crate) struct Window<'a> {
     source: &'a dyn Source,
-    memory: Option<&'a [u8]>,
+    /// All up to the end, if the source is in memory.
+    pub memory: Option<&'a [u8]>,
     /// Nothing is read from here on.
     end: u64,
     buffer: Vec<u8>,
     /// Where the buffer lies in the source.
     start: u64,
     next_read: usize,
-    longest_read: usize,
+    pub longest_read: usize,
 }
 
 impl<'a> Window<'a> {
@@ -35,15 +36,6 @@ impl<'a> Window<'a> {
     /// Keeps the buffer to about `len` bytes, for when there are very many windows.
     pub(crate) fn at_most(self, len: usize) -> Self {
         Self { longest_read: self.longest_read.min(len), ..self }
-    }
-
-    pub(crate) fn longest_read(&self) -> usize {
-        self.longest_read
-    }
-
-    /// All up to the end, if the source is in memory.
-    pub(crate) fn memory(&self) -> Option<&'a [u8]> {
-        self.memory
     }
 
     /// The bytes from `offset` on: `least` of them unless the end comes first, and perhaps more.

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::base::progress;
-use crate::format::tf::record::stream::Start;
+use crate::format::tf::record::stream::FileStart;
 use crate::io::reader::SourceReader;
 use crate::tf::{Record, RecordKind, RecordStream};
 use crate::{Error, ErrorKind, Format, Input, Limit, Limits, Model, Options, Progress, Result};
@@ -45,7 +45,7 @@ impl RecordPass {
         name: &Path,
         stored: impl Read + Send + 'static,
         size: u64,
-        start: Start,
+        start: FileStart,
         limits: Limits,
     ) -> Self {
         // Plain tensors take no more memory than their file, which a model would hold too.
@@ -72,14 +72,14 @@ impl RecordPass {
         progress::during(progress, activity, self.size, || {
             let (mut totals, mut oversized, mut reported) = (RecordTotals::default(), None, 0);
             loop {
-                let stored = reader.reader.stored_len();
+                let stored = reader.reader.stored_len;
                 if stored > reported {
                     progress.advance(stored - std::mem::replace(&mut reported, stored));
                 }
                 if progress.is_cancelled() {
                     return Err(progress::cancelled().into());
                 }
-                let number = reader.number();
+                let number = reader.number;
                 let is_opaque = totals.kind == Some(RecordKind::Other);
                 let passed = match (!is_opaque).then(|| reader.next_record()) {
                     Some(Ok(Some(record))) => {
@@ -103,17 +103,17 @@ impl RecordPass {
                 match passed {
                     Ok(None) => break,
                     Ok(Some(len)) => totals.bytes += len,
-                    Err(error) if error.is_damage() && !reader.reader.has_failed() => {
+                    Err(error) if error.is_damage() && reader.reader.failure.is_none() => {
                         visit(Step::Unread(number, error))?
                     }
                     Err(error) => return Err(error.in_file(&path).into()),
                 }
                 totals.count += 1;
-                if reader.number() == number {
+                if reader.number == number {
                     break;
                 }
             }
-            Ok(RecordTotals { is_unclosed: reader.reader.is_unclosed(), ..totals })
+            Ok(RecordTotals { is_unclosed: reader.reader.is_unclosed, ..totals })
         })
     }
 }
@@ -145,8 +145,8 @@ impl Contents {
             }
             _ => return model(options),
         };
-        let head = crate::io::head(&file, Start::LEN).map_err(|e| e.in_file(input.name()))?;
-        let (Some(start), limits) = (Start::of(&head), options.limits) else {
+        let head = crate::io::head(&file, FileStart::LEN).map_err(|e| e.in_file(input.name()))?;
+        let (Some(start), limits) = (FileStart::of(&head), options.limits) else {
             return model(options);
         };
         let small = limits.with(Limit::Memory, memory.min(limits.get(Limit::Memory)));
@@ -170,10 +170,10 @@ impl Contents {
     ) -> Result<Self> {
         let mut head = Vec::new();
         pipe.by_ref()
-            .take(Start::LEN)
+            .take(FileStart::LEN)
             .read_to_end(&mut head)
             .map_err(|e| Error::io("read it", e).in_file(name))?;
-        let start = Start::of(&head)
+        let start = FileStart::of(&head)
             .filter(|it| may_be_records(options) && (memory < u64::MAX || !it.is_like_tensor));
         let stored = io::Cursor::new(head).chain(pipe);
         let Some(start) = start else {

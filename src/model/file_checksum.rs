@@ -1,6 +1,5 @@
 //! Checksums that a model declares for whole files.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
@@ -16,7 +15,6 @@ use crate::io::FileId;
 pub struct DeclaredChecksums<'m> {
     model: &'m Model,
     file: FileId,
-    declared: &'m BTreeSet<Box<[u8]>>,
 }
 
 impl Model {
@@ -26,11 +24,11 @@ impl Model {
     ///
     /// If reading them all would pass [`Limit::Work`], because links give one file many names.
     pub fn declared_checksums(&self) -> Result<Vec<DeclaredChecksums<'_>>> {
-        let files = self.catalog.files().declared_checksums();
-        let all = files.map(|(file, declared)| DeclaredChecksums { model: self, file, declared });
-        let all: Vec<_> = all.collect();
+        let files = self.catalog.files();
+        let declaring = files.stored().filter(|&id| !files.declared_checksums(id).is_empty());
+        let all = Vec::from_iter(declaring.map(|file| DeclaredChecksums { model: self, file }));
         let total = all.iter().flat_map(DeclaredChecksums::size).fold(0, u64::saturating_add);
-        let again = total.saturating_sub(self.catalog.files().size_so_far());
+        let again = total.saturating_sub(files.size_so_far());
         let checked = self.limits().check(Limit::Work, again, "hashing a file under several names");
         checked.map(|()| all).map_err(|error| self.locate(error))
     }
@@ -45,7 +43,7 @@ impl<'m> DeclaredChecksums<'m> {
     /// What is declared, as it is stored: a SHA-1 in hexadecimal digits, if the writer kept to the
     /// specification. There are several only if tensors disagree.
     pub fn values(&self) -> impl Iterator<Item = &'m [u8]> + use<'m> {
-        self.declared.iter().map(|value| &**value)
+        self.model.catalog.files().declared_checksums(self.file).iter().map(|value| &**value)
     }
 
     /// The length of the file.
@@ -54,7 +52,7 @@ impl<'m> DeclaredChecksums<'m> {
     ///
     /// If it is missing, or lies outside the allowed folders.
     pub fn size(&self) -> Result<u64> {
-        self.model.catalog.files().size(self.file)
+        Ok(self.model.catalog.files().source(self.file)?.size())
     }
 
     /// Hashes the file, unless that has been done, and compares.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Model;
 use crate::base::error::Result;
-use crate::catalog::named;
+use crate::catalog::{Probe, named};
 use crate::io::{Extent, FileId, Source, Window, relative};
 
 /// The coarsest alignment that writers pad to, which is that of a mapping on Windows.
@@ -30,7 +30,7 @@ impl Model {
     /// If one is wrong. A file that is missing or refused is passed over: its entries tell why.
     pub fn verify_files(&self) -> Result<()> {
         let files = self.catalog.files();
-        files.ids().try_for_each(|id| match files.source(id) {
+        files.stored().try_for_each(|id| match files.source(id) {
             Err(error) if !error.is_damage() || error.is_not_found() => Ok(()),
             _ => files.verify_source(id),
         })
@@ -64,11 +64,12 @@ impl Model {
         let files = self.catalog.files();
         let mut stored: Vec<Extent> = self.catalog.backing.index.stored_extents().collect();
         stored.sort_unstable();
-        for (id, name, source) in files.opened() {
+        for id in files.stored() {
+            let Ok(source) = files.source(id) else { continue };
             let own = &stored[stored.partition_point(|extent| extent.file < id)..];
             let own = own.iter().take_while(|extent| extent.file == id);
-            let framing = self.format.container().framing(name, source, self.limits());
-            let visited = framing.and_then(|mut used| {
+            let file = Probe::new(source, files.name(id), self.limits());
+            let visited = self.format.container().framing(&file).and_then(|mut used| {
                 used.extend(own.map(|extent| extent.range()));
                 gaps(source, used, |gap| visit(named(files.path(id)), gap))
             });

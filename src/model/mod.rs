@@ -210,7 +210,8 @@ impl Model {
 
     /// The root file and every other that the model names, whether or not it exists.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.catalog.files().paths().filter_map(named)
+        let files = self.catalog.files();
+        files.stored().filter_map(|id| named(files.path(id)))
     }
 
     /// Whether it is a compressed TFRecord file whose writer has flushed it but not closed it.

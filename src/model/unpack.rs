@@ -7,13 +7,15 @@ use super::Options;
 use super::root::RootFile;
 use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limit;
+use crate::catalog::Probe;
 use crate::format::detect::claimed_format;
-use crate::format::tf::record::stream::Start;
+use crate::format::tf::record::stream::FileStart;
 use crate::format::{Format, search};
 use crate::io::archive::{Archive, Kind};
 use crate::io::compression::{Compression, Decompressor};
 use crate::io::input::{Input, Place};
 use crate::io::reader::SourceReader;
+use crate::io::siblings::no_model;
 use crate::io::tree::Tree;
 use crate::io::{head, spill};
 
@@ -68,7 +70,8 @@ fn look_inside(
     let Some(kind) = Kind::of(&file.source)? else { return Ok(None) };
     let is_npz = |format: Format| format.name() == "npz";
     let is_whole = inner.as_os_str().is_empty();
-    let claimed = claimed_format(&file.source, file.name(), &options.limits)?.filter(|_| is_whole);
+    let probe = Probe::new(&file.source, file.name(), &options.limits);
+    let claimed = claimed_format(&probe)?.filter(|_| is_whole);
     let is_named_npz = kind == Kind::Zip
         && is_whole
         && options.format.map_or(path.extension().is_some_and(|it| it == "npz"), is_npz);
@@ -82,12 +85,9 @@ fn look_inside(
     if claimed.is_some() && !search::holds_model(&Tree::of(&*archive), inner.as_ref())? {
         return Ok(None);
     }
-    let has = |telling| archive.names().any(|name| name.rsplit('/').next() == Some(telling));
     RootFile::search(&Input::store(archive.clone(), &inner), options).map(Some).map_err(|error| {
-        let foreign = FOREIGN.into_iter().find(|&(telling, _)| has(telling));
-        foreign.filter(|_| error.kind() != ErrorKind::Io).map_or(error, |(_, what)| {
-            error!(UnknownFormat, "cannot read tensors from this file: it is {what}")
-        })
+        let foreign = FOREIGN.into_iter().find(|(name, _)| archive.members.has_any(name));
+        foreign.filter(|_| error.kind() != ErrorKind::Io).map_or(error, |(_, what)| no_model(what))
     })
 }
 
@@ -98,18 +98,18 @@ fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     let (stored, limits) = (&file.source.clone(), &options.limits);
     let Some(compression) = Compression::suggested_by(&head(stored, 3)?) else { return Ok(()) };
     // A file that a framework would read as it is must be read so here, whatever its start spells.
-    if claimed_format(stored, file.name(), limits)?.is_some() {
+    if claimed_format(&Probe::new(stored, file.name(), limits))?.is_some() {
         return Ok(());
     }
-    let head = head(stored, Start::LEN)?;
-    let is_records = Start::of(&head).is_some();
+    let head = head(stored, FileStart::LEN)?;
+    let is_records = FileStart::of(&head).is_some();
     // Text and protobuf often spell the header of zlib with a small window.
     let may_be_chance = compression == Compression::Zlib && head[0] != USUAL_ZLIB && !is_records;
     // Its limit is that of the temporary file.
     let unlimited = limits.with(Limit::Work, u64::MAX);
     let mut plain = Decompressor::new(Some(compression), SourceReader::through(stored), unlimited);
     let (contents, is_unclosed) =
-        (spill::spill(&mut plain, stored.size(), &mut 0, limits), plain.is_unclosed());
+        (spill::spill(&mut plain, stored.size(), &mut 0, limits), plain.is_unclosed);
     let contents = match contents {
         Err(error) if error.is_damage() && may_be_chance => return Ok(()),
         Ok(_) if is_unclosed && may_be_chance => return Ok(()),

@@ -12,6 +12,11 @@ impl Arrangement {
         Self { permutation: (0..stored.len()).collect(), shape: stored.clone(), stored }
     }
 
+    pub(crate) fn permuted(stored: &[u64], axes: &[usize]) -> Self {
+        let shape = axes.iter().map(|&axis| stored[axis]).collect();
+        Self { stored: stored.into(), permutation: axes.into(), shape }
+    }
+
     pub(crate) fn stored(&self) -> &[u64] {
         &self.stored
     }

@@ -1,30 +1,25 @@
 use super::{Description, WeightNote};
+use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::limits::{Limit, Limits};
+use crate::base::limits::Limits;
 use crate::base::names::distinct_names;
 
 /// A model's weights while they are being found, within the memory limit.
 pub(crate) struct Inventory {
     weights: Vec<Description>,
-    limits: Limits,
-    bytes: u64,
+    /// Pays for all memory that the search takes.
+    pub budget: Budget,
 }
 
 impl Inventory {
     pub(crate) fn new(limits: &Limits) -> Self {
-        Self { weights: Vec::new(), limits: *limits, bytes: 0 }
-    }
-
-    /// Counts memory that the search takes.
-    pub(crate) fn charge(&mut self, bytes: usize) -> Result<()> {
-        self.bytes += bytes as u64;
-        self.limits.check(Limit::Memory, self.bytes, "finding the weights")
+        Self { weights: Vec::new(), budget: Budget::for_task("finding the weights", limits, 0) }
     }
 
     /// Counts a description that the search holds.
     pub(crate) fn charge_for(&mut self, weight: &Description) -> Result<()> {
         let axes = 3 * size_of_val(weight.arrangement.stored());
-        self.charge(size_of::<Description>() + weight.name.len() + axes)
+        self.budget.spend(size_of::<Description>() + weight.name.len() + axes)
     }
 
     pub(crate) fn push(&mut self, weight: Description) -> Result<()> {

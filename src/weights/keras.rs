@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::{LONGEST_NAME, strip_number};
+use super::{LONGEST_NAME, last_part, strip_number, unnumbered};
 
 /// Where a variable was read.
 #[derive(Clone, Copy)]
@@ -131,12 +131,8 @@ pub(crate) fn variable_names(reads: &[Option<Read<'_>>]) -> Vec<Option<String>> 
     let mut names = vec![None; reads.len()];
     let is_keras_3 = reads.iter().flatten().any(|read| KERAS_3.contains(&read.op));
     // Earlier releases of Keras 3 number every scope, so `dense_1` may be the layer `dense`.
-    if is_keras_3
-        && layers
-            .keys()
-            .flat_map(|layer| scopes(layer))
-            .all(|scope| strip_number(scope, "_").is_some())
-    {
+    let is_numbered = |scope| strip_number(scope, "_").is_some();
+    if is_keras_3 && layers.keys().flat_map(|layer| scopes(layer)).all(is_numbered) {
         return names;
     }
     for (layer, reads) in layers {
@@ -166,28 +162,26 @@ fn path(layer: &str, is_keras_3: bool) -> Option<String> {
     let scopes: Vec<&str> = scopes(layer).collect();
     let [model, .., last] = scopes[..] else { return None };
     // Keras 3 builds the layers of a `Sequential` within its scope.
-    let keeps_model = is_keras_3 && strip_number(model, "_").unwrap_or(model) == "sequential";
+    let keeps_model = is_keras_3 && unnumbered(model) == "sequential";
     let is_op = last != "depthwise" && known_ops().any(|op| op == last);
     (!is_op).then(|| scopes[usize::from(!keeps_model)..].join("/"))
 }
 
 /// Whether a node of this name reads a variable.
 pub(crate) fn is_read(name: &str) -> bool {
-    name.rsplit('/').next().is_some_and(|last| last.starts_with("ReadVariableOp"))
+    last_part(name).starts_with("ReadVariableOp")
 }
 
 /// Whether a constant of this name holds the result of arithmetic that an optimizer did in advance.
 pub(crate) fn is_folded(name: &str) -> bool {
-    let last = name.rsplit('/').next().unwrap_or(name);
-    let last = strip_number(last, "_").unwrap_or(last);
+    let last = unnumbered(last_part(name));
     matches!(last, "mul" | "sub" | "add" | "truediv" | "Rsqrt" | "merged_input" | "Conv2D_weights")
         || last.ends_with("_bn_offset")
 }
 
 /// Whether TensorFlow gives this name to a value that a program wrote out, as in `x * 0.5`.
 pub(crate) fn is_literal(name: &str) -> bool {
-    let last = name.rsplit('/').next().unwrap_or(name);
-    let last = strip_number(last, "_").unwrap_or(last);
+    let last = unnumbered(last_part(name));
     matches!(last, "x" | "y" | "Const" | "zeros" | "ones" | "initial_value")
         || name.contains("/Initializer/")
 }

@@ -138,6 +138,16 @@ pub(crate) fn strip_number<'a>(name: &'a str, separator: &str) -> Option<&'a str
     rest.strip_suffix(separator).filter(|_| rest.len() < name.len())
 }
 
+/// `dense` for `dense` and for `dense_1`: frameworks number the names that repeat.
+fn unnumbered(name: &str) -> &str {
+    strip_number(name, "_").unwrap_or(name)
+}
+
+/// What follows the last `/`: `kernel` for `dense/kernel`.
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
 /// Whether there is at most one element, as in an epsilon or a counter.
 pub(crate) fn is_single(shape: &[u64]) -> bool {
     shape.contains(&0) || shape.iter().all(|&dim| dim == 1)

@@ -3,11 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::keras::{self, Read};
-use super::{Description, Inventory, WeightNote};
+use super::{Description, Inventory, WeightNote, is_number, last_part, unnumbered};
 use crate::base::error::Result;
-use crate::catalog::Catalog;
 use crate::catalog::graph::{Graph, Node, Value};
-use crate::catalog::{Entry, MissingKind};
+use crate::catalog::{Catalog, Entry, MissingKind};
 use crate::format::tf::checkpoint::object_graph::{self, VARIABLE_SUFFIX};
 use crate::format::tf::{needs, nodes};
 use crate::tensor::DType;
@@ -65,8 +64,7 @@ pub(super) fn variables<'m>(catalog: &'m Catalog, inventory: &mut Inventory) -> 
 fn is_model_variable(entry: Entry<'_>) -> bool {
     let (key, dtype) = (entry.name(), entry.dtype());
     let path = key.strip_suffix(VARIABLE_SUFFIX);
-    let own_name = entry.human_name().and_then(|name| name.rsplit('/').next()).unwrap_or_default();
-    let own_name = weights::strip_number(own_name, "_").unwrap_or(own_name);
+    let own_name = unnumbered(last_part(entry.human_name().unwrap_or_default()));
     // Other attributes are the contents of tables and the positions of iterators.
     let is_variable = path.is_some() || !key.contains("/.ATTRIBUTES/");
     let is_counter = dtype.is_integer() && entry.shape().is_empty();
@@ -79,10 +77,8 @@ fn is_model_variable(entry: Entry<'_>) -> bool {
 
 /// Whether the path leads through one of the lists in which Keras keeps metrics.
 fn is_in_metric(path: &str) -> bool {
-    path.contains("keras_api/metrics/")
-        || path
-            .split('/')
-            .any(|part| matches!(part, "_metrics" | "_compile_metrics" | "_loss_tracker"))
+    let is_list = |part| matches!(part, "_metrics" | "_compile_metrics" | "_loss_tracker");
+    path.contains("keras_api/metrics/") || path.split('/').any(is_list)
 }
 
 /// The constants that were variables, or that stand where one would.
@@ -142,13 +138,9 @@ impl<'g> Usage<'g> {
     }
 
     fn add(&mut self, node: Node<'g>, index: usize, constant: &str) {
+        let suffix = node.name().strip_prefix(constant);
         match (node.short_op().1, index) {
-            ("Identity", 0)
-                if node
-                    .name()
-                    .strip_prefix(constant)
-                    .is_some_and(|rest| matches!(rest, "/read" | "/Read/ReadVariableOp")) =>
-            {
+            ("Identity", 0) if matches!(suffix, Some("/read" | "/Read/ReadVariableOp")) => {
                 self.is_tf1_variable = true;
             }
             ("Identity", 0) if keras::is_read(node.name()) => {
@@ -168,8 +160,7 @@ impl<'g> Usage<'g> {
     fn describe(&mut self, entry: Entry<'_>) -> Option<Description> {
         let (name, dtype, shape) = (entry.name(), entry.dtype(), entry.shape());
         // TF2 names the constant after its reader. Another name is the variable's own.
-        let is_named_after_op =
-            name.ends_with("/resource") || name.rsplit('/').next().is_some_and(weights::is_number);
+        let is_named_after_op = name.ends_with("/resource") || is_number(last_part(name));
         if !is_named_after_op {
             self.is_tf1_variable |= self.read.take().is_some();
             self.table = self.table.filter(|_| !self.is_tf1_variable);

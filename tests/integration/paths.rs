@@ -381,7 +381,8 @@ fn what_cannot_be_read_or_listed_is_an_error_and_no_absence() {
                 .check(Options::new().open_in(store, given));
         }
         let run = Failing(tree(&[("m", V1), ("m", SHARDED)]), "m/v1-dtypes.ckpt", kind);
-        assert!(tensorwire::tf::checkpoints_in(&run, "m").is_err());
+        let run = tensorwire::Input::store(Arc::new(run), "m");
+        assert!(tensorwire::jobs::verify::checkpoints(&run).is_err());
     }
 }
 

@@ -1,7 +1,7 @@
 //! NumPy's npy, and npz, which is a zip archive of them. [`Model`](crate::Model) opens both.
 
 mod array;
-mod dtype;
+pub(crate) mod dtype;
 mod header;
 mod unpack;
 #[cfg(feature = "jobs")]
@@ -12,27 +12,18 @@ use std::ops::Range;
 use std::path::Path;
 
 use self::array::Array;
-pub use self::dtype::dtype_name;
 use crate::base::budget::Budget;
 use crate::base::error::{ErrorKind, Result};
-use crate::base::limits::Limits;
 use crate::catalog::index::Listing;
 use crate::catalog::{Claim, Container, Lister, Probe};
-use crate::io::Source;
 use crate::io::listing::{Role, Roles};
 use crate::io::zip::{self, Contents};
-use crate::proto::Schema;
 
 pub(crate) struct Npy;
 
 impl Container for Npy {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let head = probe.head(&(0..probe.source.size()), header::MAGIC.len());
-        Ok(Claim::Signed.when(head == header::MAGIC))
-    }
-
-    fn schema(&self) -> Option<&'static Schema> {
-        None
+        Ok(Claim::Signed.when(probe.start(header::MAGIC.len()) == header::MAGIC))
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
@@ -40,14 +31,9 @@ impl Container for Npy {
         Array::read(lister.source, &whole, lister.limits)?.add_to(&mut lister.index, b"")
     }
 
-    fn framing(
-        &self,
-        _: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        let end = Array::read(file, &Contents::plain(0..file.size()), limits)?.framing_end();
-        Ok(Vec::from_iter(Some(0..end)))
+    fn framing(&self, file: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        let array = Array::read(file.source, &Contents::plain(0..file.source.size()), file.limits)?;
+        Ok(Vec::from_iter(Some(0..array.framing_end())))
     }
 }
 
@@ -75,10 +61,6 @@ impl Container for Npz {
         })
     }
 
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         let index = &mut lister.index;
         let members = zip::directory(lister.source, &mut index.budget)?.members;
@@ -98,16 +80,11 @@ impl Container for Npz {
         Ok(())
     }
 
-    fn framing(
-        &self,
-        _: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        let zip::Directory { members, range } = zip::directory(file, &mut Budget::new(limits))?;
+    fn framing(&self, &Probe { source, limits, .. }: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        let zip::Directory { members, range } = zip::directory(source, &mut Budget::new(limits))?;
         let mut ranges = Vec::from([range]);
         for zip::Member { contents, whole, .. } in members {
-            let end = match Array::read(file, &contents, limits) {
+            let end = match Array::read(source, &contents, limits) {
                 Err(error) if error.kind() == ErrorKind::Io => return Err(error),
                 array => array.map_or(contents.stored.start, |array| array.framing_end()),
             };
@@ -120,11 +97,11 @@ impl Container for Npz {
 /// The name of the first member, if the file starts as a zip archive does. Empty if it has none.
 fn first_name(probe: &Probe<'_>) -> Option<Vec<u8>> {
     const NAME_AT: usize = 30;
-    let file = 0..probe.source.size();
-    match probe.head(&file, NAME_AT)[..] {
+    match probe.start(NAME_AT)[..] {
         [b'P', b'K', 5, 6, ..] => Some(Vec::new()),
         ref head @ [b'P', b'K', 3, 4, .., low, high, _, _] if head.len() == NAME_AT => {
-            Some(probe.head(&(NAME_AT as u64..file.end), u16::from_le_bytes([low, high]).into()))
+            let end = NAME_AT + usize::from(u16::from_le_bytes([low, high]));
+            probe.start(end).get(NAME_AT..).map(Vec::from)
         }
         _ => None,
     }

@@ -4,7 +4,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 
 use flate2::CrcWriter;
 
-use super::dtype_name;
+use super::dtype;
 use super::header::MAGIC;
 use crate::base::{escape, text};
 use crate::io::relative;
@@ -88,7 +88,7 @@ fn end_of_directory(count: u64, len: u64, offset: u64) -> Vec<u8> {
 
 fn header(dtype: DType, shape: &[u64]) -> io::Result<Vec<u8>> {
     const VERSION: &[u8] = &[1, 0];
-    let descr = dtype_name(dtype).ok_or(io::ErrorKind::Unsupported)?;
+    let descr = dtype::name(dtype).ok_or(io::ErrorKind::Unsupported)?;
     let shape: String = shape.iter().map(|len| format!("{len},")).collect();
     let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape})}}");
     let before = MAGIC.len() + VERSION.len() + size_of::<u16>();

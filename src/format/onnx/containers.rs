@@ -5,9 +5,8 @@ use std::path::Path;
 use super::schema::{self, field, graph, model, node};
 use super::{foreign, list, nodes, walk};
 use crate::base::error::Result;
-use crate::catalog::Catalog;
 use crate::catalog::graph::Graph;
-use crate::catalog::{Claim, Container, Lister, Probe};
+use crate::catalog::{Catalog, Claim, Container, Lister, Probe};
 use crate::format::foreign::END_LEN;
 use crate::proto::Schema;
 
@@ -69,8 +68,8 @@ pub(crate) struct BareTensor;
 impl Container for BareTensor {
     /// Every other format's root has a length-delimited field under the data type's number.
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let size = probe.source.size();
-        let is_test_data = || foreign::identify(&probe.head(&(0..size), END_LEN), size).is_some();
+        let is_test_data =
+            || foreign::identify(&probe.start(END_LEN), probe.source.size()).is_some();
         let has_type = probe.root().is_some_and(|root| root.varint(field::DATA_TYPE).is_some());
         Ok(Claim::Certain.when(has_type && !is_test_data()))
     }

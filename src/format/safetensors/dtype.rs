@@ -26,7 +26,8 @@ const NAMES: &[(DType, &str)] = &[
 ];
 
 /// What safetensors calls `dtype`, such as `BF16`, if it has it.
-pub fn dtype_name(dtype: DType) -> Option<&'static str> {
+#[cfg(feature = "jobs")]
+pub(crate) fn name(dtype: DType) -> Option<&'static str> {
     NAMES.iter().find(|&&(known, _)| known == dtype).map(|&(_, name)| name)
 }
 

@@ -5,11 +5,11 @@
 use serde_json::value::RawValue;
 
 use super::{dtype, json};
-use crate::base::budget::Budget;
 use crate::base::error::{Error, Excerpt, Result, error};
 use crate::base::limits::{Limit, Limits};
+use crate::catalog::Lister;
 use crate::catalog::index::{Builder, Listing, Plan, Run};
-use crate::io::{Extent, FileId, Source, read_range};
+use crate::io::{Extent, FileId, Source, head, read_range};
 use crate::tensor::{ByteOrder, DType, Dims};
 
 /// Where the header starts.
@@ -37,7 +37,7 @@ struct TensorJson<'a> {
 
 /// Where the header ends, and the values start.
 pub(super) fn end(file: &dyn Source) -> Result<u64> {
-    let head = read_range(file, 0..file.size().min(START))?;
+    let head = head(file, START)?;
     let left = file.size() - head.len() as u64;
     match head.first_chunk().copied().map(u64::from_le_bytes) {
         None => Err(error!(Malformed, "truncated: the file ends inside the header's length")),
@@ -54,13 +54,10 @@ pub(super) fn end(file: &dyn Source) -> Result<u64> {
     .map_err(|error| error.at_offset(0))
 }
 
-/// The tensors of `source`, in the order of their bytes.
-pub(super) fn read(
-    source: &dyn Source,
-    file: FileId,
-    limits: &Limits,
-    budget: &mut Budget,
-) -> Result<Vec<HeaderEntry>> {
+/// The tensors of `file`, in the order of their bytes.
+pub(super) fn read(lister: &mut Lister<'_>, file: FileId) -> Result<Vec<HeaderEntry>> {
+    let (source, limits) = (lister.files.source(file)?, lister.limits);
+    let budget = &mut lister.index.budget;
     let end = end(source)?;
     budget.spend((end - START) as usize)?;
     let (text, mut tensors) = (read_range(source, START..end)?, Vec::new());
@@ -72,7 +69,7 @@ pub(super) fn read(
         let (dtype, dims, [start, stop]) =
             describe(description, limits).map_err(|e| e.at(description).in_tensor(&name))?;
         let extent = Extent { file, offset: start.saturating_add(end), len: stop - start };
-        let order = dtype.clone().and_then(|dtype| order(dtype, &dims, extent.len));
+        let order = dtype.clone().and_then(|dtype| checked_order(dtype, &dims, extent.len));
         let order = order.map_err(|error| place(error.at(description)));
         budget.spend(size_of_val(dims.as_slice()) + order.as_ref().map_or(Error::SIZE, |_| 0))?;
         let dtype = dtype.unwrap_or(DType::Unknown);
@@ -101,7 +98,8 @@ fn describe(text: &[u8], limits: &Limits) -> Result<(Result<DType>, Dims, [u64; 
     Ok((dtype::named(&dtype).ok_or_else(unknown), dims, [start, stop]))
 }
 
-fn order(dtype: DType, dims: &Dims, stored: u64) -> Result<ByteOrder> {
+/// The order of the bytes, if just `stored` of them hold the shape.
+fn checked_order(dtype: DType, dims: &Dims, stored: u64) -> Result<ByteOrder> {
     let (shape, bits) = (dims.clone().into_shape()?, dtype.bits().unwrap_or(8));
     shape.check_size(dtype, bits, stored)?;
     if !(shape.len() % 8 * u64::from(bits)).is_multiple_of(8) {

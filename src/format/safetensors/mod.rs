@@ -1,6 +1,6 @@
 //! Hugging Face's safetensors, which [`Model`](crate::Model) opens as one file or as shards.
 
-mod dtype;
+pub(crate) mod dtype;
 mod header;
 mod json;
 mod shards;
@@ -11,13 +11,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
-pub use self::dtype::dtype_name;
 use crate::base::error::Result;
-use crate::base::limits::Limits;
 use crate::catalog::{Claim, Container, Lister, Probe};
 use crate::io::listing::{Role, Roles};
 use crate::io::{FileId, Source, head};
-use crate::proto::Schema;
 
 pub(crate) struct Safetensors;
 
@@ -59,8 +56,7 @@ impl Container for Safetensors {
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let size = probe.source.size();
-        let head = probe.head(&(0..size), 1024);
+        let (size, head) = (probe.source.size(), probe.start(1024));
         let has = |text: &str| memchr::memmem::find(&head, text.as_bytes()).is_some();
         if is_json(&head) {
             let is_index = has("\"weight_map\"") && has(".safetensors\"");
@@ -75,20 +71,15 @@ impl Container for Safetensors {
         })
     }
 
-    fn schema(&self) -> Option<&'static Schema> {
-        None
-    }
-
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
         if starts_as_json(lister.source)? {
             return shards::list(lister);
         }
-        let tensors =
-            header::read(lister.source, FileId::ROOT, lister.limits, &mut lister.index.budget)?;
+        let tensors = header::read(lister, FileId::ROOT)?;
         tensors.into_iter().try_for_each(|tensor| tensor.add_to(&mut lister.index))
     }
 
-    fn framing(&self, _: Option<&Path>, file: &dyn Source, _: &Limits) -> Result<Vec<Range<u64>>> {
+    fn framing(&self, &Probe { source: file, .. }: &Probe<'_>) -> Result<Vec<Range<u64>>> {
         // A shard with no header has been reported by its entries.
         let end = if starts_as_json(file)? { file.size() } else { header::end(file).unwrap_or(0) };
         Ok(Vec::from_iter(Some(0..end)))
@@ -107,7 +98,7 @@ fn is_index_name(file: &Path) -> bool {
 
 /// Whether the name is like `model-00001-of-00002.safetensors`.
 fn is_one_of_several(file: &Path) -> bool {
-    shards::Numbering::of(&file.to_string_lossy()).is_some_and(|it| it.count > 1)
+    shards::ShardName::of(&file.to_string_lossy()).is_some_and(|it| it.count > 1)
 }
 
 /// The length in front of a header has zeros, which text has not.

@@ -22,7 +22,7 @@ pub(super) fn list(lister: &mut Lister<'_>) -> Result<()> {
     let map = weight_map(lister.source, &mut lister.index.budget)?;
     let mut shards = BTreeMap::<String, Vec<&String>>::new();
     map.iter().for_each(|(tensor, shard)| shards.entry(shard.clone()).or_default().push(tensor));
-    for shard in left_out(lister, shards.keys().cloned().collect())? {
+    for shard in unnamed_shards(lister, shards.keys().cloned().collect())? {
         shards.insert(shard, Vec::new());
     }
     let mut forgotten = HashSet::new();
@@ -94,10 +94,10 @@ fn weight_map(index: &dyn Source, budget: &mut Budget) -> Result<WeightMap> {
 
 /// The files that are numbered like the `named` shards, and are not among them. Only neighbours
 /// are tried, so that the work follows the files that there are and not a declared count.
-fn left_out(lister: &mut Lister<'_>, named: BTreeSet<String>) -> Result<Vec<String>> {
+fn unnamed_shards(lister: &mut Lister<'_>, named: BTreeSet<String>) -> Result<Vec<String>> {
     let (mut waiting, mut tried, mut found) = (Vec::from_iter(named.clone()), named, Vec::new());
     while let Some(shard) = waiting.pop() {
-        for name in Numbering::of(&shard).iter().flat_map(Numbering::neighbours) {
+        for name in ShardName::of(&shard).iter().flat_map(ShardName::neighbours) {
             match tried.insert(name.clone()).then(|| lister.files.open(name.as_ref())) {
                 Some(Ok(source)) => _ = lister.opened_file(name.as_ref(), source)?,
                 Some(Err(error)) if error.is_store_failure() => return Err(error),
@@ -111,14 +111,14 @@ fn left_out(lister: &mut Lister<'_>, named: BTreeSet<String>) -> Result<Vec<Stri
 }
 
 /// A name such as `model-00001-of-00002.safetensors`, split around its number.
-pub(super) struct Numbering<'a> {
+pub(super) struct ShardName<'a> {
     before: &'a str,
     digits: &'a str,
     after: &'a str,
     pub count: u32,
 }
 
-impl<'a> Numbering<'a> {
+impl<'a> ShardName<'a> {
     pub(super) fn of(name: &'a str) -> Option<Self> {
         let (front, after) = name.split_at(name.rfind("-of-")?);
         let count = after["-of-".len()..].split('.').next()?.parse().ok()?;
@@ -140,14 +140,11 @@ impl<'a> Numbering<'a> {
     }
 }
 
+/// A shard that is no safetensors file is called what it is, such as an error page.
 fn read_shard(lister: &mut Lister<'_>, file: FileId) -> Result<Vec<HeaderEntry>> {
-    let source = lister.files.source(file)?;
-    header::read(source, file, lister.limits, &mut lister.index.budget)
-        .or_else(|error| {
-            if error.kind() == ErrorKind::Malformed {
-                foreign::refuse(source)?;
-            }
-            Err(error)
-        })
-        .map_err(|error| error.in_file(lister.files.path(file)))
+    let mut tensors = header::read(lister, file);
+    if tensors.as_ref().is_err_and(|error| error.kind() == ErrorKind::Malformed) {
+        tensors = foreign::refuse(lister.files.source(file)?).and(tensors);
+    }
+    tensors.map_err(|error| error.in_file(lister.files.path(file)))
 }

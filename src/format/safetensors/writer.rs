@@ -4,7 +4,7 @@
 
 use std::io::{self, Seek, SeekFrom, Write};
 
-use super::dtype_name;
+use super::dtype;
 use super::header::{LONGEST, START};
 use crate::tensor::DType;
 
@@ -28,7 +28,7 @@ pub(crate) fn write_header<'a>(
     let mut end = 0_u64;
     for (name, dtype, shape, bytes) in tensors {
         let (name, shape) = (serde_json::to_string(name)?, serde_json::to_string(shape)?);
-        let (dtype, start) = (dtype_name(dtype).ok_or(io::ErrorKind::Unsupported)?, end);
+        let (dtype, start) = (dtype::name(dtype).ok_or(io::ErrorKind::Unsupported)?, end);
         end = start.saturating_add(bytes);
         write!(out, r#",{name}:{{"dtype":"{dtype}","shape":{shape},"#)?;
         write!(out, r#""data_offsets":[{start},{end}]}}"#)?;

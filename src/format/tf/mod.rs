@@ -41,8 +41,6 @@ pub use checkpoint::writer::{CheckpointWriter, ShardWriter};
 pub use example::{Column, Example, ExampleParser, FeatureSpec, FeatureValues};
 #[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
-#[cfg(feature = "std")]
-pub use locate::{checkpoints, checkpoints_in};
 pub use messages::{
     AllocationDescription, CompositeTensor, CooSparse, DataType, Dim, DtypeAndShape, Encoding,
     Int64Value, ModelSpec, ResourceHandleProto, SignatureDef, TensorDescription, TensorInfo,

@@ -15,7 +15,7 @@ const MOST_FOLDERS: usize = 64;
 /// About what a member takes in memory, without its names.
 const OVERHEAD: usize = 128;
 
-pub(super) struct Members {
+pub(crate) struct Members {
     /// Of equal names the last counts, as when the archive is unpacked.
     by_name: BTreeMap<String, Member>,
     budget: Budget,
@@ -51,9 +51,9 @@ impl Members {
         Ok(())
     }
 
-    /// The name of each file and link, in order.
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.by_name.keys().map(String::as_str)
+    /// Whether a file or a link in any folder has this name.
+    pub(crate) fn has_any(&self, file_name: &str) -> bool {
+        self.by_name.keys().any(|name| name.rsplit('/').next() == Some(file_name))
     }
 
     /// The names directly in `folder`, with a `/` after those of folders. A link has none.

@@ -22,7 +22,7 @@ use crate::base::limits::Limits;
 pub(crate) struct Archive {
     path: String,
     whole: Arc<dyn Source>,
-    members: Members,
+    pub members: Members,
     limits: Limits,
     /// Whether a deflated member with a wrong checksum fails to open, and not only to verify.
     checksums: bool,
@@ -31,7 +31,7 @@ pub(crate) struct Archive {
 
 #[derive(Default)]
 struct OpenMembers {
-    /// By where they start, since links give a member many names.
+    /// By their offset in the archive, since links give a member many names.
     sources: HashMap<u64, Result<Arc<dyn Source>>>,
     /// The bytes that they have been decompressed to.
     spilled: u64,
@@ -71,11 +71,6 @@ impl Archive {
         Ok(Self { path, whole, members, limits, checksums, opened })
     }
 
-    /// The name of each file and link, without the archive's path.
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.members.names()
-    }
-
     /// The path in this store of `inner`: a member, a prefix, a folder, or nothing for the whole.
     pub(crate) fn path_of(&self, inner: &Path) -> Result<String> {
         let mut inner = members::normal_name(inner.as_os_str().as_encoded_bytes())?;
@@ -112,9 +107,8 @@ impl Archive {
 fn list_zip(whole: &dyn Source, members: &mut Members, limits: &Limits) -> Result<()> {
     const FOLDER: u32 = 0o04;
     const LINK: u32 = 0o12;
-    for zip::Member { name, mode, contents, .. } in
-        zip::directory(whole, &mut Budget::new(limits))?.members
-    {
+    let directory = zip::directory(whole, &mut Budget::new(limits))?;
+    for zip::Member { name, mode, contents, .. } in directory.members {
         match (mode >> 12, &contents.is_deflated) {
             (FOLDER, _) if contents.len == 0 => {}
             // A link's contents are its target.

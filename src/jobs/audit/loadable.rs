@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::pickle::is_pickle;
 use crate::base::budget::Budget;
+use crate::catalog::Probe;
 use crate::format::detect::detect;
 use crate::io::{head, zip};
 use crate::{Format, Input, Limits, Options, Result, Source};
@@ -91,7 +92,7 @@ pub(super) fn by_contents(
     {
         return Ok(Some(PICKLE));
     }
-    Ok(match detect(file, Path::new(""), limits) {
+    Ok(match detect(&Probe::new(file, Path::new(""), limits)) {
         Ok(format @ (Format::Npy | Format::Npz)) => {
             (!has_only_numbers(file, format, limits)?).then_some(OBJECTS)
         }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Reason;
 use crate::format::numpy::writer as npz;
 use crate::format::safetensors::writer as safetensors;
+use crate::format::tf::schema::dtype_number;
 use crate::jobs::output::bad_output;
 use crate::tensor::element_count;
 use crate::tf::CheckpointWriter;
@@ -43,9 +44,9 @@ impl Target {
 
     pub fn has(self, dtype: DType) -> bool {
         match self {
-            Self::Safetensors => crate::safetensors::dtype_name(dtype).is_some(),
-            Self::Npz => crate::numpy::dtype_name(dtype).is_some(),
-            Self::Checkpoint => CheckpointWriter::has_dtype(dtype),
+            Self::Safetensors => crate::format::safetensors::dtype::name(dtype).is_some(),
+            Self::Npz => crate::format::numpy::dtype::name(dtype).is_some(),
+            Self::Checkpoint => dtype != DType::Resource && dtype_number(dtype).is_some(),
         }
     }
 

@@ -120,9 +120,9 @@ impl Dumper {
             Some(schema) => known::print(&StoredMessage::root(file, schema, message)?, out),
             None => out.unknown(&mut *file.window.borrow_mut(), message),
         };
-        let has_records = record::has_header(file.window.borrow_mut().head(&rest)?);
+        let has_records = record::framing::has_header(file.window.borrow_mut().head(&rest)?);
         let take = match self.framing {
-            Framing::Records => record::take_checked,
+            Framing::Records => record::framing::take_checked,
             _ if has_records => {
                 let what = "this is a TFRecord file, in which each message is a record";
                 return Err(error!(UnknownFormat, "{what}").with_remedy(Remedy::Records));

@@ -2,11 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::format::tf::locate::run;
 use crate::io::input::Place;
-use crate::{Error, Input, Result, tf};
+use crate::io::tree::Tree;
+use crate::{Input, Result};
 
-/// As [`tf::checkpoints`]. `input` is the run's folder, or its state file or a checkpoint in it.
-/// A checkpoint that is lost is [damage](crate::Error::is_damage).
+/// The root file of each checkpoint of a run, in the order of their steps. `input` is the run's
+/// folder, or its state file or a checkpoint in it. One that the state file names but that is gone,
+/// or whose shards have no index, is [damage](crate::Error::is_damage) whose file is its prefix.
 pub fn checkpoints(input: &Input) -> Result<Vec<Result<PathBuf>>> {
     let path = input.name();
     let mut index = path.as_os_str().to_owned();
@@ -18,10 +21,8 @@ pub fn checkpoints(input: &Input) -> Result<Vec<Result<PathBuf>>> {
         _ => !path.is_dir() && (path.is_file() || Path::new(&index).is_file()),
     };
     let folder = path.parent().filter(|_| is_inside).unwrap_or(path);
-    let found = match &input.place {
-        Place::Store(store) => tf::checkpoints_in(&**store, &folder.to_string_lossy()),
-        _ => tf::checkpoints(folder),
-    };
-    let locate = |error: Error| error.of_needed_file().in_file(folder);
-    Ok(found?.into_iter().map(|path| path.map_err(locate)).collect())
+    let tree =
+        if let Place::Store(store) = &input.place { Tree::of(&**store) } else { Tree::default() };
+    let found = run::checkpoints(&tree, folder)?.into_iter();
+    Ok(found.map(|path| path.map_err(|e| e.of_needed_file().in_file(folder))).collect())
 }

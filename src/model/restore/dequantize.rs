@@ -2,8 +2,7 @@
 
 use super::operand::Operand;
 use crate::base::error::Result;
-use crate::kernel;
-use crate::kernel::Sharing;
+use crate::kernel::{self, Sharing};
 use crate::model::Quantization;
 use crate::tensor::{DType, Region};
 use crate::weights::{Granularity, Scheme, ZeroPoints};
@@ -73,18 +72,14 @@ impl<'m> Dequantizer<'m> {
         if let Some(factor) = self.factor {
             self.tile_scales.iter_mut().for_each(|scale| *scale *= factor);
         }
-        match (self.scheme.zero_points, &self.zero_points) {
-            (ZeroPoints::Implied(zero), _) => {
+        let zeros = || self.zero_points.as_ref().expect("`new` has opened them");
+        match self.scheme.zero_points {
+            ZeroPoints::Implied(zero) => {
                 self.tile_zeros.resize(self.tile_scales.len(), zero.into())
             }
-            (ZeroPoints::Plain(_), Some(zeros)) => {
-                zeros.floats(&groups, region, &mut self.tile_zeros)?
-            }
-            (ZeroPoints::Packed(_, fields), Some(zeros)) => {
-                zeros.fields(fields, &groups, &region, &mut self.bytes, &mut self.tile_zeros)?;
-            }
-            (ZeroPoints::Plain(_) | ZeroPoints::Packed(..), None) => {
-                unreachable!("`new` opens them")
+            ZeroPoints::Plain(_) => zeros().floats(&groups, region, &mut self.tile_zeros)?,
+            ZeroPoints::Packed(_, fields) => {
+                zeros().fields(fields, &groups, &region, &mut self.bytes, &mut self.tile_zeros)?;
             }
         }
         Ok(())

@@ -12,8 +12,7 @@ use super::Weight;
 use crate::base::error::Result;
 use crate::catalog::{Buffers, Purpose};
 use crate::io::FileId;
-use crate::kernel;
-use crate::kernel::Plane;
+use crate::kernel::{self, Plane};
 use crate::tensor::{Bands, Reader, Region, RegionSource};
 use crate::weights::Arrangement;
 

@@ -97,7 +97,7 @@ impl<'a> RangedBytes<'a> {
 
     /// The next `len` bytes, which must be left, if the source is in memory.
     pub(super) fn borrow(&mut self, len: usize) -> Result<Option<&'a [u8]>> {
-        let (Some(memory), offset) = (self.window.memory(), self.rest.start) else {
+        let (Some(memory), offset) = (self.window.memory, self.rest.start) else {
             return Ok(None);
         };
         let bytes = &memory[offset as usize..][..len];
@@ -114,8 +114,8 @@ impl<'a> RangedBytes<'a> {
         while len > 0 {
             let offset = self.rest.start;
             let is_short = len < SHORT && len as u64 != self.left();
-            let step = if is_short || self.window.memory().is_some() || sink.holds_bools() {
-                let is_in_memory = self.window.memory().is_some();
+            let step = if is_short || self.window.memory.is_some() || sink.holds_bools() {
+                let is_in_memory = self.window.memory.is_some();
                 let bytes =
                     self.peek(len.min(if is_in_memory { BORROWED_CHUNK / 2 } else { SHORT }))?;
                 let bytes = &bytes[..bytes.len().min(len)];
@@ -124,8 +124,7 @@ impl<'a> RangedBytes<'a> {
             } else {
                 self.sum_up_to(offset)?;
                 // Each piece is summed while it is in the cache.
-                let step =
-                    if self.sum.is_some() { len.min(self.window.longest_read()) } else { len };
+                let step = if self.sum.is_some() { len.min(self.window.longest_read) } else { len };
                 let out = sink.claim(step);
                 self.window.read(offset, out)?;
                 self.sum.iter_mut().for_each(|sum| sum.add(offset, out));

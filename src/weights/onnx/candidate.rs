@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::iter::successors;
 
 use super::ops::{self, Layer, Slot, op};
-use super::quantized::{self, Finding};
+use super::quantized::{self, Quantization};
 use crate::base::error::Result;
 use crate::catalog::Entry;
 use crate::catalog::graph::{Graph, Node, Value};
-use crate::weights;
-use crate::weights::{Description, Inventory, LONGEST_NAME, WeightNote};
+use crate::weights::{self, Description, Inventory, LONGEST_NAME, WeightNote, strip_number};
 
 pub(super) struct Candidate<'g> {
     pub value: Value<'g>,
@@ -48,18 +47,17 @@ pub(super) fn find<'g>(
         };
         let (mut name, mut exported) = (entry.name(), Description::of(entry));
         match quantized::examine(value, entry) {
-            Finding::Plain => {}
-            Finding::Quantized(arrangement, scheme) => {
+            Quantization::None => {}
+            Quantization::Known(arrangement, scheme) => {
                 parts.extend(scheme.entries());
                 name = quantized::original_name(name);
                 exported = Description { arrangement, scheme: Some(scheme), ..exported };
             }
-            Finding::Unknown(takers) => not_understood.push((candidates.len(), takers)),
+            Quantization::Unknown(takers) => not_understood.push((candidates.len(), takers)),
         }
         // To turn a `Gemm` into a `MatMul`, onnxruntime stores the transpose under a new name.
         // It also transposes a matrix that it quantizes by channel, and names the way back.
-        let original =
-            weights::strip_number(name, "_Transposed_").or(name.strip_suffix("_Transposed"));
+        let original = strip_number(name, "_Transposed_").or(name.strip_suffix("_Transposed"));
         let way_back = || value.scope().value(&format!("{}_output_transposed", entry.name()));
         let is_stored_transposed = exported.arrangement.shape().len() == 2
             && entry.dtype().is_real()
@@ -77,7 +75,7 @@ pub(super) fn find<'g>(
         if is_fusion(name) || candidate.is_repacked() {
             candidate.exported.note = Some(WeightNote::Computed);
         }
-        inventory.charge(size_of::<Candidate<'_>>() + size_of_val(&candidate.uses[..]))?;
+        inventory.budget.spend(size_of::<Candidate<'_>>() + size_of_val(&candidate.uses[..]))?;
         inventory.charge_for(&candidate.exported)?;
         candidates.push(candidate);
     }
@@ -107,7 +105,7 @@ pub(super) fn find<'g>(
             return true;
         }
         // A scale can also be a parameter elsewhere, if an optimizer merged equal constants.
-        let is_trained = |one: &Use<'_>| matches!(one.slot, Slot::Bias(_) | Slot::Norm);
+        let is_trained = |usage: &Use<'_>| matches!(usage.slot, Slot::Bias(_) | Slot::Norm);
         let is_part = parts.contains(&position) && !candidate.uses.iter().any(is_trained);
         candidate.exported.scheme.is_some() || !is_part && !candidate.is_activation_parameter()
     });
@@ -123,10 +121,10 @@ pub(super) fn is_fusion(name: &str) -> bool {
 impl<'g> Candidate<'g> {
     /// Whether onnxruntime joined or reordered parameters to make it, for an op of its own.
     fn is_repacked(&self) -> bool {
-        let name = weights::strip_number(self.name, "_token_").unwrap_or(self.name);
+        let name = strip_number(self.name, "_token_").unwrap_or(self.name);
         let is_new = matches!(name, "reorder" | "bn_scale" | "bn_B")
             || name.contains("qkv_") && !name.contains('.');
-        is_new && self.uses.iter().any(|one| one.node.short_op().0.starts_with("com.microsoft"))
+        is_new && self.uses.iter().any(|usage| usage.node.short_op().0.starts_with("com.microsoft"))
     }
 
     /// Finds its uses and aliases.
@@ -159,12 +157,16 @@ impl<'g> Candidate<'g> {
         }
     }
 
+    pub(super) fn shape(&self) -> &[u64] {
+        self.exported.arrangement.shape()
+    }
+
     pub(super) fn rank(&self) -> usize {
-        self.exported.arrangement.shape().len()
+        self.shape().len()
     }
 
     pub(super) fn is_single(&self) -> bool {
-        weights::is_single(self.exported.arrangement.shape())
+        weights::is_single(self.shape())
     }
 
     /// Whether its name can be interpreted, and its values are understood.
@@ -175,7 +177,7 @@ impl<'g> Candidate<'g> {
 
     /// Whether it is the weight or the bias of a layer.
     pub(super) fn is_in_layer(&self) -> bool {
-        self.uses.iter().any(|one| match one.slot {
+        self.uses.iter().any(|usage| match usage.slot {
             Slot::Weight(_) => self.rank() >= 2,
             Slot::Bias(_) => self.rank() >= 1,
             Slot::Norm | Slot::Slope | Slot::Factor | Slot::Addend => false,
@@ -185,9 +187,10 @@ impl<'g> Candidate<'g> {
 
     /// Whether it is the scale or the zero point of values that are computed.
     fn is_activation_parameter(&self) -> bool {
-        let is_parameter = |one: &Use<'_>| {
-            let is_slot = one.slot == Slot::Setting || one.slot == Slot::Other && self.is_single();
-            is_slot && ops::is_quantized(one.node)
+        let is_parameter = |usage: &Use<'_>| {
+            let is_slot =
+                usage.slot == Slot::Setting || usage.slot == Slot::Other && self.is_single();
+            is_slot && ops::is_quantized(usage.node)
         };
         !self.uses.is_empty() && self.uses.iter().all(is_parameter)
     }
@@ -209,13 +212,8 @@ impl<'g> Use<'g> {
                 .take(4)
                 .any(|n| n == add)
         {
-            return Self {
-                node,
-                index: 2,
-                slot: Slot::Bias(Layer::Convolution),
-                name,
-                is_transposed,
-            };
+            let slot = Slot::Bias(Layer::Convolution);
+            return Self { node, index: 2, slot, name, is_transposed };
         }
         Self { node, index, slot, name, is_transposed }
     }

@@ -21,7 +21,7 @@ use crate::tensor::DType;
 use crate::weights;
 
 /// A name and a layout for a candidate.
-struct Naming {
+struct NameClaim {
     weight: Description,
     /// Whether the candidate has the parameter's values, so that an exact rival is only a copy.
     is_exact: bool,
@@ -30,8 +30,8 @@ struct Naming {
 pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Result<()> {
     let candidates = candidate::find(graph, inventory)?;
     let torch = Torch::study(graph, &candidates, inventory)?;
-    let mut claims = BTreeMap::<String, Vec<(usize, Naming)>>::new();
-    let mut add = |position: usize, claim: Naming| {
+    let mut claims = BTreeMap::<String, Vec<(usize, NameClaim)>>::new();
+    let mut add = |position: usize, claim: NameClaim| {
         inventory.charge_for(&claim.weight)?;
         let rivals = claims.entry(claim.weight.name.clone()).or_default();
         if rivals.last().is_none_or(|&(last, _)| last != position) {
@@ -52,7 +52,7 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
         }
     }
     for (position, weight) in positions.into_iter().zip(tf2onnx::restore(&converted)) {
-        weight.map_or(Ok(()), |weight| add(position, Naming { weight, is_exact: false }))?;
+        weight.map_or(Ok(()), |weight| add(position, NameClaim { weight, is_exact: false }))?;
     }
 
     let mut is_named = vec![false; candidates.len()];
@@ -78,16 +78,16 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
 /// Gives one name to the best of the candidates that claim it, and marks its copies as named too.
 /// If claims conflict, only a candidate that is stored under the name gets it.
 fn settle(
-    mut rivals: Vec<(usize, Naming)>,
+    mut rivals: Vec<(usize, NameClaim)>,
     candidates: &[Candidate<'_>],
     is_named: &mut [bool],
 ) -> Vec<Description> {
     let is_own =
-        |(position, claim): &(usize, Naming)| candidates[*position].name == claim.weight.name;
+        |(position, claim): &(usize, NameClaim)| candidates[*position].name == claim.weight.name;
     // Of copies, the best is the one that is stored as it was trained.
     rivals.sort_by_key(|rival| (!is_own(rival), rival.1.weight.is_name_inferred));
     let (first, best) = (&candidates[rivals[0].0], &rivals[0].1);
-    let is_copy = |(position, claim): &(usize, Naming)| {
+    let is_copy = |(position, claim): &(usize, NameClaim)| {
         let other = &candidates[*position];
         // Subgraphs can each have a constant of their own under one name.
         let is_same_name = other.name == first.name;
@@ -113,17 +113,17 @@ fn is_trainable(candidate: &Candidate<'_>) -> bool {
     let dtype = candidate.entry.dtype();
     if candidate.exported.scheme.is_some() || dtype.is_float() || dtype.is_complex() {
         return candidate.uses.is_empty()
-            || candidate.uses.iter().any(|one| one.slot != Slot::Setting);
+            || candidate.uses.iter().any(|usage| usage.slot != Slot::Setting);
     }
     let is_dotted = candidate.name.contains('.') && !candidate.name.contains('/');
-    let is_buffer = is_dotted && candidate.uses.iter().any(|one| one.index == 0);
-    let is_matrix = candidate.uses.iter().any(|one| one.slot == Slot::Weight(Layer::Product));
+    let is_buffer = is_dotted && candidate.uses.iter().any(|usage| usage.index == 0);
+    let is_matrix = candidate.uses.iter().any(|usage| usage.slot == Slot::Weight(Layer::Product));
     dtype.is_real() && !candidate.is_single() && (is_buffer || is_matrix)
 }
 
 /// Whether it is one number that no layer owns, such as an epsilon.
 fn is_lone_number(candidate: &Candidate<'_>) -> bool {
-    let is_parameter = |one: &candidate::Use<'_>| matches!(one.slot, Slot::Norm | Slot::Slope);
+    let is_parameter = |usage: &candidate::Use<'_>| matches!(usage.slot, Slot::Norm | Slot::Slope);
     let is_literal = candidate.value.producer().is_some() || candidate.entry.shape().contains(&0);
     is_literal
         && candidate.is_single()

@@ -4,19 +4,20 @@ use super::ops::{self, int, op};
 use crate::catalog::Entry;
 use crate::catalog::graph::{Node, Value};
 use crate::tensor::DType;
-use crate::weights;
-use crate::weights::{Arrangement, BitFields, Granularity, Scheme, ZeroPoints};
+use crate::weights::{
+    Arrangement, BitFields, Granularity, LONGEST_NAME, Scheme, ZeroPoints, strip_number,
+};
 
-pub(super) enum Finding<'g> {
-    Plain,
-    Quantized(Arrangement, Scheme),
+pub(super) enum Quantization<'g> {
+    None,
+    Known(Arrangement, Scheme),
     /// Quantized in a way that is not understood, and taken by these nodes.
     Unknown(Vec<Node<'g>>),
 }
 
 /// The name before onnxruntime's quantizers added to it.
 pub(super) fn original_name(name: &str) -> &str {
-    let strip = |name, separator| weights::strip_number(name, separator);
+    let strip = |name, separator| strip_number(name, separator);
     // `_Q4`, `_DQ_Q4` or `_Q4G32`: the bits, and the size of a group. The optimizer may add `_T`.
     let rest = name.strip_suffix("_T").unwrap_or(name);
     let rest = strip(rest, "G").unwrap_or(rest);
@@ -25,11 +26,11 @@ pub(super) fn original_name(name: &str) -> &str {
     by_mark.or(strip(rest, "_DQ_Q")).or(strip(rest, "_Q")).unwrap_or(name)
 }
 
-pub(super) fn examine<'g>(constant: Value<'g>, entry: Entry<'g>) -> Finding<'g> {
+pub(super) fn examine<'g>(constant: Value<'g>, entry: Entry<'g>) -> Quantization<'g> {
     let dtype = entry.dtype();
     let is_narrow = dtype != DType::Bool && matches!(dtype.bits(), Some(..=8));
     if !is_narrow && !matches!(dtype, DType::I16 | DType::U16 | DType::I32) {
-        return Finding::Plain;
+        return Quantization::None;
     }
     let (mut takers, mut first, mut do_agree) = (Vec::new(), None, true);
     let mut pending = vec![(constant, false)];
@@ -57,9 +58,9 @@ pub(super) fn examine<'g>(constant: Value<'g>, entry: Entry<'g>) -> Finding<'g> 
         }
     }
     match first {
-        None if takers.is_empty() => Finding::Plain,
-        Some((arrangement, scheme)) if do_agree => Finding::Quantized(arrangement, scheme),
-        None | Some(_) => Finding::Unknown(takers),
+        None if takers.is_empty() => Quantization::None,
+        Some((arrangement, scheme)) if do_agree => Quantization::Known(arrangement, scheme),
+        None | Some(_) => Quantization::Unknown(takers),
     }
 }
 
@@ -244,7 +245,7 @@ fn scales_after<'g>(node: Node<'g>, values: Entry<'g>) -> Option<Entry<'g>> {
         (Some(scales), None) => is_input_scale(1).then_some(scales),
         // Both are stored, as when the input is a row of a quantized table. Only a name tells.
         (Some(first), Some(second)) => {
-            (values.name().len() <= weights::LONGEST_NAME).then_some(())?;
+            (values.name().len() <= LONGEST_NAME).then_some(())?;
             let name = format!("{}_scale", original_name(values.name()));
             [first, second].into_iter().find(|scales| scales.name() == name)
         }
@@ -298,9 +299,7 @@ fn matmul_n_bits(node: Node<'_>, values: Entry<'_>) -> Option<(Arrangement, Sche
     let blocks = Granularity::Blocks { axis: 1, size };
     let scheme = packed(node, &shape, blocks, BitFields { bits, row_bytes })?;
     // The `MatMul` that it replaced had the transpose.
-    let mut arrangement = Arrangement::new(shape.into());
-    arrangement.permute(&[1, 0]);
-    Some((arrangement, scheme))
+    Some((Arrangement::permuted(&shape, &[1, 0]), scheme))
 }
 
 fn gather_block_quantized(node: Node<'_>, values: Entry<'_>) -> Option<(Arrangement, Scheme)> {
@@ -330,7 +329,5 @@ fn lstm(node: Node<'_>, scales_at: usize, values: Entry<'_>) -> Option<(Arrangem
     } else {
         per_axis(values, scales, Some(zeros), Some(0))?
     };
-    let mut arrangement = Arrangement::new(values.shape().into());
-    arrangement.permute(&[0, 2, 1]);
-    Some((arrangement, scheme))
+    Some((Arrangement::permuted(values.shape(), &[0, 2, 1]), scheme))
 }

@@ -5,9 +5,11 @@
 use super::candidate::{Candidate, Use};
 use super::ops::{self, Layer, Slot};
 use crate::catalog::graph::Node;
-use crate::weights;
 use crate::weights::keras::{self, Read};
-use crate::weights::{Arrangement, Description, Granularity, WeightNote};
+use crate::weights::{
+    Arrangement, Description, Granularity, LONGEST_NAME, WeightNote, last_part, strip_number,
+    unnumbered,
+};
 
 /// Whether tf2onnx named this constant.
 pub(super) fn is_source(name: &str) -> bool {
@@ -24,7 +26,7 @@ pub(super) fn restore(candidates: &[&Candidate<'_>]) -> Vec<Option<Description>>
     let names = keras::variable_names(&reads);
     let restore = |(candidate, name): (&&Candidate<'_>, Option<String>)| {
         let mut weight = candidate.exported.clone();
-        let is_kernel = |one: &Use<'_>| one.slot == Slot::Weight(Layer::Convolution);
+        let is_kernel = |usage: &Use<'_>| usage.slot == Slot::Weight(Layer::Convolution);
         match name.or_else(|| tf1_variable(candidate).map(String::from)) {
             Some(name) => weight = weight.renamed(name),
             // A kernel that TensorFlow had has a known layout, whatever its name was.
@@ -39,7 +41,7 @@ pub(super) fn restore(candidates: &[&Candidate<'_>]) -> Vec<Option<Description>>
             weight.note = Some(WeightNote::Computed);
         }
         match candidate.uses.first() {
-            Some(one) if is_kernel(one) => kernel(weight, candidate, one),
+            Some(usage) if is_kernel(usage) => kernel(weight, candidate, usage),
             _ if is_made_up(candidate.name) && candidate.rank() > 1 => weight.into_vector(),
             _ => Some(weight),
         }
@@ -50,9 +52,9 @@ pub(super) fn restore(candidates: &[&Candidate<'_>]) -> Vec<Option<Description>>
 /// Whether arithmetic went into it. tf2onnx multiplies a batch norm's scale into a kernel without
 /// renaming that, and only the bias, which is then the norm's offset, shows it.
 pub(super) fn is_folded(candidate: &Candidate<'_>) -> bool {
-    let has_norms_offset = |one: &Use<'_>| {
-        one.slot == Slot::Weight(Layer::Convolution)
-            && bias_of(one.node).is_some_and(|bias| bias.contains("/batchnorm/sub"))
+    let has_norms_offset = |usage: &Use<'_>| {
+        usage.slot == Slot::Weight(Layer::Convolution)
+            && bias_of(usage.node).is_some_and(|bias| bias.contains("/batchnorm/sub"))
     };
     node_name(candidate.name).is_some_and(keras::is_folded)
         || candidate.uses.iter().any(has_norms_offset)
@@ -61,14 +63,14 @@ pub(super) fn is_folded(candidate: &Candidate<'_>) -> bool {
 /// The name of a convolution's bias, if that is a constant.
 fn bias_of<'g>(convolution: Node<'g>) -> Option<&'g str> {
     let bias = convolution.input(ops::layer(convolution)?.2?)?.entry()?;
-    Some(bias.name()).filter(|name| name.len() <= weights::LONGEST_NAME)
+    Some(bias.name()).filter(|name| name.len() <= LONGEST_NAME)
 }
 
 /// The name of the TensorFlow node that gave the constant.
 pub(super) fn node_name(name: &str) -> Option<&str> {
     // TensorFlow Lite joins the names of all the nodes that it fused, and can repeat one.
     let unfused = || name.split_once(';').filter(|(a, b)| a == b).map(|(name, _)| name);
-    weights::strip_number(name, ":").or_else(unfused)
+    strip_number(name, ":").or_else(unfused)
 }
 
 /// A TF1 variable keeps its name in a frozen graph, and is used through `name/read`.
@@ -78,9 +80,8 @@ fn tf1_variable<'g>(candidate: &Candidate<'g>) -> Option<&'g str> {
         return Some(variable);
     }
     // Ops begin with a capital, or have a well-known name; variables do not.
-    let last = name.rsplit('/').next()?;
     let is_variable = matches!(
-        weights::strip_number(last, "_").unwrap_or(last),
+        unnumbered(last_part(name)),
         "kernel"
             | "depthwise_kernel"
             | "pointwise_kernel"
@@ -100,25 +101,27 @@ fn tf1_variable<'g>(candidate: &Candidate<'g>) -> Option<&'g str> {
 
 /// Where TensorFlow read the variable: by the constant's name, or else by its node's.
 fn read<'g>(candidate: &Candidate<'g>) -> Option<Read<'g>> {
-    let one = candidate.uses.first()?;
+    let usage = candidate.uses.first()?;
     let name = node_name(candidate.name);
     (name.is_some() || is_made_up(candidate.name)).then_some(())?;
-    match one.slot {
-        Slot::Weight(Layer::Lookup) => Read::of_table(one.node.name())
+    match usage.slot {
+        Slot::Weight(Layer::Lookup) => Read::of_table(usage.node.name())
             .filter(|_| candidate.rank() == 2 && tf1_variable(candidate).is_none()),
         _ if name.is_some_and(|name| name.contains("ReadVariableOp")) => Read::parse(name?),
         _ if tf1_variable(candidate).is_some() => None,
-        Slot::Weight(Layer::Convolution) if is_depthwise(candidate, one) => {
-            Some(layer_of(one.node)?.by("depthwise"))
+        Slot::Weight(Layer::Convolution) if is_depthwise(candidate, usage) => {
+            Some(layer_of(usage.node)?.by("depthwise"))
         }
         Slot::Weight(Layer::Convolution) => match name {
             Some(name) => Read::by_op(name).filter(|read| read.op().ends_with("ExpandDims_1")),
-            None => Some(layer_of(one.node)?.by("Conv2D")),
+            None => Some(layer_of(usage.node)?.by("Conv2D")),
         },
-        Slot::Bias(Layer::Convolution) if name.is_none() => Some(layer_of(one.node)?.by("BiasAdd")),
+        Slot::Bias(Layer::Convolution) if name.is_none() => {
+            Some(layer_of(usage.node)?.by("BiasAdd"))
+        }
         Slot::Bias(Layer::Convolution) => squeezed_bias(name?),
-        Slot::Addend if name.is_none() && !one.node.name().contains(';') => {
-            Read::by_op(one.node.name()).filter(|read| read.op() == "BiasAdd")
+        Slot::Addend if name.is_none() && !usage.node.name().contains(';') => {
+            Read::by_op(usage.node.name()).filter(|read| read.op() == "BiasAdd")
         }
         Slot::Weight(_) | Slot::Bias(_) | Slot::Norm | Slot::Slope | Slot::Factor => None,
         Slot::Addend | Slot::Setting | Slot::Other => None,
@@ -140,24 +143,24 @@ fn squeezed_bias(name: &str) -> Option<Read<'_>> {
 }
 
 /// tf2onnx reshapes a depthwise kernel, which costs it its name, but only transposes others.
-fn is_depthwise(candidate: &Candidate<'_>, one: &Use<'_>) -> bool {
+fn is_depthwise(candidate: &Candidate<'_>, usage: &Use<'_>) -> bool {
     let is_grouped =
-        ops::int(one.node, "group", 1) > Some(1) || one.node.name().starts_with("Conv__");
+        ops::int(usage.node, "group", 1) > Some(1) || usage.node.name().starts_with("Conv__");
     candidate.name.starts_with("const_fold_opt")
         && is_grouped
-        && matches!(candidate.exported.arrangement.shape(), [_, 1, _, _])
+        && matches!(candidate.shape(), [_, 1, _, _])
 }
 
 /// From `[out, in, spatial…]` to `[spatial…, in, out]`.
 fn kernel(
     mut weight: Description,
     candidate: &Candidate<'_>,
-    one: &Use<'_>,
+    usage: &Use<'_>,
 ) -> Option<Description> {
     let rank =
         Some(candidate.rank()).filter(|&rank| rank >= 3 && !weight.arrangement.is_permuted())?;
-    if is_depthwise(candidate, one) {
-        let groups = u64::try_from(ops::int(one.node, "group", 1)?).ok()?;
+    if is_depthwise(candidate, usage) {
+        let groups = u64::try_from(ops::int(usage.node, "group", 1)?).ok()?;
         let &[out, _, height, width] = weight.arrangement.stored() else { return None };
         let multiplier = out.checked_div(groups).filter(|multiplier| multiplier * groups == out)?;
         let is_splittable = weight.scheme.is_none_or(|scheme| {
@@ -165,8 +168,8 @@ fn kernel(
                 && (multiplier == 1 || scheme.granularity == Granularity::Tensor)
         });
         is_splittable.then_some(())?;
-        weight.arrangement = Arrangement::new([groups, multiplier, height, width].into());
-        weight.arrangement.permute(&[2, 3, 0, 1]);
+        weight.arrangement =
+            Arrangement::permuted(&[groups, multiplier, height, width], &[2, 3, 0, 1]);
         return Some(weight);
     }
     weight.arrangement.permute(&(2..rank).chain([1, 0]).collect::<Vec<_>>());

@@ -5,8 +5,10 @@ use std::fs;
 use serde_json::{Value, json};
 use tensorwire::tf::{Column, ExampleParser, FeatureSpec, FeatureValues, Records};
 use tensorwire::{DType, ErrorKind};
+use tensorwire_testing::records::file_of;
 use tensorwire_testing::testdata::path;
-use tensorwire_testing::wire::{message, tf::record};
+use tensorwire_testing::wire::message;
+use tensorwire_testing::wire::tf::record;
 
 use super::read;
 
@@ -86,8 +88,8 @@ fn long_runs_of_every_width_of_varint_are_decoded() {
         };
         message().each(1, [entry("f", &values), entry("r", &values[..len])]).inside(&[1])
     };
-    let records = [example(699), example(0), example(30)];
-    let [ragged, fixed] = &parser.parse_messages(&records).unwrap()[..] else {
+    let file = file_of(&[example(699), example(0), example(30)]);
+    let [ragged, fixed] = &parser.parse(Records::new(&file)).unwrap()[..] else {
         panic!("two columns")
     };
     assert_eq!(ragged.values, FeatureValues::Int64([&values[..699], &values[..30]].concat()));
@@ -101,7 +103,9 @@ fn long_runs_of_every_width_of_varint_are_decoded() {
     );
     for len in [699, 701] {
         let other = ExampleParser::new([FeatureSpec::fixed("f", DType::I64, &[len])]).unwrap();
-        assert!(other.parse_messages(&records).unwrap_err().to_string().contains("has 700 values"));
+        assert!(
+            other.parse(Records::new(&file)).unwrap_err().to_string().contains("has 700 values")
+        );
     }
 }
 
@@ -156,13 +160,16 @@ fn a_feature_list_is_not_taken_for_a_missing_feature() {
     let ints = || message().varint(7).inside(&[3, 1]);
     let entry = |name, value| message().bytes(1, name).bytes(2, value);
     let lists = message().each(1, ["frames", "id"].map(|name| entry(name, ints().inside(&[1]))));
-    let records = [entry("id", ints()).inside(&[1, 1]).bytes(2, lists)];
+    let file = file_of(&[entry("id", ints()).inside(&[1, 1]).bytes(2, lists)]);
     let fixed = |name| FeatureSpec::fixed(name, DType::I64, &[]);
     let with_default = fixed("frames").with_default(FeatureValues::Int64(vec![0]));
     for spec in [fixed("frames"), with_default, FeatureSpec::ragged("frames", DType::I64)] {
-        let error = ExampleParser::new([spec]).unwrap().parse_messages(&records).unwrap_err();
+        let error = ExampleParser::new([spec]).unwrap().parse(Records::new(&file)).unwrap_err();
         assert!(error.tensor() == Some("frames") && error.to_string().contains("feature list"));
     }
     let context = ExampleParser::new([fixed("id")]).unwrap();
-    assert_eq!(context.parse_messages(&records).unwrap()[0].values, FeatureValues::Int64(vec![7]));
+    assert_eq!(
+        context.parse(Records::new(&file)).unwrap()[0].values,
+        FeatureValues::Int64(vec![7])
+    );
 }

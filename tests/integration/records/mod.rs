@@ -6,9 +6,9 @@ use std::fs;
 
 use tensorwire::tf::{Example, RecordKind, RecordReader, RecordWriter, Records};
 use tensorwire::{ErrorKind, Limit, Limits, Model, Options};
+use tensorwire_testing::records;
 use tensorwire_testing::testdata::{cases, path};
 use tensorwire_testing::wire::{message, tf::record};
-use tensorwire_testing::{agree, records};
 
 fn read(name: &str) -> Vec<u8> {
     fs::read(path(name)).unwrap()
@@ -40,24 +40,6 @@ fn every_way_of_reading_agrees_on_cut_and_damaged_files() {
                 .flatten()
                 .for_each(|it| records::example(it.bytes()));
         }
-    }
-}
-
-#[test]
-fn a_stream_gives_the_tensors_that_a_model_lists() {
-    for file in files() {
-        let (model, mut found) = (Model::from_bytes(file.clone()).unwrap(), Vec::new());
-        let kind = Records::new(&file).find_map(|record| record.unwrap().kind()).unwrap();
-        for record in Records::new(&file) {
-            let note = |name: &[u8], tensor: tensorwire::Result<tensorwire::Tensor<'_>>| {
-                found.push((name.to_vec(), agree::canonical_bytes(&tensor.unwrap()).unwrap()))
-            };
-            record.unwrap().for_each_tensor(kind, &Limits::new(), note).unwrap();
-        }
-        let listed = model.entries().map(|it| {
-            (it.name_bytes().to_vec(), agree::canonical_bytes(&it.tensor().unwrap()).unwrap())
-        });
-        assert_eq!(found, Vec::from_iter(listed));
     }
 }
 

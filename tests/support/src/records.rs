@@ -2,10 +2,11 @@
 
 use std::io::{self, Read};
 
+use tensorwire::jobs::{Contents, Filter, verify};
 use tensorwire::tf::{
-    Example, ExampleParser, FeatureSpec, FeatureValues, RecordKind, RecordReader, Records,
+    Example, ExampleParser, FeatureSpec, FeatureValues, RecordReader, RecordWriter, Records,
 };
-use tensorwire::{DType, Limit, Limits, Result};
+use tensorwire::{DType, Limit, Limits, Options, Result};
 
 use crate::agree;
 
@@ -31,7 +32,7 @@ fn text<T>(result: Result<T>) -> Result<T, String> {
     result.inspect_err(agree::error).map_err(|error| error.to_string())
 }
 
-/// Holds batches, the stream and skipping to the slice.
+/// Holds batches, the stream and skipping to the slice, and verifies the tensors in the records.
 pub fn file(bytes: &[u8]) {
     let owned = |record: Result<tensorwire::tf::Record<'_>>| {
         text(record).map(|it| (it.number(), it.offset(), it.bytes().to_vec()))
@@ -60,14 +61,10 @@ pub fn file(bytes: &[u8]) {
         let len = record.as_ref().map(|(.., bytes)| Some(bytes.len() as u64));
         assert_eq!(text(skipping.skip_record()), len.map_err(String::clone));
     }
-    for record in Records::new(bytes).flatten() {
-        for kind in record.kind().into_iter().chain([RecordKind::Event, RecordKind::PredictionLog])
-        {
-            let check = |_: &[u8], tensor: Result<tensorwire::Tensor<'_>>| {
-                _ = text(tensor.and_then(|it| agree::tensor(&it)))
-            };
-            _ = text(record.for_each_tensor(kind, &Limits::new(), check));
-        }
+    if let Ok(contents) =
+        Contents::read("records".as_ref(), io::Cursor::new(bytes.to_vec()), &Options::new(), 0)
+    {
+        _ = text(verify::check_contents(contents, &Filter::new(), true, &(), |_| Ok(())));
     }
 }
 
@@ -84,8 +81,8 @@ pub fn example(record: &[u8]) {
             FeatureSpec::fixed(name, tensor.dtype(), tensor.shape()),
         ];
         for parser in specs.map(|spec| ExampleParser::new([spec]).unwrap()) {
-            let records = [record];
-            let Ok(columns) = text(parser.parse_messages(&records)) else { continue };
+            let file = file_of(&[record]);
+            let Ok(columns) = text(parser.parse(Records::new(&file))) else { continue };
             let is_same = match &columns[0].values {
                 FeatureValues::Int64(values) => *tensor.values::<i64>().unwrap() == **values,
                 FeatureValues::Float(values) => tensor
@@ -101,13 +98,21 @@ pub fn example(record: &[u8]) {
             assert!(is_same, "{name:?}");
         }
     }
+    let twice = file_of(&[record, record]);
     for dtype in [DType::I64, DType::F32, DType::String] {
         let parser =
             ExampleParser::new([FeatureSpec::ragged("ids", dtype), FeatureSpec::ragged("", dtype)])
                 .unwrap();
-        for column in text(parser.parse_messages(&[record, record])).into_iter().flatten() {
+        for column in text(parser.parse(Records::new(&twice))).into_iter().flatten() {
             let len = column.shape[0] as i64;
             assert_eq!(column.row_splits, Some(vec![0, len / 2, len]));
         }
     }
+}
+
+/// A TFRecord file of these records.
+pub fn file_of(records: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut writer = RecordWriter::new(Vec::new());
+    records.iter().for_each(|record| writer.write(record.as_ref()).unwrap());
+    writer.finish().unwrap()
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, error};
-use crate::base::limits::Limits;
-use crate::catalog::Lister;
+use crate::catalog::{Lister, Probe};
 use crate::io::{Crc, Source, read_range};
 use crate::proto::varint;
 
@@ -75,7 +74,7 @@ pub(super) fn for_each_block<'a, 'l>(
 }
 
 /// Where the blocks and the footer are. Nothing reads the metaindex block, which is always empty.
-pub(crate) fn framing(file: &dyn Source, limits: &Limits) -> Result<Vec<Range<u64>>> {
+pub(crate) fn framing(&Probe { source: file, limits, .. }: &Probe<'_>) -> Result<Vec<Range<u64>>> {
     /// One restart point, their count, and the trailer.
     const EMPTY_BLOCK_LEN: u64 = 8 + TRAILER_LEN;
     let handles = index_block(file, &mut Budget::new(limits))?;

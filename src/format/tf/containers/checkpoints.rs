@@ -5,14 +5,9 @@ use std::path::Path;
 
 use crate::base::budget::Budget;
 use crate::base::error::Result;
-use crate::base::limits::Limits;
-use crate::catalog::Catalog;
-use crate::catalog::Missing;
-use crate::catalog::{Claim, Container, HumanNames, Lister, Probe};
+use crate::catalog::{Catalog, Claim, Container, HumanNames, Lister, Missing, Probe};
 use crate::format::tf::checkpoint::{object_graph, table, v1, v2};
-use crate::format::tf::optimizer;
-use crate::format::tf::{locate, schema};
-use crate::io::Source;
+use crate::format::tf::{locate, optimizer, schema};
 use crate::io::listing::Roles;
 use crate::proto::{BYTES, short_tag};
 
@@ -49,13 +44,8 @@ impl Container for Checkpoint {
         v2::index(lister, lister.source, crate::io::FileId::ROOT, &prefix)
     }
 
-    fn framing(
-        &self,
-        name: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        if name.is_none() { table::framing(file, limits) } else { Ok(Vec::new()) }
+    fn framing(&self, file: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        if file.name.as_os_str().is_empty() { table::framing(file) } else { Ok(Vec::new()) }
     }
 
     fn human_names(&self, catalog: &Catalog) -> Result<HumanNames> {
@@ -94,13 +84,8 @@ impl Container for CheckpointV1 {
         optimizer::find(catalog)
     }
 
-    fn framing(
-        &self,
-        _: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        table::framing(file, limits)
+    fn framing(&self, file: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        table::framing(file)
     }
 }
 

@@ -5,17 +5,13 @@ use std::path::Path;
 
 use super::Checkpoint;
 use crate::base::error::Result;
-use crate::base::limits::Limits;
 use crate::catalog::graph::Graph;
 use crate::catalog::{
-    Catalog, Claim, Container, HumanNames, Lister, Missing, Probe, RootFields, Unread, whole_root,
+    Catalog, Claim, Container, HumanNames, Lister, Missing, Probe, RootFields, Unread,
 };
 use crate::format::tf::checkpoint::{table, v2};
 use crate::format::tf::schema::{self, graph, meta_graph, meta_info, node, saved_model, versions};
 use crate::format::tf::{graph as constants, locate, needs, nodes};
-use crate::io::Source;
-use crate::io::siblings::Siblings;
-use crate::io::tree::Tree;
 use crate::proto::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct GraphDef;
@@ -108,16 +104,9 @@ impl Container for SavedModel {
         variables(lister)
     }
 
-    fn framing(
-        &self,
-        name: Option<&Path>,
-        file: &dyn Source,
-        limits: &Limits,
-    ) -> Result<Vec<Range<u64>>> {
-        match name == Some(Path::new(locate::VARIABLES)) {
-            true => table::framing(file, limits),
-            false => Ok(whole_root(name, file)),
-        }
+    fn framing(&self, file: &Probe<'_>) -> Result<Vec<Range<u64>>> {
+        let is_index = file.name == Path::new(locate::VARIABLES);
+        if is_index { table::framing(file) } else { Ok(file.whole_if_root()) }
     }
 
     fn graph<'m>(&self, catalog: &'m Catalog) -> Result<Option<Graph<'m>>> {
@@ -145,17 +134,8 @@ impl Container for SavedModel {
 fn variables(lister: &mut Lister<'_>) -> Result<()> {
     let name = Path::new(locate::VARIABLES);
     let has_shards = || -> Result<bool> {
-        let (tree, folder) = match &lister.files.siblings {
-            Siblings::Disk(folder) => (Tree::default(), folder.join("variables".as_ref())),
-            Siblings::Store(store, folder) => {
-                (Tree::of(&**store), format!("{folder}variables").into())
-            }
-            Siblings::Nowhere => return Ok(false),
-        };
-        Ok(tree
-            .entries_if_any(&folder)?
-            .keys()
-            .any(|name| locate::resembles_data(name.as_encoded_bytes())))
+        let names = lister.files.siblings.entries("variables")?;
+        Ok(names.keys().any(|name| locate::resembles_data(name.as_encoded_bytes())))
     };
     let index = match lister.files.open(name) {
         Err(error) if error.is_not_found() && !has_shards()? => return Ok(()),

@@ -6,4 +6,4 @@ mod tensors;
 
 pub(crate) use self::checkpoints::{Checkpoint, CheckpointV1};
 pub(crate) use self::graphs::{GraphDef, MetaGraphDef, SavedModel};
-pub(crate) use self::tensors::{BareTensor, Predict, RecordFile};
+pub(crate) use self::tensors::{BareTensor, REQUEST, RESPONSE, RecordFile};

@@ -3,6 +3,7 @@
 use super::graphs::holds_meta_graph;
 use crate::base::error::Result;
 use crate::catalog::{Claim, Container, Lister, Probe, RootFields};
+use crate::format::tf::record::framing::{HEADER_LEN, has_header};
 use crate::format::tf::schema::{self, field, model_spec, predict, saved_model, shape};
 use crate::format::tf::tensor::typed_field;
 use crate::format::tf::{list, record};
@@ -52,8 +53,7 @@ pub(crate) struct RecordFile;
 
 impl Container for RecordFile {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let head = probe.head(&(0..probe.source.size()), record::HEADER_LEN);
-        Ok(Claim::Signed.when(record::has_header(&head)))
+        Ok(Claim::Signed.when(has_header(&probe.start(HEADER_LEN))))
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
@@ -62,24 +62,22 @@ impl Container for RecordFile {
 }
 
 /// TF Serving's messages look like any other map of names, so they are never detected.
-pub(crate) enum Predict {
-    Request,
-    Response,
+pub(crate) struct Predict {
+    schema: &'static Schema,
+    /// The field numbers of the map of tensors and of the `ModelSpec`.
+    fields: [u32; 2],
 }
 
-impl Predict {
-    /// The numbers of the map of tensors and of the `ModelSpec`.
-    fn fields(&self) -> [u32; 2] {
-        match self {
-            Self::Request => [predict::INPUTS, predict::REQUEST_SPEC],
-            Self::Response => [predict::OUTPUTS, predict::RESPONSE_SPEC],
-        }
-    }
-}
+pub(crate) const REQUEST: Predict =
+    Predict { schema: &schema::PREDICT_REQUEST, fields: [predict::INPUTS, predict::REQUEST_SPEC] };
+pub(crate) const RESPONSE: Predict = Predict {
+    schema: &schema::PREDICT_RESPONSE,
+    fields: [predict::OUTPUTS, predict::RESPONSE_SPEC],
+};
 
 impl Container for Predict {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let [tensors, spec] = self.fields();
+        let [tensors, spec] = self.fields;
         let Some(root) = probe.root() else { return Ok(Claim::No) };
         // A tensor's shape reads as a map of one scalar, but its dtype is no message.
         let is_tensor = root.varint(tensors).or(root.varint(spec)).is_some();
@@ -92,14 +90,10 @@ impl Container for Predict {
     }
 
     fn schema(&self) -> Option<&'static Schema> {
-        Some(match self {
-            Self::Request => &schema::PREDICT_REQUEST,
-            Self::Response => &schema::PREDICT_RESPONSE,
-        })
+        Some(self.schema)
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        let name = self.schema().map_or("", |schema| schema.name);
-        list::tensor_map(lister, self.fields()[0]).map_err(|e| e.in_field(name))
+        list::tensor_map(lister, self.fields[0]).map_err(|e| e.in_field(self.schema.name))
     }
 }

@@ -81,25 +81,13 @@ impl ExampleParser {
             let record = record?;
             batch.add(record.bytes()).map_err(|error| record.locate(error))?;
         }
-        Ok(batch.finish())
-    }
-
-    /// As [`parse`](Self::parse), for serialized Examples from anywhere else.
-    ///
-    /// # Errors
-    ///
-    /// As [`parse`](Self::parse).
-    pub fn parse_messages<'a>(
-        &'a self,
-        messages: &'a [impl AsRef<[u8]>],
-    ) -> Result<Vec<Column<'a>>> {
-        let bytes =
-            messages.iter().map(|message| message.as_ref().len()).fold(0, usize::saturating_add);
-        let mut batch = OpenBatch::new(self, (messages.len(), bytes));
-        for (number, message) in (0..).zip(messages.iter().map(AsRef::as_ref)) {
-            batch.add(message).map_err(|error| error.within(message).in_record(number))?;
+        for (column, (spec, _)) in batch.columns.iter_mut().zip(&self.features) {
+            column.shape = match &spec.shape {
+                Some(shape) => [&[batch.records], &shape[..]].concat(),
+                None => vec![column.values.len() as u64],
+            };
         }
-        Ok(batch.finish())
+        Ok(batch.columns)
     }
 }
 
@@ -179,16 +167,6 @@ impl<'a> OpenBatch<'a> {
             }
         }
         Ok(())
-    }
-
-    fn finish(mut self) -> Vec<Column<'a>> {
-        for (column, (spec, _)) in self.columns.iter_mut().zip(&self.parser.features) {
-            column.shape = match &spec.shape {
-                Some(shape) => [&[self.records], &shape[..]].concat(),
-                None => vec![column.values.len() as u64],
-            };
-        }
-        self.columns
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn resolve(tree: &Tree<'_>, path: &Path, named: &[u8]) -> Result<Opti
 
 fn find(tree: &Tree<'_>, state: &Path, named: &[u8]) -> Result<Option<PathBuf>> {
     let folder = listing::split(state).0;
-    let (mut found, named) = (None::<PathBuf>, Named::parse(named));
+    let (mut found, named) = (None::<PathBuf>, StatePath::parse(named));
     for start in named.starts(tree, &folder) {
         let Some(prefix) = named.under(tree, &folder, start)? else { continue };
         let is_v1 = prefix != state
@@ -68,7 +68,7 @@ fn find(tree: &Tree<'_>, state: &Path, named: &[u8]) -> Result<Option<PathBuf>> 
 }
 
 /// The path in a state file, without `.` and `..`.
-struct Named<'a> {
+struct StatePath<'a> {
     folders: Vec<&'a [u8]>,
     /// Empty if the files are called `.index` and so on.
     prefix: &'a [u8],
@@ -77,7 +77,7 @@ struct Named<'a> {
     is_foreign: bool,
 }
 
-impl<'a> Named<'a> {
+impl<'a> StatePath<'a> {
     fn parse(path: &'a [u8]) -> Self {
         let is_absolute = path.starts_with(b"/");
         let mut is_foreign = is_absolute

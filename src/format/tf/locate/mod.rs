@@ -1,13 +1,13 @@
 //! How TensorFlow names the files of a model: prefixes, shards, the state file, `saved_model.pb`.
 
 mod current;
-mod run;
+#[cfg(feature = "jobs")]
+pub(crate) mod run;
 mod shard;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use self::run::{checkpoints, checkpoints_in};
 use self::shard::Shard;
 pub(crate) use self::shard::resembles_data;
 use super::checkpoint::table;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{INDEX, STATE, Shard, current, is_table, no_index};
 use crate::base::error::{Error, Result, error};
 use crate::format::tf::checkpoint::state;
+use crate::io::listing;
 use crate::io::tree::{Kind, Tree};
-use crate::io::{Store, listing};
 
 /// Each checkpoint that is gone can cost a pass over the folder, so only so many are looked for.
 const MOST_LOST: usize = 1000;
@@ -17,30 +17,7 @@ const MOST_LOST: usize = 1000;
 ///
 /// Each is the path of its root file. One that the state file names but that is gone, or whose
 /// shards have no index, is an error whose [`file`](Error::file) is its prefix.
-///
-/// ```
-/// let found = tensorwire::tf::checkpoints("testdata/mlp")?;
-/// assert!(matches!(&found[..], [Ok(root)] if root.ends_with("ckpt-1500.index")));
-/// # Ok::<(), tensorwire::Error>(())
-/// ```
-///
-/// # Errors
-///
-/// If the folder or its state file cannot be read, or there is no checkpoint.
-pub fn checkpoints(folder: impl AsRef<Path>) -> Result<Vec<Result<PathBuf>>> {
-    find_all(&Tree::default(), folder.as_ref())
-}
-
-/// As [`checkpoints`], for a folder of a [`Store`].
-///
-/// # Errors
-///
-/// As [`checkpoints`].
-pub fn checkpoints_in(store: &dyn Store, folder: &str) -> Result<Vec<Result<PathBuf>>> {
-    find_all(&Tree::of(store), folder.as_ref())
-}
-
-fn find_all(tree: &Tree<'_>, folder: &Path) -> Result<Vec<Result<PathBuf>>> {
+pub(crate) fn checkpoints(tree: &Tree<'_>, folder: &Path) -> Result<Vec<Result<PathBuf>>> {
     let mut found = Checkpoints::default();
     for name in tree.entries(folder).map_err(|e| e.in_file(folder))?.keys() {
         let (name, path) = (name.as_encoded_bytes(), folder.join(name));

@@ -1,6 +1,6 @@
 //! TensorBoard's events. Images, audio and histograms in their older forms are no tensors.
 
-use super::kind::{RecordTensor, Visit};
+use super::kind::{RecordTensor, Walk};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::tf::schema::{event, summary_value};
@@ -14,8 +14,7 @@ pub(super) fn is_event(mut message: Fields<'_>) -> bool {
 
 pub(super) fn walk<'a>(
     mut message: Fields<'a>,
-    limits: &Limits,
-    visit: &mut Visit<'_, 'a>,
+    Walk { limits, visit }: Walk<'_, 'a>,
 ) -> Result<()> {
     let (mut step, mut summary) = (0, Parts::default());
     while let Some(field) = message.next()? {

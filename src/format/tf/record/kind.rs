@@ -8,6 +8,7 @@ use crate::base::limits::Limits;
 use crate::format::tf::example::walk::{self, List};
 use crate::format::tf::tensor::{self, Header};
 use crate::proto::{Fields, Parts};
+#[cfg(feature = "jobs")]
 use crate::tensor::{ByteOrder, DType, Data, Origin, Shape, Tensor};
 
 /// What the records of a TFRecord file are. Nothing in the file says so: [`Record::kind`] guesses.
@@ -34,8 +35,14 @@ pub(super) enum RecordTensor<'a> {
     Float(&'a [u8; 4]),
 }
 
+/// A walk over the tensors in one record.
+pub(super) struct Walk<'w, 'a> {
+    pub limits: &'w Limits,
+    pub visit: &'w mut Visit<'w, 'a>,
+}
+
 /// Takes a tensor, and the pieces of its name.
-pub(super) type Visit<'v, 'a> = dyn FnMut(&[&[u8]], RecordTensor<'a>) -> Result<()> + 'v;
+type Visit<'v, 'a> = dyn FnMut(&[&[u8]], RecordTensor<'a>) -> Result<()> + 'v;
 
 impl RecordKind {
     /// A short lower-case name, such as `prediction-log`.
@@ -58,25 +65,6 @@ impl RecordKind {
             _ => Self::Other,
         }
     }
-
-    pub(super) fn walk<'a>(
-        self,
-        record: &Record<'a>,
-        limits: &Limits,
-        visit: &mut Visit<'_, 'a>,
-    ) -> Result<()> {
-        let (message, number) = (Fields::new(record.bytes, limits), record.number.to_string());
-        let number = number.as_bytes();
-        match self {
-            Self::Tensor => visit(&[number], RecordTensor::Message(message.into())),
-            Self::Example => example(&message.into(), number, limits, visit),
-            Self::Event => event::walk(message, limits, visit).map_err(|e| e.in_field("Event")),
-            Self::PredictionLog => {
-                log::walk(message, number, limits, visit).map_err(|e| e.in_field("PredictionLog"))
-            }
-            Self::Other => Ok(()),
-        }
-    }
 }
 
 pub(super) fn is_tensor(message: &Parts<'_>, limits: &Limits) -> bool {
@@ -84,24 +72,37 @@ pub(super) fn is_tensor(message: &Parts<'_>, limits: &Limits) -> bool {
     header.scan(message, limits).is_ok() && header.has_dtype()
 }
 
-/// Visits the features of an Example under `prefix`.
-pub(super) fn example<'a>(
-    message: &Parts<'a>,
-    prefix: &[u8],
-    limits: &Limits,
-    visit: &mut Visit<'_, 'a>,
-) -> Result<()> {
-    walk::features(message, limits, |name, list| {
-        visit(&[prefix, b"/", name.as_bytes()], RecordTensor::List(list))
-    })?;
-    walk::feature_lists(message, limits, |name, steps| {
-        steps.into_iter().enumerate().try_for_each(|(step, list)| {
-            visit(
-                &[prefix, b"/", name.as_bytes(), b"/", step.to_string().as_bytes()],
-                RecordTensor::List(list),
-            )
+impl<'a> Walk<'_, 'a> {
+    pub(super) fn run(mut self, kind: RecordKind, number: u64, bytes: &'a [u8]) -> Result<()> {
+        let (message, number) = (Fields::new(bytes, self.limits), number.to_string());
+        let number = number.as_bytes();
+        match kind {
+            RecordKind::Tensor => (self.visit)(&[number], RecordTensor::Message(message.into())),
+            RecordKind::Example => self.example(&message.into(), number),
+            RecordKind::Event => event::walk(message, self).map_err(|e| e.in_field("Event")),
+            RecordKind::PredictionLog => {
+                log::walk(message, number, self).map_err(|e| e.in_field("PredictionLog"))
+            }
+            RecordKind::Other => Ok(()),
+        }
+    }
+
+    /// Visits the features of an Example under `prefix`.
+    pub(super) fn example(&mut self, message: &Parts<'a>, prefix: &[u8]) -> Result<()> {
+        let Self { limits, visit, .. } = self;
+        walk::features(message, limits, |name, list| {
+            visit(&[prefix, b"/", name.as_bytes()], RecordTensor::List(list))
+        })?;
+        walk::feature_lists(message, limits, |name, steps| {
+            steps.into_iter().enumerate().try_for_each(|(step, list)| {
+                let step = step.to_string();
+                visit(
+                    &[prefix, b"/", name.as_bytes(), b"/", step.as_bytes()],
+                    RecordTensor::List(list),
+                )
+            })
         })
-    })
+    }
 }
 
 impl fmt::Display for RecordKind {
@@ -118,18 +119,15 @@ impl<'a> Record<'a> {
     }
 
     /// Reads it as `kind`, and calls `visit` with each tensor and the name that a
-    /// [`Model`](crate::Model) gives it.
-    ///
-    /// # Errors
-    ///
-    /// If it is damaged outside a tensor.
-    pub fn for_each_tensor(
+    /// [`Model`](crate::Model) gives it. Only damage outside a tensor is an error of the call.
+    #[cfg(feature = "jobs")]
+    pub(crate) fn for_each_tensor(
         &self,
         kind: RecordKind,
         limits: &Limits,
         mut visit: impl FnMut(&[u8], Result<Tensor<'_>>),
     ) -> Result<()> {
-        let walked = kind.walk(self, limits, &mut |name, tensor| {
+        let visit = &mut |name: &[&[u8]], tensor: RecordTensor<'a>| {
             let name = name.concat();
             let origin = Origin { start: self.offset, name: &name, ..Origin::bare(self.bytes) };
             let tensor = match tensor {
@@ -142,7 +140,42 @@ impl<'a> Record<'a> {
             };
             visit(&name, tensor.map_err(|error| self.locate(origin.locate(error))));
             Ok(())
-        });
-        walked.map_err(|error| self.locate(error))
+        };
+        Walk { limits, visit }
+            .run(kind, self.number, self.bytes)
+            .map_err(|error| self.locate(error))
+    }
+}
+
+#[test]
+#[cfg(feature = "jobs")]
+fn a_stream_gives_the_tensors_that_a_model_lists() {
+    use tensorwire_testing::testdata::{cases, path};
+
+    fn contents(tensor: &Tensor<'_>) -> (DType, Vec<u64>, Vec<Vec<u8>>) {
+        let mut pieces = Vec::new();
+        match tensor.dtype().size() {
+            Some(size) => {
+                pieces.push(vec![0; tensor.len() as usize * size]);
+                tensor.cursor().unwrap().read_bytes(&mut pieces[0]).unwrap();
+            }
+            None => pieces.extend(tensor.strings().unwrap().map(Vec::from)),
+        }
+        (tensor.dtype(), tensor.shape().into(), pieces)
+    }
+    for case in cases().filter(|case| case.format.name() == "tf-record") {
+        let file = std::fs::read(path(case.name)).unwrap();
+        let records = || super::Records::new(&file).map(Result::unwrap);
+        let (kind, mut found) = (records().find_map(|record| record.kind()).unwrap(), Vec::new());
+        for record in records() {
+            let note = |name: &[u8], tensor: Result<Tensor<'_>>| {
+                found.push((name.to_vec(), contents(&tensor.unwrap())));
+            };
+            record.for_each_tensor(kind, &Limits::new(), note).unwrap();
+        }
+        let model = crate::Model::from_bytes(file.clone()).unwrap();
+        let listed =
+            model.entries().map(|it| (it.name_bytes().into(), contents(&it.tensor().unwrap())));
+        assert_eq!(found, Vec::from_iter(listed), "{}", case.name);
     }
 }

@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use super::kind::RecordTensor;
-use super::{
-    CHECKSUM_LEN, HEADER_LEN, Record, RecordKind, check_room, check_sum, length, stored_sum,
-};
+use super::RecordKind;
+use super::framing::{self, CHECKSUM_LEN, stored_sum};
+use super::kind::{RecordTensor, Walk};
 use crate::base::error::{Error, ErrorKind, Result, error};
 use crate::base::limits::{Limit, Limits};
 use crate::catalog::index::{Builder, Checksum, Codec, Listing, Plan, Run, Scope};
@@ -23,135 +22,138 @@ const RECORD: Codec =
     Codec { check_sum: Some(|coded, sum| check(coded.message.first(), sum)), ..TENSOR_PROTO };
 
 pub(crate) fn records(lister: &mut Lister<'_>) -> Result<()> {
-    let size = lister.source.size();
-    let mut window = Window::new(lister.source, size);
-    let kind = file_kind(lister.source, &mut window, lister.limits)?;
+    let (source, limits, index) = (lister.source, lister.limits, &mut lister.index);
+    let mut file = RecordFile { source, limits, window: Window::new(source, source.size()) };
+    let kind = file.kind()?;
     if kind == RecordKind::Other {
         return Err(error!(
             UnknownFormat,
             "this is a TFRecord file, but not of tensors, tf.train.Example, events or serving logs"
         ));
     }
-    let (mut at, mut number) = (0, 0u64);
-    while at < size {
-        let data = match data_range(&mut window, at, size) {
-            Ok(data) => data,
+    let (mut rest, mut number) = (0..source.size(), 0);
+    while !rest.is_empty() {
+        match framing::take(&mut file.window, &mut rest) {
+            Ok(data) if kind == RecordKind::Tensor => file.add_tensor(index, number, data)?,
+            Ok(data) => file.add_message(index, kind, number, data)?,
             Err(error) if number == 0 || error.kind() == ErrorKind::Io => return Err(error),
             // No later record can be found, but the earlier ones are sound.
-            Err(error) => return add_broken(&mut lister.index, number, error),
-        };
-        at = data.end + CHECKSUM_LEN as u64;
-        match kind {
-            RecordKind::Tensor => add_tensor(lister, &mut window, number, data)?,
-            _ => add_message(lister, &mut window, kind, number, data)?,
+            Err(error) => return add_broken(index, number, error),
         }
         number += 1;
     }
     Ok(())
 }
 
-/// The kind of the first sound record that is not empty.
-fn file_kind(source: &dyn Source, window: &mut Window<'_>, limits: &Limits) -> Result<RecordKind> {
-    let (size, mut at, mut is_damaged) = (source.size(), 0, false);
-    while at < size {
-        let data = match data_range(window, at, size) {
-            Err(error) if error.kind() != ErrorKind::Io => return Ok(RecordKind::Tensor),
-            data => data?,
-        };
-        at = data.end + CHECKSUM_LEN as u64;
-        // A tensor may be huge, and opening reads no values.
-        let mut is_tensor = false;
-        scan_tensor(source, window, data.clone(), limits, |header, found, _| {
-            is_tensor = header.has_dtype() && !matches!(found, Found::Broken(_));
-            Ok(())
-        })?;
-        if is_tensor {
-            return Ok(RecordKind::Tensor);
+struct RecordFile<'a> {
+    source: &'a dyn Source,
+    limits: &'a Limits,
+    window: Window<'a>,
+}
+
+impl RecordFile<'_> {
+    /// The kind of the first sound record that is not empty.
+    fn kind(&mut self) -> Result<RecordKind> {
+        let (mut rest, mut is_damaged, limits) = (0..self.source.size(), false, self.limits);
+        while !rest.is_empty() {
+            let data = match framing::take(&mut self.window, &mut rest) {
+                Err(error) if error.kind() != ErrorKind::Io => return Ok(RecordKind::Tensor),
+                data => data?,
+            };
+            // A tensor may be huge, and opening reads no values.
+            let mut is_tensor = false;
+            self.scan_tensor(data.clone(), |header, found, _| {
+                is_tensor = header.has_dtype() && !matches!(found, Found::Broken(_));
+                Ok(())
+            })?;
+            if is_tensor {
+                return Ok(RecordKind::Tensor);
+            }
+            match self.read(data) {
+                Ok([]) => {}
+                Ok(bytes) => return Ok(RecordKind::of(bytes, limits)),
+                Err(error) if error.kind() == ErrorKind::Checksum => is_damaged = true,
+                Err(error) => return Err(error),
+            }
         }
-        match read(window, data, limits) {
-            Ok([]) => {}
-            Ok(bytes) => return Ok(RecordKind::of(bytes, limits)),
-            Err(error) if error.kind() == ErrorKind::Checksum => is_damaged = true,
-            Err(error) => return Err(error),
-        }
+        Ok(if is_damaged { RecordKind::Tensor } else { RecordKind::Example })
     }
-    Ok(if is_damaged { RecordKind::Tensor } else { RecordKind::Example })
-}
 
-/// Adds a record that is one tensor. Its checksum is left for reading.
-fn add_tensor(
-    lister: &mut Lister<'_>,
-    window: &mut Window<'_>,
-    number: u64,
-    data: Range<u64>,
-) -> Result<()> {
-    let (source, limits, name) = (lister.source, lister.limits, number.to_string());
-    let name = [name.as_bytes()];
-    let len = data.end - data.start;
-    let record = Extent { file: FileId::ROOT, offset: data.start, len };
-    scan_tensor(source, window, data.clone(), limits, |header, found, sum| {
-        let index = &mut lister.index;
-        let plan = match found {
-            Found::Run(values, packing) => {
-                let checksum = index.enclosing(record, StoredSum::Masked(sum))?;
-                Plan::Run(Run::new(values, packing, checksum))
-            }
-            Found::Message => index.coded(&RECORD, [record], Checksum::Own(sum))?,
-            Found::Broken(error) => {
-                let checked = check(&read_range(source, data.clone())?, sum);
-                index.broken(checked.map_err(|e| e.at_offset(data.start)).err().unwrap_or(error))?
-            }
+    /// Adds a record that is one tensor. Its checksum is left for reading.
+    fn add_tensor(&mut self, index: &mut Builder, number: u64, data: Range<u64>) -> Result<()> {
+        let (source, name) = (self.source, number.to_string());
+        let name = [name.as_bytes()];
+        let record = Extent { file: FileId::ROOT, offset: data.start, len: data.end - data.start };
+        self.scan_tensor(data.clone(), |header, found, sum| {
+            let plan = match found {
+                Found::Run(values, packing) => {
+                    let checksum = index.enclosing(record, StoredSum::Masked(sum))?;
+                    Plan::Run(Run::new(values, packing, checksum))
+                }
+                Found::Message => index.coded(&RECORD, [record], Checksum::Own(sum))?,
+                // A wrong checksum explains the fault.
+                Found::Broken(error) => {
+                    let wrong_sum = check(&read_range(source, data.clone())?, sum).err();
+                    index.broken(wrong_sum.map_or(error, |it| it.at_offset(data.start)))?
+                }
+            };
+            let listing = Listing::new(&name, header.dtype(), &header.dims);
+            index.add(listing.declared_at(data.start, Scope::default()), plan)
+        })
+    }
+
+    /// Scans a record as a tensor, without its values if it is large. `add` gets its checksum too.
+    fn scan_tensor(
+        &mut self,
+        data: Range<u64>,
+        add: impl FnOnce(&Header<'_>, Found, u32) -> Result<()>,
+    ) -> Result<()> {
+        let &mut Self { source, limits, ref mut window } = self;
+        let is_at_hand = data.end - data.start < LARGE || window.memory.is_some();
+        let outline =
+            (!is_at_hand).then(|| Outline::read(window, data.clone(), &schema::TENSOR, limits));
+        let outline = outline.transpose()?;
+
+        let start = if is_at_hand { data.start } else { data.end };
+        let before_sum = (data.end - start) as usize;
+        let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
+        let file = match &outline {
+            Some(outline) => FileBytes::outline(outline, data.start, source),
+            None => FileBytes::new(bytes, FileId::ROOT, data.start),
         };
-        let listing = Listing::new(&name, header.dtype(), &header.dims);
-        index.add(listing.declared_at(data.start, Scope::default()), plan)
-    })
-}
+        list::scan(&file, &Fields::new(file.bytes, limits).into(), limits, |header, found| {
+            add(header, found, stored_sum(sum))
+        })
+    }
 
-/// Scans a record as a tensor, without its values if it is large. `add` gets its checksum too.
-fn scan_tensor(
-    source: &dyn Source,
-    window: &mut Window<'_>,
-    data: Range<u64>,
-    limits: &Limits,
-    add: impl FnOnce(&Header<'_>, Found, u32) -> Result<()>,
-) -> Result<()> {
-    let len = data.end - data.start;
-    let is_at_hand = len < LARGE || window.memory().is_some();
-    let outline =
-        (!is_at_hand).then(|| Outline::read(window, data.clone(), &schema::TENSOR, limits));
-    let outline = outline.transpose()?;
+    /// Adds the tensors inside a record. Their lengths are not stated, so all of it is read.
+    fn add_message(
+        &mut self,
+        index: &mut Builder,
+        kind: RecordKind,
+        number: u64,
+        data: Range<u64>,
+    ) -> Result<()> {
+        let (limits, offset) = (self.limits, data.start);
+        let added = self.read(data).and_then(|bytes| {
+            let file = FileBytes::new(bytes, FileId::ROOT, offset);
+            let visit = &mut |name: &[&[u8]], tensor| add_inner(index, &file, name, tensor, limits);
+            Walk { limits, visit }.run(kind, number, bytes).map_err(|e| file.locate(e))
+        });
+        added.or_else(|error| match error.kind() {
+            ErrorKind::Io | ErrorKind::OutOfMemory | ErrorKind::Limit(Limit::Memory) => Err(error),
+            _ => add_broken(index, number, error.at_offset(offset)),
+        })
+    }
 
-    let start = if is_at_hand { data.start } else { data.end };
-    let before_sum = (data.end - start) as usize;
-    let (bytes, sum) = window.at(start, before_sum + CHECKSUM_LEN)?.split_at(before_sum);
-    let sum = stored_sum(sum);
-    let file = match &outline {
-        Some(outline) => FileBytes::outline(outline, data.start, source),
-        None => FileBytes::new(bytes, FileId::ROOT, data.start),
-    };
-    list::scan(&file, &Fields::new(file.bytes, limits).into(), limits, |header, found| {
-        add(header, found, sum)
-    })
-}
-
-/// Adds the tensors inside a record. Their lengths are not stated, so all of it is read and checked.
-fn add_message(
-    lister: &mut Lister<'_>,
-    window: &mut Window<'_>,
-    kind: RecordKind,
-    number: u64,
-    data: Range<u64>,
-) -> Result<()> {
-    let (index, limits, offset) = (&mut lister.index, lister.limits, data.start);
-    let added = read(window, data, limits).and_then(|bytes| {
-        let file = FileBytes::new(bytes, FileId::ROOT, offset);
-        let mut add = |name: &[&[u8]], tensor| add_inner(index, &file, name, tensor, limits);
-        kind.walk(&Record { bytes, number, offset }, limits, &mut add).map_err(|e| file.locate(e))
-    });
-    added.or_else(|error| match error.kind() {
-        ErrorKind::Io | ErrorKind::OutOfMemory | ErrorKind::Limit(Limit::Memory) => Err(error),
-        _ => add_broken(index, number, error.at_offset(offset)),
-    })
+    /// The bytes of a record, if its checksum is right.
+    fn read(&mut self, data: Range<u64>) -> Result<&[u8]> {
+        let (len, place) = (data.end - data.start, |error: Error| error.at_offset(data.start));
+        self.limits.check(Limit::Memory, len, "the record").map_err(place)?;
+        let len = usize::try_from(len).map_err(|_| crate::io::no_memory(len))?;
+        let (bytes, after) = self.window.at(data.start, len + CHECKSUM_LEN)?.split_at(len);
+        check(bytes, stored_sum(after)).map(|()| bytes).map_err(place)
+    }
 }
 
 /// Adds a tensor that lies inside a record, whose checksum has passed.
@@ -196,32 +198,6 @@ fn add_broken(index: &mut Builder, number: u64, error: Error) -> Result<()> {
     index.add_broken(Listing::unknown(&[number.to_string().as_bytes()]), error)
 }
 
-/// The bytes of a record, if its checksum is right.
-fn read<'w>(window: &'w mut Window<'_>, data: Range<u64>, limits: &Limits) -> Result<&'w [u8]> {
-    let len = data.end - data.start;
-    limits.check(Limit::Memory, len, "the record").map_err(|error| error.at_offset(data.start))?;
-    let len = usize::try_from(len).map_err(|_| crate::io::no_memory(len))?;
-    let (bytes, after) = window.at(data.start, len + CHECKSUM_LEN)?.split_at(len);
-    check_sum(Crc::of(bytes), after).map(|()| bytes).map_err(|error| error.at_offset(data.start))
-}
-
 fn check(data: &[u8], sum: u32) -> Result<()> {
     Crc::of(data).check(sum, "the record").map_err(|e| e.at(data))
-}
-
-/// Takes a record of any size off the front of `rest`, checks it, and tells where its data is.
-#[cfg(feature = "jobs")]
-pub(crate) fn take_checked(window: &mut Window<'_>, rest: &mut Range<u64>) -> Result<Range<u64>> {
-    let (data, mut crc) = (data_range(window, rest.start, rest.end)?, Crc::default());
-    window.for_each_chunk(data.start, data.end, |bytes| crc.update(bytes))?;
-    check_sum(crc, window.at(data.end, CHECKSUM_LEN)?).map_err(|e| e.at_offset(data.start))?;
-    rest.start = data.end + CHECKSUM_LEN as u64;
-    Ok(data)
-}
-
-/// Where the data of the record at `at` is. Its checksum follows, inside the file.
-fn data_range(window: &mut Window<'_>, at: u64, size: u64) -> Result<Range<u64>> {
-    let (len, start) = (length(window.at(at, HEADER_LEN)?), at + HEADER_LEN as u64);
-    let len = len.and_then(|len| check_room(len, size - start).map(|()| len));
-    len.map(|len| start..start + len).map_err(|error| error.at_offset(at))
 }

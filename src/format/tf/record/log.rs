@@ -1,6 +1,6 @@
 //! TF Serving's `PredictionLog`: a request of one of its six calls, and perhaps the response.
 
-use super::kind::{self, RecordTensor, Visit};
+use super::kind::{self, RecordTensor, Walk};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
@@ -20,33 +20,29 @@ pub(super) fn is_log(message: Fields<'_>, limits: &Limits) -> bool {
         list.last_bytes(predict::REQUEST_SPEC).ok()??.first().filter(|&&byte| byte >= b' ')
     };
     let mut has_tensor = false;
-    let mut note = |_: &[&[u8]], tensor| {
+    let visit = &mut |_: &[&[u8]], tensor| {
         has_tensor |= match tensor {
             RecordTensor::Message(tensor) => kind::is_tensor(&tensor, limits),
             RecordTensor::List(_) | RecordTensor::Float(_) => true,
         };
         Ok(())
     };
-    is_list().is_none() && walk(message, b"", limits, &mut note).is_ok() && has_tensor
+    is_list().is_none() && walk(message, b"", Walk { limits, visit }).is_ok() && has_tensor
 }
 
-pub(super) fn walk<'a>(
-    mut message: Fields<'a>,
-    record: &[u8],
-    limits: &Limits,
-    visit: &mut Visit<'_, 'a>,
-) -> Result<()> {
+pub(super) fn walk<'a>(mut log: Fields<'a>, record: &[u8], walk: Walk<'_, 'a>) -> Result<()> {
+    let limits = walk.limits;
     let (mut call, mut parts) = (0, Parts::default());
-    while let Some(field) = message.next()? {
+    while let Some(field) = log.next()? {
         if let (number @ log::CLASSIFY..=log::PREDICT_STREAMED, Value::Bytes(part)) = field {
             if number != call {
                 (call, parts) = (number, Parts::default());
             }
-            parts.push(message.nested(part)?, limits)?;
+            parts.push(log.nested(part)?, limits)?;
         }
     }
     if call < log::SESSION_RUN {
-        return examples(&parts, record, limits, visit);
+        return examples(&parts, record, walk);
     }
     // SessionRun's named tensors have the form of a map, and the same field numbers as Predict's.
     let sides = [
@@ -59,7 +55,7 @@ pub(super) fn walk<'a>(
             Parts::from(message).for_each(tensors, |entry| map.insert(entry, &mut budget))?;
             map.drain().try_for_each(|(_, entry)| {
                 let (name, tensor) = read_entry(entry, limits)?;
-                visit(&[record, infix, name], RecordTensor::Message(tensor))
+                (walk.visit)(&[record, infix, name], RecordTensor::Message(tensor))
             })
         })?;
     }
@@ -67,21 +63,16 @@ pub(super) fn walk<'a>(
 }
 
 /// Classify, Regress and MultiInference all take a list of Examples, perhaps with a context.
-fn examples<'a>(
-    call: &Parts<'a>,
-    record: &[u8],
-    limits: &Limits,
-    visit: &mut Visit<'_, 'a>,
-) -> Result<()> {
-    let mut count = 0_u64;
+fn examples<'a>(call: &Parts<'a>, record: &[u8], mut walk: Walk<'_, 'a>) -> Result<()> {
+    let (mut count, limits) = (0_u64, walk.limits);
     let mut list = |list: Fields<'a>| {
         Parts::from(list).for_each(input::EXAMPLES, |example| {
             let prefix = [record, b"/", count.to_string().as_bytes()].concat();
             count += 1;
-            kind::example(&example.into(), &prefix, limits, visit)
+            walk.example(&example.into(), &prefix)
         })?;
         let context = Parts::of_field(list, input::CONTEXT, limits)?;
-        kind::example(&context, &[record, b"/context"].concat(), limits, visit)
+        walk.example(&context, &[record, b"/context"].concat())
     };
     call.for_each(log::REQUEST, |request| {
         let input = Parts::of_field(request, input::IN_REQUEST, limits)?;

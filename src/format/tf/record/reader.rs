@@ -1,7 +1,8 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use super::{CHECKSUM_LEN, HEADER_LEN, Record, Records, check_room, check_sum, length};
+use super::framing::{CHECKSUM_LEN, HEADER_LEN, check_room, check_sum, length};
+use super::{Record, Records};
 use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits};
 use crate::io::{Crc, no_memory};
@@ -27,8 +28,8 @@ pub struct RecordReader<R> {
     buffer: Vec<u8>,
     start: usize,
     end: usize,
-    /// Of the next record.
-    number: u64,
+    /// Of the next record. Those with a wrong checksum count too.
+    pub(crate) number: u64,
     offset: u64,
     checksums: bool,
     limits: Limits,
@@ -51,16 +52,6 @@ impl<R: Read> RecordReader<R> {
     #[must_use]
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
-    }
-
-    /// How many records have been passed, whether or not their checksums were right.
-    pub fn number(&self) -> u64 {
-        self.number
-    }
-
-    /// How many bytes those records take.
-    pub fn offset(&self) -> u64 {
-        self.offset
     }
 
     /// The next record.

@@ -1,7 +1,8 @@
 use std::iter::FusedIterator;
 use std::{fmt, mem};
 
-use super::{CHECKSUM_LEN, HEADER_LEN, Record, check_room, check_sum, length};
+use super::Record;
+use super::framing::{CHECKSUM_LEN, HEADER_LEN, check_sum, fitting_length};
 use crate::base::error::Result;
 use crate::io::Crc;
 
@@ -67,12 +68,10 @@ impl<'a> Records<'a> {
     /// The next record, and what follows its bytes. It stays where it is if it fails.
     #[inline]
     fn step(&mut self) -> Result<(Record<'a>, &'a [u8])> {
-        let (number, rest) = (self.number, self.rest.get(HEADER_LEN..).unwrap_or_default());
-        let len =
-            length(self.rest).and_then(|len| check_room(len, rest.len() as u64).map(|()| len));
+        let (number, offset) = (self.number, self.offset + HEADER_LEN as u64);
+        let len = fitting_length(self.rest, self.rest.len() as u64);
         let len = len.map_err(|error| error.at_offset(self.offset).in_record(number))?;
-        let ((bytes, after), offset) =
-            (rest.split_at(len as usize), self.offset + HEADER_LEN as u64);
+        let (bytes, after) = self.rest[HEADER_LEN..].split_at(len as usize);
         (self.rest, self.number) = (&after[CHECKSUM_LEN..], number + 1);
         self.offset = offset + len + CHECKSUM_LEN as u64;
         self.count = self.count.saturating_sub(1);

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{HEADER_LEN, RecordReader, has_header};
+use super::RecordReader;
+use super::framing::{HEADER_LEN, has_header};
 use crate::base::error::Result;
 use crate::base::limits::{Limit, Limits};
 use crate::format::tf::{Column, ExampleParser};
@@ -20,13 +21,13 @@ pub struct RecordStream {
 
 /// How a file of records starts.
 #[derive(Clone, Copy)]
-pub(crate) struct Start {
+pub(crate) struct FileStart {
     pub compression: Option<Compression>,
     #[cfg_attr(not(feature = "jobs"), expect(dead_code))]
     pub is_like_tensor: bool,
 }
 
-impl Start {
+impl FileStart {
     /// So many bytes, compressed or not, hold the start of the first record.
     pub(crate) const LEN: u64 = 4 << 10;
 
@@ -53,10 +54,10 @@ impl RecordStream {
     pub fn open(input: impl Into<Input>, limits: &Limits) -> Result<Self> {
         let input = input.into();
         let file = input.file()?;
-        let head = crate::io::head(&file, Start::LEN).map_err(|e| e.in_file(input.name()))?;
+        let head = crate::io::head(&file, FileStart::LEN).map_err(|e| e.in_file(input.name()))?;
         // A file with no records, or with a damaged first one, tells only by its first bytes.
         let compression =
-            Start::of(&head).map_or(Compression::suggested_by(&head), |it| it.compression);
+            FileStart::of(&head).map_or(Compression::suggested_by(&head), |it| it.compression);
         let limits = limits.with(Limit::Work, u64::MAX);
         Ok(Self::new(input.name(), Box::new(SourceReader::through(file)), compression, limits))
     }

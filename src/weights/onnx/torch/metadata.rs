@@ -58,7 +58,7 @@ impl<'m> Metadata<'m> {
         let root = Fields::new(catalog.structure(), catalog.limits());
         let main = Parts::of_field(root, model::GRAPH, catalog.limits())?;
         let mut metadata = Self::default();
-        let mut charge = || inventory.charge(2 * size_of::<(&str, TracedCall<'_>)>());
+        let mut charge = || inventory.budget.spend(2 * size_of::<(&str, TracedCall<'_>)>());
         for part in main.iter() {
             let signature = lookup(part, graph::METADATA_PROPS, SIGNATURE)?;
             for line in signature.unwrap_or_default().lines() {

@@ -14,13 +14,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use self::metadata::{Fold, Metadata};
 use self::modules::Modules;
 use self::step::Step;
-use super::Naming;
+use super::NameClaim;
 use super::candidate::{self, Candidate, Use};
 use super::ops::{self, Layer, Slot};
 use crate::base::error::Result;
 use crate::catalog::graph::{Graph, Node};
-use crate::weights;
-use crate::weights::{Description, Inventory, LONGEST_NAME, WeightNote};
+use crate::weights::{
+    Description, Inventory, LONGEST_NAME, WeightNote, is_number, last_part, strip_number,
+};
 
 pub(super) struct Torch<'g> {
     metadata: Metadata<'g>,
@@ -55,18 +56,26 @@ enum Change {
 }
 
 impl Parameter {
-    fn new(module: &str, member: &str, change: Change) -> Self {
-        let parts: Vec<_> = [module, member].into_iter().filter(|part| !part.is_empty()).collect();
-        Self { name: parts.join("."), change, is_computed: false }
+    fn new(name: &str, change: Change) -> Self {
+        Self { name: name.into(), change, is_computed: false }
     }
 
-    /// What the exporter made in place of a module's parameter.
-    fn computed(module: &str, member: &str) -> Self {
-        Self { is_computed: true, ..Self::new(module, member, Change::None) }
+    /// What the exporter made in place of a parameter.
+    fn computed(name: &str) -> Self {
+        Self { is_computed: true, ..Self::new(name, Change::None) }
+    }
+
+    /// The same as a member of the module with this path.
+    fn within(self, module: &str) -> Self {
+        if module.is_empty() {
+            self
+        } else {
+            Self { name: format!("{module}.{}", self.name), ..self }
+        }
     }
 
     /// Undoes the change.
-    fn restore(self, mut weight: Description) -> Option<Naming> {
+    fn restore(self, mut weight: Description) -> Option<NameClaim> {
         match self.change {
             Change::None => {}
             Change::Transposed => weight.arrangement.permute(&[1, 0]),
@@ -75,14 +84,14 @@ impl Parameter {
         if self.is_computed {
             weight.note = Some(WeightNote::Computed);
         }
-        Some(Naming { weight: weight.renamed(self.name), is_exact: !self.is_computed })
+        Some(NameClaim { weight: weight.renamed(self.name), is_exact: !self.is_computed })
     }
 }
 
 impl Change {
     /// How a right matrix differs from the weight of a `Linear`, which multiplies by its transpose.
-    fn of_linear(candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Self> {
-        let change = if one.is_transposed { Self::None } else { Self::Transposed };
+    fn of_linear(candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Self> {
+        let change = if usage.is_transposed { Self::None } else { Self::Transposed };
         (candidate.rank() == 2).then_some(change)
     }
 }
@@ -107,7 +116,7 @@ impl<'g> Torch<'g> {
         for Candidate { name, uses, .. } in candidates {
             if name.ends_with("weight_bias")
                 && torch.metadata.is_saved(name).is_none()
-                && uses.iter().any(|one| one.index == 2 || one.biased_layer().is_some())
+                && uses.iter().any(|usage| usage.index == 2 || usage.biased_layer().is_some())
             {
                 torch.rebiased.extend(name.strip_suffix("_bias"));
             }
@@ -115,23 +124,23 @@ impl<'g> Torch<'g> {
         for candidate in candidates.iter().filter(|candidate| candidate.is_open_to_naming()) {
             let mut users = HashMap::<_, usize>::new();
             // The branches of an `If` may hold the same layers, so each counts its own users.
-            let key = |one: &Use<'g>| (one.name, one.node.scope().position());
-            let uses = || candidate.uses.iter().filter(|one| one.name.len() <= LONGEST_NAME);
-            uses().for_each(|one| *users.entry(key(one)).or_default() += 1);
-            for one in uses() {
-                if let Slot::Weight(_) | Slot::Slope = one.slot {
-                    torch.modules.note_weight(one.node, candidate.name);
+            let key = |usage: &Use<'g>| (usage.name, usage.node.scope().position());
+            let uses = || candidate.uses.iter().filter(|usage| usage.name.len() <= LONGEST_NAME);
+            uses().for_each(|usage| *users.entry(key(usage)).or_default() += 1);
+            for usage in uses() {
+                if let Slot::Weight(_) | Slot::Slope = usage.slot {
+                    torch.modules.note_weight(usage.node, candidate.name);
                 }
-                if torch.is_made_up(one.name) {
+                if torch.is_made_up(usage.name) {
                     continue;
                 }
-                torch.kept.insert(one.name);
-                torch.modules.learn(one.node, one.name);
+                torch.kept.insert(usage.name);
+                torch.modules.learn(usage.node, usage.name);
                 // Optimizers merge equal biases, so a shared one says nothing about its layers.
                 if let (Some(layer), &[len], 1) =
-                    (one.biased_layer(), candidate.exported.arrangement.shape(), users[&key(one)])
+                    (usage.biased_layer(), candidate.shape(), users[&key(usage)])
                 {
-                    torch.biases.insert(layer.position(), (one.name, len));
+                    torch.biases.insert(layer.position(), (usage.name, len));
                 }
             }
         }
@@ -144,12 +153,12 @@ impl<'g> Torch<'g> {
         if self.metadata.has_signature() {
             return self.metadata.is_saved(name).is_none();
         }
-        let numbered = weights::strip_number(name, "_");
+        let numbered = strip_number(name, "_");
         name.starts_with("onnx::")
             || name.starts_with('/')
             || name.ends_with("_transposed")
             || name.ends_with("_out0")
-            || weights::is_number(name)
+            || is_number(name)
             || matches!(numbered, Some("val" | "_val" | "_v"))
             || numbered.is_some_and(|name| name.ends_with("_merged"))
             || ["ortshared_", "fused_DQ_"].iter().any(|prefix| name.starts_with(prefix))
@@ -166,7 +175,7 @@ impl<'g> Torch<'g> {
         let is_literal = match self.metadata.fold(candidate.name) {
             Some(fold) => fold == Fold::Constants,
             None if candidate.name.starts_with('/') => {
-                candidate.name.rsplit('/').next().is_some_and(|op| op.starts_with("Constant"))
+                last_part(candidate.name).starts_with("Constant")
             }
             None => candidate.value.producer().is_some() && self.is_made_up(candidate.name),
         };
@@ -178,24 +187,24 @@ impl<'g> Torch<'g> {
         let Candidate { name, uses, .. } = candidate;
         if candidate.exported.note == Some(WeightNote::Computed)
             || self.rebiased.contains(name)
-            || uses.iter().any(|one| self.has_folded_norm(one))
+            || uses.iter().any(|usage| self.has_folded_norm(usage))
         {
             return true;
         }
         // Some old exporters number every parameter, so that a number means nothing.
-        if !self.is_made_up(name) || weights::is_number(name) && self.kept.is_empty() {
+        if !self.is_made_up(name) || is_number(name) && self.kept.is_empty() {
             return false;
         }
         // An op that takes a parameter as it is gives an exporter no other reason to rename it.
-        let takes_it_as_it_is = |one: &Use<'_>| match one.slot {
+        let takes_it_as_it_is = |usage: &Use<'_>| match usage.slot {
             Slot::Weight(Layer::Product) => {
-                one.is_transposed && name.starts_with("onnx::Gemm")
-                    || self.has_computed_matrix(one.node)
+                usage.is_transposed && name.starts_with("onnx::Gemm")
+                    || self.has_computed_matrix(usage.node)
             }
             Slot::Weight(Layer::Convolution) | Slot::Bias(_) | Slot::Norm => true,
             Slot::Factor | Slot::Addend => candidate.rank() == 1,
             Slot::Other => {
-                matches!(ops::op(one.node), "LSTM" | "DynamicQuantizeLSTM" | "GRU" | "RNN")
+                matches!(ops::op(usage.node), "LSTM" | "DynamicQuantizeLSTM" | "GRU" | "RNN")
             }
             Slot::Weight(Layer::Lookup) | Slot::Slope | Slot::Setting => false,
         };
@@ -212,17 +221,17 @@ impl<'g> Torch<'g> {
     pub(super) fn name(
         &self,
         candidate: &Candidate<'g>,
-        mut propose: impl FnMut(Naming) -> Result<()>,
+        mut propose: impl FnMut(NameClaim) -> Result<()>,
     ) -> Result<()> {
         let is_computed = self.is_computed(candidate);
         let guessed =
             |found: Parameter| Parameter { is_computed: is_computed || found.is_computed, ..found };
         let folded = self.new_bias(candidate.name).or_else(|| self.by_fold(candidate).map(guessed));
-        let is_telling = |one: &&Use<'_>| !matches!(one.slot, Slot::Setting | Slot::Other);
-        let by_use = candidate.uses.iter().filter(is_telling).flat_map(|one| {
-            match self.by_call(candidate, one) {
+        let is_telling = |usage: &&Use<'_>| !matches!(usage.slot, Slot::Setting | Slot::Other);
+        let by_use = candidate.uses.iter().filter(is_telling).flat_map(|usage| {
+            match [self.by_argument(candidate, usage), self.by_caller(candidate, usage)] {
                 [None, None] if folded.is_none() => {
-                    [self.by_node(candidate, one).map(guessed), None]
+                    [self.by_node(candidate, usage).map(guessed), None]
                 }
                 [None, weight] => [None, weight.map(guessed)],
                 // The call was given the parameter itself, whatever steps it took on it.
@@ -246,14 +255,13 @@ impl<'g> Torch<'g> {
             if is_computed {
                 weight.note = Some(WeightNote::Computed);
             }
-            propose(Naming { weight, is_exact: true })?;
+            propose(NameClaim { weight, is_exact: true })?;
         }
         for &alias in &candidate.aliases {
             let member = alias.rsplit_once('.').map(|(_, member)| member);
-            if member.is_some_and(|member| !weights::is_number(member)) && self.kept.contains(alias)
-            {
+            if member.is_some_and(|member| !is_number(member)) && self.kept.contains(alias) {
                 let weight = Description { name: alias.into(), ..candidate.exported.clone() };
-                propose(Naming { weight, is_exact: true })?;
+                propose(NameClaim { weight, is_exact: true })?;
             }
         }
         Ok(())
@@ -262,11 +270,11 @@ impl<'g> Torch<'g> {
     /// A parameter that kept its name, though perhaps not its layout.
     fn as_kept(&self, candidate: &Candidate<'_>) -> Description {
         let mut weight = candidate.exported.clone();
-        let is_in_layer = |one: &&Use<'_>| matches!(one.slot, Slot::Weight(_) | Slot::Bias(_));
-        let Some(one) = candidate.uses.iter().find(is_in_layer) else { return weight };
-        let is_matrix = one.slot == Slot::Weight(Layer::Product) && candidate.rank() == 2;
-        if is_matrix && !one.is_transposed && !self.marks_transposes {
-            match self.was_transposed_gemm(candidate.name, one.node) {
+        let is_in_layer = |usage: &&Use<'_>| matches!(usage.slot, Slot::Weight(_) | Slot::Bias(_));
+        let Some(usage) = candidate.uses.iter().find(is_in_layer) else { return weight };
+        let is_matrix = usage.slot == Slot::Weight(Layer::Product) && candidate.rank() == 2;
+        if is_matrix && !usage.is_transposed && !self.marks_transposes {
+            match self.was_transposed_gemm(candidate.name, usage.node) {
                 Some(true) => weight.arrangement.permute(&[1, 0]),
                 Some(false) => {}
                 None => weight.note = Some(WeightNote::UnknownLayout),
@@ -279,7 +287,7 @@ impl<'g> Torch<'g> {
     /// stored the transpose under the same name, so only the kind of module tells.
     fn was_transposed_gemm(&self, matrix: &str, node: Node<'_>) -> Option<bool> {
         let name = node.name().strip_suffix("_quant").unwrap_or(node.name());
-        let gemm = name.strip_suffix("_MatMul").and_then(|name| name.rsplit('/').next());
+        let gemm = name.strip_suffix("_MatMul").map(last_part);
         let Some(gemm) = gemm.filter(|op| op.starts_with("Gemm") || op.starts_with("node_")) else {
             return Some(false);
         };

@@ -16,9 +16,8 @@ use std::collections::HashMap;
 
 use crate::base::error::Result;
 use crate::catalog::graph::{Graph, Node};
-use crate::weights;
 use crate::weights::onnx::ops::{self, Layer};
-use crate::weights::{Inventory, LONGEST_NAME};
+use crate::weights::{Inventory, LONGEST_NAME, strip_number, unnumbered};
 
 pub(super) struct Modules<'g> {
     all: Vec<Module<'g>>,
@@ -78,7 +77,7 @@ impl<'g> Modules<'g> {
             let before = modules.all.len();
             let module = modules.add(node);
             modules.of_node.push(module.map(|id| id as u32));
-            inventory.charge((modules.all.len() - before) * 2 * size_of::<Module<'_>>())?;
+            inventory.budget.spend((modules.all.len() - before) * 2 * size_of::<Module<'_>>())?;
         }
         Ok(modules)
     }
@@ -138,7 +137,7 @@ impl<'g> Modules<'g> {
 
     /// The sibling `fc` of the module `fc_1`.
     fn first_call(&self, module: &Module<'g>) -> Option<usize> {
-        self.children.get(&(module.parent?, weights::strip_number(module.name, "_")?)).copied()
+        self.children.get(&(module.parent?, strip_number(module.name, "_")?)).copied()
     }
 
     /// Marks each `en` and `en_1` that have different weights: they may be one key of two
@@ -149,7 +148,7 @@ impl<'g> Modules<'g> {
             let pair = [&self.all[first], &self.all[id]];
             if pair.iter().all(|module| module.path.is_none() && module.weight.is_some())
                 && pair[0].weight != pair[1].weight
-                && weights::strip_number(pair[0].name, ".").is_none()
+                && strip_number(pair[0].name, ".").is_none()
                 && !matches!(pair[0].name, "fc" | "linear" | "dense" | "conv" | "proj" | "layer")
             {
                 (self.all[first].has_namesake, self.all[id].has_namesake) = (true, true);
@@ -159,7 +158,7 @@ impl<'g> Modules<'g> {
 
     /// Whether PEFT keeps the module in a `ModuleDict`, under the name of an adapter.
     fn is_adapter(&self, parent: usize, name: &str) -> bool {
-        let name = weights::strip_number(name, "_").unwrap_or(name);
+        let name = unnumbered(name);
         name == "default"
             || name != "base_layer" && self.children.contains_key(&(parent, "base_layer"))
     }
@@ -170,11 +169,11 @@ impl<'g> Modules<'g> {
         (parameter.len() <= LONGEST_NAME).then_some(())?;
         let mut path = parameter.rsplit_once('.')?.0;
         let called = self.all[id].name;
-        let mut name = [Some(called), weights::strip_number(called, "_")]
+        let mut name = [Some(called), strip_number(called, "_")]
             .into_iter()
             .flatten()
             .find(|name| before(path, name).is_some())?;
-        let mut lessons = Vec::new();
+        let mut paths = Vec::new();
         while let Some(parent) = self.all[id].parent {
             let above = self.all[parent].name;
             let mut rest = before(path, name)?;
@@ -186,16 +185,11 @@ impl<'g> Modules<'g> {
                 rest = rest.rsplit_once('.')?.0;
             }
             let is_root = self.all[parent].parent.is_none();
-            lessons.push((
-                id,
-                name,
-                path,
-                parent,
-                if is_root { full > 0 } else { rest.len() < full },
-            ));
+            let is_level_missing = if is_root { full > 0 } else { rest.len() < full };
+            paths.push((id, name, path, parent, is_level_missing));
             (id, name, path) = (parent, above, rest);
         }
-        for (id, name, path, parent, is_level_missing) in lessons {
+        for (id, name, path, parent, is_level_missing) in paths {
             self.all[id].path.get_or_insert(path);
             self.all[parent].hides_levels |= is_level_missing;
             if let Some((list, index)) = name.split_once('.') {
@@ -214,7 +208,7 @@ impl<'g> Modules<'g> {
         if module.path.is_none()
             && let Some(first) = self.first_call(module)
         {
-            let is_indexed = weights::strip_number(self.all[first].name, ".").is_some();
+            let is_indexed = strip_number(self.all[first].name, ".").is_some();
             if is_indexed || module.weight.is_some() && module.weight == self.all[first].weight {
                 id = first;
             } else if !are_copies_merged || module.weight.is_none() {

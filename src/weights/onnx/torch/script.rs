@@ -7,46 +7,47 @@ use crate::weights::onnx::ops::{self, Layer, Slot};
 
 impl Torch<'_> {
     /// By the node's module, or else by the bias that follows it.
-    pub(super) fn by_node(&self, candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Parameter> {
+    pub(super) fn by_node(&self, candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Parameter> {
         // Parameters are initializers, unless PyTorch itself quantized them.
         let is_literal =
             candidate.value.producer().is_some() || candidate.name.contains("/Constant");
         if is_literal && candidate.exported.scheme.is_none() {
             return None;
         }
-        let parameter = self.by_module(candidate, one).or_else(|| self.by_bias(candidate, one))?;
+        let parameter =
+            self.by_module(candidate, usage).or_else(|| self.by_bias(candidate, usage))?;
         let is_known = self.metadata.is_saved(&parameter.name).is_some();
         (is_known || !self.metadata.has_signature()).then_some(parameter)
     }
 
-    fn by_module(&self, candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Parameter> {
-        let module = self.modules.module(one.node)?;
+    fn by_module(&self, candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Parameter> {
+        let module = self.modules.module(usage.node)?;
         let is_made_up = self.is_made_up(candidate.name);
         let member = match is_made_up {
-            true => changed_member(module, candidate, one)?,
-            false => tied_member(module, candidate, one)?,
+            true => changed_member(module, candidate, usage)?,
+            false => tied_member(module, candidate, usage)?,
         };
         // The exporter merges no initializers that are also inputs.
-        let path = self.modules.path(one.node, candidate.value.input_position().is_none())?;
+        let path = self.modules.path(usage.node, candidate.value.input_position().is_none())?;
         // A module that uses the weight of a child has none of its own.
         let is_borrowed =
             candidate.name.strip_prefix(&path).is_some_and(|rest| rest.starts_with('.'));
         let is_own = if path.is_empty() { is_made_up && module.is_leaf() } else { !is_borrowed };
-        let name = Parameter::new(&path, &member.name, member.change).name;
-        is_own.then_some(Parameter { name, ..member })
+        is_own.then(|| member.within(&path))
     }
 
-    fn by_bias(&self, candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Parameter> {
-        let is_matrix = one.slot == Slot::Weight(Layer::Product) && self.is_made_up(candidate.name);
-        let &(bias, len) = self.biases.get(&one.node.position()).filter(|_| is_matrix)?;
-        let change = Change::of_linear(candidate, one)?;
-        let outputs = candidate.exported.arrangement.shape()[usize::from(!one.is_transposed)];
+    fn by_bias(&self, candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Parameter> {
+        let is_matrix =
+            usage.slot == Slot::Weight(Layer::Product) && self.is_made_up(candidate.name);
+        let &(bias, len) = self.biases.get(&usage.node.position()).filter(|_| is_matrix)?;
+        let change = Change::of_linear(candidate, usage)?;
+        let outputs = candidate.shape()[usize::from(!usage.is_transposed)];
         let prefix = bias.strip_suffix("bias").filter(|_| outputs == len)?;
         // A module with other parameters is no `Linear`: BERT's head lends its bias to a child.
         let mut members = self.kept.range(prefix..).take_while(|name| name.starts_with(prefix));
         let is_alone = members.next() == Some(&bias) && members.next().is_none();
         (is_alone && (prefix.ends_with('.') || prefix.ends_with("in_proj_")))
-            .then(|| Parameter::new("", &format!("{prefix}weight"), change))
+            .then(|| Parameter::new(&format!("{prefix}weight"), change))
     }
 }
 
@@ -54,26 +55,24 @@ impl Torch<'_> {
 fn changed_member(
     module: &Module<'_>,
     candidate: &Candidate<'_>,
-    one: &Use<'_>,
+    usage: &Use<'_>,
 ) -> Option<Parameter> {
     let is_convolution = module.has_one(Layer::Convolution);
     // `GroupNorm` becomes an instance norm, a product and a sum.
     let is_group_norm = module.has_instance_norm && module.is_leaf();
-    let unsqueezed = |member| Parameter::new("", member, Change::Unsqueezed);
-    match one.slot {
+    let unsqueezed = |member| Parameter::new(member, Change::Unsqueezed);
+    match usage.slot {
         Slot::Weight(Layer::Product) => {
             // A `Gemm` that does not transpose came from `addmm`, unless an optimizer made it.
-            let is_addmm = ops::op(one.node).contains("Gemm")
-                && !one.is_transposed
+            let is_addmm = ops::op(usage.node).contains("Gemm")
+                && !usage.is_transposed
                 && !candidate.name.starts_with("onnx::MatMul");
-            let change = Change::of_linear(candidate, one)?;
-            let weight = Parameter::new("", "weight", change);
+            let change = Change::of_linear(candidate, usage)?;
+            let weight = Parameter::new("weight", change);
             (module.is_only(Layer::Product) && !is_addmm).then_some(weight)
         }
-        Slot::Weight(Layer::Convolution) => {
-            is_convolution.then(|| Parameter::computed("", "weight"))
-        }
-        Slot::Bias(Layer::Convolution) => is_convolution.then(|| Parameter::computed("", "bias")),
+        Slot::Weight(Layer::Convolution) => is_convolution.then(|| Parameter::computed("weight")),
+        Slot::Bias(Layer::Convolution) => is_convolution.then(|| Parameter::computed("bias")),
         Slot::Slope => module.is_leaf().then(|| unsqueezed("weight")),
         Slot::Factor => is_group_norm.then(|| unsqueezed("weight")),
         Slot::Addend => is_group_norm.then(|| unsqueezed("bias")),
@@ -83,14 +82,18 @@ fn changed_member(
 }
 
 /// The module's weight, if that is a parameter which was stored under another name.
-fn tied_member(module: &Module<'_>, candidate: &Candidate<'_>, one: &Use<'_>) -> Option<Parameter> {
-    let Slot::Weight(layer) = one.slot else { return None };
+fn tied_member(
+    module: &Module<'_>,
+    candidate: &Candidate<'_>,
+    usage: &Use<'_>,
+) -> Option<Parameter> {
+    let Slot::Weight(layer) = usage.slot else { return None };
     let is_weight = candidate.name.ends_with(".weight");
     let is_tied = match layer {
-        Layer::Product => is_weight && one.is_transposed,
+        Layer::Product => is_weight && usage.is_transposed,
         Layer::Lookup => is_weight || !candidate.name.contains('.') && candidate.uses.len() == 1,
         Layer::Convolution => false,
     };
     (is_tied && candidate.rank() == 2 && module.is_only(layer))
-        .then(|| Parameter::new("", "weight", Change::None))
+        .then(|| Parameter::new("weight", Change::None))
 }

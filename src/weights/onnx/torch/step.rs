@@ -3,7 +3,7 @@
 //! A folded constant keeps the name of the value that it replaces: `/fc/Mul_output_0` from
 //! TorchScript, `mul_1` from dynamo.
 
-use crate::weights::strip_number;
+use crate::weights::{last_part, strip_number, unnumbered};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Step {
@@ -24,9 +24,9 @@ impl Step {
         // onnxslim names what it fuses into a layer after the layer's result.
         let fused = name.strip_suffix("_weight").or(name.strip_suffix("_bias"));
         let value = fused.unwrap_or(name);
-        let script_op = strip_number(value, "_output_").and_then(|node| node.rsplit('/').next());
+        let script_op = strip_number(value, "_output_").map(last_part);
         let op = script_op.unwrap_or(value);
-        match strip_number(op, "_").unwrap_or(op) {
+        match unnumbered(op) {
             "MatMul" if fused.is_some() => Self::Transpose,
             "Transpose" | "t" | "numpy_t" | "transpose" | "permute" => Self::Transpose,
             "Cast" | "Identity" | "Constant" | "QuantizeLinear" | "DequantizeLinear" => Self::Copy,

@@ -11,9 +11,8 @@ use std::path::{Path, PathBuf};
 pub use self::shard::ShardWriter;
 use super::{VERSION, object_graph};
 use crate::base::error::{Error, Result};
-use crate::format::tf::schema::{self, bundle_header, versions};
+use crate::format::tf::schema::{bundle_header, versions};
 use crate::proto::writer::{IoOutput, Output};
-use crate::tensor::DType;
 
 /// Writes a V2 checkpoint that TensorFlow restores, and whose tensors all map as plain slices.
 ///
@@ -49,11 +48,6 @@ impl CheckpointWriter {
     /// A checkpoint with no shard yet.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Whether a checkpoint can hold tensors of `dtype`.
-    pub fn has_dtype(dtype: DType) -> bool {
-        dtype != DType::Resource && schema::dtype_number(dtype).is_some()
     }
 
     /// Where readers look for shard `number`, from 0, of `count`.

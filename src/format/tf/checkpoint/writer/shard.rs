@@ -23,14 +23,14 @@ use crate::tensor::{DType, Dims, Element};
 /// left out of the index.
 pub struct ShardWriter<'c, W> {
     checkpoint: &'c mut CheckpointWriter,
-    out: Summing<W>,
+    out: ShardFile<W>,
 }
 
 impl<'c, W: Write> ShardWriter<'c, W> {
     pub(super) fn new(checkpoint: &'c mut CheckpointWriter, out: W) -> Self {
         Self {
             checkpoint,
-            out: Summing { out, offset: 0, crc: Crc::default(), varint: Vec::new() },
+            out: ShardFile { out, offset: 0, crc: Crc::default(), varint: Vec::new() },
         }
     }
 
@@ -104,7 +104,8 @@ impl<'c, W: Write> ShardWriter<'c, W> {
     }
 
     /// Adds a variant tensor, from an encoded `VariantTensorDataProto` for each element.
-    pub fn add_variants(
+    #[cfg(feature = "jobs")]
+    pub(crate) fn add_variants(
         &mut self,
         key: impl AsRef<[u8]>,
         messages: impl IntoIterator<Item: AsRef<[u8]>>,
@@ -132,7 +133,7 @@ impl<'c, W: Write> ShardWriter<'c, W> {
         key: &[u8],
         dtype: DType,
         shape: &[u64],
-        fill: impl FnOnce(&mut Summing<W>) -> Result<u64, E>,
+        fill: impl FnOnce(&mut ShardFile<W>) -> Result<u64, E>,
     ) -> Result<(), E> {
         let mut begin = || {
             // The empty key is the header's, and those that start with zero are of slices.
@@ -188,7 +189,7 @@ fn cannot_write(error: io::Error) -> Error {
 }
 
 /// The shard, and the checksum of the tensor that is being written.
-struct Summing<W> {
+struct ShardFile<W> {
     out: W,
     offset: u64,
     crc: Crc,
@@ -196,7 +197,7 @@ struct Summing<W> {
     varint: Vec<u8>,
 }
 
-impl<W: Write> Summing<W> {
+impl<W: Write> ShardFile<W> {
     fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).map_err(cannot_write)
     }
@@ -225,7 +226,7 @@ impl<W: Write> Summing<W> {
     }
 }
 
-impl<W: Write> Write for Summing<W> {
+impl<W: Write> Write for ShardFile<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // In pieces that are still in the cache when they are summed.
         let written = self.out.write(&bytes[..bytes.len().min(512 << 10)])?;

@@ -1,15 +1,19 @@
 //! The table of one model's files.
 
+#[cfg(feature = "sha1")]
+mod sha1;
+mod verify;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::siblings::Siblings;
 use super::{Extent, FileId, Source};
 use crate::base::error::{Error, Result, error};
 
-/// So many of a model's files are held open or mapped along with it.
+/// A model holds its first so many files open or mapped. Later ones are opened for each read.
 const OPENED_AT_ONCE: usize = 64;
 
 pub(crate) struct Files {
@@ -21,7 +25,7 @@ pub(crate) struct Files {
     files: Vec<File>,
     ids: HashMap<PathBuf, FileId>,
     #[cfg(feature = "sha1")]
-    digests: super::sha1::Digests,
+    digests: sha1::Digests,
 }
 
 #[derive(Default)]
@@ -58,32 +62,35 @@ impl Files {
         &self.root
     }
 
-    pub(crate) fn ids(&self) -> impl Iterator<Item = FileId> + use<> {
-        (0..self.next_id().0).map(FileId)
+    /// The files as they are stored, which leaves out decompressed blocks.
+    pub(crate) fn stored(&self) -> impl Iterator<Item = FileId> {
+        (0..self.next_id().0).map(FileId).filter(|&id| self.compressed(id).is_none())
     }
 
-    /// The stored files that can be opened, each with its name unless it is the root.
-    pub(crate) fn opened(&self) -> impl Iterator<Item = (FileId, Option<&Path>, &dyn Source)> {
-        let stored = (0..).map(FileId).zip(&self.files).filter(|(_, it)| it.compressed.is_none());
-        stored.filter_map(|(id, file)| {
-            Some((id, (id != FileId::ROOT).then_some(&*file.name), self.source(id).ok()?))
-        })
+    /// The name by which the model knows the file. The root file has none.
+    pub(crate) fn name(&self, id: FileId) -> &Path {
+        &self.file(id).name
     }
 
     /// Adds a file that the model names, unless the format has `opened` it already. One on disk is
     /// opened now, so that no other can take its place.
     pub(crate) fn add(&mut self, name: PathBuf, opened: Option<Arc<dyn Source>>) -> FileId {
-        let on_disk =
-            || self.siblings.is_disk().then(|| self.find(&name, self.named() < OPENED_AT_ONCE));
+        let on_disk = || {
+            self.siblings
+                .is_disk()
+                .then(|| self.open_sibling(&name, self.named_count() < OPENED_AT_ONCE))
+        };
         let source = opened.map(Ok).or_else(on_disk).map_or_else(OnceLock::new, OnceLock::from);
-        self.ids.insert(name.clone(), self.next_id());
-        self.push(File { path: self.path_of(&name), name, source, ..File::default() })
+        let (id, path) = (self.next_id(), self.path_of(&name));
+        self.ids.insert(name.clone(), id);
+        self.files.push(File { name, path, source, ..File::default() });
+        id
     }
 
     /// Keeps what the block at `compressed` decompresses to, as a file of its own.
     pub(crate) fn add_block(&mut self, bytes: Vec<u8>, compressed: Extent) {
         let source = Ok(Arc::new(bytes) as _).into();
-        self.push(File { compressed: Some(compressed), source, ..File::default() });
+        self.files.push(File { compressed: Some(compressed), source, ..File::default() });
     }
 
     /// Adds advice to the error of the first file on disk that is missing, if one is.
@@ -96,10 +103,10 @@ impl Files {
 
     /// Opens a file beside the root file, without adding it to the model's.
     pub(crate) fn open(&self, name: &Path) -> Result<Arc<dyn Source>> {
-        self.find(name, false)
+        self.open_sibling(name, false)
     }
 
-    fn find(&self, name: &Path, keep_open: bool) -> Result<Arc<dyn Source>> {
+    fn open_sibling(&self, name: &Path, keep_open: bool) -> Result<Arc<dyn Source>> {
         self.siblings.open(name, keep_open).map_err(|error| error.in_file(&self.path_of(name)))
     }
 
@@ -120,59 +127,21 @@ impl Files {
         self.source(id)?.lend().map_err(|cause| self.failed(id, cause))
     }
 
-    /// Checks any checksum of the whole file, and of the root file, which says what it holds.
-    #[inline]
-    pub(crate) fn verify(&self, id: FileId) -> Result<()> {
-        if self.file(id).is_verified.load(Relaxed) { Ok(()) } else { self.verify_now(id) }
-    }
-
-    #[cold]
-    fn verify_now(&self, id: FileId) -> Result<()> {
-        if id != FileId::ROOT {
-            self.verify(FileId::ROOT)?;
-        }
-        self.verify_source(id)?;
-        #[cfg(feature = "sha1")]
-        self.verify_declared(id)?;
-        self.file(id).is_verified.store(true, Relaxed);
-        Ok(())
-    }
-
-    /// As [`Source::verify`].
-    pub(crate) fn verify_source(&self, id: FileId) -> Result<()> {
-        self.source(id)?.verify().map_err(|cause| self.failed(id, cause))
-    }
-
-    /// Checks what the model says that the whole file hashes to, if it says.
-    #[cfg(feature = "sha1")]
-    pub(crate) fn verify_declared(&self, id: FileId) -> Result<()> {
-        match &self.file(id).checksums {
-            none if none.is_empty() => Ok(()),
-            all => self.digests.check(self.source(id)?, all).map_err(|e| e.in_file(self.path(id))),
-        }
-    }
-
     #[cold]
     fn failed(&self, id: FileId, cause: std::io::Error) -> Error {
         Error::io("read the file", cause).in_file(self.name_in_errors(id))
     }
 
-    #[inline]
-    pub(crate) fn size(&self, id: FileId) -> Result<u64> {
-        Ok(self.source(id)?.size())
-    }
-
     /// The size of the files that have been opened so far. One with several names counts once.
     pub(crate) fn size_so_far(&self) -> u64 {
         let mut seen = HashSet::new();
-        let stored = self.files.iter().filter(|file| file.compressed.is_none());
-        let opened = stored.filter_map(|file| file.source.get()?.as_ref().ok());
+        let opened = self.stored().filter_map(|id| self.file(id).source.get()?.as_ref().ok());
         let distinct = opened.filter(|source| seen.insert(Arc::as_ptr(source).addr()));
         distinct.fold(0, |sum, source| sum.saturating_add(source.size()))
     }
 
     /// How many files the model names.
-    pub(crate) fn named(&self) -> usize {
+    pub(crate) fn named_count(&self) -> usize {
         self.ids.len()
     }
 
@@ -180,28 +149,9 @@ impl Files {
         self.ids.get(name).copied()
     }
 
-    /// Notes a checksum of a whole file, and returns whether it is a new one.
-    pub(crate) fn declare_checksum(&mut self, id: FileId, checksum: &[u8]) -> bool {
-        let known = &mut self.files[id.0 as usize].checksums;
-        !known.contains(checksum) && known.insert(checksum.into())
-    }
-
-    pub(crate) fn declared_checksums(
-        &self,
-    ) -> impl Iterator<Item = (FileId, &BTreeSet<Box<[u8]>>)> + Clone {
-        let all = (0..).map(FileId).zip(self.files.iter().map(|file| &file.checksums));
-        all.filter(|(_, checksums)| !checksums.is_empty())
-    }
-
     /// The id of the next file or block to be added.
     pub(crate) fn next_id(&self) -> FileId {
         FileId(self.files.len() as u32)
-    }
-
-    fn push(&mut self, file: File) -> FileId {
-        let id = self.next_id();
-        self.files.push(file);
-        id
     }
 
     #[inline]
@@ -232,14 +182,10 @@ impl Files {
         if path.as_os_str().is_empty() { &self.label } else { path }
     }
 
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter(|file| file.compressed.is_none()).map(|file| &*file.path)
-    }
-
     /// Checks that an extent lies inside its file.
     #[inline]
     pub(crate) fn check(&self, extent: Extent) -> Result<()> {
-        let size = self.size(extent.file)?;
+        let size = self.source(extent.file)?.size();
         // As in TensorFlow, the offset of an empty extent does not matter.
         if extent.len > 0 && extent.end() > size {
             return Err(too_short(extent, size).in_file(self.path(extent.file)));

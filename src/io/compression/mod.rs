@@ -1,10 +1,11 @@
 //! gzip and zlib, which compress whole files: TFRecords, archives, models.
 
+mod flush;
+
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::{Decompress, FlushDecompress, Status};
 
-use super::flush;
 use crate::base::error::{Error, Result, error};
 use crate::base::limits::{Limit, Limits};
 
@@ -54,13 +55,15 @@ pub(crate) struct Decompressor<R> {
     stream: Option<Decompress>,
     /// The last bytes that the stream has taken.
     tail: [u8; 4],
-    stored_len: u64,
+    /// How many compressed bytes have been read.
+    pub stored_len: u64,
     produced: u64,
     /// [`Limit::Work`] bounds how many more bytes come out than go in.
     limits: Limits,
-    is_unclosed: bool,
-    /// It is reported after the bytes that came before it, and by every later read.
-    failure: Option<Error>,
+    /// Whether the stream has ended at a flush.
+    pub is_unclosed: bool,
+    /// Why no more can be read. It is reported after the bytes before it, and by every later read.
+    pub failure: Option<Error>,
 }
 
 impl<R: Read> Decompressor<R> {
@@ -77,23 +80,6 @@ impl<R: Read> Decompressor<R> {
             is_unclosed: false,
             failure: None,
         }
-    }
-
-    /// Whether it has ended at a flush.
-    pub(crate) fn is_unclosed(&self) -> bool {
-        self.is_unclosed
-    }
-
-    /// Whether the stream is damaged, or cannot be read any further.
-    #[cfg(feature = "jobs")]
-    pub(crate) fn has_failed(&self) -> bool {
-        self.failure.is_some()
-    }
-
-    /// How many compressed bytes have been read.
-    #[cfg(feature = "jobs")]
-    pub(crate) fn stored_len(&self) -> u64 {
-        self.stored_len
     }
 
     /// Decompresses some input into `out`, and returns whether more may follow.
@@ -163,7 +149,7 @@ mod tests {
         let (mut decompressor, mut bytes) =
             (Decompressor::new(Some(Compression::Zlib), stream, Limits::new()), vec![]);
         decompressor.read_to_end(&mut bytes)?;
-        Ok((bytes, decompressor.is_unclosed()))
+        Ok((bytes, decompressor.is_unclosed))
     }
 
     fn zlib(plain: &[u8], level: u32, flush: FlushCompress) -> Vec<u8> {
