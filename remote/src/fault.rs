@@ -48,7 +48,7 @@ impl Fault {
         Self { retry_after: Some(Duration::ZERO), ..self }
     }
 
-    /// Keeps the library from taking this for a file or a folder that it can do without.
+    /// Drops the kind, so that the library cannot take this for a file or folder that is absent.
     pub fn fatal(self) -> Self {
         Self::other(self.message)
     }

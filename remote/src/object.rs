@@ -63,11 +63,7 @@ impl Source for Object {
         let widest_gap = lock(&session.link).bytes_per_round_trip();
         let (lookup, fetches) = state.cache.find(&self.identity, offset, buffer, widest_gap)?;
         drop(state);
-        for (range, slot) in fetches {
-            let (own, identity) = (session.clone(), self.identity.clone());
-            let fetch = async move { own.get(&identity.key, range, Some(&identity.version)).await };
-            session.spawn(fetch, move |got| _ = slot.set(got.map(|(_, bytes)| bytes)));
-        }
+        fetches.into_iter().for_each(|fetch| session.start(self.identity.clone(), fetch));
         let (start, slot) = match lookup {
             Lookup::Copied(len) => return Ok(len),
             Lookup::InBlock(start, slot) => (start, slot),

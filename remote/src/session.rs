@@ -11,13 +11,14 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::bucket::Bucket;
+use crate::cache::Fetch;
 use crate::client::Client;
 use crate::fault::{Fault, Result};
 use crate::hub::Hub;
 use crate::link::Link;
 use crate::listing::{Entries, Page};
 use crate::location::Scheme;
-use crate::object::Version;
+use crate::object::{Identity, Version};
 use crate::range::{read_range, stated_size};
 use crate::runtime::{self, lock};
 use crate::settings::Config;
@@ -59,14 +60,14 @@ impl Session {
         Ok(Self { process, link, runtime, backend, permits, config })
     }
 
-    /// Runs `work`, and calls `finish` even if it panics, so that no reader waits for ever.
-    pub fn spawn<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = Result<T>> + Send + 'static,
-        finish: impl FnOnce(Result<T>) + Send + 'static,
-    ) {
-        let task = self.runtime.spawn(work);
-        self.runtime.spawn(async move { finish(task.await.unwrap_or_else(|_| Err(lost()))) });
+    /// Starts a fetch. Its slot is filled even if it panics, so that no reader waits for ever.
+    pub fn start(self: &Arc<Self>, object: Arc<Identity>, (range, slot): Fetch) {
+        let session = self.clone();
+        let get = async move { session.get(&object.key, range, Some(&object.version)).await };
+        let task = self.runtime.spawn(get);
+        self.runtime.spawn(async move {
+            _ = slot.set(task.await.unwrap_or_else(|_| Err(lost())).map(|(_, bytes)| bytes));
+        });
     }
 
     /// Runs `work` and waits for it on a plain channel, so the caller may be inside a runtime.
@@ -134,7 +135,7 @@ impl Session {
         let Backend::Bucket(bucket) = &self.backend else { return Ok(None) };
         match self.retry(|| bucket.page(&prefix, None, None)).await {
             Ok(Page { entries, next: None }) if !entries.is_empty() => Ok(Some(entries)),
-            // Any other request would only wait as long.
+            // The server cannot be reached, so asking file by file would only wait again.
             Err(fault) if matches!(fault.kind, ErrorKind::TimedOut | ErrorKind::NotConnected) => {
                 Err(fault)
             }

@@ -28,8 +28,8 @@ pub(crate) fn root_file(tree: &Tree<'_>, path: &Path, format: Option<Format>) ->
     // Another model than the one that was named is never opened, but the error names it.
     let advice = || Search::advice(tree, &folder, name);
     let checkpoint = locate::root_file(tree, path, &is_readable).map_err(|error| {
-        let is_verdict = matches!(error.kind(), ErrorKind::Io | ErrorKind::Malformed);
-        let wants_advice = is_verdict && error.io_kind().is_none();
+        let is_wrong_path = matches!(error.kind(), ErrorKind::Io | ErrorKind::Malformed);
+        let wants_advice = is_wrong_path && error.io_kind().is_none();
         error.with_advice(wants_advice.then(advice).flatten())
     })?;
     match (checkpoint, kind) {

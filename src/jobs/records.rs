@@ -186,3 +186,38 @@ impl Contents {
 fn may_be_records(options: &Options) -> bool {
     options.format.is_none_or(|format| format == Format::TfRecord)
 }
+
+#[test]
+fn a_stream_gives_the_tensors_that_a_model_lists() {
+    use tensorwire_testing::testdata::{cases, path};
+
+    use crate::tf::Records;
+    use crate::{DType, Tensor};
+
+    fn contents(tensor: &Tensor<'_>) -> (DType, Vec<u64>, Vec<Vec<u8>>) {
+        let mut pieces = Vec::new();
+        match tensor.dtype().size() {
+            Some(size) => {
+                pieces.push(vec![0; tensor.len() as usize * size]);
+                tensor.cursor().unwrap().read_bytes(&mut pieces[0]).unwrap();
+            }
+            None => pieces.extend(tensor.strings().unwrap().map(Vec::from)),
+        }
+        (tensor.dtype(), tensor.shape().into(), pieces)
+    }
+    for case in cases().filter(|case| case.format.name() == "tf-record") {
+        let file = std::fs::read(path(case.name)).unwrap();
+        let records = || Records::new(&file).map(Result::unwrap);
+        let (kind, mut found) = (records().find_map(|record| record.kind()).unwrap(), Vec::new());
+        for record in records() {
+            let note = |name: &[u8], tensor: Result<Tensor<'_>>| {
+                found.push((name.to_vec(), contents(&tensor.unwrap())));
+            };
+            record.for_each_tensor(kind, &Limits::new(), note).unwrap();
+        }
+        let model = crate::Model::from_bytes(file.clone()).unwrap();
+        let listed =
+            model.entries().map(|it| (it.name_bytes().into(), contents(&it.tensor().unwrap())));
+        assert_eq!(found, Vec::from_iter(listed), "{}", case.name);
+    }
+}

@@ -105,7 +105,7 @@ fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     let is_records = FileStart::of(&head).is_some();
     // Text and protobuf often spell the header of zlib with a small window.
     let may_be_chance = compression == Compression::Zlib && head[0] != USUAL_ZLIB && !is_records;
-    // Its limit is that of the temporary file.
+    // `spill` bounds the output, by the limit on expansion.
     let unlimited = limits.with(Limit::Work, u64::MAX);
     let mut plain = Decompressor::new(Some(compression), SourceReader::through(stored), unlimited);
     let (contents, is_unclosed) =

@@ -50,7 +50,7 @@ struct Block {
     slot: Slot,
     /// Its turn in the plan, while it waits for its first read.
     turn: Option<u64>,
-    /// Whether a scan has fetched it, so that its values are yet to be read.
+    /// Whether a scan of the structure fetched it. Its values are read later, so eviction spills it.
     is_scanned: bool,
     last_used: Instant,
     bytes_read: u64,
@@ -145,12 +145,14 @@ impl Cache {
             b.start.checked_sub(a.end).is_some_and(|gap| gap <= LEAST_FETCH)
         };
         // A server can declare any size. What is left out is planned when it is read.
-        let mut room = 1 << 18;
+        let mut ranges_left = 1 << 18;
         self.plan.forget_if_huge();
         for run in ranges.chunk_by(is_near) {
             let mut rest = run[0].start..run[run.len() - 1].end;
-            while let Some(range) = self.first_missing(object, rest.clone()).filter(|_| room > 0) {
-                (rest.start, room) = (range.end, room - 1);
+            while let Some(range) =
+                self.first_missing(object, rest.clone()).filter(|_| ranges_left > 0)
+            {
+                (rest.start, ranges_left) = (range.end, ranges_left - 1);
                 self.plan.push(object.id, range);
             }
         }
@@ -191,7 +193,7 @@ impl Cache {
         }
     }
 
-    /// The bytes that may be fetched ahead. As many again may be kept after they were read.
+    /// The bytes that may be fetched ahead. Blocks that have been read may take as much memory.
     fn budget(&self) -> u64 {
         self.range_size * self.concurrency
     }

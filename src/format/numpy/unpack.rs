@@ -48,7 +48,7 @@ pub(super) fn array(
     if input.read(&mut [0]).map_err(unreadable)? > 0 {
         return Err(error!(Malformed, "the member decompresses to more than it declares"));
     }
-    let verdict = sum.map_or(Ok(()), |sum| sum.finish());
+    let checked = sum.map_or(Ok(()), |sum| sum.finish());
 
     if item.is_big_endian {
         swap_words(&mut values, if item.is_wide { 4 } else { dtype.word_size() });
@@ -67,7 +67,7 @@ pub(super) fn array(
         _ => Ok(values),
     };
     // A wrong checksum explains any other fault.
-    Ok((plain.or_else(|fault| verdict.clone().and(Err(fault)))?, verdict))
+    Ok((plain.or_else(|fault| checked.clone().and(Err(fault)))?, checked))
 }
 
 /// For each element in row-major order, its position in column-major order.

@@ -10,16 +10,16 @@ use crate::io::{Source, StoredSum, Window, slice};
 
 pub(super) struct StoredMember {
     archive: Arc<dyn Source>,
-    /// It lies inside the archive.
+    /// Checked to lie inside `archive`.
     range: Range<u64>,
-    /// The CRC-32 of these very bytes, and what came of checking it.
+    /// The CRC-32 of the bytes in `range`, and the result of checking it.
     sum: Option<StoredSum>,
-    verdict: OnceLock<Result<()>>,
+    checked: OnceLock<Result<()>>,
 }
 
 impl StoredMember {
     pub(super) fn new(archive: Arc<dyn Source>, range: Range<u64>, sum: Option<StoredSum>) -> Self {
-        Self { archive, range, sum, verdict: OnceLock::new() }
+        Self { archive, range, sum, checked: OnceLock::new() }
     }
 
     pub(super) fn check_sum(&self) -> Result<()> {
@@ -29,7 +29,7 @@ impl StoredMember {
             Window::new(self, self.size()).for_each_chunk(0, self.size(), |it| sum.update(it))?;
             sum.finish()
         };
-        self.verdict.get_or_init(check).clone()
+        self.checked.get_or_init(check).clone()
     }
 }
 

@@ -56,12 +56,12 @@ pub(super) fn find<'g>(
             Quantization::Unknown(takers) => not_understood.push((candidates.len(), takers)),
         }
         // To turn a `Gemm` into a `MatMul`, onnxruntime stores the transpose under a new name.
-        // It also transposes a matrix that it quantizes by channel, and names the way back.
+        // It also transposes a matrix that it quantizes by channel, and adds a node that undoes that.
         let original = strip_number(name, "_Transposed_").or(name.strip_suffix("_Transposed"));
-        let way_back = || value.scope().value(&format!("{}_output_transposed", entry.name()));
+        let undoing = || value.scope().value(&format!("{}_output_transposed", entry.name()));
         let is_stored_transposed = exported.arrangement.shape().len() == 2
             && entry.dtype().is_real()
-            && (original.is_some() || exported.scheme.is_some() && way_back().is_some());
+            && (original.is_some() || exported.scheme.is_some() && undoing().is_some());
         if is_stored_transposed {
             exported.arrangement.permute(&[1, 0]);
             name = original.unwrap_or(name);
@@ -80,7 +80,7 @@ pub(super) fn find<'g>(
         candidates.push(candidate);
     }
 
-    // A zero point is not understood as values either, so those come off the list first.
+    // A zero point also looks like values of an unknown scheme, so those are dropped first.
     not_understood.retain(|&(position, _)| {
         let candidate = &candidates[position];
         !parts.contains(&candidate.entry.position()) && !candidate.is_activation_parameter()

@@ -2,7 +2,7 @@
 
 use crate::catalog::graph::{AttributeValue, Node, Value};
 
-/// The kinds of op that are the heart of a layer.
+/// The kinds of op that take a layer's weight.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Layer {
     Product,

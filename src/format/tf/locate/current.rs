@@ -59,7 +59,7 @@ fn find(tree: &Tree<'_>, state: &Path, named: &[u8]) -> Result<Option<PathBuf>> 
             let (first, second) = (other.display(), root.display());
             return Err(error!(Ambiguous, "its path fits both {first} and {second}; name one"));
         }
-        // Only a path from elsewhere leaves a doubt.
+        // Only a path that was written elsewhere can fit more than one checkpoint.
         if !named.is_foreign {
             break;
         }

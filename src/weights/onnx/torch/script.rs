@@ -24,8 +24,8 @@ impl Torch<'_> {
         let module = self.modules.module(usage.node)?;
         let is_made_up = self.is_made_up(candidate.name);
         let member = match is_made_up {
-            true => changed_member(module, candidate, usage)?,
-            false => tied_member(module, candidate, usage)?,
+            true => module.changed_member(candidate, usage)?,
+            false => module.tied_member(candidate, usage)?,
         };
         // The exporter merges no initializers that are also inputs.
         let path = self.modules.path(usage.node, candidate.value.input_position().is_none())?;
@@ -51,49 +51,47 @@ impl Torch<'_> {
     }
 }
 
-/// Which of the module's parameters a constant with a made-up name was.
-fn changed_member(
-    module: &Module<'_>,
-    candidate: &Candidate<'_>,
-    usage: &Use<'_>,
-) -> Option<Parameter> {
-    let is_convolution = module.has_one(Layer::Convolution);
-    // `GroupNorm` becomes an instance norm, a product and a sum.
-    let is_group_norm = module.has_instance_norm && module.is_leaf();
-    let unsqueezed = |member| Parameter::new(member, Change::Unsqueezed);
-    match usage.slot {
-        Slot::Weight(Layer::Product) => {
-            // A `Gemm` that does not transpose came from `addmm`, unless an optimizer made it.
-            let is_addmm = ops::op(usage.node).contains("Gemm")
-                && !usage.is_transposed
-                && !candidate.name.starts_with("onnx::MatMul");
-            let change = Change::of_linear(candidate, usage)?;
-            let weight = Parameter::new("weight", change);
-            (module.is_only(Layer::Product) && !is_addmm).then_some(weight)
+impl Module<'_> {
+    /// Which of the module's parameters a constant with a made-up name was.
+    fn changed_member(&self, candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Parameter> {
+        let is_convolution = self.has_one(Layer::Convolution);
+        // `GroupNorm` becomes an instance norm, a product and a sum.
+        let is_group_norm = self.has_instance_norm && self.is_leaf();
+        let unsqueezed = |member| Parameter::new(member, Change::Unsqueezed);
+        match usage.slot {
+            Slot::Weight(Layer::Product) => {
+                // A `Gemm` that does not transpose came from `addmm`, unless an optimizer made it.
+                let is_addmm = ops::op(usage.node).contains("Gemm")
+                    && !usage.is_transposed
+                    && !candidate.name.starts_with("onnx::MatMul");
+                let change = Change::of_linear(candidate, usage)?;
+                let weight = Parameter::new("weight", change);
+                (self.is_only(Layer::Product) && !is_addmm).then_some(weight)
+            }
+            Slot::Weight(Layer::Convolution) => {
+                is_convolution.then(|| Parameter::computed("weight"))
+            }
+            Slot::Bias(Layer::Convolution) => is_convolution.then(|| Parameter::computed("bias")),
+            Slot::Slope => self.is_leaf().then(|| unsqueezed("weight")),
+            Slot::Factor => is_group_norm.then(|| unsqueezed("weight")),
+            Slot::Addend => is_group_norm.then(|| unsqueezed("bias")),
+            Slot::Weight(Layer::Lookup) | Slot::Bias(Layer::Product | Layer::Lookup) => None,
+            Slot::Norm | Slot::Setting | Slot::Other => None,
         }
-        Slot::Weight(Layer::Convolution) => is_convolution.then(|| Parameter::computed("weight")),
-        Slot::Bias(Layer::Convolution) => is_convolution.then(|| Parameter::computed("bias")),
-        Slot::Slope => module.is_leaf().then(|| unsqueezed("weight")),
-        Slot::Factor => is_group_norm.then(|| unsqueezed("weight")),
-        Slot::Addend => is_group_norm.then(|| unsqueezed("bias")),
-        Slot::Weight(Layer::Lookup) | Slot::Bias(Layer::Product | Layer::Lookup) => None,
-        Slot::Norm | Slot::Setting | Slot::Other => None,
     }
-}
 
-/// The module's weight, if that is a parameter which was stored under another name.
-fn tied_member(
-    module: &Module<'_>,
-    candidate: &Candidate<'_>,
-    usage: &Use<'_>,
-) -> Option<Parameter> {
-    let Slot::Weight(layer) = usage.slot else { return None };
-    let is_weight = candidate.name.ends_with(".weight");
-    let is_tied = match layer {
-        Layer::Product => is_weight && usage.is_transposed,
-        Layer::Lookup => is_weight || !candidate.name.contains('.') && candidate.uses.len() == 1,
-        Layer::Convolution => false,
-    };
-    (is_tied && candidate.rank() == 2 && module.is_only(layer))
-        .then(|| Parameter::new("weight", Change::None))
+    /// The module's weight, if that is a parameter which was stored under another name.
+    fn tied_member(&self, candidate: &Candidate<'_>, usage: &Use<'_>) -> Option<Parameter> {
+        let Slot::Weight(layer) = usage.slot else { return None };
+        let is_weight = candidate.name.ends_with(".weight");
+        let is_tied = match layer {
+            Layer::Product => is_weight && usage.is_transposed,
+            Layer::Lookup => {
+                is_weight || !candidate.name.contains('.') && candidate.uses.len() == 1
+            }
+            Layer::Convolution => false,
+        };
+        (is_tied && candidate.rank() == 2 && self.is_only(layer))
+            .then(|| Parameter::new("weight", Change::None))
+    }
 }

@@ -28,10 +28,8 @@ pub struct ShardWriter<'c, W> {
 
 impl<'c, W: Write> ShardWriter<'c, W> {
     pub(super) fn new(checkpoint: &'c mut CheckpointWriter, out: W) -> Self {
-        Self {
-            checkpoint,
-            out: ShardFile { out, offset: 0, crc: Crc::default(), varint: Vec::new() },
-        }
+        let out = ShardFile { out, offset: 0, crc: Crc::default(), varint: Vec::new() };
+        Self { checkpoint, out }
     }
 
     /// Adds a tensor of row-major `values`.
@@ -95,11 +93,8 @@ impl<'c, W: Write> ShardWriter<'c, W> {
                 out.put(string.as_ref())?;
                 left = left.wrapping_sub(string.as_ref().len() as u64);
             }
-            if left == 0 {
-                Ok(count)
-            } else {
-                Err(fault(key, error!(Mismatch, "the strings have changed")))
-            }
+            let changed = || fault(key, error!(Mismatch, "the strings have changed"));
+            if left == 0 { Ok(count) } else { Err(changed()) }
         })
     }
 
