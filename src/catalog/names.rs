@@ -71,16 +71,20 @@ impl Catalog {
 
     /// By stored name, or else by human name, or else by short name.
     pub(crate) fn find(&self, name: &str) -> Result<Entry<'_>> {
+        self.about(name, self.look_up(name).unwrap_or_else(|| Err(self.not_found(name))))
+    }
+
+    /// As [`Self::find`], but a miss costs no search for near names.
+    pub(crate) fn look_up(&self, name: &str) -> Option<Result<Entry<'_>>> {
         let find = |lookup, name_of| {
             let matches = Lookup::find(lookup, self, name.as_bytes(), name_of);
             matches.only(": ", |entry| format!("\"{}\"", Excerpt(entry.name())))
         };
-        let found = (self.by_stored_name(name))
+        self.by_stored_name(name)
             .or_else(|| find(&self.names.human, |entry| entry.human_name().map(str::as_bytes)))
             // The name may be among those that could not be read, and mean another tensor.
             .or_else(|| self.human_names().err().map(Err))
-            .or_else(|| find(&self.names.short, |entry| Some(entry.short_name().as_bytes())));
-        self.about(name, found.unwrap_or_else(|| Err(self.not_found(name))))
+            .or_else(|| find(&self.names.short, |entry| Some(entry.short_name().as_bytes())))
     }
 
     /// The entries with this name, in their order.

@@ -57,6 +57,15 @@ impl Tensors {
         self.items().filter(is_ours).collect()
     }
 
+    /// Whether [`find`](Self::find) would give anything but "not found". It takes logarithmic time,
+    /// where that error has to look for near names.
+    pub fn knows(&self, name: &str) -> bool {
+        match self.weights {
+            true => self.model.weight_named(name).is_some(),
+            false => self.model.catalog.look_up(name).is_some(),
+        }
+    }
+
     /// The position of what [`Model::find`] or [`Model::weight`] finds.
     pub fn find(&self, name: &str) -> Result<usize> {
         match self.weights {

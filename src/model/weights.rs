@@ -55,14 +55,15 @@ impl Model {
     ///
     /// As [`weights`](Self::weights), or if none has the name. The error suggests near ones.
     pub fn weight(&self, name: &str) -> Result<Weight<'_>> {
-        let WeightTable { descriptions, by_name } = self.weight_table()?;
-        match by_name.binary_search_by_key(&name, |&position| &descriptions[position].name) {
-            Ok(found) => Ok(Weight::new(self, descriptions, by_name[found])),
-            Err(_) => {
-                let names = descriptions.iter().map(|weight| &*weight.name);
-                Err(self.locate(names::not_found(names, name).in_tensor(name)))
-            }
-        }
+        let names = self.weights()?.map(|weight| weight.name());
+        let not_found = || self.locate(names::not_found(names, name).in_tensor(name));
+        self.weight_named(name).ok_or_else(not_found)
+    }
+
+    pub(super) fn weight_named(&self, name: &str) -> Option<Weight<'_>> {
+        let WeightTable { descriptions, by_name } = self.weight_table().ok()?;
+        let found = by_name.binary_search_by_key(&name, |&position| &descriptions[position].name);
+        self.weight_at(by_name[found.ok()?])
     }
 
     fn weight_table(&self) -> Result<&WeightTable> {

@@ -35,7 +35,7 @@ pub(crate) struct Fields<'a> {
 }
 
 pub(crate) const VARINT: u32 = 0;
-pub(super) const FIXED64: u32 = 1;
+pub(crate) const FIXED64: u32 = 1;
 pub(crate) const BYTES: u32 = 2;
 pub(crate) const GROUP_START: u32 = 3;
 pub(crate) const GROUP_END: u32 = 4;

@@ -13,7 +13,7 @@ pub(crate) mod text;
 pub(crate) mod varint;
 pub(crate) mod writer;
 
-pub(crate) use fields::{BYTES, FIXED32, Fields, VARINT, Value, short_tag};
+pub(crate) use fields::{BYTES, FIXED32, FIXED64, Fields, VARINT, Value, short_tag};
 pub(crate) use parts::Parts;
 pub(crate) use schema::Schema;
 #[cfg(feature = "std")]

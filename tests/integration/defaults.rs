@@ -223,3 +223,19 @@ fn a_copy_from_a_model_that_is_mapped_for_views_notices_that_its_file_has_shrunk
     let by_range = Model::open(tensorwire_testing::testdata::path("mlp")).unwrap();
     assert!(Selection::from(by_range.find("hidden/kernel").unwrap()).view().unwrap().is_none());
 }
+
+#[test]
+fn an_onnx_model_that_is_cut_after_its_graph_is_not_sound() {
+    use tensorwire::jobs::{Filter, verify};
+    use tensorwire_testing::wire::message;
+
+    let cut =
+        message().int(1, 8).bytes(2, "tool").bytes(7, message().bytes(4, "Relu").inside(&[1]));
+    let whole = cut.clone().bytes(8, message().int(2, 17));
+    for (bytes, is_sound) in [(whole, true), (cut, false)] {
+        let model = Model::from_bytes(bytes).unwrap();
+        let all = Filter::new().select(&model).unwrap();
+        let report = verify::check(&model, all, false, &(), |_| Ok::<(), tensorwire::Error>(()));
+        assert_eq!(report.unwrap().verdict == verify::Verdict::Sound, is_sound);
+    }
+}

@@ -137,6 +137,11 @@ impl Model {
         Ok(py.detach(|| open.tensors.find(name))?)
     }
 
+    fn knows(&self, py: Python<'_>, name: &str) -> Result<bool> {
+        let open = self.get()?;
+        Ok(py.detach(|| open.tensors.knows(name)))
+    }
+
     /// The name, the dtype and the shape.
     fn identify<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyTuple>> {
         let open = self.get()?;

@@ -295,3 +295,9 @@ def test_the_sums_of_shards_join_to_find_damage(tmp_path, axis, name):
         # The sums alone must decide, so the check is shown other bytes than the workers read.
         shard.write_bytes(bytes(shard.stat().st_size))
         tw.open(shard)._native.check_sums([it for _, sums in loads for it in sums])
+
+
+def test_membership_agrees_with_lookup():
+    for model in tw.open(TESTDATA / "mlp"), tw.open(TESTDATA / "mlp", weights=True):
+        assert "hidden/kernel" in model and model.get("hidden/kernel").shape == (16, 32)
+        assert "hidden/kernal" not in model and model.get("hidden/kernal", 1) == 1

@@ -101,8 +101,9 @@ impl Walk<'_> {
             if !entries.as_ref().is_ok_and(Vec::is_empty) {
                 note(&path, "/", report);
             }
-            // Git's folder holds copies of the files, under names that nothing loads.
-            let is_wanted = own.contains(&*path) || self.is_thorough && !path.ends_with(".git");
+            // Git's objects are copies of the files, under names that nothing loads.
+            let is_gits = path.ends_with(".git/objects") || path.ends_with(".git/lfs");
+            let is_wanted = own.contains(&*path) || self.is_thorough && !is_gits;
             match entries {
                 _ if !is_wanted => {}
                 Ok(entries) => pending.extend(entries.into_iter().rev()),
@@ -122,10 +123,13 @@ impl Walk<'_> {
                 _ => Err(error!(Forbidden, "it is a link to a folder outside")),
             };
         }
+        let file = || self.top.clone().named(path).file();
         if let Some(what) = loadable::by_name(path) {
-            return Ok(Some(what));
+            return Ok(
+                Some(what).filter(|_| !file().is_ok_and(|it| loadable::is_macos_fork(path, &*it)))
+            );
         }
-        match self.top.clone().named(path).file() {
+        match file() {
             Ok(file) => {
                 loadable::by_contents(&file, self.named.contains(path), self.model.limits())
             }

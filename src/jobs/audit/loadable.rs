@@ -36,6 +36,7 @@ const SIGNATURES: [(usize, &[u8], &str); 18] = [
     (0, b"\xca\xfe\xba\xbe", LIBRARY),
     (0, b"MZ\x90\0", LIBRARY),
     (0, b"\x89HDF\r\n", KERAS),
+    (512, b"\x89HDF\r\n", KERAS),
     (0, b"GGUF", MODEL),
     (4, b"TFL3", MODEL),
     (4, b"ORTM", MODEL),
@@ -44,7 +45,6 @@ const SIGNATURES: [(usize, &[u8], &str); 18] = [
     (0, b"\x1f\x8b\x08", ARCHIVE),
     (4, b"1AY&SY", ARCHIVE),
     (0, b"\xfd7zXZ\0", ARCHIVE),
-    (0, b"\x5d\0\0\x40\0", ARCHIVE),
     (0, b"\x04\x22\x4d\x18", ARCHIVE),
     (0, b"\x28\xb5\x2f\xfd", ARCHIVE),
     (0, b"7z\xbc\xaf", ARCHIVE),
@@ -57,15 +57,20 @@ const HEAD_LEN: u64 = 64 << 10;
 pub(super) fn by_name(path: &Path) -> Option<&'static str> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
     match name.rsplit_once('.')? {
-        // The settings of a Triton server, and what macOS leaves beside a file that it copies.
+        // The settings of a Triton server.
         ("config", "pbtxt") => None,
-        (stem, _) if stem.starts_with("._") => None,
         ("saved_model", "pb") => Some(MODEL),
         (stem, "bin") if stem.starts_with("pytorch_model") => Some(PICKLE),
         (_, suffix) => {
             SUFFIXES.iter().find(|(_, all)| all.split(' ').any(|it| it == suffix)).map(|it| it.0)
         }
     }
+}
+
+/// Whether it is the `._name` that macOS leaves beside a file that it copies.
+pub(super) fn is_macos_fork(path: &Path, file: &dyn Source) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._"))
+        && head(file, 4).is_ok_and(|magic| *magic == *b"\0\x05\x16\x07")
 }
 
 /// What the bytes of a file say that it is. Those of a file that the model names may be raw
@@ -81,6 +86,16 @@ pub(super) fn by_contents(
     let first_line = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
     if has(0, b"#!") && memchr::memmem::find(first_line, b"python").is_some() {
         return Ok(Some(CODE));
+    }
+    let is_in_text = |text: &str| memchr::memmem::find(&start, text.as_bytes()).is_some();
+    match start.trim_ascii_start() {
+        [b'{', ..] if is_in_text("\"class_name\"") && is_in_text("\"layers\"") => {
+            return Ok(Some(KERAS));
+        }
+        text if text.starts_with(b"node {") => return Ok(Some(MODEL)),
+        // LZMA has no signature, but its usual settings, a dictionary's size and an unknown length.
+        [0x5d, 0, 0, _, _, 0xff, 0xff, 0xff, 0xff, ..] => return Ok(Some(ARCHIVE)),
+        _ => {}
     }
     // That is how joblib compresses by default.
     let mut inflated = Vec::new();

@@ -22,7 +22,7 @@ pub use self::report::{Finding, Kind, Note, NoteKind, Report};
 use self::tf::Loader;
 pub use self::unused::unused_bytes;
 use crate::base::error::error;
-use crate::jobs::protobuf::{ProtobufFile, StoredMessage, tables};
+use crate::jobs::protobuf::with_root;
 use crate::{Format, Model, Result};
 
 /// Looks at every node and accounts for every byte of a model. It runs nothing from it.
@@ -65,25 +65,4 @@ fn check_name(model: &Model) -> Result<()> {
         return Err(error.in_file(path));
     }
     Ok(())
-}
-
-/// Calls `read` with the root file's message, if it is one.
-fn with_root<T: Default>(
-    model: &Model,
-    read: impl FnOnce(&StoredMessage<'_>) -> Result<T>,
-) -> Result<T> {
-    let schema = match model.format() {
-        Format::Onnx => &tables::ONNX_MODEL_PROTO,
-        Format::OnnxTensor => &tables::ONNX_TENSOR_PROTO,
-        Format::TfSavedModel => &tables::TF_SAVED_MODEL,
-        Format::TfMetaGraph => &tables::TF_META_GRAPH_DEF,
-        Format::TfGraph => &tables::TF_GRAPH_DEF,
-        Format::TfTensor => &tables::TF_TENSOR_PROTO,
-        Format::TfPredictRequest => &tables::TF_SERVING_PREDICT_REQUEST,
-        Format::TfPredictResponse => &tables::TF_SERVING_PREDICT_RESPONSE,
-        _ => return Ok(T::default()),
-    };
-    let file = ProtobufFile::new(model.catalog.root(), model.limits());
-    let root = StoredMessage::root(&file, schema, 0..file.size);
-    root.and_then(|root| read(&root)).map_err(|error| model.locate(error))
 }

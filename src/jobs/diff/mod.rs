@@ -47,7 +47,9 @@ pub use self::options::{Metric, Options};
 pub use self::report::{Finding, Report, Status, Verdict};
 use crate::base::error::error;
 use crate::jobs::{Filter, pass};
-use crate::{Error, ErrorKind, Limit, MissingKind, Model, Pass, Progress, Result, Selection};
+use crate::{
+    Error, ErrorKind, Format, Limit, MissingKind, Model, Pass, Progress, Result, Selection,
+};
 
 /// Compares two models, and passes each finding to `emit` as it is made: the pairs by name, then
 /// those by content, then the tensors that have no partner. The models' [`Limit::Work`] bounds the
@@ -73,8 +75,9 @@ pub fn compare<'m, E: From<Error>>(
     let missing = [a.missing_only(&lost)?, b.missing_only(&lost)?].concat();
     let [format_a, format_b] = models.map(Model::format);
     let are_whole = filter.takes_all() && format_a == format_b;
-    let graph_counts = graph.unwrap_or_else(|| are_whole && graph::has_graph(a));
-    let items = choose(models, filter, graph_counts)?;
+    let has_more = graph::has_graph(a) || format_a == Format::TfRecord;
+    let graph_counts = graph.unwrap_or(are_whole && has_more);
+    let items = choose(models, filter, graph_counts && format_a != Format::TfRecord)?;
 
     let of_pairs = [Same, Changed, Retyped, Reshaped, Transposed, Renamed];
     let all = of_pairs.into_iter().chain([Removed, Added, Unreadable, Undecided]);

@@ -8,3 +8,25 @@ pub(crate) mod tables;
 
 pub(crate) use self::file::ProtobufFile;
 pub(crate) use self::message::{KnownField, StoredMessage};
+use crate::{Format, Model, Result};
+
+/// Calls `read` with the root file's message, if it is one.
+pub(crate) fn with_root<T: Default>(
+    model: &Model,
+    read: impl FnOnce(&StoredMessage<'_>) -> Result<T>,
+) -> Result<T> {
+    let schema = match model.format() {
+        Format::Onnx => &tables::ONNX_MODEL_PROTO,
+        Format::OnnxTensor => &tables::ONNX_TENSOR_PROTO,
+        Format::TfSavedModel => &tables::TF_SAVED_MODEL,
+        Format::TfMetaGraph => &tables::TF_META_GRAPH_DEF,
+        Format::TfGraph => &tables::TF_GRAPH_DEF,
+        Format::TfTensor => &tables::TF_TENSOR_PROTO,
+        Format::TfPredictRequest => &tables::TF_SERVING_PREDICT_REQUEST,
+        Format::TfPredictResponse => &tables::TF_SERVING_PREDICT_RESPONSE,
+        _ => return Ok(T::default()),
+    };
+    let file = ProtobufFile::new(model.catalog.root(), model.limits());
+    let root = StoredMessage::root(&file, schema, 0..file.size);
+    root.and_then(|root| read(&root)).map_err(|error| model.locate(error))
+}

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Report;
+use crate::base::error::error;
 use crate::jobs::{assets, pass};
 use crate::{DeclaredChecksums, ErrorKind, MissingKind, Model, Progress, Result, Selection};
 
@@ -40,8 +41,15 @@ pub(crate) fn check_declared_checksums(model: &Model, progress: &dyn Progress) -
 
 /// Reads the parts that opening a model skips.
 fn read_graph(model: &Model) -> Result<()> {
-    drop((model.onnx_info()?, model.meta_graphs()?, model.model_spec()?));
+    let (info, ..) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
     let Some(graph) = model.graph()? else { return Ok(()) };
+    // Opsets follow the graph, and a file that is cut between two fields still parses.
+    if info.is_some_and(|it| it.ir_version >= 3 && it.opsets.is_empty()) && graph.nodes().len() > 0
+    {
+        return Err(
+            model.locate(error!(Malformed, "the model names no opset; it may be truncated"))
+        );
+    }
     graph.nodes().flat_map(|node| node.attributes()).try_for_each(|it| it.value().map(drop))
 }
 

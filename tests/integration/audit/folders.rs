@@ -84,7 +84,12 @@ fn a_file_that_a_framework_could_load_is_unaudited() {
     let torch = zip(&[("archive/data.pkl".into(), PICKLE.into())]);
     let objects = zip(&[("a.npy".into(), array_of_objects())]);
     let mixed = zip(&[("a.npy".into(), read("arrays/plain.npy")), ("b".into(), PICKLE.into())]);
-    let contents: [&[u8]; 14] = [
+    let after_user_block = [&[0; 512][..], b"\x89HDF\r\n\x1a\n"].concat();
+    let contents: [&[u8]; 18] = [
+        &after_user_block,
+        b"\x5d\0\0\x80\0\xff\xff\xff\xff\xff\xff\xff\xff\0",
+        br#"{"class_name": "Sequential", "config": {"layers": []}}"#,
+        b"node {\n  name: \"x\"\n}",
         PICKLE,
         b"(dp0\nVa\np1\nI1\ns.",
         b"}q\x00X\x01\x00\x00\x00aq\x01K\x01s.",
@@ -106,6 +111,8 @@ fn a_file_that_a_framework_could_load_is_unaudited() {
     for name in ["pytorch_model.bin", "a.PT", "a.joblib", "a.keras", "a/setup.py", "graph.pbtxt"] {
         check_everywhere(name, b"anything", true);
     }
+    check_everywhere("a/.git/hooks/plain", PICKLE, true);
+    check_everywhere("._a.py", b"import os", true);
     // The search for a model passes over what macOS adds, and the audit does not.
     check_everywhere("__MACOSX/._model.onnx", PICKLE, true);
     check_everywhere("__MACOSX/._model.onnx", b"\0\x05\x16\x07\0\x02\0\0Mac OS X", false);

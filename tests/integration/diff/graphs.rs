@@ -210,3 +210,70 @@ fn tensorflow_functions_count_by_what_they_hold() {
     let [a, b] = [1, 2].map(|dtype| calling("f", "x", "Relu", setting(dtype)));
     assert_differ(&a, &b, attribute("f"));
 }
+
+#[test]
+fn what_a_function_declares_counts() {
+    let softmax = |version| {
+        let function =
+            message().bytes(1, "F").bytes(4, "x").bytes(5, "y").bytes(7, node("y = Softmax x"));
+        network([node("y = F x")]).bytes(25, function.bytes(9, message().int(2, version)))
+    };
+    assert_same(&softmax(11), &softmax(11));
+    assert_differ(&softmax(11), &softmax(13), Aspect::Op);
+
+    let calling = |dtype, effects: Wire| {
+        let signature = message().bytes(1, "f").bytes(2, message().bytes(1, "x").int(3, dtype));
+        let function = message().bytes(1, signature).bytes(3, tf_node("y = Print x")).raw(effects);
+        tf_graph([tf_node("call = f c")]).bytes(2, function.inside(&[1]))
+    };
+    let effect = message().bytes(1, "y").bytes(2, "y").inside(&[6]);
+    assert_differ(&calling(1, message()), &calling(2, message()), Aspect::Op);
+    assert_differ(&calling(1, message()), &calling(1, effect), Aspect::Op);
+}
+
+#[test]
+fn a_saved_model_counts_by_what_its_objects_call_and_capture() {
+    // Two functions, of which the root object has one.
+    let saved = |[relu, elu]: [&str; 2], called: &str, captured, main_op: &str| {
+        let function = |name: &str, op: &str| {
+            message().bytes(1, message().bytes(1, name)).bytes(3, tf_node(&format!("y = {op}")))
+        };
+        let library = message().each(1, [function(relu, "Relu"), function(elu, "Elu")]);
+        let concrete = message().bytes(1, called).bytes(2, message().int(2, captured));
+        let objects = message().bytes(1, called).inside(&[1, 6]).bytes(2, concrete);
+        let collection = message().bytes(1, "saved_model_main_op");
+        let collection = collection.bytes(2, message().bytes(1, main_op).inside(&[1]));
+        let graph = tf_graph([tf_node("a = NoOp"), tf_node("b = NoOp")]).bytes(2, library);
+        let meta = message().bytes(1, message().bytes(4, "serve")).bytes(2, graph);
+        message().int(1, 1).bytes(2, meta.bytes(4, collection).bytes(7, objects))
+    };
+    let a = saved(["f_1", "f_2"], "f_1", 1, "a");
+    assert_same(&a, &saved(["f_8", "f_7"], "f_8", 1, "a"));
+    for (called, captured, main_op) in [("f_2", 1, "a"), ("f_1", 2, "a"), ("f_1", 1, "b")] {
+        assert_differ(&a, &saved(["f_1", "f_2"], called, captured, main_op), Aspect::Bindings);
+    }
+}
+
+#[test]
+fn records_that_give_no_tensor_count() {
+    let file = |records: &[&Wire]| {
+        open(records.iter().fold(message(), |file, it| file.raw(tf::record(it))))
+    };
+    let event = |time: u8, value: Wire| {
+        Wire(vec![9, time, 0, 0, 0, 0, 0, 0, 0]).bytes(5, value.inside(&[1]))
+    };
+    let scalar = |time| event(time, message().bytes(1, "loss").raw(b"\x15\0\0\x80\x3f"));
+    let histogram = |bytes: &str| event(0, message().bytes(1, "h").bytes(5, bytes));
+    let a = file(&[&scalar(0), &histogram("a")]);
+    assert_eq!(verdict(&a, &file(&[&scalar(1), &histogram("a")]), Options::new()), Verdict::Equal);
+    let b = file(&[&scalar(0), &histogram("b")]);
+    assert_eq!(verdict(&a, &b, Options::new()), Verdict::Different);
+    assert_eq!(verdict(&a, &b, Options::new().graph(false)), Verdict::Equal);
+
+    let example =
+        message().bytes(1, "x").bytes(2, message().int(1, 7).inside(&[3])).inside(&[1, 1]);
+    let (a, tensor) = (file(&[&example]), tf::tensor(tf::DT_FLOAT, &[2]));
+    assert_eq!(verdict(&a, &file(&[&example, &message()]), Options::new()), Verdict::Different);
+    let mixed = file(&[&example, &tensor]);
+    assert!(mixed.tensor("1").unwrap_err().to_string().contains("no tf.train.Example"));
+}

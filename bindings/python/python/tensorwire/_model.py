@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import contextlib
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -124,13 +125,18 @@ class Model(Mapping[str, Entry]):
         return Entry(self, self._find(name))
 
     def __contains__(self, name: Any) -> bool:
-        try:
-            self._find(name)
-        except NotFoundError:
+        # A failed `_find` would search every name for a suggestion.
+        if not isinstance(name, str):
             return False
-        except AmbiguousError:
-            pass
+        if name not in self._positions:
+            if not self._native.knows(name.encode(errors="replace").decode()):
+                return False
+            with contextlib.suppress(AmbiguousError):
+                self._find(name)
         return True
+
+    def get(self, name: str, /, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)

@@ -4,12 +4,27 @@ use super::kind::{RecordTensor, Walk};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::tf::schema::{event, summary_value};
-use crate::proto::{Fields, Parts, Value};
+use crate::proto::{FIXED64, Fields, Parts, Value, short_tag};
 
 /// Every writer starts with the time.
-pub(super) fn is_event(mut message: Fields<'_>) -> bool {
-    let has_time = matches!(message.next(), Ok(Some((event::WALL_TIME, Value::Fixed64(_)))));
-    has_time && message.last_bytes(event::SUMMARY).is_ok()
+pub(super) fn is_event(message: Fields<'_>) -> bool {
+    message.rest().starts_with(&[short_tag(event::WALL_TIME, FIXED64)])
+        && message.last_bytes(event::SUMMARY).is_ok()
+}
+
+/// Calls `visit` with each value of the event's summary that is no tensor.
+pub(super) fn for_each_other(
+    event: Fields<'_>,
+    limits: &Limits,
+    visit: &mut dyn FnMut(&[u8]),
+) -> Result<()> {
+    Parts::of_field(event, event::SUMMARY, limits)?.for_each(summary_value::IN_SUMMARY, |value| {
+        tagged(value, limits).map(|(_, tensor)| {
+            if tensor.is_none() {
+                visit(value.rest())
+            }
+        })
+    })
 }
 
 pub(super) fn walk<'a>(

@@ -3,11 +3,13 @@
 use std::fmt;
 
 use super::{Record, event, log};
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
 use crate::format::tf::example::walk::{self, List};
+use crate::format::tf::schema::example;
 use crate::format::tf::tensor::{self, Header};
 use crate::proto::{Fields, Parts};
+
 #[cfg(feature = "jobs")]
 use crate::tensor::{ByteOrder, DType, Data, Origin, Shape, Tensor};
 
@@ -67,6 +69,12 @@ impl RecordKind {
     }
 }
 
+/// Whether it has a field of an Example, and is no tensor, whose shape has such a number.
+fn has_features(message: Fields<'_>) -> bool {
+    let has = |number| !matches!({ message }.next_bytes(number), Ok(None));
+    has(example::FEATURES) || has(example::FEATURE_LISTS) && walk::is_example(message)
+}
+
 pub(super) fn is_tensor(message: &Parts<'_>, limits: &Limits) -> bool {
     let mut header = Header::default();
     header.scan(message, limits).is_ok() && header.has_dtype()
@@ -76,6 +84,10 @@ impl<'a> Walk<'_, 'a> {
     pub(super) fn run(mut self, kind: RecordKind, number: u64, bytes: &'a [u8]) -> Result<()> {
         let (message, number) = (Fields::new(bytes, self.limits), number.to_string());
         let number = number.as_bytes();
+        // Read as the file's kind, a record of another would seem to be empty.
+        if kind == RecordKind::Example && !bytes.is_empty() && !has_features(message) {
+            return Err(error!(Unsupported, "it is no tf.train.Example, unlike the first record"));
+        }
         match kind {
             RecordKind::Tensor => (self.visit)(&[number], RecordTensor::Message(message.into())),
             RecordKind::Example => self.example(&message.into(), number),

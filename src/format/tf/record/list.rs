@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::RecordKind;
 use super::framing::{self, CHECKSUM_LEN, stored_sum};
 use super::kind::{RecordTensor, Walk};
+use super::{RecordKind, event};
 use crate::base::error::{Error, ErrorKind, Result, error};
 use crate::base::limits::{Limit, Limits};
 use crate::catalog::index::{Builder, Checksum, Codec, Listing, Plan, Run, Scope};
-use crate::catalog::{Found, Lister};
+use crate::catalog::{Catalog, Found, Lister};
 use crate::format::tf::example::walk::LIST;
 use crate::format::tf::list::{self, TENSOR_PROTO};
 use crate::format::tf::schema;
@@ -41,6 +41,21 @@ pub(crate) fn records(lister: &mut Lister<'_>) -> Result<()> {
             Err(error) => return add_broken(index, number, error),
         }
         number += 1;
+    }
+    Ok(())
+}
+
+/// Hands `add` what no entry shows: a byte for each record, and each summary that is no tensor.
+pub(crate) fn for_each_unlisted(catalog: &Catalog, add: &mut dyn FnMut(&[u8])) -> Result<()> {
+    let (source, limits) = (catalog.root(), catalog.limits());
+    let mut file = RecordFile { source, limits, window: Window::new(source, source.size()) };
+    let (kind, mut rest) = (file.kind()?, 0..source.size());
+    while !rest.is_empty() {
+        let data = framing::take(&mut file.window, &mut rest)?;
+        add(&[0]);
+        if kind == RecordKind::Event {
+            event::for_each_other(Fields::new(file.read(data)?, limits), limits, add)?;
+        }
     }
     Ok(())
 }

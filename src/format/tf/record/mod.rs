@@ -3,7 +3,7 @@
 mod event;
 pub(crate) mod framing;
 mod kind;
-pub(super) mod list;
+pub(crate) mod list;
 mod log;
 mod reader;
 mod slice;

@@ -29,6 +29,8 @@ pub(super) struct Digests<'g> {
     is_onnx: bool,
     /// By the position of the entry: the values of a tensor whose name another has too.
     namesakes: HashMap<usize, Digest>,
+    /// By the position of the scope: what a function declares beside its nodes.
+    headers: HashMap<usize, Digest>,
     /// Each after the nodes that it is made from.
     pub nodes: Vec<(Node<'g>, Digest)>,
     /// By position, as are the next three.
@@ -46,10 +48,13 @@ pub(super) struct Digests<'g> {
 impl<'g> Digests<'g> {
     pub fn new(model: &Model, graph: &'g Graph<'g>, keys: &'g DigestKeys) -> Result<Self> {
         let is_onnx = model.format() == Format::Onnx;
+        let functions = graph.scopes().filter(|scope| scope.kind() == ScopeKind::Function);
+        let headers = functions.map(|it| it.position()).zip(keys.digest_function_headers(model)?);
         let mut digests = Self {
             keys,
             is_onnx,
             namesakes: keys.digest_namesakes(model)?,
+            headers: headers.collect(),
             nodes: Vec::with_capacity(graph.nodes().len()),
             scopes: vec![Digest::default(); graph.scopes().len()],
             by_node: vec![Digest::default(); graph.nodes().len()],
@@ -246,9 +251,9 @@ impl<'g> Digests<'g> {
         let outputs: Vec<_> = scope.outputs().map(output).collect();
         let inputs = if is_model { 0 } else { scope.inputs().len() };
         let defaults = self.attributes(scope.attributes(), &AttributeContext::default())?;
-        let name = is_model.then(|| scope.name());
+        let (name, header) = (is_model.then(|| scope.name()), self.headers.get(&scope.position()));
         self.scopes[scope.position()] =
-            self.keys.digest((scope.kind(), name, inputs, nodes, outputs, defaults));
+            self.keys.digest((scope.kind(), name, header, inputs, nodes, outputs, defaults));
         Ok(())
     }
 }

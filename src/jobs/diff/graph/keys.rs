@@ -25,7 +25,7 @@ impl DigestKeys {
     }
 
     /// Of the bytes that `read` hands to its argument.
-    fn digest_bytes(
+    pub fn digest_bytes(
         &self,
         read: impl FnOnce(&mut dyn FnMut(&[u8])) -> Result<()>,
     ) -> Result<Digest> {

@@ -1,5 +1,6 @@
 //! Compares the graphs of two models.
 
+mod declarations;
 mod digest;
 mod keys;
 mod order;
@@ -11,6 +12,7 @@ use self::digest::Digests;
 use self::keys::{Digest, DigestKeys};
 pub use self::outcome::{Aspect, GraphDifference, Graphs, NodeIdentity};
 use crate::base::error::error;
+use crate::format::tf::record::list::for_each_unlisted;
 use crate::graph::{Graph, Node, ScopeKind};
 use crate::jobs::report::first_output;
 use crate::{Error, ErrorKind, Format, Model, Result};
@@ -26,8 +28,16 @@ pub(super) fn compare([a, b]: [&Model; 2]) -> Result<Graphs> {
         let kind = if are_graphs { ErrorKind::Unsupported } else { ErrorKind::Mismatch };
         return Err(Error::new(kind, format_args!("the models are of two formats")));
     }
-    // Only one graph is in memory at a time, unless a node has to be named.
     let keys = DigestKeys::default();
+    if a.format() == Format::TfRecord {
+        let [a, b] = [a, b].map(|it| keys.digest_bytes(|add| for_each_unlisted(&it.catalog, add)));
+        return Ok(if a? == b? {
+            Graphs::Same
+        } else {
+            Graphs::differ(Aspect::Records, [None; 2])
+        });
+    }
+    // Only one graph is in memory at a time, unless a node has to be named.
     let outlines = [Outline::new(a, &keys)?, Outline::new(b, &keys)?];
     if outlines[0].nodes != outlines[1].nodes {
         let graphs = [graph_of(a)?, graph_of(b)?];
@@ -55,7 +65,7 @@ fn graph_of(model: &Model) -> Result<Graph<'_>> {
 /// Digests of a whole graph.
 struct Outline {
     nodes: Digest,
-    aspects: [(Aspect, Digest); 6],
+    aspects: [(Aspect, Digest); 7],
     doubt: Option<&'static str>,
 }
 
@@ -82,6 +92,14 @@ impl Outline {
         let metas = model.meta_graphs()?;
         let signatures =
             metas.iter().map(|it| (keys.digest_unordered(it.tags.iter()), &it.signatures));
+        // A scope's name has that of its meta graph in front.
+        let functions =
+            graph.scopes().filter(|scope| scope.kind() == ScopeKind::Function).map(|it| {
+                (
+                    it.name().rsplit('/').next().unwrap_or_default().into(),
+                    digests.scopes[it.position()],
+                )
+            });
         let aspects = [
             (Aspect::Inputs, inputs),
             (Aspect::Outputs, outputs),
@@ -89,6 +107,7 @@ impl Outline {
             (Aspect::Signatures, keys.digest(Vec::from_iter(signatures))),
             (Aspect::Functions, scopes(true)),
             (Aspect::Outputs, scopes(false)),
+            (Aspect::Bindings, keys.digest_bindings(model, &functions.collect())?),
         ];
         let nodes = keys.digest_unordered(digests.nodes.iter().map(|&(_, digest)| digest));
         Ok(Self { nodes, aspects, doubt: digests.doubt })

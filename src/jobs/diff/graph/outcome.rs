@@ -64,6 +64,10 @@ pub enum Aspect {
     Functions,
     /// The names or contents of the files in a SavedModel's `assets/`.
     Assets,
+    /// What a loader runs, or which function, variable or asset an object or a function refers to.
+    Bindings,
+    /// In TFRecord files, the number of records, or a summary that is no tensor.
+    Records,
 }
 
 /// Says which node is meant. Each text is cut to 1,000 bytes.
@@ -103,6 +107,8 @@ impl Graphs {
             Aspect::Signatures => "tags or signatures",
             Aspect::Functions => "functions",
             Aspect::Assets => "assets",
+            Aspect::Bindings => "objects, collections or bindings",
+            Aspect::Records => "number of records, or summaries that are no tensors",
         };
         let reason = match (&a, &b) {
             (Some(a), Some(b)) => format!("in the {what} of {a} -> {b}"),
