@@ -64,6 +64,7 @@
 extern crate alloc;
 
 // The layers. Each uses only those that come before it in docs/architecture.md.
+#[macro_use]
 mod base;
 #[cfg(feature = "std")]
 mod catalog;

@@ -1,63 +1,35 @@
-use alloc::string::ToString;
-use core::{fmt, str::FromStr};
-
-use super::error::{Error, ErrorKind, Excerpt, Result, error};
+use super::error::{Error, ErrorKind, Result};
 
 /// What [`Limit::Depth`] cannot be raised above. Unoptimized, a level takes over 4 KiB of stack on
 /// s390x, and a thread has 2 MiB.
 pub(crate) const MAX_DEPTH: u32 = 250;
 
-/// One bound on what a file can make the reader spend. Change it through [`Limits`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Limit {
-    /// Levels of messages and groups below the root. Default: 100, as in protobuf.
-    ///
-    /// Nesting uses the stack, so anything above 250 counts as 250.
-    Depth,
-    /// Dimensions of one tensor. Default: 254, as in TensorFlow.
-    Rank,
-    /// Bytes for a model's index, or for one decoded message. Default: 256 MiB.
-    Memory,
-    /// Bytes that one call may allocate beyond what the stored bytes justify: to expand a fill or
-    /// a sparse tensor, or to decompress. Default: 256 MiB.
-    ///
-    /// Reading into the caller's own buffer is exempt.
-    Expansion,
-    /// Bytes that one pass over a model may process beyond the size of its files. Default: 8 GiB.
-    ///
-    /// Fills, sparse tensors and entries that share one range count towards it.
-    Work,
-    /// Shards and external files of one model. Default: 50,000, below Linux's limit on mappings.
-    Files,
-    /// Slices of one partitioned variable, or parts of one merged tensor message. Default: 65,536.
-    Slices,
-}
-
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Depth => "depth",
-            Self::Rank => "rank",
-            Self::Memory => "memory",
-            Self::Expansion => "expansion",
-            Self::Work => "work",
-            Self::Files => "files",
-            Self::Slices => "slices",
-        })
+named_enum! {
+    /// One bound on what a file can make the reader spend. Change it through [`Limits`].
+    enum Limit {
+        /// Levels of messages and groups below the root. Default: 100, as in protobuf.
+        ///
+        /// Nesting uses the stack, so anything above 250 counts as 250.
+        Depth = "depth",
+        /// Dimensions of one tensor. Default: 254, as in TensorFlow.
+        Rank = "rank",
+        /// Bytes for a model's index, or for one decoded message. Default: 256 MiB.
+        Memory = "memory",
+        /// Bytes that one call may allocate beyond what the stored bytes justify: to expand a fill or
+        /// a sparse tensor, or to decompress. Default: 256 MiB.
+        ///
+        /// Reading into the caller's own buffer is exempt.
+        Expansion = "expansion",
+        /// Bytes that one pass over a model may process beyond the size of its files. Default: 8 GiB.
+        ///
+        /// Fills, sparse tensors and entries that share one range count towards it.
+        Work = "work",
+        /// Shards and external files of one model. Default: 50,000, below Linux's limit on mappings.
+        Files = "files",
+        /// Slices of one partitioned variable, or parts of one merged tensor message. Default: 65,536.
+        Slices = "slices",
     }
-}
-
-impl FromStr for Limit {
-    type Err = Error;
-
-    /// Parses the name that it displays as.
-    fn from_str(name: &str) -> Result<Self> {
-        use Limit::*;
-        let all = [Depth, Rank, Memory, Expansion, Work, Files, Slices];
-        let found = all.into_iter().find(|limit| limit.to_string() == name);
-        found.ok_or_else(|| error!(NotFound, "no limit is called {}", Excerpt(name)))
-    }
+    parses(NotFound, "limit")
 }
 
 /// A value for each [`Limit`]. The defaults are above what real models need.

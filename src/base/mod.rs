@@ -1,5 +1,8 @@
 //! What every layer needs: errors, limits, the memory budget, progress and safe text.
 
+#[macro_use]
+mod macros;
+
 pub(crate) mod budget;
 pub(crate) mod error;
 pub mod escape;

@@ -183,15 +183,7 @@ impl<'m> Entry<'m> {
     }
 }
 
-impl fmt::Debug for Entry<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Entry")
-            .field("name", &self.name())
-            .field("dtype", &self.dtype())
-            .field("shape", &self.shape())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Entry<'_>, |it| name: it.name(), dtype: it.dtype(), shape: it.shape());
 
 /// The entries of a [`Model`](crate::Model).
 #[derive(Clone)]

@@ -14,39 +14,28 @@ pub struct Missing {
     error: Error,
 }
 
-/// What is [`Missing`], and whether that is damage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum MissingKind {
-    /// Damage: a SavedModel's `variables/` is gone, or does not fit what its graph restores.
-    LostVariables,
-    /// Damage: a file in a SavedModel's `assets/`, such as a vocabulary, is gone.
-    LostAsset,
-    /// A SavedModel has variables, but was opened from bytes that have no files beside them, or
-    /// keeps them in a V1 checkpoint.
-    UnseenVariables,
-    /// A GraphDef or MetaGraphDef has variables, whose values only a checkpoint holds.
-    SeparateVariables,
-    /// A TF2 checkpoint's object graph cannot be read. No entry has a
-    /// [human name](crate::Entry::human_name), and only keys tell optimizer state.
-    LostNames,
+named_enum! {
+    /// What is [`Missing`], and whether that is damage.
+    enum MissingKind {
+        /// Damage: a SavedModel's `variables/` is gone, or does not fit what its graph restores.
+        LostVariables = "lost_variables",
+        /// Damage: a file in a SavedModel's `assets/`, such as a vocabulary, is gone.
+        LostAsset = "lost_asset",
+        /// A SavedModel has variables, but was opened from bytes that have no files beside them, or
+        /// keeps them in a V1 checkpoint.
+        UnseenVariables = "unseen_variables",
+        /// A GraphDef or MetaGraphDef has variables, whose values only a checkpoint holds.
+        SeparateVariables = "separate_variables",
+        /// A TF2 checkpoint's object graph cannot be read. No entry has a
+        /// [human name](crate::Entry::human_name), and only keys tell optimizer state.
+        LostNames = "lost_names",
+    }
 }
 
 impl MissingKind {
     /// What a model can lack and still give all the values that it claims to hold.
     pub(crate) const HARMLESS: &[Self] =
         &[Self::LostAsset, Self::SeparateVariables, Self::LostNames];
-
-    /// A name in snake case, such as `lost_variables`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::LostVariables => "lost_variables",
-            Self::LostAsset => "lost_asset",
-            Self::UnseenVariables => "unseen_variables",
-            Self::SeparateVariables => "separate_variables",
-            Self::LostNames => "lost_names",
-        }
-    }
 }
 
 impl Missing {

@@ -6,8 +6,6 @@ pub(crate) mod align;
 pub(crate) mod detect;
 #[cfg(feature = "std")]
 mod foreign;
-#[cfg(feature = "std")]
-mod list;
 pub(crate) mod message;
 #[cfg(feature = "numpy")]
 pub(crate) mod numpy;
@@ -18,34 +16,52 @@ pub(crate) mod safetensors;
 pub(crate) mod search;
 pub mod tf;
 
+/// Makes [`Format`] from a table of names and containers.
 #[cfg(feature = "std")]
-list::formats! {
-    /// one TensorFlow `TensorProto`.
+macro_rules! formats {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal $(if $feature:literal)? in $container:expr,)*) => {
+        named_enum! {
+            /// A kind of file that holds tensors. It displays and parses as its [name](Self::name).
+            enum Format { $($(#[$doc])* $variant = $name $(if $feature)?,)* }
+            parses(UnknownFormat, "format")
+        }
+
+        impl Format {
+            pub(crate) fn container(self) -> &'static dyn crate::catalog::Container {
+                match self { $($(#[cfg(feature = $feature)])? Self::$variant => &$container,)* }
+            }
+        }
+    };
+}
+
+#[cfg(feature = "std")]
+formats! {
+    /// One TensorFlow `TensorProto`.
     TfTensor = "tf-tensor" in tf::containers::BareTensor,
-    /// a `GraphDef`, such as a frozen graph.
+    /// A `GraphDef`, such as a frozen graph.
     TfGraph = "tf-graph" in tf::containers::GraphDef,
-    /// a SavedModel's constants and variables.
+    /// A SavedModel's constants and variables.
     TfSavedModel = "tf-saved-model" in tf::containers::SavedModel,
-    /// a `MetaGraphDef`, usually named `*.meta`.
+    /// A `MetaGraphDef`, usually named `*.meta`.
     TfMetaGraph = "tf-meta-graph" in tf::containers::MetaGraphDef,
-    /// a V2 checkpoint, which is an `.index` and its shards.
+    /// A V2 checkpoint, which is an `.index` and its shards.
     TfCheckpoint = "tf-checkpoint" in tf::containers::Checkpoint,
-    /// a V1 checkpoint.
+    /// A V1 checkpoint.
     TfCheckpointV1 = "tf-checkpoint-v1" in tf::containers::CheckpointV1,
-    /// an uncompressed TFRecord file of tensors, Examples, events or TF Serving's logs.
+    /// An uncompressed TFRecord file of tensors, Examples, events or TF Serving's logs.
     TfRecord = "tf-record" in tf::containers::RecordFile,
     /// TF Serving's `PredictRequest`. Never detected.
     TfPredictRequest = "tf-predict-request" in tf::containers::REQUEST,
     /// TF Serving's `PredictResponse`. Never detected.
     TfPredictResponse = "tf-predict-response" in tf::containers::RESPONSE,
-    /// an ONNX `ModelProto`.
+    /// An ONNX `ModelProto`.
     Onnx = "onnx" in onnx::containers::ModelProto,
-    /// one ONNX `TensorProto`.
+    /// One ONNX `TensorProto`.
     OnnxTensor = "onnx-tensor" in onnx::containers::BareTensor,
-    /// a safetensors file, or the JSON index of several. Needs the feature `safetensors`.
+    /// A safetensors file, or the JSON index of several. Needs the feature `safetensors`.
     Safetensors = "safetensors" if "safetensors" in safetensors::Safetensors,
     /// NumPy's zip archive of arrays. Needs the feature `numpy`.
     Npz = "npz" if "numpy" in numpy::Npz,
-    /// one NumPy array. Needs the feature `numpy`.
+    /// One NumPy array. Needs the feature `numpy`.
     Npy = "npy" if "numpy" in numpy::Npy,
 }

@@ -1,6 +1,5 @@
 //! What a user can open: a path, bytes, a source, or a path in a store.
 
-use std::fmt;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -145,11 +144,7 @@ impl Input {
     }
 }
 
-impl fmt::Debug for Input {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Input").field(&self.name).finish()
-    }
-}
+debug_as!(Input, |it| name: it.name);
 
 /// Whether `path` starts with a scheme, and is not also the path of a file.
 pub fn is_url(path: &Path) -> bool {

@@ -17,7 +17,6 @@ pub(crate) enum Role {
     /// It is left of a model, and the text says what is missing.
     Remnant(&'static str),
     /// It counts as a model only if nothing else does.
-    #[cfg_attr(not(feature = "numpy"), expect(dead_code))]
     Array,
     /// It holds tensors, but is no model.
     Data,
@@ -25,7 +24,6 @@ pub(crate) enum Role {
 
 /// The files directly in a folder, each with its role if a format knows its name.
 pub(crate) struct Roles<'t> {
-    #[cfg_attr(not(feature = "safetensors"), expect(dead_code))]
     pub tree: &'t Tree<'t>,
     pub folder: &'t Path,
     /// Whether the user named this very folder.

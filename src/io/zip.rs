@@ -17,7 +17,6 @@ const LONGEST_END: u64 = 22 + u16::MAX as u64;
 const LONGEST_DESCRIPTOR: u64 = 24;
 
 // Archives and npz each need only some of the fields.
-#[cfg_attr(not(feature = "numpy"), expect(dead_code))]
 pub(crate) struct Directory {
     /// In the order of the file. Of members with one name, only the directory's last is here.
     pub members: Vec<Member>,
@@ -25,7 +24,6 @@ pub(crate) struct Directory {
     pub range: Range<u64>,
 }
 
-#[cfg_attr(not(feature = "archives"), expect(dead_code))]
 pub(crate) struct Member {
     pub name: Vec<u8>,
     /// The Unix mode, which tells files, folders and links apart.

@@ -7,8 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::base::text::{LONGEST, prefix};
 use crate::graph::Node;
-use crate::tf::RecordKind;
-use crate::{DType, Error, ErrorKind, Format, MissingKind, Storage};
+use crate::{Error, ErrorKind};
 
 /// An error in a report. It serializes as its text.
 #[derive(Clone, Debug, Serialize)]
@@ -27,18 +26,6 @@ impl From<Error> for Cause {
         Self { text: error.to_string(), error }
     }
 }
-
-macro_rules! serialize_by_name {
-    ($($type:ty),+) => {$(
-        impl Serialize for $type {
-            fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                out.serialize_str(self.name())
-            }
-        }
-    )+};
-}
-
-serialize_by_name!(DType, Format, MissingKind, RecordKind, Storage, super::audit::Kind);
 
 /// Serde's own way fails on a path that is not UTF-8.
 pub(super) fn lossy_path<S: Serializer>(

@@ -1,6 +1,5 @@
 //! Checksums that a model declares for whole files.
 
-use std::fmt;
 use std::path::Path;
 
 use super::Model;
@@ -62,8 +61,4 @@ impl<'m> DeclaredChecksums<'m> {
     }
 }
 
-impl fmt::Debug for DeclaredChecksums<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("DeclaredChecksums").field(&self.file()).finish()
-    }
-}
+debug_as!(DeclaredChecksums<'_>, |it| file: it.file());

@@ -24,7 +24,6 @@ mod work;
 mod write;
 
 use std::borrow::Cow;
-use std::fmt;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -239,12 +238,4 @@ impl<'m> IntoIterator for &'m Model {
     }
 }
 
-impl fmt::Debug for Model {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Model")
-            .field("format", &self.format)
-            .field("path", &self.path())
-            .field("len", &self.len())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Model, |it| format: it.format, path: it.path(), len: it.len());

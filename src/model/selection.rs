@@ -250,11 +250,7 @@ impl fmt::Display for Selection<'_> {
     }
 }
 
-impl fmt::Debug for Selection<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Selection").field(&self.name()).field(&self.region()).finish()
-    }
-}
+debug_as!(Selection<'_>, |it| name: it.name(), region: it.region());
 
 /// Serializes as its `name`, `scope`, `dtype`, `shape` and `human_name`.
 #[cfg(feature = "jobs")]

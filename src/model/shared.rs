@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::Arc;
 
 use super::{AlignedBytes, Selection, Values};
@@ -100,8 +99,4 @@ impl SharedTensor {
     }
 }
 
-impl fmt::Debug for SharedTensor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SharedTensor").field(&self.tensor()).finish()
-    }
-}
+debug_as!(SharedTensor, |it| tensor: it.tensor());

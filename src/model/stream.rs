@@ -1,5 +1,3 @@
-use std::fmt;
-
 use super::Selection;
 use crate::base::error::Result;
 use crate::catalog::index::Plan;
@@ -139,8 +137,4 @@ impl<'a> Selection<'a> {
     }
 }
 
-impl fmt::Debug for Stream<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Stream").field(&self.selection).finish()
-    }
-}
+debug_as!(Stream<'_>, |it| selection: it.selection);

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use super::Model;
 use crate::catalog::{Catalog, Entry};
 use crate::tensor::{DType, element_count};
@@ -111,15 +109,7 @@ impl<'m> Weight<'m> {
     }
 }
 
-impl fmt::Debug for Weight<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Weight")
-            .field("name", &self.name())
-            .field("dtype", &self.dtype())
-            .field("shape", &self.shape())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Weight<'_>, |it| name: it.name(), dtype: it.dtype(), shape: it.shape());
 
 /// How a [`Weight`] is quantized: each element is `(value - zero point) * scale`.
 #[derive(Clone, Copy, Debug)]

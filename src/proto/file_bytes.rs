@@ -107,8 +107,8 @@ impl<'a> FileBytes<'a> {
             let bytes = &bytes[(extent.offset - start) as usize..][..extent.len as usize];
             whole.push(part.at_same_depth(bytes), limits)?;
         }
-        let placed = FileBytes::new(&bytes, self.file, start);
-        scan(&whole, &placed).map_err(|error| placed.locate(error))
+        let file_bytes = FileBytes::new(&bytes, self.file, start);
+        scan(&whole, &file_bytes).map_err(|error| file_bytes.locate(error))
     }
 
     #[inline]

@@ -1,5 +1,5 @@
 use alloc::vec::Vec;
-use core::{fmt, mem::MaybeUninit};
+use core::mem::MaybeUninit;
 
 use super::decode::convert::convert;
 use super::decode::reader::{BORROWED_CHUNK, DECODED_CHUNK, Reader, no_numbers};
@@ -221,11 +221,4 @@ fn encode_strings<'a>(strings: &mut Strings<'a>, buffer: &mut Vec<u8>) -> Option
     None
 }
 
-impl fmt::Debug for Cursor<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cursor")
-            .field("dtype", &self.dtype)
-            .field("remaining", &self.remaining())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Cursor<'_>, |it| dtype: it.dtype, remaining: it.remaining());

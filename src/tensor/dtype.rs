@@ -1,7 +1,3 @@
-use core::{fmt, str::FromStr};
-
-use crate::base::error::{Error, Excerpt, error};
-
 /// How the bits of an element are read.
 #[derive(Clone, Copy, PartialEq)]
 enum Class {
@@ -15,24 +11,15 @@ enum Class {
 
 macro_rules! dtypes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $class:ident, $bits:literal;)*) => {
-        /// The type of a tensor's elements: all that TensorFlow or ONNX has.
-        ///
-        /// It displays and parses as the name that NumPy or ml_dtypes uses.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum DType {
-            $(#[doc = concat!("`", $name, "`.")] $(#[$doc])* $variant,)*
+        named_enum! {
+            /// The type of a tensor's elements: all that TensorFlow or ONNX has.
+            ///
+            /// It displays and parses as the name that NumPy or ml_dtypes uses.
+            enum DType { $($(#[$doc])* $variant = $name,)* }
+            parses(Unsupported, "dtype")
         }
 
         impl DType {
-            /// Every dtype.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The name that NumPy or ml_dtypes uses, such as `float32`.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-
             #[inline]
             const fn class(self) -> Class {
                 match self { $(Self::$variant => Class::$class,)* }
@@ -155,20 +142,5 @@ impl DType {
     #[inline]
     pub(crate) fn word_size(self) -> usize {
         self.size().unwrap_or(0) >> u32::from(self.is_complex())
-    }
-}
-
-impl fmt::Display for DType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for DType {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let found = Self::ALL.iter().find(|dtype| dtype.name() == name);
-        found.copied().ok_or_else(|| error!(Unsupported, "no dtype is called {}", Excerpt(name)))
     }
 }

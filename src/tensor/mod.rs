@@ -16,7 +16,6 @@ mod strings;
 mod view;
 
 use alloc::{borrow::Cow, sync::Arc, vec::Vec};
-use core::fmt;
 
 pub use self::cursor::Cursor;
 #[cfg(feature = "std")]
@@ -330,15 +329,7 @@ impl<'a> Tensor<'a> {
     }
 }
 
-impl fmt::Debug for Tensor<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tensor")
-            .field("dtype", &self.dtype)
-            .field("shape", &self.shape())
-            .field("storage", &self.storage())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Tensor<'_>, |it| dtype: it.dtype, shape: it.shape(), storage: it.storage());
 
 #[inline]
 pub(crate) fn check_element(stored: DType, wanted: DType) -> Result<()> {

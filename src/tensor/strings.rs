@@ -1,5 +1,5 @@
 use alloc::{boxed::Box, vec, vec::Vec};
-use core::{fmt, iter::FusedIterator};
+use core::iter::FusedIterator;
 
 use super::decode::route::{Assembly, PartReader, Step};
 use super::storage::repeated::Occurrences;
@@ -56,8 +56,7 @@ impl<'a> Strings<'a> {
                 repeats: tensor.dtype == DType::String,
             }),
             Data::Framed(bytes, framing) => framed(bytes, framing, tensor.len()),
-            Data::Sparse(_) => assembled(),
-            Data::Sliced(_) => assembled(),
+            Data::Sparse(_) | Data::Sliced(_) => assembled(),
         };
         Ok(Self { input: input.map_err(|e| tensor.locate(e))?, remaining: tensor.len() })
     }
@@ -171,11 +170,7 @@ impl<'a> Iterator for Strings<'a> {
 
 impl FusedIterator for Strings<'_> {}
 
-impl fmt::Debug for Strings<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Strings").field("remaining", &self.remaining).finish_non_exhaustive()
-    }
-}
+debug_as!(Strings<'_>, |it| remaining: it.remaining);
 
 impl<'a> PartReader<'a> for Strings<'a> {
     fn open(tensor: &Tensor<'a>) -> Result<Self> {

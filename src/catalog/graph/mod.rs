@@ -72,7 +72,6 @@ mod scope;
 mod value;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt;
 
 pub use self::attribute::{Attribute, AttributeValue};
 pub(crate) use self::attribute::{AttributeDecoder, StoredAttribute};
@@ -174,11 +173,4 @@ impl<'g> Graph<'g> {
     }
 }
 
-impl fmt::Debug for Graph<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Graph")
-            .field("scopes", &self.scopes.len())
-            .field("nodes", &self.nodes.len())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Graph<'_>, |it| scopes: it.scopes.len(), nodes: it.nodes.len());

@@ -1,4 +1,4 @@
-use core::{fmt, iter::FusedIterator, marker::PhantomData};
+use core::{iter::FusedIterator, marker::PhantomData};
 
 use super::Message;
 use crate::base::error::Result;
@@ -62,8 +62,4 @@ impl<'a, M: Message<'a>> Iterator for Delimited<'a, M> {
 
 impl<'a, M: Message<'a>> FusedIterator for Delimited<'a, M> {}
 
-impl<M> fmt::Debug for Delimited<'_, M> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Delimited").field("bytes_left", &self.rest.len()).finish_non_exhaustive()
-    }
-}
+debug_as!(Delimited<'_, M> for M, |it| bytes_left: it.rest.len());

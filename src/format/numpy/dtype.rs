@@ -19,7 +19,6 @@ const NAMES: &[(DType, &str, &[&str])] = &[
 ];
 
 /// NumPy's little-endian type string for a `dtype` of numbers, such as `<f4`, if it has one.
-#[cfg(feature = "jobs")]
 pub(crate) fn name(dtype: DType) -> Option<&'static str> {
     NAMES.iter().find(|&&(known, ..)| known == dtype).map(|&(_, name, _)| name)
 }

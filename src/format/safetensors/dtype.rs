@@ -26,7 +26,6 @@ const NAMES: &[(DType, &str)] = &[
 ];
 
 /// What safetensors calls `dtype`, such as `BF16`, if it has it.
-#[cfg(feature = "jobs")]
 pub(crate) fn name(dtype: DType) -> Option<&'static str> {
     NAMES.iter().find(|&&(known, _)| known == dtype).map(|&(_, name)| name)
 }

@@ -36,11 +36,7 @@ pub fn decode_tensor(bytes: &[u8]) -> Result<Tensor<'_>> {
     decode_tensor_with(bytes, &const { Limits::new() })
 }
 
-/// As [`decode_tensor`], with other limits than the defaults.
-///
-/// # Errors
-///
-/// As [`decode_tensor`].
+/// As [`decode_tensor`], whose errors it has, with other limits than the defaults.
 #[inline(always)]
 pub fn decode_tensor_with<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Tensor<'a>> {
     match plain::decode(bytes, Origin::bare(bytes), limits) {

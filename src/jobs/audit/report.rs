@@ -2,11 +2,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::base::error::error;
 use crate::jobs::report::{Cause, excerpt, lossy_path};
 use crate::{Error, Format};
 
@@ -14,65 +12,25 @@ use crate::{Error, Format};
 const MOST_KEPT: usize = 1000;
 const MOST_ERRORS: usize = 10;
 
-/// What a [`Finding`] is about. It displays, parses and serializes as its [name](Self::name).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// It runs Python, or a program that is carried in the model and that the audit cannot read.
-    Code,
-    /// It reads or lists files.
-    FileRead,
-    /// It creates, changes or deletes files.
-    FileWrite,
-    /// It talks to other processes or machines.
-    Network,
-    /// Its op is neither in the tables nor a function of the model, so it could do anything.
-    UnknownOp,
-    /// A file holds bytes that are no part of the model.
-    UnusedBytes,
-    /// The folder or archive holds a file that a framework could load, or that cannot be looked at.
-    Unaudited,
-}
-
-impl Kind {
-    /// Every kind.
-    pub const ALL: &[Self] = &[
-        Self::Code,
-        Self::FileRead,
-        Self::FileWrite,
-        Self::Network,
-        Self::UnknownOp,
-        Self::UnusedBytes,
-        Self::Unaudited,
-    ];
-
-    /// A short lower-case name, such as `file_read`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Code => "code",
-            Self::FileRead => "file_read",
-            Self::FileWrite => "file_write",
-            Self::Network => "network",
-            Self::UnknownOp => "unknown_op",
-            Self::UnusedBytes => "unused_bytes",
-            Self::Unaudited => "unaudited",
-        }
+named_enum! {
+    /// What a [`Finding`] is about. It displays, parses and serializes as its [name](Self::name).
+    enum Kind {
+        /// It runs Python, or a program that is carried in the model and that the audit cannot read.
+        Code = "code",
+        /// It reads or lists files.
+        FileRead = "file_read",
+        /// It creates, changes or deletes files.
+        FileWrite = "file_write",
+        /// It talks to other processes or machines.
+        Network = "network",
+        /// Its op is neither in the tables nor a function of the model, so it could do anything.
+        UnknownOp = "unknown_op",
+        /// A file holds bytes that are no part of the model.
+        UnusedBytes = "unused_bytes",
+        /// The folder or archive holds a file that a framework could load, or that cannot be looked at.
+        Unaudited = "unaudited",
     }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let found = Self::ALL.iter().find(|kind| kind.name() == name);
-        found.copied().ok_or_else(|| error!(Mismatch, "no kind of finding is called {name}"))
-    }
+    parses(Mismatch, "kind of finding")
 }
 
 /// Something that a model could do, or holds, beyond computing with tensors.

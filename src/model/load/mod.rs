@@ -4,7 +4,6 @@ mod pieces;
 mod verify;
 mod workers;
 
-use std::fmt;
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::ops::ControlFlow;
@@ -230,8 +229,4 @@ fn element_size(from: &Selection<'_>, dtype: DType, len: usize) -> Result<usize>
     size.ok_or_else(|| from.explain(error!(Mismatch, "{len} bytes are no whole number of {dtype}")))
 }
 
-impl fmt::Debug for Load<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Load").field("threads", &self.threads).finish_non_exhaustive()
-    }
-}
+debug_as!(Load<'_>, |it| threads: it.threads);

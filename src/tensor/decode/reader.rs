@@ -65,8 +65,7 @@ impl<'a> Reader<'a> {
                 unpack(NumberInput::Numbers(Numbers::new(field, DType::U8, size)))
             }
             Data::Repeated(field) => NumberInput::Numbers(Numbers::new(field, dtype, size)),
-            Data::Framed(..) | Data::Sparse(_) => assembled()?,
-            Data::Sliced(_) => assembled()?,
+            Data::Framed(..) | Data::Sparse(_) | Data::Sliced(_) => assembled()?,
         };
         Ok(Self { input, dtype, size, remaining: tensor.len(), origin })
     }
@@ -266,10 +265,7 @@ impl<'a> Reader<'a> {
             NumberInput::RangedRaw(bytes, _) => bytes.finish(),
             #[cfg(feature = "std")]
             NumberInput::RangedVarints(varints) => varints.finish(),
-            #[cfg(feature = "std")]
-            NumberInput::Bands(_) => Ok(()),
-            NumberInput::Raw(..) | NumberInput::Owned(..) => Ok(()),
-            NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),
+            _ => Ok(()),
         }
     }
 }
@@ -301,10 +297,8 @@ impl<'a> PartReader<'a> for Reader<'a> {
         let finished = match &mut self.input {
             NumberInput::RangedRaw(bytes, _) => bytes.finish(),
             NumberInput::RangedVarints(varints) => varints.bytes.finish(),
-            NumberInput::Bands(_) => Ok(()),
-            // Their checksums were checked before they were made, if they have any.
-            NumberInput::Raw(..) | NumberInput::Owned(..) | NumberInput::Numbers(_) => Ok(()),
-            NumberInput::Bits(_) | NumberInput::Assembly(_) => Ok(()),
+            // The others' checksums were checked before they were made, if they have any.
+            _ => Ok(()),
         };
         finished.map_err(|e| self.origin.locate(e))
     }

@@ -10,7 +10,6 @@ pub(super) mod sparse;
 pub(super) mod value_field;
 
 use alloc::sync::Arc;
-use core::fmt;
 
 use self::sliced::Sliced;
 use super::{Encoding, Repeated, Sparse, Tensor};
@@ -62,53 +61,36 @@ pub(crate) enum Framing {
     Interleaved { gap: usize },
 }
 
-/// How a tensor's values are stored, which decides whether they can be borrowed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Storage {
-    /// One run of little-endian elements, which [`Tensor::view`] and [`Tensor::raw`] borrow.
-    Contiguous,
-    /// Strings or messages, which [`Tensor::strings`] borrows.
-    Strings,
-    /// Varints, which have to be decoded. TensorFlow may have left out a repeating tail.
-    Varints,
-    /// Floats in several runs, or each under a tag of its own.
-    Scattered,
-    /// Fewer values than elements: the last one repeats, or all are zero.
-    Fill,
-    /// One run of big-endian elements.
-    BigEndian,
-    /// Slices of a partitioned variable.
-    Partitioned,
-    /// Values and their indices; see [`Tensor::sparse`].
-    Sparse,
-    /// Compressed by itself, as in an npz file. Reading it unpacks it whole, and the
-    /// [`Tensor`] then has the storage of the result. So it is with the next two.
-    Compressed,
-    /// Elements in Fortran's order, in which the first axis varies fastest.
-    ColumnMajor,
-    /// NumPy's strings, each padded to one width.
-    Padded,
+named_enum! {
+    /// How a tensor's values are stored, which decides whether they can be borrowed.
+    enum Storage {
+        /// One run of little-endian elements, which [`Tensor::view`] and [`Tensor::raw`] borrow.
+        Contiguous = "contiguous",
+        /// Strings or messages, which [`Tensor::strings`] borrows.
+        Strings = "strings",
+        /// Varints, which have to be decoded. TensorFlow may have left out a repeating tail.
+        Varints = "varints",
+        /// Floats in several runs, or each under a tag of its own.
+        Scattered = "scattered",
+        /// Fewer values than elements: the last one repeats, or all are zero.
+        Fill = "fill",
+        /// One run of big-endian elements.
+        BigEndian = "big-endian",
+        /// Slices of a partitioned variable.
+        Partitioned = "partitioned",
+        /// Values and their indices; see [`Tensor::sparse`].
+        Sparse = "sparse",
+        /// Compressed by itself, as in an npz file. Reading it unpacks it whole, and the
+        /// [`Tensor`] then has the storage of the result. So it is with the next two.
+        Compressed = "compressed",
+        /// Elements in Fortran's order, in which the first axis varies fastest.
+        ColumnMajor = "column-major",
+        /// NumPy's strings, each padded to one width.
+        Padded = "padded",
+    }
 }
 
 impl Storage {
-    /// A short lower-case name, such as `big-endian`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Contiguous => "contiguous",
-            Self::Strings => "strings",
-            Self::Varints => "varints",
-            Self::Scattered => "scattered",
-            Self::Fill => "fill",
-            Self::BigEndian => "big-endian",
-            Self::Partitioned => "partitioned",
-            Self::Sparse => "sparse",
-            Self::Compressed => "compressed",
-            Self::ColumnMajor => "column-major",
-            Self::Padded => "padded",
-        }
-    }
-
     /// Whether every element can be borrowed from the input.
     pub(crate) const fn is_zero_copy(self) -> bool {
         matches!(self, Self::Contiguous | Self::Strings)
@@ -122,12 +104,6 @@ impl Storage {
             Self::Fill => "a fill (fewer are stored than there are elements)",
             other => other.name(),
         }
-    }
-}
-
-impl fmt::Display for Storage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 
@@ -157,14 +133,7 @@ impl<'a> Raw<'a> {
     }
 }
 
-impl fmt::Debug for Raw<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Raw")
-            .field("len", &self.bytes.len())
-            .field("bits_per_element", &self.bits_per_element)
-            .finish()
-    }
-}
+debug_as!(Raw<'_>, |it| len: it.bytes.len(), bits_per_element: it.bits_per_element);
 
 /// The canonical bytes of a string's length.
 pub(crate) const LENGTH_SIZE: usize = size_of::<u64>();

@@ -17,7 +17,6 @@ pub(crate) fn current_prefix(state: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Every prefix that is named: the current one, and those that were kept before it.
-#[cfg(feature = "jobs")]
 pub(crate) fn all_prefixes(state: &[u8]) -> Vec<Vec<u8>> {
     let (mut rest, mut prefixes) = (state, Vec::from_iter(current_prefix(state)));
     while let Some(token) = take_token(&mut rest) {

@@ -1,7 +1,6 @@
 //! How TensorFlow names the files of a model: prefixes, shards, the state file, `saved_model.pb`.
 
 mod current;
-#[cfg(feature = "jobs")]
 pub(crate) mod run;
 mod shard;
 

@@ -5,11 +5,9 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::catalog::graph::{AttributeValue, Graph, StoredAttribute};
-use crate::format::tf::schema::{
-    self, attr_value, dim, list_value, map_entry, name_attr_list, shape,
-};
-use crate::proto;
-use crate::proto::{Fields, Parts, Value, numbers};
+use crate::format::tf::DataType;
+use crate::format::tf::schema::{attr_value, dim, list_value, map_entry, name_attr_list, shape};
+use crate::proto::{self, Fields, Parts, Value, numbers};
 
 /// The member of `AttrValue`'s oneof that an entry of a map of attributes ends up with.
 pub(crate) struct OneofMember<'m> {
@@ -131,10 +129,7 @@ fn list<'g>(
 }
 
 fn dtype<'g>(number: u64) -> AttributeValue<'g> {
-    /// What the number of a reference type is above that of the type that it refers to.
-    const REFERENCE: i32 = 100;
-    let offset = if number as i32 > REFERENCE { REFERENCE } else { 0 };
-    AttributeValue::DType(schema::dtype(number as i32 - offset))
+    AttributeValue::DType(DataType(number as i32).dtype())
 }
 
 fn shape<'g>(message: &Parts<'g>, budget: &mut Budget) -> Result<AttributeValue<'g>> {

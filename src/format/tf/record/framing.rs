@@ -67,7 +67,6 @@ pub(super) fn take(window: &mut Window<'_>, rest: &mut Range<u64>) -> Result<Ran
 }
 
 /// As [`take`], and checks the bytes, in constant memory.
-#[cfg(feature = "jobs")]
 pub(crate) fn take_checked(window: &mut Window<'_>, rest: &mut Range<u64>) -> Result<Range<u64>> {
     let (data, mut crc) = (take(window, rest)?, Crc::default());
     window.for_each_chunk(data.start, data.end, |bytes| crc.update(bytes))?;

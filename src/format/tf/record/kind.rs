@@ -1,7 +1,5 @@
 //! What records hold, and the tensors in each kind.
 
-use std::fmt;
-
 use super::{Record, event, log};
 use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
@@ -10,24 +8,23 @@ use crate::format::tf::schema::example;
 use crate::format::tf::tensor::{self, Header};
 use crate::proto::{Fields, Parts};
 
-#[cfg(feature = "jobs")]
 use crate::tensor::{ByteOrder, DType, Data, Origin, Shape, Tensor};
 
-/// What the records of a TFRecord file are. Nothing in the file says so: [`Record::kind`] guesses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum RecordKind {
-    /// A `TensorProto`, called `<record>`.
-    Tensor,
-    /// An [`Example`](crate::tf::Example), with `<record>/<feature>` and `<record>/<list>/<step>`.
-    Example,
-    /// TensorBoard's `Event`, whose tensors and simple values are `<tag>/<step>`.
-    Event,
-    /// TF Serving's `PredictionLog`, as in its warm-up files: `<record>/<input>`,
-    /// `<record>/outputs/<output>`, and `<record>/<example>/<feature>`.
-    PredictionLog,
-    /// Anything else, in which no tensors are looked for.
-    Other,
+named_enum! {
+    /// What the records of a TFRecord file are. Nothing in the file says so: [`Record::kind`] guesses.
+    enum RecordKind {
+        /// A `TensorProto`, called `<record>`.
+        Tensor = "tensor",
+        /// An [`Example`](crate::tf::Example), with `<record>/<feature>` and `<record>/<list>/<step>`.
+        Example = "example",
+        /// TensorBoard's `Event`, whose tensors and simple values are `<tag>/<step>`.
+        Event = "event",
+        /// TF Serving's `PredictionLog`, as in its warm-up files: `<record>/<input>`,
+        /// `<record>/outputs/<output>`, and `<record>/<example>/<feature>`.
+        PredictionLog = "prediction-log",
+        /// Anything else, in which no tensors are looked for.
+        Other = "other",
+    }
 }
 
 /// A tensor in a record.
@@ -47,17 +44,6 @@ pub(super) struct Walk<'w, 'a> {
 type Visit<'v, 'a> = dyn FnMut(&[&[u8]], RecordTensor<'a>) -> Result<()> + 'v;
 
 impl RecordKind {
-    /// A short lower-case name, such as `prediction-log`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Tensor => "tensor",
-            Self::Example => "example",
-            Self::Event => "event",
-            Self::PredictionLog => "prediction-log",
-            Self::Other => "other",
-        }
-    }
-
     pub(super) fn of(record: &[u8], limits: &Limits) -> Self {
         match Fields::new(record, limits) {
             message if is_tensor(&message.into(), limits) => Self::Tensor,
@@ -117,12 +103,6 @@ impl<'a> Walk<'_, 'a> {
     }
 }
 
-impl fmt::Display for RecordKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
 impl<'a> Record<'a> {
     /// What it seems to be, unless it is empty and could be anything. A file's kind is that of
     /// the first sound record that has one.
@@ -132,7 +112,6 @@ impl<'a> Record<'a> {
 
     /// Reads it as `kind`, and calls `visit` with each tensor and the name that a
     /// [`Model`](crate::Model) gives it. Only damage outside a tensor is an error of the call.
-    #[cfg(feature = "jobs")]
     pub(crate) fn for_each_tensor(
         &self,
         kind: RecordKind,

@@ -11,8 +11,6 @@ mod slice;
 pub(crate) mod stream;
 mod writer;
 
-use std::fmt;
-
 pub use self::kind::RecordKind;
 pub use self::reader::RecordReader;
 pub use self::slice::Records;
@@ -51,12 +49,4 @@ impl<'a> Record<'a> {
     }
 }
 
-impl fmt::Debug for Record<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Record")
-            .field("number", &self.number)
-            .field("offset", &self.offset)
-            .field("len", &self.bytes.len())
-            .finish()
-    }
-}
+debug_as!(Record<'_>, |it| number: it.number, offset: it.offset, len: it.bytes.len());

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::io::{self, Read};
 
 use super::framing::{CHECKSUM_LEN, HEADER_LEN, check_room, check_sum, length};
@@ -165,11 +164,4 @@ impl<R: Read> RecordReader<R> {
     }
 }
 
-impl<R> fmt::Debug for RecordReader<R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RecordReader")
-            .field("number", &self.number)
-            .field("offset", &self.offset)
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(RecordReader<R> for R, |it| number: it.number, offset: it.offset);

@@ -1,5 +1,5 @@
 use std::iter::FusedIterator;
-use std::{fmt, mem};
+use std::mem;
 
 use super::Record;
 use super::framing::{CHECKSUM_LEN, HEADER_LEN, check_sum, fitting_length};
@@ -98,11 +98,4 @@ impl<'a> Iterator for Records<'a> {
 
 impl FusedIterator for Records<'_> {}
 
-impl fmt::Debug for Records<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Records")
-            .field("number", &self.number)
-            .field("offset", &self.offset)
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(Records<'_>, |it| number: it.number, offset: it.offset);

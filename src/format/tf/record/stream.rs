@@ -23,7 +23,6 @@ pub struct RecordStream {
 #[derive(Clone, Copy)]
 pub(crate) struct FileStart {
     pub compression: Option<Compression>,
-    #[cfg_attr(not(feature = "jobs"), expect(dead_code))]
     pub is_like_tensor: bool,
 }
 

@@ -1,6 +1,5 @@
 //! Writes tensors into a data shard, in the forms that [`stored`](super::super::stored) reads.
 
-use std::fmt;
 use std::io::{self, Write};
 
 use super::{CheckpointWriter, prune};
@@ -99,7 +98,6 @@ impl<'c, W: Write> ShardWriter<'c, W> {
     }
 
     /// Adds a variant tensor, from an encoded `VariantTensorDataProto` for each element.
-    #[cfg(feature = "jobs")]
     pub(crate) fn add_variants(
         &mut self,
         key: impl AsRef<[u8]>,
@@ -169,11 +167,7 @@ impl<'c, W: Write> ShardWriter<'c, W> {
     }
 }
 
-impl<W> fmt::Debug for ShardWriter<'_, W> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ShardWriter").field("offset", &self.out.offset).finish_non_exhaustive()
-    }
-}
+debug_as!(ShardWriter<'_, W> for W, |it| offset: it.out.offset);
 
 fn fault(key: &[u8], error: Error) -> Error {
     error.in_tensor(&String::from_utf8_lossy(key))
