@@ -57,7 +57,7 @@ def weights(path: Path) -> Tensors:
     """The float weights, which must be the same whether or not the file is mapped."""
     with tempfile.TemporaryDirectory() as scratch:
         mapped, ranged = Path(scratch, "a.safetensors"), Path(scratch, "b.safetensors")
-        for out, flags in (mapped, []), (ranged, ["--no-mmap"]):
+        for out, flags in (mapped, ["--mmap"]), (ranged, []):
             command = [TENSORWIRE, "convert", "--weights", *flags, str(path), str(out)]
             subprocess.run(command, check=True, capture_output=True)
         assert mapped.read_bytes() == ranged.read_bytes(), path

@@ -42,15 +42,16 @@ pub struct DLManagedTensor {
 #[repr(C)]
 struct Owning<T> {
     managed: T,
-    _kept: Kept,
+    _allocations: Allocations,
 }
 
-type Kept = (Vec<i64>, Box<dyn Send>);
+/// The shape with its strides, and the owner of the values.
+type Allocations = (Vec<i64>, Box<dyn Send>);
 
 /// A row-major tensor, ready to be handed over.
 pub struct Export {
     tensor: DLTensor,
-    kept: Kept,
+    allocations: Allocations,
     is_copy: bool,
 }
 
@@ -92,7 +93,7 @@ impl Export {
             strides,
             byte_offset: 0,
         };
-        Some(Self { tensor, kept: (sizes, owner), is_copy: true })
+        Some(Self { tensor, allocations: (sizes, owner), is_copy: true })
     }
 
     /// The receiver must call its deleter, once. Unless it is a copy, it is read-only.
@@ -107,14 +108,14 @@ impl Export {
             flags,
             dl_tensor: self.tensor,
         };
-        Box::into_raw(Box::new(Owning { managed, _kept: self.kept })).cast()
+        Box::into_raw(Box::new(Owning { managed, _allocations: self.allocations })).cast()
     }
 
     /// Likewise, for a copy only.
     pub fn legacy(self) -> *mut DLManagedTensor {
         let managed =
             DLManagedTensor { dl_tensor: self.tensor, manager_ctx: null_mut(), deleter: delete };
-        Box::into_raw(Box::new(Owning { managed, _kept: self.kept })).cast()
+        Box::into_raw(Box::new(Owning { managed, _allocations: self.allocations })).cast()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use tensorwire::jobs::convert::{self as tool, ArrayValues, Converter, NamedArray};
+use tensorwire::jobs::convert::{self as job, ArrayValues, Converter, NamedArray};
 
 use crate::array::{Elements, Given};
 use crate::error::{Result, parse};
@@ -65,6 +65,6 @@ pub fn save(
                 };
                 NamedArray { name, dtype: *dtype, shape, values }
             });
-        Ok(tool::save(&out, &Vec::from_iter(named), meter)?)
+        Ok(job::save(&out, &Vec::from_iter(named), meter)?)
     })
 }

@@ -26,7 +26,7 @@ pub(crate) use decoder::{BadText, Decoder};
 pub(crate) use field::Field;
 pub(crate) use item::{Item, Label, Visitor};
 pub(crate) use macros::{enumeration, message, oneof};
-pub(crate) use payload::{Payload, output_methods};
+pub(crate) use payload::{Payload, constructors, output_methods};
 pub use raw::RawFields;
 pub(crate) use sizes::Sizes;
 pub use stream::Delimited;

@@ -122,6 +122,33 @@ impl fmt::Debug for Payload<'_> {
     }
 }
 
+/// The public ways into a writer that has a function `with(Payload, &[u64])`.
+macro_rules! constructors {
+    (packs_bits: $packs_bits:literal) => {
+        /// A tensor of row-major `values`.
+        #[inline(always)]
+        pub fn new<T: $crate::tensor::Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
+            Self::with(Payload::from_slice(values, shape)?, shape)
+        }
+
+        /// A tensor of any fixed-size dtype that the format has, from little-endian elements.
+        ///
+        /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero.
+        pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
+            Self::with(Payload::from_bytes(dtype, bytes, shape, $packs_bits)?, shape)
+        }
+
+        /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
+        pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
+            strings: impl IntoIterator<Item = &'a S>,
+            shape: &[u64],
+        ) -> Result<Self> {
+            Self::with(Payload::from_strings(strings, shape)?, shape)
+        }
+    };
+}
+pub(crate) use constructors;
+
 /// The public ways out of a writer that has a method `write(&self, &mut impl Output)`.
 macro_rules! output_methods {
     () => {

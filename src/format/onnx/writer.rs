@@ -1,8 +1,8 @@
 use super::schema::{self, field};
 use crate::base::error::{Result, error};
-use crate::format::message::{Payload, Sizes, output_methods};
+use crate::format::message::{Payload, Sizes, constructors, output_methods};
 use crate::proto::writer::{Counter, Output};
-use crate::tensor::{DType, Element};
+use crate::tensor::DType;
 
 /// Writes an ONNX `TensorProto` straight from the caller's memory.
 ///
@@ -30,27 +30,7 @@ pub struct TensorWriter<'a> {
 }
 
 impl<'a> TensorWriter<'a> {
-    /// A tensor of row-major `values`.
-    #[inline(always)]
-    pub fn new<T: Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
-        Self::with(Payload::from_slice(values, shape)?, shape)
-    }
-
-    /// A tensor of any fixed-size dtype that ONNX has, from little-endian elements.
-    ///
-    /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero;
-    /// they are packed on the way out.
-    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
-        Self::with(Payload::from_bytes(dtype, bytes, shape, true)?, shape)
-    }
-
-    /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
-    pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
-        strings: impl IntoIterator<Item = &'a S>,
-        shape: &[u64],
-    ) -> Result<Self> {
-        Self::with(Payload::from_strings(strings, shape)?, shape)
-    }
+    constructors!(packs_bits: true);
 
     #[inline(always)]
     fn with(payload: Payload<'a>, shape: &[u64]) -> Result<Self> {

@@ -3,10 +3,10 @@ use super::schema::shape::DIM;
 use super::schema::{self, field};
 use crate::base::error::{Result, error};
 use crate::base::limits::{Limit, Limits};
-use crate::format::message::{Payload, Sizes, output_methods};
+use crate::format::message::{Payload, Sizes, constructors, output_methods};
 use crate::proto::writer::{Counter, Output};
 use crate::proto::{BYTES, VARINT, short_tag};
-use crate::tensor::{DType, Element};
+use crate::tensor::DType;
 
 /// Writes a TensorFlow `TensorProto` straight from the caller's memory.
 ///
@@ -32,26 +32,7 @@ pub struct TensorWriter<'a> {
 }
 
 impl<'a> TensorWriter<'a> {
-    /// A tensor of row-major `values`.
-    #[inline(always)]
-    pub fn new<T: Element>(values: &'a [T], shape: &[u64]) -> Result<Self> {
-        Self::with(Payload::from_slice(values, shape)?, shape)
-    }
-
-    /// A tensor of any fixed-size dtype that TensorFlow has, from little-endian elements.
-    ///
-    /// A bool is 0 or 1. An element narrower than a byte takes one, whose high bits are zero.
-    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
-        Self::with(Payload::from_bytes(dtype, bytes, shape, false)?, shape)
-    }
-
-    /// A string tensor, from references to `str`, `String`, `[u8]` or the like.
-    pub fn from_strings<S: AsRef<[u8]> + ?Sized + 'a>(
-        strings: impl IntoIterator<Item = &'a S>,
-        shape: &[u64],
-    ) -> Result<Self> {
-        Self::with(Payload::from_strings(strings, shape)?, shape)
-    }
+    constructors!(packs_bits: false);
 
     #[inline(always)]
     fn with(payload: Payload<'a>, shape: &[u64]) -> Result<Self> {

@@ -73,11 +73,11 @@ pub struct Resource {
     #[prost(string, tag = "5")]
     pub type_name: String,
     #[prost(message, repeated, tag = "6")]
-    pub held: Vec<Held>,
+    pub held: Vec<DtypeAndShape>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct Held {
+pub struct DtypeAndShape {
     #[prost(int32, tag = "1")]
     pub dtype: i32,
     #[prost(message, optional, tag = "2")]
