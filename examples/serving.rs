@@ -1,38 +1,37 @@
-//! Both ends of a TensorFlow Serving `Predict` call, on bytes. A gRPC library would carry them.
+//! Both ends of an inference call, on bytes, in TF Serving's protocol and in KServe's. Any transport
+//! can carry them; `grpc/examples` has servers on gRPC.
 //!
 //! `cargo run --example serving`
 
-use tensorwire::tf::{self, PredictRequestWriter, TensorWriter};
-use tensorwire::{Format, Options, Result};
+use tensorwire::serving::{Envelope, Protocol, TensorWriter};
+use tensorwire::{Limits, Result};
 
-/// Stands in for the server: reads the request, and answers with a response that TensorFlow
-/// Serving's own message classes once wrote.
-fn serve(request: Vec<u8>) -> Result<Vec<u8>> {
-    // The bytes of a Predict message do not tell what they are, so name the format.
-    let request = Options::new().format(Format::TfPredictRequest).load(request)?;
-    for input in request.entries() {
-        println!("server got {}: {} {:?}", input.name(), input.dtype(), input.shape());
-    }
-    let features = request.tensor("features")?.view::<f32>()?;
-    assert_eq!(features.get(3), Some(2.0));
-    assert_eq!(request.tensor("query")?.strings()?.last(), Some(&b"blue hat"[..]));
-    Ok(include_bytes!("../testdata/tf/predict-response.pb").into())
+/// Answers with the sum of each row.
+fn serve(protocol: Protocol, request: &[u8]) -> Result<Vec<u8>> {
+    let request = protocol.read_request(request, &Limits::new())?;
+    let (name, rows) = &request.tensors[0];
+    println!(
+        "{protocol}: {} got {name}, {} {:?}",
+        request.envelope.model,
+        rows.dtype(),
+        rows.shape()
+    );
+
+    let sums = Vec::from_iter(rows.values::<f32>()?.chunks(2).map(|row| row.iter().sum::<f32>()));
+    let output = TensorWriter::new(&sums, &[sums.len() as u64])?;
+    Ok(protocol.write_response(&Envelope::new("adder"), [("sums", output)])?.to_vec())
 }
 
 fn main() -> Result<()> {
-    let request = PredictRequestWriter::new("ranker")
-        .version(3)
-        .signature("serving_default")
-        .input("query", TensorWriter::from_strings(["red shoes", "blue hat"], &[2])?)
-        .input("features", TensorWriter::new(&[0.5f32, 1.0, 1.5, 2.0], &[2, 2])?);
+    for &protocol in Protocol::ALL {
+        let rows = TensorWriter::new(&[0.5f32, 1.0, 1.5, 2.0], &[2, 2])?;
+        let request = protocol.write_request(&Envelope::new("adder"), [("rows", rows)])?;
+        let response = serve(protocol, &request.to_vec())?;
 
-    let response = serve(request.to_vec())?;
-
-    // Floats are borrowed from the response. Integers are varints, which have to be decoded.
-    let scores = tf::decode_output(&response, "scores")?.view::<f32>()?;
-    let classes = tf::decode_output(&response, "classes")?.values::<i64>()?;
-    println!("client got scores {scores:?} and classes {classes:?}");
-    assert_eq!((scores.len(), &*classes), (6, &[2, 0][..]));
+        // The floats are borrowed from the response.
+        let sums = protocol.read_response(&response, &Limits::new())?.tensors[0].1.view::<f32>()?;
+        assert!(sums.iter().eq([1.5, 3.5]));
+    }
     Ok(())
 }
 

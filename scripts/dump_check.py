@@ -14,6 +14,7 @@ import onnx  # noqa: F401
 from google.protobuf import descriptor_pool, message_factory, text_encoding, text_format
 from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
+from tritonclient.grpc import service_pb2  # noqa: F401
 
 
 def is_same(ours: str, theirs: str) -> bool:

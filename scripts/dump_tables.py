@@ -1,6 +1,7 @@
 """Writes the names and types that `tensorwire dump` knows, from the references' descriptors.
 
 pip install -r testdata/requirements.txt
+pip install --no-deps tritonclient==2.76.0 python-rapidjson  # it asks for an older ml_dtypes
 python scripts/dump_tables.py
 """
 
@@ -13,6 +14,7 @@ import onnx  # noqa: F401
 from google.protobuf import descriptor_pb2, descriptor_pool
 from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
+from tritonclient.grpc import service_pb2  # noqa: F401
 
 OUTPUT = Path(__file__).parent.parent / "src/jobs/protobuf/tables.rs"
 
@@ -31,6 +33,8 @@ ROOTS = [
     "tensorflow.SequenceExample",
     "tensorflow.serving.PredictRequest",
     "tensorflow.serving.PredictResponse",
+    "inference.ModelInferRequest",
+    "inference.ModelInferResponse",
     "tensorflow.TensorProto",
     "tensorflow.TensorShapeProto",
     "tensorflow.TensorShapeProto.Dim",

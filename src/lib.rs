@@ -31,6 +31,7 @@
 //! | walk the nodes, and see which use a tensor | [`Model::graph`] |
 //! | read, change and print a protobuf message | [`Message`], with the types in [`tf`] and [`onnx`] |
 //! | read records, and parse `tf.train.Example`s in batches | [`tf::RecordReader`], [`tf::Example`], [`tf::ExampleParser`] |
+//! | read and write the messages of TF Serving, KServe and Triton | the module [`serving`] |
 //! | write a checkpoint, or records | [`tf::CheckpointWriter`], [`tf::RecordWriter`] |
 //! | write a tensor | [`tf::TensorWriter`], [`onnx::TensorWriter`] |
 //!
@@ -87,7 +88,7 @@ pub use crate::base::error::{Error, ErrorKind, Remedy, Result};
 pub use crate::base::escape;
 pub use crate::base::limits::{Limit, Limits};
 pub use crate::format::message::{Delimited, Message, RawFields};
-pub use crate::format::{onnx, tf};
+pub use crate::format::{onnx, serving, tf};
 pub use crate::kernel::backend;
 #[cfg(fuzzing)]
 pub use crate::kernel::check_backends;

@@ -1,6 +1,7 @@
 """Writes every file in this folder, then records what the references read from each.
 
 pip install -r testdata/requirements.txt
+pip install --no-deps tritonclient==2.76.0 python-rapidjson  # it asks for an older ml_dtypes
 python testdata/generate.py
 """
 
@@ -16,6 +17,7 @@ from generator import (
     checkpoints,
     expected,
     exports,
+    kserve,
     mlp,
     nodes,
     onnx_files,
@@ -30,13 +32,13 @@ from generator import (
 )
 
 SEED = 1
-WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files, arrays, records]
+WRITERS = [mlp, checkpoints, tf_tensors, tf_graphs, onnx_files, arrays, records, kserve]
 
 
 def main() -> None:
     # Relative paths keep this machine's folders out of the files.
     os.chdir(Path(__file__).parent)
-    for folder in ["mlp", "checkpoints", "tf", "onnx", "arrays", "records"]:
+    for folder in ["mlp", "checkpoints", "tf", "onnx", "arrays", "records", "kserve"]:
         shutil.rmtree(folder, ignore_errors=True)
         Path(folder).mkdir()
     cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]

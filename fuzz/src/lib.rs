@@ -26,6 +26,7 @@ pub fn model(opened: Result<Model>) {
     agree::model(&model);
     _ = model.onnx_info().inspect_err(agree::error);
     _ = model.model_spec().inspect_err(agree::error);
+    _ = model.envelope().inspect_err(agree::error);
     for graph in model.meta_graphs().inspect_err(agree::error).into_iter().flatten() {
         graph.signatures.values().for_each(|signature| printable(&signature.to_text()));
     }

@@ -6,6 +6,8 @@ pub(crate) mod align;
 pub(crate) mod detect;
 #[cfg(feature = "std")]
 mod foreign;
+pub(crate) mod inference;
+pub(crate) mod kserve;
 pub(crate) mod message;
 #[cfg(feature = "numpy")]
 pub(crate) mod numpy;
@@ -14,6 +16,7 @@ pub mod onnx;
 pub(crate) mod safetensors;
 #[cfg(feature = "std")]
 pub(crate) mod search;
+pub mod serving;
 pub mod tf;
 
 /// Makes [`Format`] from a table of names and containers.
@@ -54,6 +57,10 @@ formats! {
     TfPredictRequest = "tf-predict-request" in tf::containers::REQUEST,
     /// TF Serving's `PredictResponse`. Never detected.
     TfPredictResponse = "tf-predict-response" in tf::containers::RESPONSE,
+    /// KServe's `ModelInferRequest`.
+    KserveRequest = "kserve-request" in kserve::container::REQUEST,
+    /// KServe's `ModelInferResponse`.
+    KserveResponse = "kserve-response" in kserve::container::RESPONSE,
     /// An ONNX `ModelProto`.
     Onnx = "onnx" in onnx::containers::ModelProto,
     /// One ONNX `TensorProto`.

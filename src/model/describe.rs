@@ -1,13 +1,15 @@
 //! What a model says about itself: its graph, its signatures, and what it needs.
 
 use super::Model;
+use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::catalog::graph::Graph;
 use crate::catalog::{Missing, MissingKind};
-use crate::format::Format;
+use crate::format::inference::{Direction, Envelope};
 use crate::format::onnx::ModelInfo;
 use crate::format::tf::schema::predict;
 use crate::format::tf::{self, MetaGraphInfo, ModelSpec};
+use crate::format::{Format, kserve};
 
 impl Model {
     /// The nodes of an ONNX model, a GraphDef, a MetaGraphDef or a SavedModel; `None` for a format
@@ -97,13 +99,35 @@ impl Model {
     ///
     /// If that part, which opening the model skips, is damaged.
     pub fn model_spec(&self) -> Result<Option<ModelSpec<'_>>> {
-        let read = |field| tf::info::model_spec(self.checked_structure()?, field, self.limits());
+        let read = |field| tf::serving::model_spec(self.checked_structure()?, field, self.limits());
         let spec = match self.format {
             Format::TfPredictRequest => read(predict::REQUEST_SPEC),
             Format::TfPredictResponse => read(predict::RESPONSE_SPEC),
             _ => Ok(None),
         };
         spec.map_err(|error| self.locate(error))
+    }
+
+    /// All that a request or a response of either protocol says besides its tensors; `None` for any
+    /// other format.
+    ///
+    /// # Errors
+    ///
+    /// If those parts, which opening the model skips, are damaged or past a limit.
+    pub fn envelope(&self) -> Result<Option<Envelope>> {
+        let (root, limits) = (self.catalog.root(), self.limits());
+        let of_tf = |direction| {
+            let budget = &mut Budget::for_task("the call", limits, 0);
+            tf::serving::envelope(direction, self.catalog.structure(), limits, budget)
+        };
+        let envelope = match self.format {
+            Format::TfPredictRequest => of_tf(Direction::Request),
+            Format::TfPredictResponse => of_tf(Direction::Response),
+            Format::KserveRequest => kserve::container::REQUEST.envelope(root, limits),
+            Format::KserveResponse => kserve::container::RESPONSE.envelope(root, limits),
+            _ => return Ok(None),
+        };
+        self.check_root().and(envelope).map(Some).map_err(|error| self.locate(error))
     }
 
     fn checked_structure(&self) -> Result<&[u8]> {

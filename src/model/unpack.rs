@@ -7,7 +7,7 @@ use super::Options;
 use super::root::RootFile;
 use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limit;
-use crate::catalog::Probe;
+use crate::catalog::{Claim, Probe};
 use crate::format::detect::claimed_format;
 use crate::format::tf::record::stream::FileStart;
 use crate::format::{Format, search};
@@ -76,7 +76,8 @@ fn look_inside(
         && is_whole
         && options.format.map_or(path.extension().is_some_and(|it| it == "npz"), is_npz);
     // A file that a framework would read as it is must be read so here.
-    if is_named_npz || claimed.is_some_and(|format| !is_npz(format)) {
+    if is_named_npz || claimed.is_some_and(|format| !is_npz(format)) || is_as_told(&probe, options)?
+    {
         return Ok(None);
     }
     let archive = Archive::new(path, kind, file.source.clone(), options.limits, options.checksums)?;
@@ -98,7 +99,8 @@ fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     let (stored, limits) = (&file.source.clone(), &options.limits);
     let Some(compression) = Compression::suggested_by(&head(stored, 3)?) else { return Ok(()) };
     // A file that a framework would read as it is must be read so here, whatever its start spells.
-    if claimed_format(&Probe::new(stored, file.name(), limits))?.is_some() {
+    let probe = Probe::new(stored, file.name(), limits);
+    if claimed_format(&probe)?.is_some() || is_as_told(&probe, options)? {
         return Ok(());
     }
     let head = head(stored, FileStart::LEN)?;
@@ -121,4 +123,10 @@ fn decompress(file: &mut RootFile, options: &Options) -> Result<()> {
     }
     *file = RootFile { label: file.path.clone(), is_unclosed, ..RootFile::alone(contents) };
     Ok(())
+}
+
+/// Whether the bytes suit a format that the user has named, though they would not tell it.
+fn is_as_told(probe: &Probe<'_>, options: &Options) -> Result<bool> {
+    let claim = options.format.map(|format| format.container().recognise(probe)).transpose()?;
+    Ok(claim == Some(Claim::IfTold))
 }

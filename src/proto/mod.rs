@@ -35,3 +35,8 @@ macro_rules! field_numbers {
     };
 }
 pub(crate) use field_numbers;
+
+field_numbers! {
+    /// A map is a repeated message of these two fields.
+    map_entry { KEY = 1, VALUE = 2 }
+}

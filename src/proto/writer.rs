@@ -1,6 +1,6 @@
 //! Writing fields, to a `Vec`, to an `io::Write`, or nowhere in order to measure them.
 
-use alloc::vec::Vec;
+use alloc::{borrow::Cow, vec::Vec};
 #[cfg(feature = "std")]
 use std::io::{self, BufWriter, Write};
 
@@ -76,6 +76,20 @@ pub(crate) trait Output {
         self.put(bytes);
     }
 
+    /// A proto3 string, which is left out if it is empty.
+    fn text_field(&mut self, number: u32, text: &str) {
+        if !text.is_empty() {
+            self.bytes_field(number, text.as_bytes());
+        }
+    }
+
+    /// A small message, which `write` fills.
+    fn message(&mut self, number: u32, write: impl FnOnce(&mut Vec<u8>)) {
+        let mut fields = Vec::new();
+        write(&mut fields);
+        self.bytes_field(number, &fields);
+    }
+
     /// The field that moves a payload from `offset` to the next boundary that leaves room for it.
     fn padding(&mut self, offset: usize) {
         if !offset.is_multiple_of(ALIGNMENT) {
@@ -109,6 +123,45 @@ pub(crate) trait Output {
                 buffer[i * bits..][..8].copy_from_slice(&word.to_le_bytes());
             }
             self.put(&buffer[..(chunk.len() * bits).div_ceil(8)]);
+        }
+    }
+}
+
+/// An output that may keep a reference to bytes that live for `'a`, in place of a copy.
+pub(crate) trait Lend<'a>: Output {
+    /// As [`Output::little_endian`].
+    #[inline(always)]
+    fn lend(&mut self, numbers: &'a [u8], width: usize) {
+        self.little_endian(numbers, width);
+    }
+}
+
+impl Lend<'_> for Vec<u8> {}
+impl Lend<'_> for Counter {}
+#[cfg(feature = "std")]
+impl<W: Write> Lend<'_> for IoOutput<W> {}
+
+/// An output in pieces, of which the large ones are borrowed.
+#[derive(Default)]
+pub(crate) struct Chunks<'a>(pub Vec<Cow<'a, [u8]>>);
+
+impl Output for Chunks<'_> {
+    fn put(&mut self, bytes: &[u8]) {
+        match self.0.last_mut() {
+            _ if bytes.is_empty() => {}
+            Some(Cow::Owned(last)) => last.put(bytes),
+            _ => self.0.push(bytes.to_vec().into()),
+        }
+    }
+}
+
+impl<'a> Lend<'a> for Chunks<'a> {
+    fn lend(&mut self, numbers: &'a [u8], width: usize) {
+        /// Copying less than one of HTTP/2's usual frames is cheaper than a frame of its own.
+        const LARGE: usize = 16 << 10;
+        match numbers.len() >= LARGE && (cfg!(target_endian = "little") || width == 1) {
+            true => self.0.push(numbers.into()),
+            false => self.little_endian(numbers, width),
         }
     }
 }

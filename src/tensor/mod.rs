@@ -98,6 +98,18 @@ impl<'a> Tensor<'a> {
         Self { dtype, shape, data, origin, max_expansion: limits.get(Limit::Expansion) }
     }
 
+    /// A tensor over the caller's own little-endian elements, in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If the dtype has no fixed size, or `bytes` does not hold exactly the elements of `shape`.
+    pub fn from_bytes(dtype: DType, bytes: &'a [u8], shape: &[u64]) -> Result<Self> {
+        let size = dtype.size().ok_or_else(|| error!(Mismatch, "{dtype} has no fixed size"))?;
+        let (shape, data) = (Shape::new(shape)?, Data::Raw(bytes, ByteOrder::Little));
+        shape.check_size(dtype, 8 * size as u32, bytes.len() as u64)?;
+        Ok(Self::new(dtype, shape, data, Origin::bare(bytes), &Limits::new()))
+    }
+
     /// Runs the slow path of an inlined decoder.
     ///
     /// A plain call would be given the address of the caller's result. The fast path would then

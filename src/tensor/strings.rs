@@ -40,6 +40,7 @@ enum StringInput<'a> {
         rest: &'a [u8],
         gap: usize,
     },
+    FourByteLengths(&'a [u8]),
     Owned(vec::IntoIter<&'a [u8]>),
     Assembly(Box<Assembly<'a, Strings<'a>>>),
 }
@@ -98,6 +99,7 @@ impl<'a> Strings<'a> {
             StringInput::Fill(filler) => Some(filler),
             StringInput::LengthsFirst { .. } => None,
             StringInput::Interleaved { rest, gap } => take_interleaved(rest, *gap).ok(),
+            StringInput::FourByteLengths(rest) => take_after_four_bytes(rest).ok(),
             StringInput::Owned(strings) => strings.next(),
             StringInput::Assembly(assembly) => {
                 let mut string = Some(&[][..]);
@@ -213,6 +215,10 @@ fn framed(bytes: &[u8], framing: Framing, count: u64) -> Result<StringInput<'_>>
             }
             (StringInput::Interleaved { rest: bytes, gap }, 0)
         }
+        Framing::FourByteLengths => {
+            (0..count).try_for_each(|_| take_after_four_bytes(&mut rest).map(drop))?;
+            (StringInput::FourByteLengths(bytes), 0)
+        }
     };
     match rest.len() {
         left if left as u128 == needed => Ok(input),
@@ -230,4 +236,10 @@ fn take_interleaved<'a>(rest: &mut &'a [u8], gap: usize) -> Result<&'a [u8]> {
         Some(_) => Ok(string),
         None => Err(error!(Malformed, "the data ends inside an element's checksum").at(rest)),
     }
+}
+
+fn take_after_four_bytes<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
+    let (start, len) = (*rest, crate::proto::ranged::take_fixed(rest, 4)?);
+    let string = usize::try_from(len).ok().and_then(|len| rest.split_off(..len));
+    string.ok_or_else(|| varint::past_the_end(len, rest.len() as u64, start))
 }

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from . import arrays, onnx_reader, records, tf_reader
+from . import arrays, kserve, onnx_reader, records, tf_reader
 from .common import Array, Case, Record, bits
 
-READERS = tf_reader.READERS | onnx_reader.READERS | arrays.READERS | {"tf-record": records.read}
+READERS = tf_reader.READERS | onnx_reader.READERS | arrays.READERS | kserve.READERS
+READERS |= {"tf-record": records.read}
 
 
 def canonical_bytes(values: Array) -> bytes:

@@ -7,6 +7,7 @@ from google.protobuf import text_format
 from tensorflow.core.framework import graph_pb2
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 from tensorflow_serving.apis import predict_pb2
+from tritonclient.grpc import service_pb2
 
 FILES = {
     "nodes/attributes.onnx": onnx.ModelProto,
@@ -16,6 +17,7 @@ FILES = {
     "tf/saved_model/saved_model.pb": saved_model_pb2.SavedModel,
     "tf/predict-request.pb": predict_pb2.PredictRequest,
     "tf/predict-response.pb": predict_pb2.PredictResponse,
+    "kserve/request.pb": service_pb2.ModelInferRequest,
 }
 
 

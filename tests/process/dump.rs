@@ -46,7 +46,7 @@ fn models_print_as_protobuf_prints_them() {
     }
     let all = "\n".to_owned() + &fs::read_to_string(path("text_format.txt")).unwrap();
     let cases = Vec::from_iter(all.split("\n== ").skip(1));
-    assert_eq!(cases.len(), 7);
+    assert_eq!(cases.len(), 8);
     for case in cases {
         let (head, expected) = case.split_once('\n').unwrap();
         let (file, name) = head.split_once(' ').unwrap();

@@ -38,6 +38,29 @@ pub struct DLManagedTensor {
     pub deleter: unsafe extern "C" fn(*mut Self),
 }
 
+impl DLManagedTensorVersioned {
+    /// As [`DLManagedTensor::disguise_dtype`]. Another major version has another layout.
+    pub fn disguise_dtype(&mut self) -> Option<DType> {
+        (self.version[0] == 1).then(|| disguise_dtype(&mut self.dl_tensor))?
+    }
+}
+
+impl DLManagedTensor {
+    /// Relabels bfloat16 or 8-bit floats as unsigned integers, and gives the dtype that they had.
+    pub fn disguise_dtype(&mut self) -> Option<DType> {
+        disguise_dtype(&mut self.dl_tensor)
+    }
+}
+
+fn disguise_dtype(tensor: &mut DLTensor) -> Option<DType> {
+    let is_its =
+        |&it: &DType| code(it) == Some(tensor.code) && it.bits() == Some(tensor.bits.into());
+    let dtype = DType::ALL.iter().copied().find(is_its);
+    let dtype = dtype.filter(|&it| it == DType::BF16 || it.is_float() && tensor.bits == 8)?;
+    tensor.code = code(DType::U8)?;
+    Some(dtype)
+}
+
 /// A structure, and what it points into.
 #[repr(C)]
 struct Owning<T> {

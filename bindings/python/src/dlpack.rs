@@ -23,6 +23,24 @@ pub fn capsule(py: Python<'_>, export: Export, versioned: bool) -> PyResult<Boun
     unsafe { PyCapsule::new_with_pointer_and_destructor(py, managed, name, Some(delete_unused)) }
 }
 
+/// Relabels the elements in another library's capsule as unsigned integers, if NumPy would refuse
+/// their dtype, and gives that dtype's name.
+#[pyfunction]
+pub fn disguise_dtype(capsule: &Bound<'_, PyCapsule>) -> PyResult<Option<&'static str>> {
+    // SAFETY: a capsule of either name holds that structure, which is its consumer's to use.
+    let dtype = unsafe {
+        match capsule.pointer_checked(Some(VERSIONED)) {
+            Ok(it) => it.cast::<DLManagedTensorVersioned>().as_mut().disguise_dtype(),
+            Err(_) => capsule
+                .pointer_checked(Some(LEGACY))?
+                .cast::<DLManagedTensor>()
+                .as_mut()
+                .disguise_dtype(),
+        }
+    };
+    Ok(dtype.map(|dtype| dtype.name()))
+}
+
 /// A consumer renames the capsule, and then calls the deleter itself.
 unsafe extern "C" fn delete_unused(capsule: *mut ffi::PyObject) {
     // SAFETY: a capsule that still has its name holds that structure, and nobody else does.

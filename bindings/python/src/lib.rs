@@ -14,6 +14,7 @@ mod file;
 mod interrupt;
 mod messages;
 mod model;
+mod serving;
 mod target;
 mod verify;
 mod write;
@@ -27,11 +28,11 @@ mod _native {
         audit::audit,
         buffer::Buffer,
         diff::diff,
+        dlpack::disguise_dtype,
         examples::{ExampleReader, Features},
-        messages::{
-            decode_onnx, encode_onnx, encode_request, encode_tensor, make_ndarray, tf_dtype,
-        },
+        messages::{decode_onnx, encode_onnx, encode_tensor, make_ndarray, tf_dtype},
         model::Model,
+        serving::Codec,
         verify::verify,
         write::{convert, save},
     };

@@ -1,4 +1,4 @@
-//! Single messages: tensors of TensorFlow and of ONNX, and requests to TF Serving.
+//! Single messages: tensors of TensorFlow and of ONNX.
 
 #![expect(unsafe_code)]
 
@@ -16,7 +16,7 @@ use crate::buffer::{Buffer, Frozen};
 use crate::error::{Result, parse};
 use crate::target;
 
-type GivenLimits = Option<HashMap<String, u64>>;
+pub type GivenLimits = Option<HashMap<String, u64>>;
 type Decode = for<'a> fn(&'a [u8], &Limits) -> tensorwire::Result<Tensor<'a>>;
 
 /// Returns the values of a TensorFlow `TensorProto` as a read-only array.
@@ -46,28 +46,42 @@ fn decode<'py>(
     decode: Decode,
 ) -> Result<Bound<'py, PyAny>> {
     let (py, limits) = (message.py(), target::limits(limits)?);
-    let serialize = intern!(py, "SerializeToString");
-    let frozen = match !message.is_instance_of::<PyBytes>() && message.hasattr(serialize)? {
-        true => Frozen::new(&message.call_method0(serialize)?, false)?,
-        false => Frozen::new(message, false)?,
-    };
-    let frozen = Arc::new(frozen);
+    let frozen = serialized(message)?;
     let bytes = (*frozen).as_ref();
-    let (plain, tensor) = detach_if_large(py, bytes.len() as u64, || {
-        decode(bytes, &limits).map(|tensor| (tensor.plain_bytes(), tensor))
-    })?;
-    let view = plain.filter(|it| !it.is_empty()).map(|it| Buffer::of_frozen(&frozen, it));
+    let tensor = detach_if_large(py, bytes.len() as u64, || decode(bytes, &limits))?;
+    read_only_array(py, &tensor, &frozen, &limits)
+}
+
+/// The bytes in a buffer, or those of a protobuf message object.
+pub fn serialized(message: &Bound<'_, PyAny>) -> PyResult<Arc<Frozen>> {
+    let serialize = intern!(message.py(), "SerializeToString");
+    match !message.is_instance_of::<PyBytes>() && message.hasattr(serialize)? {
+        true => Frozen::new(&message.call_method0(serialize)?, false),
+        false => Frozen::new(message, false),
+    }
+    .map(Arc::new)
+}
+
+/// It borrows from `message`, in which the tensor lies, if the values are as NumPy has them.
+pub fn read_only_array<'py>(
+    py: Python<'py>,
+    tensor: &Tensor<'_>,
+    message: &Arc<Frozen>,
+    limits: &Limits,
+) -> Result<Bound<'py, PyAny>> {
+    let view =
+        tensor.plain_bytes().filter(|it| !it.is_empty()).map(|it| Buffer::of_frozen(message, it));
     Ok(match view.filter(|view| view.suits(tensor.dtype())) {
         Some(view) => array::of_buffer(py, view, tensor.dtype(), tensor.shape())?,
         None => {
-            let array = detach_if_large(py, tensor.len(), || Array::decode(&tensor, &limits))?;
+            let array = detach_if_large(py, tensor.len(), || Array::decode(tensor, limits))?;
             array::of_loaded(py, array, false)?
         }
     })
 }
 
 /// Giving up the GIL takes longer than a small message, and getting it back can take milliseconds.
-fn detach_if_large<T: Ungil>(py: Python<'_>, size: u64, work: impl FnOnce() -> T + Ungil) -> T {
+pub fn detach_if_large<T: Ungil>(py: Python<'_>, size: u64, work: impl FnOnce() -> T + Ungil) -> T {
     if size < 64 << 10 { work() } else { py.detach(work) }
 }
 
@@ -86,6 +100,13 @@ macro_rules! writer {
     };
 }
 
+/// # Safety
+///
+/// The caller keeps the GIL, and runs no Python code, for as long as the writer lives.
+pub unsafe fn tf_writer(array: &Given) -> tensorwire::Result<tf::TensorWriter<'_>> {
+    writer!(tf, array)
+}
+
 #[pyfunction]
 pub fn encode_tensor(py: Python<'_>, array: Given) -> Result<Bound<'_, PyBytes>> {
     let writer = writer!(tf, &array)?;
@@ -96,34 +117,6 @@ pub fn encode_tensor(py: Python<'_>, array: Given) -> Result<Bound<'_, PyBytes>>
 pub fn encode_onnx<'py>(py: Python<'py>, array: Given, name: &str) -> Result<Bound<'py, PyBytes>> {
     let writer = writer!(onnx, &array)?.name(name);
     Ok(PyBytes::new_with(py, writer.encoded_len(), |out| Ok(writer.write_to(out)?))?)
-}
-
-#[derive(FromPyObject)]
-pub enum Version {
-    Number(i64),
-    Label(String),
-}
-
-#[pyfunction]
-pub fn encode_request<'py>(
-    py: Python<'py>,
-    model: &str,
-    version: Option<Version>,
-    signature: &str,
-    inputs: Vec<(String, Given)>,
-    outputs: Vec<String>,
-) -> Result<Bound<'py, PyBytes>> {
-    let request = tf::PredictRequestWriter::new(model).signature(signature);
-    let mut request = match &version {
-        Some(Version::Number(number)) => request.version(*number),
-        Some(Version::Label(label)) => request.version_label(label),
-        None => request,
-    };
-    for (name, array) in &inputs {
-        request = request.input(name, writer!(tf, array)?);
-    }
-    let request = outputs.iter().fold(request, |request, name| request.output(name));
-    Ok(PyBytes::new_with(py, request.encoded_len(), |out| Ok(request.write_to(out)?))?)
 }
 
 /// TensorFlow's number and name for a dtype.

@@ -164,7 +164,7 @@ impl Model {
         let open = self.get()?;
         run(py, None, move |_| {
             let it = describe::Description::new(open.tensors.model())?;
-            hand_over(&(it.onnx, it.meta_graphs, it.model_spec))
+            hand_over(&(it.onnx, it.meta_graphs, it.model_spec, it.envelope))
         })
     }
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::base::error::{Result, error};
-use crate::proto::writer::{Counter, MAX_MESSAGE, Output};
+use crate::proto::writer::{Counter, Lend, MAX_MESSAGE, Output};
 use crate::tensor::{DType, Element};
 
 /// A dtype and its elements. Each constructor checks that a shape holds exactly as many.
@@ -104,14 +104,29 @@ impl<'a> Payload<'a> {
 
     /// Writes the elements as field `number`.
     #[inline(always)]
-    pub(crate) fn write(&self, number: u32, out: &mut impl Output) {
+    pub(crate) fn write(&self, number: u32, out: &mut impl Lend<'a>) {
         if let Some(len) = self.len() {
             out.head(number, len);
         }
         match &self.elements {
-            Elements::Numbers(bytes, width) => out.little_endian(bytes, *width),
+            Elements::Numbers(bytes, width) => out.lend(bytes, *width),
             Elements::Bits(bytes, bits) => out.low_bits(bytes, *bits),
-            Elements::Strings(all) => all.iter().for_each(|string| out.bytes_field(number, string)),
+            Elements::Strings(all) => {
+                for string in all {
+                    out.head(number, string.len());
+                    out.lend(string, 1);
+                }
+            }
+        }
+    }
+
+    /// Likewise, but strings share one field too, each after its length as four bytes.
+    pub(crate) fn write_raw(&self, number: u32, out: &mut impl Lend<'a>) {
+        let Elements::Strings(all) = &self.elements else { return self.write(number, out) };
+        out.head(number, all.iter().map(|string| 4 + string.len()).sum());
+        for string in all {
+            out.put(&(string.len() as u32).to_le_bytes());
+            out.lend(string, 1);
         }
     }
 }

@@ -1,7 +1,7 @@
 use super::schema::{self, field};
 use crate::base::error::{Result, error};
 use crate::format::message::{Payload, Sizes, constructors, output_methods};
-use crate::proto::writer::{Counter, Output};
+use crate::proto::writer::{Counter, Lend, Output};
 use crate::tensor::DType;
 
 /// Writes an ONNX `TensorProto` straight from the caller's memory.
@@ -64,7 +64,7 @@ impl<'a> TensorWriter<'a> {
     output_methods!();
 
     #[inline(always)]
-    fn write(&self, out: &mut impl Output) {
+    fn write(&self, out: &mut impl Lend<'a>) {
         self.write_description(out);
         if self.aligned {
             let offset = Counter::measure(|counter| self.write_description(counter));

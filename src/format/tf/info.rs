@@ -1,10 +1,10 @@
-//! What graphs and Predict messages say about themselves, apart from their nodes and tensors.
+//! What graphs say about themselves, apart from their nodes and tensors.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::SignatureDef;
 use super::schema::{graph, meta_graph, meta_info, saved_model, versions};
-use super::{ModelSpec, SignatureDef};
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::message::{BadText, Decoder, Field};
@@ -81,17 +81,6 @@ impl<'a> MetaGraphInfo<'a> {
             _ => Ok(false),
         }
     }
-}
-
-/// The `ModelSpec` in this field of a Predict message.
-pub(crate) fn model_spec<'a>(
-    message: &'a [u8],
-    field: u32,
-    limits: &Limits,
-) -> Result<Option<ModelSpec<'a>>> {
-    let mut spec = None;
-    decoder(message, limits).pick(|d, n, value| Ok(n == field && spec.read(n, value, d)?))?;
-    Ok(spec)
 }
 
 fn decoder<'a>(message: &'a [u8], limits: &Limits) -> Decoder<'a> {

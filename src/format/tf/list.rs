@@ -1,7 +1,7 @@
 //! Lists `TensorProto`s: a bare one, and those of TF Serving's requests and responses.
 
 use super::map::Map;
-use super::predict::read_entry;
+use super::serving::lookup::read_entry;
 use super::tensor::{self, Header};
 use crate::base::error::Result;
 use crate::base::limits::Limits;

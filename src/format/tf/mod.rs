@@ -17,7 +17,6 @@ pub(crate) mod info;
 mod list;
 #[cfg(feature = "std")]
 pub(crate) mod locate;
-#[cfg(feature = "std")]
 mod map;
 mod messages;
 #[cfg(feature = "std")]
@@ -27,11 +26,10 @@ pub(crate) mod nodes;
 #[cfg(feature = "std")]
 pub(crate) mod optimizer;
 mod plain;
-mod predict;
 #[cfg(feature = "std")]
 pub(crate) mod record;
-mod request;
 pub(crate) mod schema;
+pub(crate) mod serving;
 pub(crate) mod tensor;
 mod writer;
 
@@ -47,11 +45,11 @@ pub use messages::{
     TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
     VersionChoice,
 };
-pub use predict::{decode_input, decode_output};
 #[cfg(feature = "archives")]
 pub use record::stream::RecordStream;
 #[cfg(feature = "std")]
 pub use record::{Record, RecordKind, RecordReader, RecordWriter, Records};
-pub use request::PredictRequestWriter;
+pub use serving::PredictRequestWriter;
+pub use serving::lookup::{decode_input, decode_output};
 pub use tensor::{decode_tensor, decode_tensor_with};
 pub use writer::TensorWriter;

@@ -4,7 +4,7 @@ use super::schema::{self, field};
 use crate::base::error::{Result, error};
 use crate::base::limits::{Limit, Limits};
 use crate::format::message::{Payload, Sizes, constructors, output_methods};
-use crate::proto::writer::{Counter, Output};
+use crate::proto::writer::{Counter, Lend, Output};
 use crate::proto::{BYTES, VARINT, short_tag};
 use crate::tensor::DType;
 
@@ -23,12 +23,12 @@ use crate::tensor::DType;
 /// ```
 #[derive(Clone, Debug)]
 pub struct TensorWriter<'a> {
-    payload: Payload<'a>,
-    shape: Sizes,
+    pub(crate) payload: Payload<'a>,
+    pub(crate) shape: Sizes,
     /// The bytes that [`write_shape`] writes.
     shape_len: usize,
     dtype: i32,
-    aligned: bool,
+    pub(crate) aligned: bool,
 }
 
 impl<'a> TensorWriter<'a> {
@@ -56,20 +56,16 @@ impl<'a> TensorWriter<'a> {
 
     output_methods!();
 
-    pub(super) fn is_aligned(&self) -> bool {
-        self.aligned
+    #[inline(always)]
+    fn write(&self, out: &mut impl Lend<'a>) {
+        self.write_at(self.aligned.then_some(0), out);
     }
 
+    /// Writes the message, whose numbers are aligned if it is told its `offset` in the output.
     #[inline(always)]
-    fn write(&self, out: &mut impl Output) {
-        self.write_at(0, out);
-    }
-
-    /// Writes the message, which starts `offset` bytes into the output.
-    #[inline(always)]
-    pub(super) fn write_at(&self, offset: usize, out: &mut impl Output) {
+    pub(super) fn write_at(&self, offset: Option<usize>, out: &mut impl Lend<'a>) {
         self.write_description(out);
-        if self.aligned {
+        if let Some(offset) = offset {
             let offset = offset + Counter::measure(|counter| self.write_description(counter));
             self.payload.pad(field::TENSOR_CONTENT, offset, out);
         }

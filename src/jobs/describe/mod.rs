@@ -59,6 +59,8 @@ pub struct Description {
     pub meta_graphs: Vec<tf::MetaGraph>,
     /// From [`Model::model_spec`].
     pub model_spec: Option<tf::Spec>,
+    /// From [`Model::envelope`].
+    pub envelope: Option<crate::serving::Envelope>,
 }
 
 impl Info {
@@ -87,6 +89,7 @@ impl Description {
             onnx: model.onnx_info()?.map(|info| onnx::Header::new(info, model)),
             meta_graphs: model.meta_graphs()?.iter().map(tf::MetaGraph::new).collect(),
             model_spec: model.model_spec()?.map(tf::Spec::new),
+            envelope: model.envelope()?,
         })
     }
 }

@@ -24,6 +24,8 @@ pub(crate) fn with_root<T: Default>(
         Format::TfTensor => &tables::TF_TENSOR_PROTO,
         Format::TfPredictRequest => &tables::TF_SERVING_PREDICT_REQUEST,
         Format::TfPredictResponse => &tables::TF_SERVING_PREDICT_RESPONSE,
+        Format::KserveRequest => &tables::INFERENCE_MODEL_INFER_REQUEST,
+        Format::KserveResponse => &tables::INFERENCE_MODEL_INFER_RESPONSE,
         _ => return Ok(T::default()),
     };
     let file = ProtobufFile::new(model.catalog.root(), model.limits());

@@ -6,7 +6,8 @@ pub(crate) static ROOTS: &[&Schema] = &[
     &ONNX_MODEL_PROTO, &ONNX_GRAPH_PROTO, &ONNX_NODE_PROTO, &ONNX_FUNCTION_PROTO, &TF_SAVED_MODEL,
     &TF_META_GRAPH_DEF, &TF_GRAPH_DEF, &TF_NODE_DEF, &TF_FINGERPRINT_DEF, &TF_EXAMPLE,
     &TF_SEQUENCE_EXAMPLE, &TF_SERVING_PREDICT_REQUEST, &TF_SERVING_PREDICT_RESPONSE,
-    &TF_TENSOR_PROTO, &TF_TENSOR_SHAPE_PROTO, &TF_TENSOR_SHAPE_PROTO_DIM, &TF_RESOURCE_HANDLE_PROTO,
+    &INFERENCE_MODEL_INFER_REQUEST, &INFERENCE_MODEL_INFER_RESPONSE, &TF_TENSOR_PROTO,
+    &TF_TENSOR_SHAPE_PROTO, &TF_TENSOR_SHAPE_PROTO_DIM, &TF_RESOURCE_HANDLE_PROTO,
     &TF_RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE, &TF_VARIANT_TENSOR_DATA_PROTO,
     &TF_TENSOR_DESCRIPTION, &TF_ALLOCATION_DESCRIPTION, &TF_TENSOR_INFO, &TF_TENSOR_INFO_COO_SPARSE,
     &TF_TENSOR_INFO_COMPOSITE_TENSOR, &TF_TYPE_SPEC_PROTO, &TF_SIGNATURE_DEF,
@@ -20,6 +21,58 @@ pub(crate) static ROOTS: &[&Schema] = &[
 pub(crate) static ANY: Schema = schema("google.protobuf.Any", &[
     field(1, "type_url", Implicit, Text),
     field(2, "value", Implicit, Bytes),
+]);
+pub(crate) static INFERENCE_INFER_PARAMETER: Schema = schema("inference.InferParameter", &[
+    field(1, "bool_param", OneOf("parameter_choice"), Number(Bool)),
+    field(2, "int64_param", OneOf("parameter_choice"), Number(Int64)),
+    field(3, "string_param", OneOf("parameter_choice"), Text),
+    field(4, "double_param", OneOf("parameter_choice"), Number(Double)),
+    field(5, "uint64_param", OneOf("parameter_choice"), Number(UInt64)),
+]);
+pub(crate) static INFERENCE_INFER_TENSOR_CONTENTS: Schema = schema("inference.InferTensorContents", &[
+    field(1, "bool_contents", Repeated, Number(Bool)),
+    field(2, "int_contents", Repeated, Number(Int32)),
+    field(3, "int64_contents", Repeated, Number(Int64)),
+    field(4, "uint_contents", Repeated, Number(UInt32)),
+    field(5, "uint64_contents", Repeated, Number(UInt64)),
+    field(6, "fp32_contents", Repeated, Number(Float)),
+    field(7, "fp64_contents", Repeated, Number(Double)),
+    field(8, "bytes_contents", Repeated, Bytes),
+]);
+pub(crate) static INFERENCE_MODEL_INFER_REQUEST: Schema = schema("inference.ModelInferRequest", &[
+    field(1, "model_name", Implicit, Text),
+    field(2, "model_version", Implicit, Text),
+    field(3, "id", Implicit, Text),
+    map!(4, "parameters", [Implicit, Text], [Optional, Message(&INFERENCE_INFER_PARAMETER)]),
+    field(5, "inputs", Repeated, Message(&INFERENCE_MODEL_INFER_REQUEST_INFER_INPUT_TENSOR)),
+    field(6, "outputs", Repeated, Message(&INFERENCE_MODEL_INFER_REQUEST_INFER_REQUESTED_OUTPUT_TENSOR)),
+    field(7, "raw_input_contents", Repeated, Bytes),
+]);
+pub(crate) static INFERENCE_MODEL_INFER_REQUEST_INFER_INPUT_TENSOR: Schema = schema("inference.ModelInferRequest.InferInputTensor", &[
+    field(1, "name", Implicit, Text),
+    field(2, "datatype", Implicit, Text),
+    field(3, "shape", Repeated, Number(Int64)),
+    map!(4, "parameters", [Implicit, Text], [Optional, Message(&INFERENCE_INFER_PARAMETER)]),
+    field(5, "contents", Optional, Message(&INFERENCE_INFER_TENSOR_CONTENTS)),
+]);
+pub(crate) static INFERENCE_MODEL_INFER_REQUEST_INFER_REQUESTED_OUTPUT_TENSOR: Schema = schema("inference.ModelInferRequest.InferRequestedOutputTensor", &[
+    field(1, "name", Implicit, Text),
+    map!(2, "parameters", [Implicit, Text], [Optional, Message(&INFERENCE_INFER_PARAMETER)]),
+]);
+pub(crate) static INFERENCE_MODEL_INFER_RESPONSE: Schema = schema("inference.ModelInferResponse", &[
+    field(1, "model_name", Implicit, Text),
+    field(2, "model_version", Implicit, Text),
+    field(3, "id", Implicit, Text),
+    map!(4, "parameters", [Implicit, Text], [Optional, Message(&INFERENCE_INFER_PARAMETER)]),
+    field(5, "outputs", Repeated, Message(&INFERENCE_MODEL_INFER_RESPONSE_INFER_OUTPUT_TENSOR)),
+    field(6, "raw_output_contents", Repeated, Bytes),
+]);
+pub(crate) static INFERENCE_MODEL_INFER_RESPONSE_INFER_OUTPUT_TENSOR: Schema = schema("inference.ModelInferResponse.InferOutputTensor", &[
+    field(1, "name", Implicit, Text),
+    field(2, "datatype", Implicit, Text),
+    field(3, "shape", Repeated, Number(Int64)),
+    map!(4, "parameters", [Implicit, Text], [Optional, Message(&INFERENCE_INFER_PARAMETER)]),
+    field(5, "contents", Optional, Message(&INFERENCE_INFER_TENSOR_CONTENTS)),
 ]);
 pub(crate) static INT64_VALUE: Schema = schema("google.protobuf.Int64Value", &[
     field(1, "value", Implicit, Number(Int64)),

@@ -41,7 +41,7 @@ pub(crate) fn check_declared_checksums(model: &Model, progress: &dyn Progress) -
 
 /// Reads the parts that opening a model skips.
 fn read_graph(model: &Model) -> Result<()> {
-    let (info, ..) = (model.onnx_info()?, model.meta_graphs()?, model.model_spec()?);
+    let (info, ..) = (model.onnx_info()?, model.meta_graphs()?, model.envelope()?);
     let Some(graph) = model.graph()? else { return Ok(()) };
     // Opsets follow the graph, and a file that is cut between two fields still parses.
     if info.is_some_and(|it| it.ir_version >= 3 && it.opsets.is_empty()) && graph.nodes().len() > 0

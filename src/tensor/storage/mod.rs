@@ -52,13 +52,15 @@ pub(crate) enum ByteOrder {
     Bits,
 }
 
-/// Where the varint length of each string is.
+/// Where the length of each string is. All but the last form have varints.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Framing {
     /// All lengths, `gap` other bytes, then all strings.
     LengthsFirst { gap: usize },
     /// For each string: its length, the string, and `gap` other bytes.
     Interleaved { gap: usize },
+    /// Each string follows its length, a little-endian `u32`.
+    FourByteLengths,
 }
 
 named_enum! {

@@ -6,6 +6,7 @@ mod limits;
 mod oracle;
 mod properties;
 mod rules;
+mod serving;
 mod sparse;
 mod text;
 mod writers;

@@ -2,6 +2,7 @@
 
 pub mod agree;
 pub mod archive;
+pub mod calls;
 pub mod checkpoint;
 pub mod files;
 pub mod graph;

@@ -61,12 +61,13 @@ fn description(model: &Model) -> Vec<String> {
     };
     let mut aligned = Vec::new();
     let whole = format!(
-        "{} {:?} {:?} {:?} {:?} {:?} {:?} {aligned:?}",
+        "{} {:?} {:?} {:?} {:?} {:?} {:?} {:?} {aligned:?}",
         model.format(),
         Vec::from_iter(model.files()),
         text(model.onnx_info()),
         text(model.meta_graphs()),
         text(model.model_spec()),
+        text(model.envelope()),
         text(model.graph()).map(|graph| graph.map(|graph| graph.ops())),
         text(model.write_aligned(&mut aligned)),
     );

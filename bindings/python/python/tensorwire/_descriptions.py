@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+Parameter = bool | int | float | str
+
 
 @dataclass(frozen=True)
 class Quantization:
@@ -68,6 +70,40 @@ class ModelSpec:
     version: int | None
     version_label: str | None
     signature: str
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """All that a request or a response says besides its tensors. `outputs` are those that a request
+    wants. Only TF Serving has a `signature`, and only KServe an `id` and parameters."""
+
+    model: str
+    version: int | str | None
+    outputs: tuple[str, ...]
+    signature: str
+    id: str
+    parameters: dict[str, Parameter]
+    input_parameters: dict[str, dict[str, Parameter]]
+    output_parameters: dict[str, dict[str, Parameter]]
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """An input or output of a served model. What is not fixed of the shape is None."""
+
+    dtype: str
+    shape: tuple[int | None, ...] | None
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What a server says about a model."""
+
+    model: str
+    versions: tuple[int | str, ...]
+    platform: str
+    inputs: dict[str, TensorSpec]
+    outputs: dict[str, TensorSpec]
 
 
 @dataclass(frozen=True)

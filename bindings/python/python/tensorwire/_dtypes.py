@@ -1,16 +1,20 @@
 """Between tensorwire's dtypes and NumPy's. They have the same names, but for a few."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._errors import UnsupportedError
 
 # A dtype's name, a shape, and little-endian bytes or else strings.
 Encodable = tuple[str, tuple[int, ...], NDArray[np.uint8] | list[bytes]]
 
+# DLPack's number for it.
+_CPU = 1
 _OPAQUE = ("string", "variant", "resource", "unknown")
 _QUANTIZED = ("qint8", "qint16", "qint32", "quint8", "quint16")
 # Elements that leave bits of their byte unused.
@@ -102,6 +106,10 @@ def as_array(value: Any) -> NDArray[Any]:
             bits = tensor.view(torch.int16 if name == "bfloat16" else torch.uint8)
             return np.asarray(bits).view(to_numpy(name))
         return np.asarray(tensor)
+    # CuPy has an `__array__` that only raises.
+    has_array = hasattr(value, "__array__") and type(value).__module__ != "cupy"
+    if hasattr(value, "__dlpack__") and not has_array:
+        return _from_dlpack(value)
     if np.ma.is_masked(value):
         raise ValueError("a mask cannot be stored; pass the array's filled()")
     # NumPy's own strings would lose their trailing zeros, and all be as long as the longest.
@@ -109,6 +117,23 @@ def as_array(value: Any) -> NDArray[Any]:
     if isinstance(value, list | tuple) and _has_changed(value, array):
         return np.array(value, object)
     return array
+
+
+def _from_dlpack(value: Any) -> NDArray[Any]:
+    """NumPy takes no bfloat16 or 8-bit floats by DLPack, so those cross as integers."""
+    name = None
+
+    def export(**options: Any) -> Any:
+        nonlocal name
+        capsule = value.__dlpack__(**options)
+        name = _native.disguise_dtype(capsule)
+        return capsule
+
+    source = SimpleNamespace(__dlpack__=export, __dlpack_device__=value.__dlpack_device__)
+    # Only NumPy 2.1 and later can ask for a copy from another device.
+    to_host: dict[str, Any] = {} if value.__dlpack_device__()[0] == _CPU else {"device": "cpu"}
+    array = np.from_dlpack(source, **to_host)
+    return array if name is None else array.view(to_numpy(name))
 
 
 def _has_changed(values: Any, array: NDArray[Any]) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import contextlib
+import dataclasses
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from . import _dtypes, _frameworks, _native, _progress
-from ._descriptions import MetaGraph, ModelSpec, OnnxInfo, Signature
+from ._descriptions import Envelope, MetaGraph, ModelSpec, OnnxInfo, Signature
 from ._entry import Entry
 from ._errors import AmbiguousError, FileError, NotFoundError
 from ._progress import Progress
@@ -81,6 +81,12 @@ class Model(Mapping[str, Entry]):
         """The model that a Predict request or response names."""
         fields = self._description[2]
         return None if fields is None else build(ModelSpec, fields)
+
+    @property
+    def envelope(self) -> Envelope | None:
+        """All that a request or a response of either protocol says besides its tensors."""
+        fields = self._description[3]
+        return None if fields is None else build(Envelope, fields)
 
     def load(
         self,

@@ -1,5 +1,6 @@
 //! `tensorwire info`.
 
+mod call;
 mod onnx;
 mod records;
 mod tf;
@@ -66,13 +67,13 @@ pub fn run(args: &Args) -> Result<Answer> {
 }
 
 fn print(info: &Info, out: &mut impl Write) -> io::Result<()> {
-    let Description { onnx, meta_graphs, model_spec, .. } = &info.description;
+    let Description { onnx, meta_graphs, envelope, .. } = &info.description;
     let mut facts = vec![("format", info.format.to_string())];
     facts.extend((info.files > 1).then(|| ("files", Count(info.files as u64).to_string())));
     if let Ok(bytes @ 1..) = info.unused_bytes {
         facts.push(("unused", format!("{} that nothing refers to", Plural(bytes, "byte"))));
     }
-    facts.extend(onnx.iter().flat_map(onnx::facts).chain(model_spec.iter().flat_map(tf::facts)));
+    facts.extend(onnx.iter().flat_map(onnx::facts).chain(envelope.iter().flat_map(call::facts)));
     print_facts(out, facts)?;
     print_sizes(&info.sizes, out)?;
     onnx.iter().try_for_each(|onnx| onnx::print_interface(onnx, out))?;

@@ -1,10 +1,10 @@
-//! What TensorFlow's graphs and Predict messages say about themselves.
+//! What TensorFlow's graphs say about themselves.
 
 use std::io::{self, Write};
 
-use tensorwire::jobs::describe::tf::{MetaGraph, Port, Spec};
+use tensorwire::jobs::describe::tf::{MetaGraph, Port};
 
-use super::{Fact, bold, print_facts};
+use super::{bold, print_facts};
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{self, Name};
 
@@ -59,13 +59,4 @@ fn add_port(rows: &mut Vec<[String; 4]>, port: &Port, role: &str, label: &str, i
         };
         add_port(rows, component, "", label, indent);
     }
-}
-
-pub fn facts(spec: &Spec) -> [Fact; 4] {
-    [
-        ("model", spec.name.clone()),
-        ("version", text::joined(spec.version, "")),
-        ("version label", spec.version_label.clone().unwrap_or_default()),
-        ("signature", spec.signature.clone()),
-    ]
 }

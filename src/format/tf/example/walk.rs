@@ -5,9 +5,9 @@ use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::catalog::index::Codec;
 use crate::format::tf::map::Map;
-use crate::format::tf::predict::read_entry;
 use crate::format::tf::schema::example::{self, ITEMS};
 use crate::format::tf::schema::map_entry::{KEY, VALUE};
+use crate::format::tf::serving::lookup::read_entry;
 use crate::proto::{self, Fields, Parts, Value};
 use crate::tensor::{Count, DType, Encoding, Origin, Shape, Tensor, ValueField};
 

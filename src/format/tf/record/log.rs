@@ -5,8 +5,8 @@ use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::format::tf::map::Map;
-use crate::format::tf::predict::read_entry;
 use crate::format::tf::schema::{input, predict, prediction_log as log};
+use crate::format::tf::serving::lookup::read_entry;
 use crate::proto::{Fields, Parts, Value};
 
 /// Whether it reads as a log, and has a tensor.

@@ -11,7 +11,7 @@ crate::proto::field_numbers! {
     saver { RESTORE_OP_NAME = 3 }
     collection { ANY_LIST = 5 }
     any_list { VALUE = 1 }
-    any { VALUE = 2 }
+    any { TYPE_URL = 1, VALUE = 2 }
     asset_file { FILENAME = 2 }
     graph { NODE = 1, LIBRARY = 2, VERSIONS = 4 }
     library { FUNCTION = 1 }
@@ -27,7 +27,6 @@ crate::proto::field_numbers! {
     name_attr_list { NAME = 1, ATTR = 2 }
     shape { DIM = 2, UNKNOWN_RANK = 3 }
     dim { SIZE = 1, NAME = 2 }
-    map_entry { KEY = 1, VALUE = 2 }
     meta_info { STRIPPED_OP_LIST = 2, TAGS = 4, TENSORFLOW_VERSION = 5, TENSORFLOW_GIT_VERSION = 6 }
     op_list { OP = 1 }
     versions { PRODUCER = 1, MIN_CONSUMER = 2, BAD_CONSUMERS = 3 }
@@ -39,6 +38,11 @@ crate::proto::field_numbers! {
     /// `PredictRequest` and `PredictResponse`.
     predict { REQUEST_SPEC = 1, INPUTS = 2, OUTPUT_FILTER = 3, OUTPUTS = 1, RESPONSE_SPEC = 2 }
     model_spec { VERSION = 2 }
+    /// `GetModelMetadataRequest` and its response. `GetModelStatusRequest` has the first field.
+    model_metadata { MODEL_SPEC = 1, METADATA_FIELD = 2, METADATA = 2 }
+    signature_map { SIGNATURE_DEF = 1 }
+    model_status { VERSION_STATUS = 1 }
+    version_status { VERSION = 1, STATE = 2 }
     bundle_header { NUM_SHARDS = 1, ENDIANNESS = 2, VERSION = 3 }
     bundle_entry {
         DTYPE = 1, SHAPE = 2, SHARD_ID = 3, OFFSET = 4, SIZE = 5, CRC32C = 6, SLICES = 7,

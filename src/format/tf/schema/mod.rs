@@ -5,6 +5,7 @@ mod nesting;
 
 pub(crate) use self::fields::*;
 pub(crate) use self::nesting::*;
+pub(crate) use crate::proto::map_entry;
 use crate::tensor::DType;
 
 crate::proto::field_numbers! {

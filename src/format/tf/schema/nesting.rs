@@ -2,7 +2,7 @@
 
 use super::field::*;
 use super::fields::*;
-use crate::proto::Schema;
+use crate::proto::{Schema, map_entry};
 
 pub(crate) static SAVED_MODEL: Schema =
     Schema::leading_to("SavedModel", &[(saved_model::META_GRAPHS, &META_GRAPH)]);

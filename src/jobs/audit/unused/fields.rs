@@ -12,9 +12,19 @@ use crate::{DType, Result};
 pub(super) fn find(message: &StoredMessage<'_>, unused: &mut dyn FnMut(Range<u64>)) -> Result<()> {
     let mut values = TensorValues::of(message)?;
     let suspects = if values.is_some() { 0..u64::MAX } else { message.unused.clone() };
+    let mut paddings = match message.schema.name {
+        "inference.ModelInferRequest" => count(message, "raw_input_contents"),
+        "inference.ModelInferResponse" => count(message, "raw_output_contents"),
+        _ => values.iter().len(),
+    };
     for occurrence in message.occurrences(suspects) {
         let (field, found) = occurrence?;
-        let ignored = values.as_mut().map(|values| values.ignored(message.file, &found, field));
+        if paddings > 0 && is_padding(message.file, &found)? {
+            paddings -= 1;
+            continue;
+        }
+        let ignored = values.as_mut().zip(field);
+        let ignored = ignored.map(|(values, field)| values.ignored(message.file, &found, field));
         let counts = |known: &KnownField| match (known.field.presence, known.field.kind) {
             (Presence::Repeated, _) | (_, Kind::Message(_)) => {
                 known.extent.contains(&found.whole.start)
@@ -47,6 +57,18 @@ pub(super) fn find(message: &StoredMessage<'_>, unused: &mut dyn FnMut(Range<u64
     Ok(())
 }
 
+fn count(message: &StoredMessage<'_>, field: &str) -> usize {
+    message.get(field).map_or(0, |known| message.values(known).count())
+}
+
+/// `align` and the writers pad each tensor once, with up to 63 zeros.
+fn is_padding(file: &ProtobufFile<'_>, it: &FieldRange) -> Result<bool> {
+    let filler =
+        it.payload().filter(|filler| it.number == PADDING && filler.end - filler.start < 64);
+    let filler = filler.map(|filler| file.bytes(filler)).transpose()?;
+    Ok(filler.is_some_and(|filler| filler.iter().all(|&byte| byte == 0)))
+}
+
 /// Follows the fields of one `TensorProto`, to tell which of its values a reader takes.
 struct TensorValues {
     /// The number of the one field that the values are taken from.
@@ -54,7 +76,6 @@ struct TensorValues {
     /// How many values TensorFlow takes from a typed field, and how many of those are yet to come.
     count: u64,
     wanted: u64,
-    is_padded: bool,
 }
 
 impl TensorValues {
@@ -65,7 +86,7 @@ impl TensorValues {
             "onnx.TensorProto" => (onnx_source(message), u64::MAX),
             _ => return Ok(None),
         };
-        Ok(Some(Self { source, count: wanted, wanted, is_padded: false }))
+        Ok(Some(Self { source, count: wanted, wanted }))
     }
 
     /// How many occurrences of a repeated message are read.
@@ -82,18 +103,8 @@ impl TensorValues {
         &mut self,
         file: &ProtobufFile<'_>,
         it: &FieldRange,
-        field: Option<&Field>,
+        field: &Field,
     ) -> Result<Option<Range<u64>>> {
-        let Some(field) = field else {
-            // `align` and the writers pad a tensor once, with up to 63 zeros.
-            let filler = it
-                .payload()
-                .filter(|filler| it.number == PADDING && filler.end - filler.start < 64);
-            let filler = filler.map(|filler| file.bytes(filler)).transpose()?;
-            let is_padding = filler.is_some_and(|filler| filler.iter().all(|&byte| byte == 0));
-            let is_first = is_padding && !std::mem::replace(&mut self.is_padded, true);
-            return Ok(is_first.then_some(0..0));
-        };
         if !holds_values(field) {
             Ok(None)
         } else if field.number != self.source || self.wanted == 0 {

@@ -1,10 +1,10 @@
 //! One tensor out of a TF Serving message, with no index and no allocation.
 
-use super::schema::map_entry::{KEY, VALUE};
-use super::schema::predict::{INPUTS, OUTPUTS};
-use super::{plain, tensor};
 use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
+use crate::format::tf::schema::map_entry::{KEY, VALUE};
+use crate::format::tf::schema::predict::{INPUTS, OUTPUTS};
+use crate::format::tf::{plain, tensor};
 use crate::proto::{Fields, Parts, Value};
 use crate::tensor::{Origin, Tensor};
 
@@ -14,7 +14,7 @@ use crate::tensor::{Origin, Tensor};
 ///
 /// # Errors
 ///
-/// If there is no such input; otherwise as [`decode_tensor`](super::decode_tensor).
+/// If there is no such input; otherwise as [`decode_tensor`](crate::tf::decode_tensor).
 #[inline(always)]
 pub fn decode_input<'a>(request: &'a [u8], name: &str) -> Result<Tensor<'a>> {
     decode_entry(request, INPUTS, name)
@@ -33,7 +33,7 @@ pub fn decode_input<'a>(request: &'a [u8], name: &str) -> Result<Tensor<'a>> {
 ///
 /// # Errors
 ///
-/// If there is no such output; otherwise as [`decode_tensor`](super::decode_tensor).
+/// If there is no such output; otherwise as [`decode_tensor`](crate::tf::decode_tensor).
 #[inline(always)]
 pub fn decode_output<'a>(response: &'a [u8], name: &str) -> Result<Tensor<'a>> {
     decode_entry(response, OUTPUTS, name)
@@ -73,7 +73,7 @@ fn find<'a>(
 
 /// The key and the value of an entry.
 #[inline(always)]
-pub(super) fn read_entry<'a>(
+pub(crate) fn read_entry<'a>(
     mut entry: Fields<'a>,
     limits: &Limits,
 ) -> Result<(&'a [u8], Parts<'a>)> {
