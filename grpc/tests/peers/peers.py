@@ -3,15 +3,19 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sysconfig
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
 import ml_dtypes
 import numpy as np
+
+import tensorwire as tw
 
 ROOT = Path(__file__).resolve().parents[3]
 NO_CAP = [("grpc.max_receive_message_length", -1)]
@@ -64,11 +68,23 @@ def free_port():
 
 @contextlib.contextmanager
 def running(command, **options):
-    with subprocess.Popen(command, text=True, **options) as process:
+    with subprocess.Popen(command, text=True, start_new_session=True, **options) as process:
         try:
             yield process
         finally:
-            process.terminate()
+            # Triton has processes of its own.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+
+
+def wait_for_model(process, address, model):
+    for _ in range(600):
+        assert process.poll() is None, "the server has ended"
+        with contextlib.suppress(grpc.RpcError), tw.serving.Client(address, "kserve") as client:
+            if client.is_model_ready(model, timeout=5):
+                return
+        time.sleep(0.3)
+    raise TimeoutError(f"{model} is still not ready")
 
 
 def triton_environment():
@@ -83,11 +99,12 @@ def triton_environment():
 @contextlib.contextmanager
 def triton(folder):
     packages = next(Path(os.environ["TRITON_PYTHON"]).parents[1].glob("lib/python*/site-packages"))
-    home, model = packages / "pytriton/tritonserver", folder / "echo"
+    home, model = packages / "pytriton/tritonserver", folder / "models/echo"
     (model / "1").mkdir(parents=True)
     (model / "1/model.py").write_text(TRITON_MODEL)
     stubs = home / "python_backend_stubs" / packages.parent.name.removeprefix("python")
-    shutil.copy(stubs / "triton_python_backend_stub", model)
+    shutil.copytree(home / "backends", folder / "backends")
+    shutil.copy(stubs / "triton_python_backend_stub", folder / "backends/python")
     config = ['backend: "python"', "instance_group { kind: KIND_CPU }"]
     for name, datatype in DATATYPES.items():
         spec = (
@@ -99,8 +116,8 @@ def triton(folder):
     port = free_port()
     command = [
         home / "bin/tritonserver",
-        f"--model-repository={folder}",
-        f"--backend-directory={home / 'backends'}",
+        f"--model-repository={model.parent}",
+        f"--backend-directory={folder / 'backends'}",
         *["--grpc-address=127.0.0.1", f"--grpc-port={port}"],
         *["--allow-http=false", "--allow-metrics=false", "--exit-timeout-secs=1"],
     ]
@@ -108,8 +125,8 @@ def triton(folder):
         f"{sysconfig.get_config_var('LIBDIR')}{os.pathsep}{packages / 'nvidia_pytriton.libs'}"
     )
     environment = triton_environment() | {"PYTHONPATH": str(packages), "LD_LIBRARY_PATH": libraries}
-    with running(command, env=environment), grpc.insecure_channel(f"127.0.0.1:{port}") as channel:
-        grpc.channel_ready_future(channel).result(timeout=120)
+    with running(command, env=environment) as process:
+        wait_for_model(process, f"127.0.0.1:{port}", "echo")
         yield f"127.0.0.1:{port}"
 
 

@@ -8,7 +8,17 @@ import subprocess
 import grpc
 import numpy as np
 import pytest
-from peers import DATATYPES, ROOT, assert_same, cargo, every_dtype, free_port, triton_environment
+from peers import (
+    DATATYPES,
+    ROOT,
+    assert_same,
+    cargo,
+    every_dtype,
+    free_port,
+    running,
+    triton_environment,
+    wait_for_model,
+)
 
 import tensorwire as tw
 
@@ -96,13 +106,13 @@ def test_the_rust_client(server):
     assert "1 passed" in done.stdout, done.stdout + done.stderr
 
 
-def test_the_manuals_first_lines(tmp_path):
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/serving.md").read_text(), re.DOTALL)[1]
-    assert len(code.splitlines()) <= 9
-    (tmp_path / "first.py").write_text(
-        code.replace("8001", str(free_port())).replace("8000", str(free_port()))
-    )
-    command = [os.environ["TRITON_PYTHON"], tmp_path / "first.py"]
-    environment = triton_environment() | {"PYTRITON_HOME": str(tmp_path)}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0 and "[[2. 4. 6.]]" in done.stdout, done.stdout + done.stderr
+def test_the_manuals_examples(tmp_path, capsys):
+    port = str(free_port())
+    page = (ROOT / "docs/serving.md").read_text().replace("8001", port)
+    first_lines, server, messages = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "server.py").write_text(server)
+    command = [os.environ["TRITON_PYTHON"], tmp_path / "server.py"]
+    with running(command, env=triton_environment() | {"PYTRITON_HOME": str(tmp_path)}) as process:
+        wait_for_model(process, f"127.0.0.1:{port}", "double")
+        exec(first_lines + messages, {})  # noqa: S102
+    assert "[[2. 4. 6.]]" in capsys.readouterr().out
