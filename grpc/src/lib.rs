@@ -42,8 +42,9 @@ pub type Result<T, E = Status> = std::result::Result<T, E>;
 
 /// How much a peer may send before it hears back. HTTP/2's own 64 KiB would stall large tensors.
 const WINDOW: u32 = 16 << 20;
-/// The largest frame that a peer may send. Each takes it a system call.
-const FRAME: u32 = 256 << 10;
+/// The largest frame that a peer may send. A quarter of this took a third more CPU, and four times
+/// as much no less.
+const FRAME: u32 = 1 << 20;
 
 /// Wraps an error of the library, under `code` unless one is more exact.
 fn status(code: Code, error: tensorwire::Error) -> Status {

@@ -21,7 +21,7 @@ use tonic_prost::ProstCodec;
 use crate::{LEN, floats};
 
 const WINDOW: u32 = 16 << 20;
-const FRAME: u32 = 256 << 10;
+const FRAME: u32 = 1 << 20;
 
 /// A message with one tensor.
 pub trait Carrier: Message + Default + 'static {
