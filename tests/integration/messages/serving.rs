@@ -117,11 +117,9 @@ fn large_values_are_lent_and_aligned_behind_any_prefix() {
             let lent = Vec::from_iter(
                 chunks.iter().filter(|it| matches!(it, Cow::Borrowed(_))).map(|it| it.as_ptr()),
             );
-            assert!(
-                lent.len() == 2
-                    && lent.contains(&large.as_ptr().cast())
-                    && lent.contains(&image.as_ptr())
-            );
+            // A big-endian host has to swap the floats.
+            assert_eq!(lent.contains(&large.as_ptr().cast()), cfg!(target_endian = "little"));
+            assert!(lent.len() <= 2 && lent.contains(&image.as_ptr()));
 
             assert!(calls::check(&bytes) > 0);
             let received = read(protocol, &bytes, LIMITS).unwrap();
