@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let Ok(before) = options.load(input.to_vec()) else { continue };
         let Ok(bytes) = aligned(&before).inspect_err(agree::error) else { continue };
         let after = options.load(bytes).unwrap();
-        assert_eq!(aligned(&after).unwrap(), after.as_bytes());
+        assert_eq!(aligned(&after).unwrap(), *after.read_root().unwrap());
         assert_eq!(before.len(), after.len());
         for (old, new) in before.entries().zip(after.entries()) {
             assert_eq!((old.name(), old.scope()), (new.name(), new.scope()));

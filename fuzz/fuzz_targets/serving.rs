@@ -11,13 +11,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     calls::check(input);
     tensorwire_fuzz::containers(input, &[Format::KserveRequest, Format::KserveResponse]);
     let (limits, query) = (Limits::new(), Envelope::default());
-    for (protocol, format) in [(Protocol::Tf, Format::TfPredictRequest), (Protocol::Kserve, Format::KserveRequest)] {
-        _ = protocol.read_query(input, &limits).inspect_err(agree::error);
+    for (protocol, format) in
+        [(Protocol::Tf, Format::TfPredictRequest), (Protocol::Kserve, Format::KserveRequest)]
+    {
+        _ = protocol.read_query(Call::Metadata, input, &limits).inspect_err(agree::error);
         _ = protocol.read_health(Call::ModelReady, input).inspect_err(agree::error);
-        if let Ok(metadata) = protocol.read_metadata(&query, input, &limits).inspect_err(agree::error)
+        if let Ok(metadata) =
+            protocol.read_metadata(&query, input, &limits).inspect_err(agree::error)
             && let Ok(again) = protocol.write_metadata(&query, &metadata)
         {
-            assert_eq!(protocol.read_metadata(&query, &again, &limits).unwrap().inputs, metadata.inputs);
+            assert_eq!(
+                protocol.read_metadata(&query, &again, &limits).unwrap().inputs,
+                metadata.inputs
+            );
         }
         let Ok(request) = protocol.read_request(input, &limits) else { continue };
         if let Ok(model) = Files::single(input).open(&Options::new().format(format)) {
@@ -31,7 +37,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn rewrite(protocol: Protocol, request: &Received<'_>, prefix: usize) {
-    let small = request.tensors.iter().filter(|(_, it)| it.dtype().size().is_some() || it.dtype() == DType::String);
+    let small = request
+        .tensors
+        .iter()
+        .filter(|(_, it)| it.dtype().size().is_some() || it.dtype() == DType::String);
     let values = small.map(|(name, it)| Some((*name, it, agree::canonical_bytes(it).ok()??)));
     let Some(values) = values.collect::<Option<Vec<_>>>() else { return };
     let writers = values.iter().map(|(name, it, bytes)| {

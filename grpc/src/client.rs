@@ -120,7 +120,7 @@ where
 
     async fn ask(&self, call: Call, query: Request<Envelope>) -> Result<(Envelope, Bytes)> {
         let (metadata, extensions, query) = query.into_parts();
-        let pieces = vec![self.protocol.write_query(call, &query).into()];
+        let pieces = vec![self.protocol.write_query(call, &query).map_err(invalid)?.into()];
         let reply = self.call(call, Request::from_parts(metadata, extensions, pieces)).await?;
         Ok((query, reply.into_inner()))
     }

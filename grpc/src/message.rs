@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use tensorwire::Limits;
@@ -72,13 +71,12 @@ impl Message {
         // Receivers drop gRPC's prefix, and keep the message itself in aligned memory.
         let chunks = writer.aligned_behind(0).to_chunks();
 
-        let buffers = self.tensors.iter().map(|(_, tensor)| tensor.buffer());
-        let by_place = BTreeMap::from_iter(buffers.map(|it| ((it.as_ptr().addr(), it.len()), it)));
+        // Without the buffers that lie inside others, the last one to start holds a piece.
+        let mut buffers = Vec::from_iter(self.tensors.iter().map(|(_, tensor)| tensor.buffer()));
+        buffers.sort_unstable_by_key(|buffer| buffer.as_ptr());
+        buffers.dedup_by(|next, kept| next.as_ptr_range().end <= kept.as_ptr_range().end);
         let share = |lent: &[u8]| {
-            let mut earlier =
-                by_place.range(..=(lent.as_ptr().addr(), usize::MAX)).map(|(_, it)| it);
-            let owner = earlier.rfind(|it| it.as_ptr_range().end >= lent.as_ptr_range().end);
-            owner.expect("a writer borrows only from its tensors").slice_ref(lent)
+            buffers[buffers.partition_point(|it| it.as_ptr() <= lent.as_ptr()) - 1].slice_ref(lent)
         };
         let shared = chunks.into_iter().map(|chunk| match chunk {
             Cow::Borrowed(lent) => share(lent),

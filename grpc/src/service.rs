@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header};
-use tensorwire::serving::Call;
+use tensorwire::serving::{Call, Received};
 use tensorwire::{Limit, Limits};
 use tokio::net::TcpListener;
 use tonic::body::Body;
@@ -65,7 +65,7 @@ impl<H: Handler> Service<H> {
         Self { handler: Arc::new(handler), max_message_size: 64 << 20 }
     }
 
-    /// Caps the bytes of a request, and those that its fills may stand for.
+    /// Caps the bytes of a request, both as it arrives and once it is decoded.
     #[must_use]
     pub fn max_message_size(self, bytes: usize) -> Self {
         Self { max_message_size: bytes.min(i32::MAX as usize), ..self }
@@ -115,20 +115,15 @@ impl<H: Handler> Service<H> {
         let (bytes, limits) = (incoming.into_message()?, self.limits());
 
         if call == Call::Predict {
-            let received = protocol.read_request(&bytes, &limits);
-            let request =
-                received.and_then(|it| Message::decode(it, &bytes, &limits)).map_err(invalid)?;
+            let received = protocol.read_request(&bytes, &limits).map_err(invalid)?;
+            self.check_decoded_size(&received)?;
+            let request = Message::decode(received, &bytes, &limits).map_err(invalid)?;
             drop(bytes);
             return self
                 .predict(protocol, Request::from_parts(metadata, extensions, request))
                 .await;
         }
-        let query = match call {
-            Call::Metadata | Call::ModelReady => {
-                protocol.read_query(&bytes, &limits).map_err(invalid)?
-            }
-            _ => Envelope::default(),
-        };
+        let query = protocol.read_query(call, &bytes, &limits).map_err(invalid)?;
         let request = Request::from_parts(metadata, extensions, query.clone());
         let health = |is_healthy| protocol.write_health(call, &query, is_healthy);
         let reply = match call {
@@ -171,7 +166,20 @@ impl<H: Handler> Service<H> {
         Ok((metadata, pieces.map_err(internal)?))
     }
 
-    /// Reading a request takes at most about as much memory again as the largest one has bytes.
+    /// A varint of one byte can become eight, and so can the place of an empty string.
+    fn check_decoded_size(&self, request: &Received<'_>) -> Result<()> {
+        let sizes = request
+            .tensors
+            .iter()
+            .map(|(_, it)| it.len().saturating_mul(it.dtype().size().unwrap_or(8) as u64));
+        match (sizes.fold(0, u64::saturating_add), self.max_message_size as u64) {
+            (size, max) if size > max => Err(Status::resource_exhausted(format!(
+                "the tensors take {size} bytes once decoded, and max_message_size is {max}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     fn limits(&self) -> Limits {
         let size = self.max_message_size as u64;
         Limits::new().with(Limit::Expansion, size).with(Limit::Memory, size.max(1 << 20))

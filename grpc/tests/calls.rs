@@ -200,6 +200,14 @@ async fn each_failure_has_its_code_and_the_service_goes_on() {
                 Code::ResourceExhausted,
                 "max_message_size is 1048576",
             ),
+            (
+                Request::new(
+                    Message::new("echo")
+                        .with("x", Tensor::from_strings(&vec![""; 200_000], &[200_000]).unwrap()),
+                ),
+                Code::ResourceExhausted,
+                "once decoded",
+            ),
             (slow, Code::DeadlineExceeded, "deadline"),
         ] {
             let error = client.predict(request).await.unwrap_err();

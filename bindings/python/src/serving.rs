@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use tensorwire::serving::{self, Envelope, Parameters, Protocol};
+use tensorwire::serving::{self, Envelope, Parameter, Parameters, Protocol};
 use tensorwire::{Limits, escape::Safe};
 
 use crate::array::Given;
@@ -14,17 +14,33 @@ use crate::interrupt::hand_over;
 use crate::messages::{self, GivenLimits, detach_if_large, read_only_array, serialized};
 use crate::target;
 
-/// A `tensorwire.serving.Envelope`.
-#[derive(FromPyObject)]
-pub struct GivenEnvelope {
-    model: String,
-    version: Option<Version>,
-    outputs: Vec<String>,
-    signature: String,
-    id: String,
-    parameters: GivenParameters,
-    input_parameters: BTreeMap<String, GivenParameters>,
-    output_parameters: BTreeMap<String, GivenParameters>,
+/// Reads a `tensorwire.serving.Envelope`.
+fn envelope_of(given: &Bound<'_, PyAny>) -> PyResult<Envelope> {
+    let text = |name| field::<String>(given, name, "a str");
+    let by_name = |name| {
+        let all = field::<BTreeMap<String, _>>(given, name, "a dict of dicts, with str keys")?;
+        all.into_iter().map(|(name, own)| Ok((name, parameters(own)?))).collect::<PyResult<_>>()
+    };
+    let mut envelope = Envelope::new(text("model")?);
+    let version = field::<Option<Version>>(given, "version", "an int or a str")?;
+    envelope.version = version.map(|version| match version {
+        Version::Number(number) => serving::Version::Number(number),
+        Version::Label(label) => serving::Version::Label(label),
+    });
+    envelope.outputs = field(given, "outputs", "names")?;
+    (envelope.signature, envelope.id) = (text("signature")?, text("id")?);
+    envelope.parameters = parameters(field(given, "parameters", "a dict with str keys")?)?;
+    envelope.input_parameters = by_name("input_parameters")?;
+    envelope.output_parameters = by_name("output_parameters")?;
+    Ok(envelope)
+}
+
+fn field<'py, T: FromPyObjectOwned<'py>>(
+    of: &Bound<'py, PyAny>,
+    name: &str,
+    what: &str,
+) -> PyResult<T> {
+    of.getattr(name)?.extract().map_err(|_| PyTypeError::new_err(format!("{name} must be {what}")))
 }
 
 #[derive(FromPyObject)]
@@ -33,53 +49,20 @@ enum Version {
     Label(String),
 }
 
-type GivenParameters = BTreeMap<String, Parameter>;
-
-/// The first form that holds a value is taken.
-#[derive(FromPyObject)]
-enum Parameter {
-    Bool(bool),
-    Signed(i64),
-    Unsigned(u64),
-    Float(#[pyo3(from_py_with = float_of)] f64),
-    Text(String),
-}
-
-/// An integer beyond 64 bits must not be rounded to a float.
-fn float_of(value: &Bound<'_, PyAny>) -> PyResult<f64> {
-    match value.hasattr("__index__")? {
-        true => Err(PyValueError::new_err("an integer has at most 64 bits")),
-        false => value.extract(),
-    }
-}
-
-impl From<GivenEnvelope> for Envelope {
-    fn from(given: GivenEnvelope) -> Self {
-        let by_name =
-            |all: BTreeMap<_, _>| all.into_iter().map(|(it, own)| (it, parameters(own))).collect();
-        let mut envelope = Self::new(given.model);
-        envelope.version = given.version.map(|version| match version {
-            Version::Number(number) => serving::Version::Number(number),
-            Version::Label(label) => serving::Version::Label(label),
-        });
-        (envelope.outputs, envelope.signature, envelope.id) =
-            (given.outputs, given.signature, given.id);
-        envelope.parameters = parameters(given.parameters);
-        envelope.input_parameters = by_name(given.input_parameters);
-        envelope.output_parameters = by_name(given.output_parameters);
-        envelope
-    }
-}
-
-fn parameters(given: GivenParameters) -> Parameters {
-    let convert = |value| match value {
-        Parameter::Bool(value) => serving::Parameter::Bool(value),
-        Parameter::Signed(value) => serving::Parameter::Signed(value),
-        Parameter::Unsigned(value) => serving::Parameter::Unsigned(value),
-        Parameter::Float(value) => serving::Parameter::Float(value),
-        Parameter::Text(value) => serving::Parameter::Text(value),
+fn parameters(given: BTreeMap<String, Bound<'_, PyAny>>) -> PyResult<Parameters> {
+    let convert = |(name, value): (String, Bound<'_, PyAny>)| {
+        // An integer beyond 64 bits must not be rounded to a float.
+        let is_integer = value.hasattr("__index__")?;
+        let parameter = (value.extract().ok().map(Parameter::Bool))
+            .or_else(|| value.extract().ok().map(Parameter::Signed))
+            .or_else(|| value.extract().ok().map(Parameter::Unsigned))
+            .or_else(|| value.extract().ok().filter(|_| !is_integer).map(Parameter::Float))
+            .or_else(|| value.extract().ok().map(Parameter::Text));
+        let kinds = "a bool, an int of 64 bits, a float or a str";
+        let unfit = || PyTypeError::new_err(format!("the parameter {name:?} must be {kinds}"));
+        parameter.ok_or_else(unfit).map(|parameter| (name.clone(), parameter))
     };
-    given.into_iter().map(|(name, value)| (name, convert(value))).collect()
+    given.into_iter().map(convert).collect()
 }
 
 /// One of the protocols, with the limits for what is read in it.
@@ -104,15 +87,16 @@ impl Codec {
         &self,
         py: Python<'py>,
         is_request: bool,
-        envelope: GivenEnvelope,
+        envelope: &Bound<'py, PyAny>,
         arrays: Vec<(String, Given)>,
         aligned_behind: Option<usize>,
     ) -> Result<Bound<'py, PyBytes>> {
+        let envelope = envelope_of(envelope)?;
         // SAFETY: this function keeps the GIL, and runs no Python code from here on.
         #[expect(unsafe_code)]
         let tensors =
             arrays.iter().map(|(name, it)| Ok((&**name, unsafe { messages::tf_writer(it) }?)));
-        let (envelope, tensors) = (envelope.into(), tensors.collect::<Result<Vec<_>>>()?);
+        let tensors = tensors.collect::<Result<Vec<_>>>()?;
         let writer = match is_request {
             true => self.protocol.write_request(&envelope, tensors)?,
             false => self.protocol.write_response(&envelope, tensors)?,
@@ -155,12 +139,12 @@ impl Codec {
         hand_over(&received.envelope)
     }
 
-    fn write_query(&self, call: &str, query: GivenEnvelope) -> PyResult<Vec<u8>> {
-        Ok(self.protocol.write_query(parse(call)?, &query.into()))
+    fn write_query(&self, call: &str, query: &Bound<'_, PyAny>) -> Result<Vec<u8>> {
+        Ok(self.protocol.write_query(parse(call)?, &envelope_of(query)?)?)
     }
 
-    fn read_metadata(&self, query: GivenEnvelope, reply: &[u8]) -> Result<Py<PyAny>> {
-        hand_over(&self.protocol.read_metadata(&query.into(), reply, &self.limits)?)
+    fn read_metadata(&self, query: &Bound<'_, PyAny>, reply: &[u8]) -> Result<Py<PyAny>> {
+        hand_over(&self.protocol.read_metadata(&envelope_of(query)?, reply, &self.limits)?)
     }
 
     fn read_health(&self, call: &str, reply: &[u8]) -> Result<bool> {

@@ -160,6 +160,14 @@ def test_strided_and_big_endian_arrays_keep_their_values(protocol):
     assert np.array_equal(got["b"].numpy(), X["x"])
 
 
+@pytest.mark.parametrize("dtype", ["float64", "int64", "float16"])
+def test_lists_of_numpys_values_keep_their_dtype(dtype):
+    row = np.array([0.1, 3], dtype)
+    for batch in [row, row], [list(row), [row[0], row[1]]]:
+        got = tw.serving.read_request(tw.serving.make_request("m", {"x": batch}))["x"].numpy()
+        assert (got.dtype, got.tolist()) == (dtype, [row.tolist()] * 2)
+
+
 @every_protocol
 def test_arrays_can_be_aligned_behind_grpcs_prefix(protocol):
     body = tw.serving.make_request("m", X, protocol=protocol, aligned_behind=5)
@@ -180,8 +188,10 @@ def test_what_a_protocol_cannot_carry_is_refused():
         tw.serving.make_request("m", X, parameters={"seed": 1})
     with pytest.raises(tw.UnsupportedError, match="KServe has no complex128"):
         tw.serving.make_request("m", {"x": np.array(1j)}, protocol="kserve")
-    with pytest.raises(TypeError):
+    with pytest.raises(TypeError, match='"seed" must be a bool, an int of 64 bits'):
         tw.serving.make_request("m", X, protocol="kserve", parameters={"seed": 2**64})
+    with pytest.raises(TypeError, match="version must be an int or a str"):
+        tw.serving.make_request("m", X, version=1.0)
     with pytest.raises(ValueError, match="no protocol is called http"):
         tw.serving.Client("127.0.0.1:1", "http")
 

@@ -66,7 +66,7 @@ def test_typed_contents_and_a_bad_request(channel):
         "shape": [3],
         "contents": {"int_contents": [-1, 300]},
     }
-    with pytest.raises(grpc.RpcError, match='tensor "x".*3 elements, but 2') as raised:
+    with pytest.raises(grpc.RpcError, match='tensor "x".*3 values, but 2') as raised:
         stub.ModelInfer(service_pb2.ModelInferRequest(model_name="echo", inputs=[tensor]))
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     request = service_pb2.ModelInferRequest(model_name="echo", inputs=[tensor | {"shape": [2]}])

@@ -2,6 +2,7 @@
 
 mod envelope;
 mod metadata;
+pub(crate) mod typed;
 
 use alloc::{string::String, vec::Vec};
 

@@ -12,7 +12,7 @@ use crate::catalog::index::{Checksum, Codec, Listing, Plan, Run, Scope};
 use crate::catalog::{Claim, Container, Lister, Probe};
 use crate::format::inference::{Direction, Envelope};
 use crate::io::{Extent, FileId, Source, Window, read_range};
-use crate::proto::ranged::{FieldRange, RangedFields};
+use crate::proto::ranged::{Content, FieldRange, RangedFields};
 use crate::proto::{Fields, FileBytes};
 use crate::tensor::{ByteOrder, DType, Tensor};
 
@@ -89,8 +89,12 @@ impl Infer {
     pub(crate) fn envelope(&self, source: &dyn Source, limits: &Limits) -> Result<Envelope> {
         let (mut found, mut budget) =
             (Envelope::default(), Budget::for_task("the call", limits, 0));
-        for_each_field(source, limits, |FieldRange { number, whole, .. }| {
-            if number == schema::message(self.0).1 {
+        for_each_field(source, limits, |FieldRange { number, whole, content }| {
+            let is_raw = number == schema::message(self.0).1;
+            if is_raw
+                || number > infer::REQUESTED_OUTPUTS
+                || !matches!(content, Content::Bytes { .. })
+            {
                 return Ok(());
             }
             let bytes = read_range(source, whole.clone())?;

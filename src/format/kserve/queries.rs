@@ -13,10 +13,10 @@ use crate::proto::writer::Output;
 use crate::proto::{Fields, Value};
 
 /// A `ModelMetadataRequest` or a `ModelReadyRequest`.
-pub(crate) fn write_query(envelope: &Envelope) -> Vec<u8> {
+pub(crate) fn write_query(envelope: &Envelope) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     writer::write_model(envelope, &mut out);
-    out
+    writer::check_model(envelope).map(|()| out)
 }
 
 pub(crate) fn read_query(root: Fields<'_>, budget: &mut Budget) -> Result<Envelope> {

@@ -6,9 +6,9 @@ use super::envelope;
 use super::schema::{self, infer};
 use super::tensor::{self, Header, RawContents};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
-use crate::format::inference::{Direction, Envelope, Received};
+use crate::format::inference::{Direction, Envelope, Received, typed};
 use crate::proto::{self, Fields, Value};
 use crate::tensor::{Origin, Tensor};
 
@@ -20,13 +20,22 @@ pub(crate) fn read<'a>(
 ) -> Result<Received<'a>> {
     let (mut root, mut envelope) = (Fields::new(bytes, limits), Envelope::default());
     envelope::add(&mut envelope, direction, root, budget)?;
+    // Its client would look there for the output, and find stale values.
+    if let Some((name, _)) =
+        envelope.output_parameters.iter().find(|it| it.1.contains_key(schema::SHARED_MEMORY))
+    {
+        return Err(error!(Unsupported, "the output is in shared memory, not in the message")
+            .in_tensor(name));
+    }
 
     let (raw_field, mut headers, mut raws) = (schema::message(direction).1, Vec::new(), Vec::new());
     while let Some(field) = root.next()? {
         match field {
             (infer::TENSORS, Value::Bytes(message)) => {
-                let header = Header::scan(root.nested(message)?, limits);
-                budget.push(&mut headers, (message, header.map_err(|e| e.at(message))?))?;
+                let header =
+                    Header::scan(root.nested(message)?, limits).map_err(|e| e.at(message))?;
+                typed::charge(header.dims.as_slice(), &header.contents, budget)?;
+                budget.push(&mut headers, (message, header))?;
             }
             (number, Value::Bytes(raw)) if number == raw_field => budget.push(&mut raws, raw)?,
             _ => {}

@@ -19,6 +19,9 @@ crate::proto::field_numbers! {
     server_metadata { NAME = 1, VERSION = 2 }
 }
 
+/// The parameter by which Triton says that a tensor is not in the message.
+pub(super) const SHARED_MEMORY: &str = "shared_memory_region";
+
 /// The name of a message, and the number of its field of raw contents.
 pub(super) fn message(direction: Direction) -> (&'static str, u32) {
     match direction {

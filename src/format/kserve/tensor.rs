@@ -3,6 +3,7 @@
 use super::schema::{self, tensor};
 use crate::base::error::{Excerpt, Result, error};
 use crate::base::limits::Limits;
+use crate::format::inference::typed::{count_values, miscount};
 use crate::proto::map_entry::KEY;
 use crate::proto::{self, Fields, Parts, Value, numbers};
 use crate::tensor::{ByteOrder, Count, DType, Data, Dims, Framing, Shape, ValueField};
@@ -29,7 +30,7 @@ impl<'a> Header<'a> {
                 }
                 (tensor::PARAMETERS, Value::Bytes(entry)) => {
                     let key = message.nested(entry)?.last_bytes(KEY)?;
-                    header.is_in_shared_memory |= key == Some(b"shared_memory_region");
+                    header.is_in_shared_memory |= key == Some(schema::SHARED_MEMORY.as_bytes());
                 }
                 (tensor::CONTENTS, Value::Bytes(part)) => {
                     header.contents.push(message.nested(part)?, limits)?;
@@ -57,47 +58,17 @@ impl<'a> Header<'a> {
         }
         let shape = self.dims.clone().into_shape()?;
         let own = if raw_len.is_some() { 0 } else { schema::contents_field(dtype) };
-        match (stray_field(&self.contents, own)?, raw_len, dtype.bits()) {
-            (Some(_), Some(_), _) => Err(error!(Malformed, "there are raw and typed contents")),
-            (Some(field), None, _) => {
-                Err(error!(Malformed, "field {field} of the contents does not hold {datatype}"))
+        let (typed, len) =
+            (count_values(&self.contents, own, schema::encoding_of, dtype)?, shape.len());
+        match (raw_len, dtype.bits()) {
+            (Some(stored), Some(bits)) => shape.check_size(dtype, bits.max(8), stored),
+            (Some(stored), None) if stored / 4 < len => {
+                Err(error!(Malformed, "{stored} bytes cannot hold {len} strings"))
             }
-            (None, Some(len), Some(bits)) => shape.check_size(dtype, bits.max(8), len),
-            (None, Some(len), None) if len / 4 < shape.len() => {
-                Err(error!(Malformed, "{len} bytes cannot hold {} strings", shape.len()))
-            }
-            (None, Some(_), None) => Ok(()),
-            (None, None, _) => check_count(&self.contents, own, &shape),
+            (None, _) if typed != len => Err(miscount(shape.dims(), len, typed)),
+            _ => Ok(()),
         }
         .map(|()| shape)
-    }
-}
-
-/// A field of the contents that has values, other than `own`.
-fn stray_field(contents: &Parts<'_>, own: u32) -> Result<Option<u32>> {
-    for mut fields in contents.iter() {
-        while let Some((number, value)) = fields.next()? {
-            let Some(encoding) = schema::encoding_of(number) else { continue };
-            if number != own
-                && (encoding.is_single(value) || matches!(value, Value::Bytes([_, ..])))
-            {
-                return Ok(Some(number));
-            }
-        }
-    }
-    Ok(None)
-}
-
-fn check_count(contents: &Parts<'_>, field: u32, shape: &Shape) -> Result<()> {
-    let count = |it| ValueField::of_parts(field, it, contents)?.count(contents, it);
-    match schema::encoding_of(field).map_or(Ok(0), count)? {
-        count if count == shape.len() => Ok(()),
-        count => Err(error!(
-            Malformed,
-            "the shape {:?} has {} elements, but {count} are stored",
-            shape.dims(),
-            shape.len()
-        )),
     }
 }
 

@@ -3,7 +3,7 @@
 use alloc::{collections::BTreeSet, string::String, string::ToString};
 
 use super::schema::{self, infer, parameter, requested_output, tensor};
-use crate::base::error::{Excerpt, Result, error};
+use crate::base::error::{Result, error};
 use crate::format::inference::{Direction, Envelope, Parameter, Parameters};
 use crate::format::tf::TensorWriter;
 use crate::proto::FIXED64;
@@ -26,14 +26,22 @@ pub(crate) fn check(
         Direction::Request => (sent, envelope.outputs.iter().map(String::as_str).collect()),
         Direction::Response => (BTreeSet::new(), sent),
     };
-    let stray = (envelope.input_parameters.keys().find(|name| !inputs.contains(name.as_str())))
-        .or(envelope.output_parameters.keys().find(|name| !outputs.contains(name.as_str())));
-    match stray {
-        Some(name) => {
-            Err(error!(Mismatch, "\"{}\" has parameters, but is not in the message", Excerpt(name)))
-        }
-        None if !envelope.signature.is_empty() => Err(error!(Mismatch, "KServe has no signatures")),
-        None => Ok(()),
+    if let Some(name) = envelope.input_parameters.keys().find(|it| !inputs.contains(it.as_str())) {
+        return Err(
+            error!(Mismatch, "it has parameters, but is not among the inputs").in_tensor(name)
+        );
+    }
+    if let Some(name) = envelope.output_parameters.keys().find(|it| !outputs.contains(it.as_str()))
+    {
+        return Err(error!(Mismatch, "it has parameters, so list it in `outputs`").in_tensor(name));
+    }
+    check_model(envelope)
+}
+
+pub(super) fn check_model(envelope: &Envelope) -> Result<()> {
+    match &*envelope.signature {
+        "" => Ok(()),
+        _ => Err(error!(Mismatch, "KServe has no signatures")),
     }
 }
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::{Envelope, Metadata, Protocol};
 use crate::base::budget::Budget;
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
 use crate::format::{kserve, tf};
 use crate::proto::Fields;
@@ -31,6 +31,7 @@ named_enum! {
 
 /// gRPC's own health check, which TF Serving has in place of KServe's two.
 const HEALTH: &str = "/grpc.health.v1.Health/Check";
+const SERVICE: u32 = 1;
 /// The only field of the answer to any of those: a bool, or a status.
 const ANSWER: u32 = 1;
 const SERVING: u64 = 1;
@@ -58,34 +59,43 @@ impl Protocol {
 
     /// The protocol and the call that have this path.
     pub fn of_path(path: &str) -> Option<(Self, Call)> {
-        let mut all =
-            Self::ALL.iter().flat_map(|&it| Call::ALL.iter().map(move |&call| (it, call)));
-        all.find(|&(protocol, call)| protocol.path(call) == Some(path))
+        Self::calls().find(|&(protocol, call)| protocol.path(call) == Some(path))
+    }
+
+    fn calls() -> impl Iterator<Item = (Self, Call)> {
+        Self::ALL.iter().flat_map(|&it| Call::ALL.iter().map(move |&call| (it, call)))
     }
 
     /// The request of any call but `Predict`. Of `query`, the model and its version count.
-    pub fn write_query(self, call: Call, query: &Envelope) -> Vec<u8> {
+    ///
+    /// # Errors
+    ///
+    /// If it names a signature, and the protocol has none.
+    pub fn write_query(self, call: Call, query: &Envelope) -> Result<Vec<u8>> {
         match (self, call) {
             (Self::Tf, Call::Metadata | Call::ModelReady) => {
-                tf::serving::queries::write_query(query, call == Call::Metadata)
+                Ok(tf::serving::queries::write_query(query, call == Call::Metadata))
             }
             (Self::Kserve, Call::Metadata | Call::ModelReady) => {
                 kserve::queries::write_query(query)
             }
-            _ => Vec::new(),
+            _ => Ok(Vec::new()),
         }
     }
 
-    /// The model that a [`Metadata`](Call::Metadata) or [`ModelReady`](Call::ModelReady) call is about.
+    /// Reads that request.
     ///
     /// # Errors
     ///
-    /// If the message is malformed or past a limit.
-    pub fn read_query(self, bytes: &[u8], limits: &Limits) -> Result<Envelope> {
+    /// If it is malformed or past a limit, or is a health check of another service than these.
+    pub fn read_query(self, call: Call, bytes: &[u8], limits: &Limits) -> Result<Envelope> {
         let budget = &mut Budget::for_task("the call", limits, 0);
-        match self {
-            Self::Tf => tf::serving::queries::read_query(bytes, limits),
-            Self::Kserve => kserve::queries::read_query(Fields::new(bytes, limits), budget),
+        match (self, call) {
+            (Self::Tf, Call::ServerReady | Call::ServerLive) => {
+                check_service(Fields::new(bytes, limits)).map(|()| Envelope::default())
+            }
+            (Self::Tf, _) => tf::serving::queries::read_query(bytes, limits),
+            (Self::Kserve, _) => kserve::queries::read_query(Fields::new(bytes, limits), budget),
         }
         .map_err(|error| error.within(bytes))
     }
@@ -156,5 +166,17 @@ impl Protocol {
     /// The response to a [`ServerMetadata`](Call::ServerMetadata) call, which names this library.
     pub fn write_server_metadata() -> Vec<u8> {
         kserve::queries::write_server_metadata()
+    }
+}
+
+/// A health check names one service, or none for the whole server.
+fn check_service(request: Fields<'_>) -> Result<()> {
+    let name = request.last_bytes(SERVICE)?.unwrap_or_default();
+    let mut paths = Protocol::calls().filter_map(|(protocol, call)| protocol.path(call));
+    match name.is_empty()
+        || paths.any(|path| path.split('/').nth(1).map(str::as_bytes) == Some(name))
+    {
+        true => Ok(()),
+        false => Err(error!(NotFound, "this server has no such service")),
     }
 }

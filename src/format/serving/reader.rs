@@ -13,8 +13,7 @@ impl Protocol {
     /// # Errors
     ///
     /// If the message is malformed or past a limit, or a tensor's size, count and datatype
-    /// disagree. [`Limit::Expansion`] holds for all tensors together. Damage in one of TensorFlow's
-    /// packed runs of varints is found when the values are read.
+    /// disagree. [`Limit::Expansion`] holds for all tensors together.
     pub fn read_request<'a>(self, bytes: &'a [u8], limits: &Limits) -> Result<Received<'a>> {
         self.read(Direction::Request, bytes, limits).map_err(|error| error.within(bytes))
     }
@@ -46,7 +45,7 @@ pub(super) fn check_distinct<'n>(names: impl Iterator<Item = &'n str>) -> Result
     let mut names = Vec::from_iter(names);
     names.sort_unstable();
     match names.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(error!(Ambiguous, "two tensors have this name").in_tensor(pair[0])),
+        Some(pair) => Err(error!(Malformed, "two tensors have this name").in_tensor(pair[0])),
         None => Ok(()),
     }
 }

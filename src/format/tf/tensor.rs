@@ -273,7 +273,7 @@ pub(crate) fn typed_field(dtype: DType) -> u32 {
 }
 
 #[inline]
-fn encoding_of(number: u32) -> Option<Encoding> {
+pub(super) fn encoding_of(number: u32) -> Option<Encoding> {
     match number {
         FLOAT_VAL | SCOMPLEX_VAL => Some(Encoding::Fixed32),
         DOUBLE_VAL | DCOMPLEX_VAL => Some(Encoding::Fixed64),

@@ -185,17 +185,28 @@ fn sizes_counts_and_datatypes_that_disagree_are_errors_that_name_the_tensor() {
     shared.parameters.insert("shared_memory_region".into(), InferParameter::default());
     for (bytes, text) in [
         (request(&[input("x", "FP32", &[2])], &[&[0; 7]]), "takes 8 bytes, but 7 are stored"),
-        (request(&[input("x", "FP32", &[1 << 40])], &[]), "elements, but 0 are stored"),
-        (request(&[input("x", "FP16", &[2])], &[]), "has 2 elements, but 0 are stored"),
+        (request(&[input("x", "FP32", &[1 << 40])], &[]), "values, but 0 are stored"),
+        (request(&[input("x", "FP16", &[2])], &[]), "takes 2 values, but 0 are stored"),
         (request(&[input("x", "FP32", &[-1])], &[&[]]), "a dimension of -1"),
         (request(&[input("x", "FP8", &[1])], &[&[0]]), "the datatype \"FP8\" is unknown"),
         (request(&[input("x", "BYTES", &[1 << 40])], &[&[0; 8]]), "8 bytes cannot hold"),
         (request(&[input("x", "BYTES", &[1])], &[b"\x09\0\0\0abc"]), "9 bytes"),
         (request(&[input("x", "BYTES", &[1])], &[b"\x01\0\0\0abc"]), "but 2 are stored"),
-        (request(&[typed("INT32", &[3], ints.clone())], &[]), "has 3 elements, but 2 are stored"),
-        (request(&[typed("INT32", &[1], ints.clone())], &[]), "has 1 elements, but 2 are stored"),
-        (request(&[typed("FP32", &[2], ints.clone())], &[]), "does not hold FP32"),
-        (request(&[typed("INT32", &[2], ints)], &[&[0; 8]]), "raw and typed contents"),
+        (request(&[typed("INT32", &[3], ints.clone())], &[]), "takes 3 values, but 2 are stored"),
+        (request(&[typed("INT32", &[1], ints.clone())], &[]), "takes 1 values, but 2 are stored"),
+        (request(&[typed("FP32", &[2], ints.clone())], &[]), "float32 is in field 6"),
+        (
+            request(&[typed("INT8", &[1], Contents { ints: vec![128], ..ints.clone() })], &[]),
+            "128 does not fit int8",
+        ),
+        (
+            request(
+                &[typed("UINT16", &[1], Contents { uints: vec![70_000], ..Contents::default() })],
+                &[],
+            ),
+            "70000 does not fit",
+        ),
+        (request(&[typed("INT32", &[2], ints)], &[&[0; 8]]), "only raw bytes belong"),
         (request(&[shared], &[]), "in shared memory"),
     ] {
         let of_the_wire = Protocol::Kserve.read_request(&bytes, LIMITS).unwrap_err();
@@ -214,6 +225,41 @@ fn sizes_counts_and_datatypes_that_disagree_are_errors_that_name_the_tensor() {
         let error = Protocol::Kserve.read_request(&bytes, LIMITS).unwrap_err();
         assert!(error.to_string().contains(text), "{error}");
     }
+}
+
+#[test]
+fn a_call_refuses_values_that_tensorflow_would_pass_over_or_cut() {
+    let read = |tensor: wire::Wire| {
+        let request = message().bytes(1, "x").bytes(2, tensor).inside(&[2]);
+        Protocol::Tf.read_request(request.as_ref(), LIMITS).map(drop)
+    };
+    let (float, int8, string, complex, int64, float8) = (1, 6, 7, 8, 9, 24);
+    for (tensor, text) in [
+        (wire::tf::tensor(float, &[1]).bytes(5, [0; 12]), "takes 1 values, but 3 are stored"),
+        (wire::tf::tensor(string, &[1]).each(8, ["a", "b"]), "takes 1 values, but 2 are stored"),
+        (wire::tf::tensor(float8, &[1]).bytes(18, [0; 2]), "takes 1 values, but 2 are stored"),
+        (wire::tf::tensor(float, &[0]).bytes(4, [0; 4]), "takes no bytes"),
+        (wire::tf::tensor(float, &[1]).bytes(6, [0; 8]), "float32 is in field 5"),
+        (wire::tf::tensor(float, &[1]).bytes(18, [0]), "field 18 has values"),
+        (wire::tf::tensor(float, &[1]).bytes(4, [0; 4]).bytes(5, [0; 4]), "only raw bytes belong"),
+        (wire::tf::tensor(int8, &[1]).int(7, 300), "300 does not fit int8"),
+        (wire::tf::tensor(int64, &[2]).bytes(10, [&[0xff; 11][..], &[1]].concat()), "varint"),
+    ] {
+        let error = read(tensor).unwrap_err();
+        assert!(error.tensor() == Some("x") && error.to_string().contains(text), "{error}");
+    }
+    read(wire::tf::tensor(complex, &[1]).bytes(9, [0; 8])).unwrap();
+    read(wire::tf::tensor(int8, &[5]).int(7, -128)).unwrap();
+}
+
+#[test]
+fn an_output_in_shared_memory_is_refused() {
+    let mut envelope = Envelope::new("m");
+    envelope.outputs.push("y".into());
+    let region = [("shared_memory_region".into(), Parameter::Text("r".into()))];
+    envelope.output_parameters.insert("y".into(), region.into());
+    let request = Protocol::Kserve.write_request(&envelope, []).unwrap().to_vec();
+    assert_eq!(Protocol::Kserve.read_request(&request, LIMITS).unwrap_err().tensor(), Some("y"));
 }
 
 #[test]
@@ -236,6 +282,9 @@ fn limits_hold_for_all_of_a_message() {
     assert!(Protocol::Tf.read_request(one.as_ref(), &limits).is_ok());
     let error = Protocol::Tf.read_request(two.as_ref(), &limits).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit(Limit::Expansion));
+    let deep = Vec::from_iter((0..20).map(|i| input(&i.to_string(), "BOOL", &[0; 250])));
+    let error = Protocol::Kserve.read_request(&request(&deep, &[]), &limits).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit(Limit::Memory));
     for (protocol, field) in [
         (Protocol::Tf, 2),
         (Protocol::Tf, 3),
@@ -270,12 +319,12 @@ fn a_writer_refuses_what_its_protocol_would_lose() {
         (
             Protocol::Kserve,
             with(|it| it.input_parameters = [("y".into(), [].into())].into()),
-            "\"y\" has parameters",
+            "is not among the inputs",
         ),
         (
             Protocol::Kserve,
             with(|it| it.output_parameters = [("x".into(), [].into())].into()),
-            "\"x\" has parameters",
+            "list it in `outputs`",
         ),
     ] {
         let error = protocol.write_request(&envelope, [("x", floats(&[]))]).unwrap_err();
@@ -323,7 +372,13 @@ fn small_calls_read_back() {
         (vec![Version::Number(2)], Some(Version::Label("02".into())));
     for &protocol in Protocol::ALL {
         assert_eq!(
-            protocol.read_query(&protocol.write_query(Call::Metadata, &query), LIMITS).unwrap(),
+            protocol
+                .read_query(
+                    Call::Metadata,
+                    &protocol.write_query(Call::Metadata, &query).unwrap(),
+                    LIMITS
+                )
+                .unwrap(),
             query
         );
         let bytes = protocol.write_metadata(&query, &metadata).unwrap();
@@ -341,6 +396,11 @@ fn small_calls_read_back() {
     }
     let bytes = Protocol::Tf.write_metadata(&query, &metadata).unwrap();
     query.signature = "top".into();
+    assert!(Protocol::Kserve.write_query(Call::Metadata, &query).is_err());
+    let check = |service: &str| {
+        Protocol::Tf.read_query(Call::ServerReady, message().bytes(1, service).as_ref(), LIMITS)
+    };
+    assert!(check("inference.GRPCInferenceService").is_ok() && check("other").is_err());
     let error = Protocol::Tf.read_metadata(&query, &bytes, LIMITS).unwrap_err();
     assert!(error.to_string().contains("no signature \"top\", only [serving_default]"), "{error}");
 }

@@ -144,6 +144,8 @@ pub enum VersionChoice {
     Label(String),
 }
 
+const SHARED: &str = "shared_memory_region";
+
 /// Each datatype, with its field of typed contents and the bytes of an element.
 #[rustfmt::skip]
 pub const DATATYPES: [(&str, DType, usize, usize); 14] = {
@@ -177,9 +179,14 @@ pub fn check(bytes: &[u8]) -> usize {
         read.err().is_none_or(|error| matches!(error.kind(), ErrorKind::Limit(_)))
     };
     if let (ours, Ok(it)) = (read(Protocol::Kserve, true), InferRequest::decode(bytes)) {
+        let is_shared = it.outputs.iter().any(|it| parameters(&it.parameters).contains_key(SHARED));
         let tensors = tensors(&it.inputs, &it.raw_input_contents);
         let again = it.encode_to_vec();
-        assert!(tensors.is_none() || is_read(Protocol::Kserve.read_request(&again, &limits)));
+        assert!(
+            is_shared
+                || tensors.is_none()
+                || is_read(Protocol::Kserve.read_request(&again, &limits))
+        );
         let mut envelope = envelope(it.model_name, &it.model_version, it.id, &it.parameters);
         envelope.outputs = it.outputs.iter().map(|it| it.name.clone()).collect();
         envelope.input_parameters = by_name(it.inputs.iter().map(|it| (&it.name, &it.parameters)));
@@ -291,8 +298,14 @@ fn tensor(it: &InferTensor, raw: Option<&Vec<u8>>) -> Option<Plain> {
         vec![0; typed.strings.len()],
     ];
     let (own, total) = (numbers[field].len(), numbers.iter().map(Vec::len).sum::<usize>());
-    let is_sound = if raw.is_some() { total == 0 } else { own == total && own == len };
-    (is_sound && !it.parameters.contains_key("shared_memory_region")).then_some(())?;
+    let fits = match dtype {
+        DType::I8 => typed.ints.iter().all(|&it| i8::try_from(it).is_ok()),
+        DType::I16 => typed.ints.iter().all(|&it| i16::try_from(it).is_ok()),
+        DType::U8 | DType::U16 => typed.uints.iter().all(|it| it >> (8 * size) == 0),
+        _ => true,
+    };
+    let is_sound = if raw.is_some() { total == 0 } else { own == total && own == len && fits };
+    (is_sound && !it.parameters.contains_key(SHARED)).then_some(())?;
     let bytes = match (raw, dtype) {
         (None, DType::String) => canonical_strings(&typed.strings),
         (None, _) => {

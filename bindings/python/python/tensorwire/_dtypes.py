@@ -140,7 +140,7 @@ def _has_changed(values: Any, array: NDArray[Any]) -> bool:
     """Whether NumPy has made text of numbers or rounded integers, to give a mixed list one dtype."""
     if array.dtype.kind not in "fc":
         return array.dtype.kind in "SU"
-    large = abs(array) >= 2**53
+    large = abs(array).astype(np.float64) >= 2**53
     return bool(
         large.any() and (np.array(values, object)[large] != array[large].astype(object)).any()
     )

@@ -30,8 +30,15 @@ def make_tensor_proto(array: Any, *, dtype: Any = None) -> bytes:
 
 
 def for_tensorflow(value: Any, dtype: Any = None) -> _dtypes.Encodable:
-    if dtype is None and type(value) in (int, float, list, tuple):
+    if dtype is None and _is_pythons_own(value):
         array = _dtypes.as_array(value)
         fits = array.dtype == np.int64 and np.array_equal(array, array.astype(np.int32))
         value, dtype = array, "float32" if array.dtype == np.float64 else "int32" if fits else None
     return _dtypes.encodable(value, dtype)
+
+
+def _is_pythons_own(value: Any) -> bool:
+    """Whether it is a number, or lists of them, with no value that has a dtype of its own."""
+    if type(value) not in (list, tuple):
+        return type(value) in (int, float, bool)
+    return set(map(type, value)) <= {int, float, bool} or all(map(_is_pythons_own, value))

@@ -48,6 +48,8 @@ class Client:
             connect = (_grpc().aio if aio else _grpc()).insecure_channel
             channel = connect(channel, options=[("grpc.max_receive_message_length", -1)])
         self._channel, self._is_async = channel, isinstance(channel, _grpc().aio.Channel)
+        if aio and not self._is_async:
+            raise ValueError("aio=True needs an address, or a channel of grpc.aio")
         self._methods: dict[str, Any] = {}
 
     def predict(
@@ -56,7 +58,7 @@ class Client:
         inputs: Mapping[str, Any],
         *,
         version: int | str | None = None,
-        outputs: str | Iterable[str] = (),
+        outputs: str | Iterable[str] | None = (),
         signature: str = "",
         id: str = "",
         parameters: Parameters = None,
@@ -182,6 +184,8 @@ def _unless_unknown_model(call: str, error: Any) -> bool:
     """Raises `error`, but for the answer that a model which does not exist is not ready."""
     if call == "model-ready" and error.code() == _grpc().StatusCode.NOT_FOUND:
         return False
+    if error.code() == _grpc().StatusCode.UNIMPLEMENTED:
+        error.add_note('Is the protocol right? TF Serving speaks "tf", and Triton "kserve".')
     raise error
 
 

@@ -20,7 +20,7 @@ def make_request(
     *,
     protocol: Protocol = "tf",
     version: int | str | None = None,
-    outputs: str | Iterable[str] = (),
+    outputs: str | Iterable[str] | None = (),
     signature: str = "",
     id: str = "",
     parameters: Parameters = None,
@@ -83,13 +83,22 @@ def codec(protocol: Protocol, limits: Limits = None) -> _native.Codec:
 
 
 def encodable(arrays: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    return [(name, for_tensorflow(value)) for name, value in arrays.items()]
+    if not isinstance(arrays, Mapping):
+        raise TypeError('give the tensors by name, as in {"x": array}')
+    found = []
+    for name, value in arrays.items():
+        try:
+            found.append((name, for_tensorflow(value)))
+        except (TypeError, ValueError) as error:
+            error.add_note(f"This is about the tensor {name!r}.")
+            raise
+    return found
 
 
 def make_envelope(
     model: str,
     version: int | str | None = None,
-    outputs: str | Iterable[str] = (),
+    outputs: str | Iterable[str] | None = (),
     signature: str = "",
     id: str = "",
     parameters: Parameters = None,
@@ -99,7 +108,7 @@ def make_envelope(
     return Envelope(
         model,
         version,
-        tuple(listed(outputs)),
+        () if outputs is None else tuple(listed(outputs)),
         signature,
         id,
         dict(parameters or {}),
