@@ -96,7 +96,8 @@ fn first_views() {
     let folder = tempfile::tempdir().unwrap();
     let (prefix, values) = (folder.path().join("ckpt"), vec![1f32; LEN as usize]);
     let mut checkpoint = tf::CheckpointWriter::new();
-    let mut shard = checkpoint.shard(File::create(tf::CheckpointWriter::shard_path(&prefix, 0, 1)).unwrap());
+    let mut shard =
+        checkpoint.shard(File::create(tf::CheckpointWriter::shard_path(&prefix, 0, 1)).unwrap());
     (0..200).for_each(|i| shard.add(format!("w{i}"), &values, &[LEN]).unwrap());
     checkpoint.write_index(File::create(prefix.with_extension("index")).unwrap()).unwrap();
     let pass = |checksums, look: fn(View<'_, f32>) -> u32| {
@@ -105,8 +106,13 @@ fn first_views() {
         model.entries().for_each(|it| _ = black_box(look(it.tensor().unwrap().view().unwrap())));
     };
     let sum = |view: View<'_, f32>| view.iter().map(f32::to_bits).fold(0, u32::wrapping_add);
-    let [checked, plain] = race(7, 1, [&mut |_| pass(true, |view| view.len() as u32), &mut |_| pass(false, sum)]);
-    println!("first checked views of 1 GiB: {:.0} ms, {:.2} times the speed of a plain pass", checked / 1e6, plain / checked);
+    let [checked, plain] =
+        race(7, 1, [&mut |_| pass(true, |view| view.len() as u32), &mut |_| pass(false, sum)]);
+    println!(
+        "first checked views of 1 GiB: {:.0} ms, {:.2} times the speed of a plain pass",
+        checked / 1e6,
+        plain / checked
+    );
 }
 
 /// Unmapping is timed too. onnx-rs reaches the initializers, and we the tensors of nodes as well.
