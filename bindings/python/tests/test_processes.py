@@ -68,6 +68,9 @@ def test_closing_under_other_threads_is_an_error_and_no_crash():
 
 
 # The read never ends, so only the signal can end the call.
+# A shell starts a job in the background with the signal ignored.
+HANDLE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+
 STUCK = """
 import io, os, signal, sys, threading, tensorwire as tw
 class Stuck(io.FileIO):
@@ -85,7 +88,7 @@ except KeyboardInterrupt:
 
 @pytest.mark.parametrize("call", ["open", "verify"])
 def test_ctrl_c_ends_a_call_that_waits(call):
-    assert run_python(STUCK, MLP, call) == "interrupted\n"
+    assert run_python(HANDLE_CTRL_C + STUCK, MLP, call) == "interrupted\n"
 
 
 # A float32 of shape [2^40], all of it one value: it would be written for an hour.
@@ -106,5 +109,5 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_from_another_thread_leaves_no_output(tmp_path):
-    assert run_python(ENDLESS, tmp_path / "out.safetensors") == "interrupted\n"
+    assert run_python(HANDLE_CTRL_C + ENDLESS, tmp_path / "out.safetensors") == "interrupted\n"
     assert not list(tmp_path.iterdir())

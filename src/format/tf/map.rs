@@ -1,5 +1,7 @@
 //! Protobuf maps with string keys, in which the last entry of a key replaces the others whole.
 
+use alloc::vec::Vec;
+
 use super::schema::map_entry::KEY;
 use crate::base::budget::Budget;
 use crate::base::error::Result;

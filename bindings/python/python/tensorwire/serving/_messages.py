@@ -9,7 +9,7 @@ from .._model import Model, open
 from .._target import Limits, listed
 from .._write import for_tensorflow
 
-Protocol: TypeAlias = Literal["tf", "kserve"]
+Protocol = Literal["tf", "kserve"]
 Parameters: TypeAlias = Mapping[str, Parameter] | None
 ParametersByName: TypeAlias = Mapping[str, Mapping[str, Parameter]] | None
 
