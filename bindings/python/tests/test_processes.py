@@ -67,10 +67,10 @@ def test_closing_under_other_threads_is_an_error_and_no_crash():
             assert [reader.result() for reader in readers] == [None] * 4
 
 
-# The read never ends, so only the signal can end the call.
 # A shell starts a job in the background with the signal ignored.
 HANDLE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 
+# The read never ends, so only the signal can end the call.
 STUCK = """
 import io, os, signal, sys, threading, tensorwire as tw
 class Stuck(io.FileIO):
