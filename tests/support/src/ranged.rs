@@ -26,7 +26,7 @@ pub fn check(files: &Files, options: &Options, seed: u64) {
         }
     };
     assert_eq!(description(&ranged), description(&reference));
-    assert_eq!(ranged.read_root().unwrap(), reference.read_root().unwrap());
+    assert_eq!(text(ranged.read_root()), text(reference.read_root()));
     let expected: Vec<_> = reference.entries().map(expected).collect();
     for model in [&reference, &ranged] {
         for (entry, expected) in model.entries().zip(&expected) {
