@@ -57,6 +57,7 @@ impl Backing {
         Ok(file.and_then(|bytes| crate::io::slice(bytes, extent.range())))
     }
 
+    #[inline]
     pub(crate) fn passed(&self, tensor: NumberedRow<'_>) -> &AtomicBool {
         let none_yet = || (0..self.index.numbers()).map(|_| AtomicBool::new(false)).collect();
         &self.passed.get_or_init(none_yet)[tensor.number]

@@ -126,13 +126,9 @@ impl<'m> Entry<'m> {
     #[inline(always)]
     pub fn tensor(&self) -> Result<Tensor<'m>> {
         // Most tensors are one run, and it is put together in the caller's registers.
-        if let Plan::Run(run) = &self.row().plan
-            && run.extent().len > 0
-            && let Ok(Some(found)) =
-                self.assembler(Buffers::NOTHING, Purpose::Borrow).in_memory(run.extent())
-        {
-            let assembler = self.assembler(Buffers::NOTHING, Purpose::Borrow);
-            return assembler.run(self.numbered(), run, found).map_err(|e| self.locate(e));
+        let assembler = self.assembler(Buffers::NOTHING, Purpose::Borrow);
+        if let Some(tensor) = assembler.checked_run(self.numbered()) {
+            return Ok(tensor);
         }
         Tensor::out_of_line(|| self.any_tensor().map_err(|e| self.locate(e)))
     }

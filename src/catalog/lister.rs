@@ -51,7 +51,7 @@ impl<'a> Lister<'a> {
     }
 
     /// The plan of a tensor message in the root file.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plan(
         &mut self,
         found: Found,

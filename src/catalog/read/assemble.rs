@@ -6,7 +6,7 @@ use super::PartialSums;
 use crate::base::error::{Error, Result, error};
 use crate::catalog::index::{Checksum, Codec, Coded, NumberedRow, Packed, Plan, Run, Span};
 use crate::catalog::{Backing, Buffers, Purpose};
-use crate::io::{Extent, FileId, StoredSum};
+use crate::io::{Extent, FileId, StoredSum, slice};
 use crate::proto::{Fields, Parts};
 use crate::tensor::{ByteOrder, Data, Framing, Origin, Region, Shape, Tensor, covered};
 
@@ -113,8 +113,27 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// A run that lies in a file in memory, if it has no check left to pass.
     #[inline(always)]
-    pub(crate) fn run(
+    pub(crate) fn checked_run(&self, tensor: NumberedRow<'a>) -> Option<Tensor<'a>> {
+        let (Plan::Run(run), files) = (&tensor.row.plan, &self.backing.files) else { return None };
+        let extent = run.extent();
+        let is_due = match run.checksum {
+            _ if matches!(self.checks, Checks::Sizes | Checks::Structure) => false,
+            Checksum::None => !files.is_verified(extent.file),
+            Checksum::AtOpen => false,
+            Checksum::Own(_) | Checksum::Enclosing(_) => self.is_sum_due(tensor),
+        };
+        if is_due || extent.len == 0 || files.compressed(extent.file).is_some() {
+            return None;
+        }
+        let bytes = slice(files.opened(extent.file)?.lend().ok()??, extent.range())?;
+        let origin = Origin { input: bytes, start: extent.offset, ..self.origin(extent.file) };
+        let (dtype, shape) = (tensor.row.dtype, self.shape(tensor).ok()?);
+        Some(Tensor::new(dtype, shape, run.packing.data(bytes), origin, &self.backing.limits))
+    }
+
+    fn run(
         &self,
         tensor: NumberedRow<'a>,
         run: &Run,
@@ -128,7 +147,6 @@ impl<'a> Assembler<'a> {
         Ok(Tensor::new(dtype, self.shape(tensor)?, run.packing.data(bytes), origin, limits))
     }
 
-    #[inline(never)]
     fn check_run(self, tensor: NumberedRow<'a>, run: &Run) -> Result<()> {
         let Some((summed, sum)) = self.backing.index.sum_of(run) else { return Ok(()) };
         self.check_sum(tensor, || {

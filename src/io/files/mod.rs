@@ -121,6 +121,12 @@ impl Files {
         self.shared(id).map(|source| &**source)
     }
 
+    /// The file's source, if it has been opened before.
+    #[inline]
+    pub(crate) fn opened(&self, id: FileId) -> Option<&dyn Source> {
+        self.file(id).source.get()?.as_deref().ok()
+    }
+
     /// As [`Source::lend`].
     #[inline]
     pub(crate) fn lend(&self, id: FileId) -> Result<Option<&[u8]>> {

@@ -10,7 +10,12 @@ impl Files {
     /// Checks any checksum of the whole file, and of the root file, which says what it holds.
     #[inline]
     pub(crate) fn verify(&self, id: FileId) -> Result<()> {
-        if self.file(id).is_verified.load(Relaxed) { Ok(()) } else { self.verify_now(id) }
+        if self.is_verified(id) { Ok(()) } else { self.verify_now(id) }
+    }
+
+    #[inline]
+    pub(crate) fn is_verified(&self, id: FileId) -> bool {
+        self.file(id).is_verified.load(Relaxed)
     }
 
     #[cold]

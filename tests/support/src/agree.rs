@@ -37,6 +37,8 @@ fn entry(model: &Model, entry: Entry<'_>) {
             assert!(layout.storage() == loaded.storage() || unpacked.contains(&layout.storage()));
             match statistics {
                 Ok(found) => assert_eq!(exact(&found), exact(&loaded.statistics().unwrap())),
+                // The sum may be that of a whole file in a zip archive.
+                Err(e) if e.kind() == tensorwire::ErrorKind::Checksum => {}
                 Err(e) => assert!(layout.has_checksum(), "only verify says: {e}"),
             }
         }

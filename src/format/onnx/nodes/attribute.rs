@@ -33,12 +33,14 @@ pub(crate) struct AttributeScan<'m> {
 }
 
 impl<'m> AttributeScan<'m> {
+    #[inline(always)]
     pub(crate) fn of(message: Fields<'m>, limits: &Limits) -> Result<Self> {
         let mut scan = Self::default();
         scan.read(message, limits).map_err(|e| e.in_field("AttributeProto"))?;
         Ok(scan)
     }
 
+    #[inline(always)]
     fn read(&mut self, mut fields: Fields<'m>, limits: &Limits) -> Result<()> {
         while let Some(field) = fields.next()? {
             match field {
