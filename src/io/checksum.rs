@@ -1,6 +1,10 @@
 //! CRC-32C, stored masked as LevelDB and TensorFlow do it; and the CRC-32 of a zip archive.
 
 use crate::base::error::{Result, error};
+use crate::kernel;
+
+/// From here on, bytes are unlikely to be in the cache.
+const LONG: usize = 1 << 20;
 
 /// A running CRC-32C.
 #[derive(Clone, Copy, Default)]
@@ -76,6 +80,7 @@ impl StoredSum {
 
 impl SumCheck {
     pub(crate) fn update(&mut self, bytes: &[u8]) {
+        let bytes = self.update_in_lanes(bytes).unwrap_or(bytes);
         self.so_far = match self.stored {
             StoredSum::Masked(_) => crc32c::crc32c_append(self.so_far, bytes),
             #[cfg(any(feature = "archives", feature = "numpy"))]
@@ -85,6 +90,18 @@ impl SumCheck {
                 crc.finalize()
             }
         };
+    }
+
+    /// Sums most of a long input, and gives the rest. Joining the lanes takes some microseconds.
+    #[inline]
+    fn update_in_lanes<'b>(&mut self, bytes: &'b [u8]) -> Option<&'b [u8]> {
+        let (StoredSum::Masked(_), LONG..) = (self.stored, bytes.len()) else { return None };
+        let (lines, len) = (bytes.as_chunks().0, bytes.len() / 64 / 4);
+        for piece in kernel::crc32c_lanes([0, 1, 2, 3].map(|lane| &lines[lane * len..][..len]))? {
+            self.skip(64 * len as u64);
+            self.join(piece);
+        }
+        Some(&bytes[4 * 64 * len..])
     }
 
     /// Sums `len` zeros, in logarithmic time: each multiplies the CRC's register by x^8.
@@ -126,4 +143,17 @@ fn compare(stored: u32, computed: u32, what: &str) -> Result<()> {
         Checksum,
         "wrong checksum of {what}: {stored:08x} is stored, but the bytes give {computed:08x}"
     ))
+}
+
+#[test]
+fn a_long_input_has_the_sum_that_the_crate_gives() {
+    let mut bytes = vec![0; LONG + 1000];
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    for (start, len) in [(0, LONG - 1), (0, LONG), (3, LONG + 255), (64, LONG + 321)] {
+        let bytes = &bytes[..start + len];
+        let mut check = StoredSum::Masked(Crc::of(bytes).masked()).begin();
+        check.update(&bytes[..start]);
+        check.update(&bytes[start..]);
+        check.finish().unwrap();
+    }
 }

@@ -114,6 +114,10 @@ impl Backend {
         with_isa!(self, |isa| super::tagged::skip(isa, input, tag, max))
     }
 
+    pub(super) fn crc32c_lanes(self, lanes: [&[[u8; 64]]; 4]) -> Option<[u32; 4]> {
+        with_isa!(self, |isa| isa.crc32c_lanes(lanes))
+    }
+
     pub(super) fn widen_f16(self, input: &[[u8; 2]], out: &mut [f32]) {
         assert_eq!(input.len(), out.len());
         with_isa!(self, |isa| isa.widen_f16(input, out));

@@ -26,6 +26,11 @@ pub(super) trait Isa: Copy {
     #[inline(always)]
     fn prefetch(self, _address: *const u8) {}
 
+    /// See [`crc32c_lanes`](super::crc32c_lanes).
+    fn crc32c_lanes(self, _lanes: [&[[u8; 64]]; 4]) -> Option<[u32; 4]> {
+        None
+    }
+
     /// Bit `i` is the top bit of byte `i`.
     fn top_bits(self, block: &[u8; BLOCK]) -> u64;
 

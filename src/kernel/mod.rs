@@ -104,6 +104,12 @@ pub(crate) fn skip_tagged(input: &[u8], tag: u8, max: usize) -> Progress {
     Backend::current().skip_tagged(input, tag, max)
 }
 
+/// The CRC-32C registers, from zero, of four runs of one length, if the back end has the instruction.
+/// Long runs that are far apart keep the memory busier than the short ones of the `crc32c` crate.
+pub(crate) fn crc32c_lanes(lanes: [&[[u8; 64]]; 4]) -> Option<[u32; 4]> {
+    Backend::current().crc32c_lanes(lanes)
+}
+
 /// Widens little-endian float16 values, making NaNs quiet. The lengths must be equal.
 pub(crate) fn widen_f16(input: &[[u8; 2]], out: &mut [f32]) {
     Backend::current().widen_f16(input, out);

@@ -1,6 +1,6 @@
 //! What the x86 back ends share: detection, and the step from its proof to their functions.
 
-use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+use core::arch::x86_64::{_MM_HINT_T0, _mm_crc32_u64, _mm_prefetch};
 use core::mem::MaybeUninit;
 
 use crate::kernel::isa::AHEAD;
@@ -10,6 +10,20 @@ use crate::kernel::isa::AHEAD;
 pub(super) fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
     // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast()) }
+}
+
+#[target_feature(enable = "sse4.2")]
+pub(super) fn crc32c_lanes(lanes: [&[[u8; 64]]; 4]) -> [u32; 4] {
+    let mut registers = [0; 4];
+    for at in 0..lanes[0].len() {
+        for (register, lane) in registers.iter_mut().zip(lanes) {
+            _mm_prefetch::<_MM_HINT_T0>(lane.as_ptr().wrapping_add(at + 32).cast());
+            for &word in lane[at].as_chunks().0 {
+                *register = _mm_crc32_u64(*register, u64::from_le_bytes(word));
+            }
+        }
+    }
+    registers.map(|register| register as u32)
 }
 
 /// Implements `Isa` and `detect` for an x86 back end, whose module has a function for each step.
@@ -48,6 +62,11 @@ macro_rules! x86_isa {
             fn prefetch(self, address: *const u8) {
                 // SAFETY: `self` proves SSE, and a prefetch is a hint that never faults.
                 unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+            }
+
+            fn crc32c_lanes(self, lanes: [&[[u8; 64]]; 4]) -> Option<[u32; 4]> {
+                // SAFETY: `self` proves AVX2, which includes SSE 4.2.
+                Some(unsafe { super::x86::crc32c_lanes(lanes) })
             }
 
             #[inline(always)]
