@@ -21,7 +21,7 @@ pub(crate) fn unpack_varints<T: Element>(run: &[u8], lane: Lane) -> Result<Vec<T
 
 /// Appends a packed run, which probably has `expected` values.
 #[cfg(feature = "std")]
-#[inline]
+#[inline(always)]
 pub(crate) fn append_varints(
     mut run: &[u8],
     out: &mut Vec<i64>,

@@ -65,7 +65,7 @@ impl<'a> FeatureValues<'a> {
     ///
     /// Packed runs and single numbers are joined, as protobuf says. TensorFlow's parser would drop
     /// all that follows the first run.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<()> {
         while let [tag, ref rest @ ..] = *list {
             let field = std::mem::replace(&mut list, rest);

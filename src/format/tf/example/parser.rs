@@ -4,7 +4,7 @@
 use super::column::{after_unknown, take, unexpected};
 use super::names::FeatureNames;
 use super::{Column, FeatureSpec, FeatureValues, walk};
-use crate::base::error::{Result, error};
+use crate::base::error::{Error, Result, error};
 use crate::base::limits::Limits;
 use crate::format::tf::record::Records;
 use crate::format::tf::schema::{example, map_entry};
@@ -107,6 +107,7 @@ impl<'a> OpenBatch<'a> {
         Self { parser, found: vec![None; columns.len()], columns, records: 0 }
     }
 
+    #[inline(never)]
     fn add(&mut self, record: &'a [u8]) -> Result<()> {
         self.find_features(record)?;
         let features = self.parser.features.iter().zip(&mut self.columns).zip(&mut self.found);
@@ -152,6 +153,7 @@ impl<'a> OpenBatch<'a> {
 
     /// Fails if a wanted name is only that of a SequenceExample's list, which would otherwise
     /// read as missing or empty. The lists are not parsed, so damage in them is passed over.
+    #[inline(never)]
     fn refuse_lists(&self, record: &[u8]) -> Result<()> {
         let mut fields = Fields::new(record, &Limits::new());
         while let Ok(Some(mut lists)) = fields.next_message(example::FEATURE_LISTS) {
@@ -181,16 +183,13 @@ fn add_feature<'a>(
     let (start, before) = (feature, column.values.len());
     match (feature.first(), len, &spec.default) {
         (Some(&tag), ..) => {
-            let dtype = walk::dtype_of((tag >> 3).into()).filter(|_| u32::from(tag & 7) == BYTES);
-            let (found, wanted) = (dtype.ok_or_else(|| unexpected(start))?, spec.dtype);
-            if found != wanted {
-                return Err(error!(Mismatch, "the feature holds {found}, not {wanted}").at(start));
+            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype)
+            {
+                return Err(mistyped(feature, spec));
             }
-            while let Some(&next) = feature.first() {
-                match next == tag {
-                    true => column.values.add(take(&mut feature, tag)?, len)?,
-                    false => feature = after_unknown(feature)?,
-                }
+            column.values.add(take(&mut feature, tag)?, len)?;
+            if !feature.is_empty() {
+                add_later_lists(feature, tag, len, column)?;
             }
         }
         (None, Some(len), Some(default)) => column.values.add_default(default, len)?,
@@ -212,4 +211,31 @@ fn add_feature<'a>(
         }
     }
     Ok(())
+}
+
+/// Protobuf merges a feature's lists of one type, though no usual writer has several.
+#[cold]
+fn add_later_lists<'a>(
+    mut rest: &'a [u8],
+    tag: u8,
+    len: Option<usize>,
+    column: &mut Column<'a>,
+) -> Result<()> {
+    while let Some(&next) = rest.first() {
+        match next == tag {
+            true => column.values.add(take(&mut rest, tag)?, len)?,
+            false => rest = after_unknown(rest)?,
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
+    match walk::dtype_of((feature[0] >> 3).into()).filter(|_| u32::from(feature[0] & 7) == BYTES) {
+        Some(found) => {
+            error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
+        }
+        None => unexpected(feature),
+    }
 }
