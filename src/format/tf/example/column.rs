@@ -121,7 +121,10 @@ impl<'a> FeatureValues<'a> {
 /// Takes a length-delimited field, which must be the next.
 #[inline(always)]
 pub(super) fn take<'a>(input: &mut &'a [u8], tag: u8) -> Result<&'a [u8]> {
-    *input = input.strip_prefix(&[tag]).ok_or_else(|| unexpected(input))?;
+    match **input {
+        [found, ref rest @ ..] if found == tag => *input = rest,
+        _ => return Err(unexpected(input)),
+    }
     varint::take_delimited(input)
 }
 

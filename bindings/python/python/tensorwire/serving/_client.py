@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._descriptions import Envelope, Metadata
 from .._records import build
 from .._target import Limits
-from ._messages import Parameters, ParametersByName, Protocol, codec, encodable, make_envelope
+from ._messages import Parameters, ParametersByName, codec, encodable, make_envelope
 
 CallMetadata: TypeAlias = Mapping[str, str | bytes] | Iterable[tuple[str, str | bytes]] | None
 
@@ -40,7 +40,7 @@ class Client:
     """
 
     def __init__(
-        self, channel: Any, protocol: Protocol = "tf", *, aio: bool = False, limits: Limits = None
+        self, channel: Any, protocol: str = "tf", *, aio: bool = False, limits: Limits = None
     ) -> None:
         self._codec = codec(protocol, limits)
         self._owns_channel = isinstance(channel, str)

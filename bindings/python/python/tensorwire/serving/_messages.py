@@ -1,7 +1,7 @@
 """The bodies of calls that run a model, for servers and for any transport."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 from .. import _native
 from .._descriptions import Envelope, Parameter
@@ -9,7 +9,6 @@ from .._model import Model, open
 from .._target import Limits, listed
 from .._write import for_tensorflow
 
-Protocol = Literal["tf", "kserve"]
 Parameters: TypeAlias = Mapping[str, Parameter] | None
 ParametersByName: TypeAlias = Mapping[str, Mapping[str, Parameter]] | None
 
@@ -18,7 +17,7 @@ def make_request(
     model: str,
     inputs: Mapping[str, Any],
     *,
-    protocol: Protocol = "tf",
+    protocol: str = "tf",
     version: int | str | None = None,
     outputs: str | Iterable[str] | None = (),
     signature: str = "",
@@ -43,7 +42,7 @@ def make_response(
     model: str,
     outputs: Mapping[str, Any],
     *,
-    protocol: Protocol = "tf",
+    protocol: str = "tf",
     version: int | str | None = None,
     signature: str = "",
     id: str = "",
@@ -56,7 +55,7 @@ def make_response(
     return codec(protocol).write(False, envelope, encodable(outputs), aligned_behind)
 
 
-def read_request(message: Any, *, protocol: Protocol = "tf", limits: Limits = None) -> Model:
+def read_request(message: Any, *, protocol: str = "tf", limits: Limits = None) -> Model:
     """The inputs of a request, in any buffer or as a protobuf message object.
 
     Its `envelope` has the model's name and all else. A request whose sizes, counts or datatypes
@@ -65,12 +64,12 @@ def read_request(message: Any, *, protocol: Protocol = "tf", limits: Limits = No
     return _read(message, protocol, "request", limits)
 
 
-def read_response(message: Any, *, protocol: Protocol = "tf", limits: Limits = None) -> Model:
+def read_response(message: Any, *, protocol: str = "tf", limits: Limits = None) -> Model:
     """The outputs of a response, as in `read_response(body)["scores"].numpy()`."""
     return _read(message, protocol, "response", limits)
 
 
-def _read(message: Any, protocol: Protocol, direction: str, limits: Limits) -> Model:
+def _read(message: Any, protocol: str, direction: str, limits: Limits) -> Model:
     body = message.SerializeToString() if hasattr(message, "SerializeToString") else message
     # `open` alone would take a peer's text for a path, and unpack its archives.
     codec(protocol, limits).check(direction == "request", body)
@@ -78,7 +77,7 @@ def _read(message: Any, protocol: Protocol, direction: str, limits: Limits) -> M
     return open(body, format=f"{family}-{direction}", limits=limits)
 
 
-def codec(protocol: Protocol, limits: Limits = None) -> _native.Codec:
+def codec(protocol: str, limits: Limits = None) -> _native.Codec:
     return _native.Codec(protocol, None if limits is None else dict(limits))
 
 
