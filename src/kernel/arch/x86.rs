@@ -8,8 +8,13 @@ use crate::kernel::isa::AHEAD;
 /// The CPU does not fetch the output early enough by itself when stores overlap or span lines.
 #[inline(always)]
 pub(super) fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
+    prefetch(out.as_ptr().wrapping_add(at + AHEAD));
+}
+
+#[inline(always)]
+fn prefetch<T>(address: *const T) {
     // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(out.as_ptr().wrapping_add(at + AHEAD).cast()) }
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }
 
 #[target_feature(enable = "sse4.2")]
@@ -17,7 +22,7 @@ pub(super) fn crc32c_lanes(lanes: [&[[u8; 64]]; 4]) -> [u32; 4] {
     let mut registers = [0; 4];
     for at in 0..lanes[0].len() {
         for (register, lane) in registers.iter_mut().zip(lanes) {
-            _mm_prefetch::<_MM_HINT_T0>(lane.as_ptr().wrapping_add(at + 32).cast());
+            prefetch(lane.as_ptr().wrapping_add(at + 32));
             for &word in lane[at].as_chunks().0 {
                 *register = _mm_crc32_u64(*register, u64::from_le_bytes(word));
             }

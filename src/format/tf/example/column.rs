@@ -66,8 +66,26 @@ impl<'a> FeatureValues<'a> {
     /// Packed runs and single numbers are joined, as protobuf says. TensorFlow's parser would drop
     /// all that follows the first run.
     #[inline(always)]
-    pub(super) fn add(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<()> {
-        while let [tag, ref rest @ ..] = *list {
+    pub(super) fn add(&mut self, list: &'a [u8], expected: Option<usize>) -> Result<()> {
+        // Most lists are one field, and a loop here would slow those.
+        match self.add_field(list, expected)? {
+            [] => Ok(()),
+            rest => self.add_fields(rest, expected),
+        }
+    }
+
+    #[inline(never)]
+    fn add_fields(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<()> {
+        while !list.is_empty() {
+            list = self.add_field(list, expected)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the values in the first field, if there is one, and gives the rest of the list.
+    #[inline(always)]
+    fn add_field(&mut self, mut list: &'a [u8], expected: Option<usize>) -> Result<&'a [u8]> {
+        if let [tag, ref rest @ ..] = *list {
             let field = std::mem::replace(&mut list, rest);
             match (&mut *self, tag) {
                 (Self::Int64(values), DELIMITED) => {
@@ -93,7 +111,7 @@ impl<'a> FeatureValues<'a> {
                 _ => list = after_unknown(field)?,
             }
         }
-        Ok(())
+        Ok(list)
     }
 
     /// Adds `len` values, from a default that has as many or one.
