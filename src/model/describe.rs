@@ -1,11 +1,10 @@
 //! What a model says about itself: its graph, its signatures, and what it needs.
 
 use super::Model;
-use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::catalog::graph::Graph;
 use crate::catalog::{Missing, MissingKind};
-use crate::format::inference::{Direction, Envelope};
+use crate::format::inference::{self, Direction, Envelope};
 use crate::format::onnx::ModelInfo;
 use crate::format::tf::schema::predict;
 use crate::format::tf::{self, MetaGraphInfo, ModelSpec};
@@ -117,7 +116,7 @@ impl Model {
     pub fn envelope(&self) -> Result<Option<Envelope>> {
         let (root, limits) = (self.catalog.root(), self.limits());
         let of_tf = |direction| {
-            let budget = &mut Budget::for_task("the call", limits, 0);
+            let budget = &mut inference::budget(limits);
             tf::serving::envelope(direction, self.catalog.structure(), limits, budget)
         };
         let envelope = match self.format {

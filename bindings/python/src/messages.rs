@@ -9,7 +9,7 @@ use pyo3::intern;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tensorwire::{Array, Limits, Tensor, onnx, tf};
+use tensorwire::{Array, DType, Limits, Tensor, onnx, tf};
 
 use crate::array::{self, Elements, Given};
 use crate::buffer::{Buffer, Frozen};
@@ -69,8 +69,10 @@ pub fn read_only_array<'py>(
     message: &Arc<Frozen>,
     limits: &Limits,
 ) -> Result<Bound<'py, PyAny>> {
-    let view =
-        tensor.plain_bytes().filter(|it| !it.is_empty()).map(|it| Buffer::of_frozen(message, it));
+    // Only bools are looked at, to see whether they are plain.
+    let scanned = if tensor.dtype() == DType::Bool { tensor.len() } else { 0 };
+    let plain = detach_if_large(py, scanned, || tensor.plain_bytes());
+    let view = plain.filter(|it| !it.is_empty()).map(|it| Buffer::of_frozen(message, it));
     Ok(match view.filter(|view| view.suits(tensor.dtype())) {
         Some(view) => array::of_buffer(py, view, tensor.dtype(), tensor.shape())?,
         None => {

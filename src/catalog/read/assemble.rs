@@ -44,7 +44,7 @@ impl<'a> Assembler<'a> {
     pub(crate) fn tensor(&self, tensor: NumberedRow<'a>) -> Result<Tensor<'a>> {
         let (row, index) = (tensor.row, &self.backing.index);
         match &row.plan {
-            Plan::Run(run) => self.run(tensor, run, self.bytes(run.extent())?),
+            Plan::Run(run) => self.run(tensor, run),
             Plan::Coded { codec, extents, checksum } => {
                 self.coded(tensor, codec, *extents, *checksum)
             }
@@ -133,12 +133,8 @@ impl<'a> Assembler<'a> {
         Some(Tensor::new(dtype, shape, run.packing.data(bytes), origin, &self.backing.limits))
     }
 
-    fn run(
-        &self,
-        tensor: NumberedRow<'a>,
-        run: &Run,
-        (bytes, origin): (&'a [u8], Origin<'a>),
-    ) -> Result<Tensor<'a>> {
+    fn run(&self, tensor: NumberedRow<'a>, run: &Run) -> Result<Tensor<'a>> {
+        let (bytes, origin) = self.bytes(run.extent())?;
         self.check_file(run.extent().file, run.checksum)?;
         if self.due_sum(tensor).is_some() {
             self.check_run(tensor, run)?;

@@ -10,6 +10,7 @@ pub use self::envelope::{Envelope, Parameter, Parameters, Version};
 pub use self::metadata::{Metadata, TensorSpec};
 use crate::base::budget::Budget;
 use crate::base::error::Result;
+use crate::base::limits::Limits;
 use crate::proto;
 use crate::tensor::Tensor;
 
@@ -28,6 +29,11 @@ pub struct Received<'a> {
     pub envelope: Envelope,
     /// The inputs or outputs. No name repeats.
     pub tensors: Vec<(&'a str, Tensor<'a>)>,
+}
+
+/// The memory that reading one message may take.
+pub(crate) fn budget(limits: &Limits) -> Budget {
+    Budget::for_task("the call", limits, 0)
 }
 
 /// Copies a `string` field, and charges for it and for its place in a map or a list.

@@ -5,12 +5,11 @@ use std::ops::Range;
 use super::envelope;
 use super::schema::{self, infer, tensor::CONTENTS, tensor::DATATYPE};
 use super::tensor::{self, Header, RawContents};
-use crate::base::budget::Budget;
 use crate::base::error::Result;
 use crate::base::limits::Limits;
 use crate::catalog::index::{Checksum, Codec, Listing, Plan, Run, Scope};
 use crate::catalog::{Claim, Container, Lister, Probe};
-use crate::format::inference::{Direction, Envelope};
+use crate::format::inference::{self, Direction, Envelope};
 use crate::io::{Extent, FileId, Source, Window, read_range};
 use crate::proto::ranged::{Content, FieldRange, RangedFields};
 use crate::proto::{Fields, FileBytes};
@@ -87,8 +86,7 @@ impl Infer {
 
     /// Reads every field but the raw contents.
     pub(crate) fn envelope(&self, source: &dyn Source, limits: &Limits) -> Result<Envelope> {
-        let (mut found, mut budget) =
-            (Envelope::default(), Budget::for_task("the call", limits, 0));
+        let (mut found, mut budget) = (Envelope::default(), inference::budget(limits));
         for_each_field(source, limits, |FieldRange { number, whole, content }| {
             let is_raw = number == schema::message(self.0).1;
             if is_raw

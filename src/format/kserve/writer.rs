@@ -58,11 +58,9 @@ pub(crate) fn write<'a>(
     out.put(&head);
     let (number, mut offset) = (schema::message(direction).1, prefix.unwrap_or(0) + head.len());
     for (_, tensor) in tensors {
-        let is_aligned = prefix.is_some() || tensor.aligned;
-        let padding = Counter::measure(|counter| tensor.payload.pad(number, offset, counter));
-        if is_aligned {
+        if prefix.is_some() || tensor.aligned {
             tensor.payload.pad(number, offset, out);
-            offset += padding;
+            offset += Counter::measure(|counter| tensor.payload.pad(number, offset, counter));
         }
         tensor.payload.write_raw(number, out);
         offset += Counter::measure(|counter| tensor.payload.write_raw(number, counter));

@@ -3,10 +3,9 @@
 use alloc::vec::Vec;
 
 use super::{Envelope, Metadata, Protocol};
-use crate::base::budget::Budget;
 use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
-use crate::format::{kserve, tf};
+use crate::format::{inference, kserve, tf};
 use crate::proto::Fields;
 use crate::proto::writer::Output;
 
@@ -89,7 +88,7 @@ impl Protocol {
     ///
     /// If it is malformed or past a limit, or is a health check of another service than these.
     pub fn read_query(self, call: Call, bytes: &[u8], limits: &Limits) -> Result<Envelope> {
-        let budget = &mut Budget::for_task("the call", limits, 0);
+        let budget = &mut inference::budget(limits);
         match (self, call) {
             (Self::Tf, Call::ServerReady | Call::ServerLive) => {
                 check_service(Fields::new(bytes, limits)).map(|()| Envelope::default())
@@ -123,7 +122,7 @@ impl Protocol {
         bytes: &[u8],
         limits: &Limits,
     ) -> Result<Metadata> {
-        let budget = &mut Budget::for_task("the call", limits, 0);
+        let budget = &mut inference::budget(limits);
         match self {
             Self::Tf => tf::serving::queries::read_metadata(query, bytes, limits),
             Self::Kserve => {

@@ -1,10 +1,9 @@
 use alloc::vec::Vec;
 
 use super::{Protocol, Received};
-use crate::base::budget::Budget;
 use crate::base::error::{Result, error};
 use crate::base::limits::{Limit, Limits};
-use crate::format::inference::Direction;
+use crate::format::inference::{self, Direction};
 use crate::format::{kserve, tf};
 
 impl Protocol {
@@ -29,7 +28,7 @@ impl Protocol {
         bytes: &'a [u8],
         limits: &Limits,
     ) -> Result<Received<'a>> {
-        let budget = &mut Budget::for_task("the call", limits, 0);
+        let budget = &mut inference::budget(limits);
         let received = match self {
             Self::Tf => tf::serving::read(direction, bytes, limits, budget),
             Self::Kserve => kserve::read(direction, bytes, limits, budget),

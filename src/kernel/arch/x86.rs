@@ -12,7 +12,7 @@ pub(super) fn prefetch_ahead(out: &[MaybeUninit<u8>], at: usize) {
 }
 
 #[inline(always)]
-fn prefetch<T>(address: *const T) {
+pub(super) fn prefetch<T>(address: *const T) {
     // SAFETY: this module is built only with SSE, and a prefetch is a hint that never faults.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
 }
@@ -65,8 +65,7 @@ macro_rules! x86_isa {
 
             #[inline(always)]
             fn prefetch(self, address: *const u8) {
-                // SAFETY: `self` proves SSE, and a prefetch is a hint that never faults.
-                unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+                super::x86::prefetch(address);
             }
 
             fn crc32c_lanes(self, lanes: [&[[u8; 64]]; 4]) -> Option<[u32; 4]> {

@@ -3,10 +3,11 @@
 use super::graphs::holds_meta_graph;
 use crate::base::error::Result;
 use crate::catalog::{Claim, Container, Lister, Probe, RootFields};
+use crate::format::inference::Direction;
 use crate::format::tf::record::framing::{HEADER_LEN, has_header};
-use crate::format::tf::schema::{self, field, model_spec, predict, saved_model, shape};
+use crate::format::tf::schema::{self, field, model_spec, saved_model, shape};
 use crate::format::tf::tensor::typed_field;
-use crate::format::tf::{list, record};
+use crate::format::tf::{list, record, serving};
 use crate::proto::{BYTES, Schema, VARINT, short_tag};
 
 pub(crate) struct BareTensor;
@@ -64,20 +65,18 @@ impl Container for RecordFile {
 /// TF Serving's messages look like any other map of names, so they are never detected.
 pub(crate) struct Predict {
     schema: &'static Schema,
-    /// The field numbers of the map of tensors and of the `ModelSpec`.
+    /// The field numbers of the `ModelSpec` and of the map of tensors.
     fields: [u32; 2],
 }
 
 pub(crate) const REQUEST: Predict =
-    Predict { schema: &schema::PREDICT_REQUEST, fields: [predict::INPUTS, predict::REQUEST_SPEC] };
-pub(crate) const RESPONSE: Predict = Predict {
-    schema: &schema::PREDICT_RESPONSE,
-    fields: [predict::OUTPUTS, predict::RESPONSE_SPEC],
-};
+    Predict { schema: &schema::PREDICT_REQUEST, fields: serving::fields(Direction::Request) };
+pub(crate) const RESPONSE: Predict =
+    Predict { schema: &schema::PREDICT_RESPONSE, fields: serving::fields(Direction::Response) };
 
 impl Container for Predict {
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        let [tensors, spec] = self.fields;
+        let [spec, tensors] = self.fields;
         let Some(root) = probe.root() else { return Ok(Claim::No) };
         // A tensor's shape reads as a map of one scalar, but its dtype is no message.
         let is_tensor = root.varint(tensors).or(root.varint(spec)).is_some();
@@ -94,6 +93,6 @@ impl Container for Predict {
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
-        list::tensor_map(lister, self.fields[0]).map_err(|e| e.in_field(self.schema.name))
+        list::tensor_map(lister, self.fields[1]).map_err(|e| e.in_field(self.schema.name))
     }
 }

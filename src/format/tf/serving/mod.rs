@@ -5,6 +5,6 @@ pub(crate) mod queries;
 mod reader;
 mod writer;
 
-pub(crate) use self::reader::{envelope, model_spec, read};
+pub(crate) use self::reader::{envelope, fields, model_spec, read};
 pub use self::writer::PredictRequestWriter;
 pub(crate) use self::writer::{check, write};

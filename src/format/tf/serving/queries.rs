@@ -97,7 +97,7 @@ fn info_of(spec: &TensorSpec) -> Result<(Cow<'_, str>, TensorInfo<'_>)> {
     let open_rank = TensorShapeProto { unknown_rank: true, ..TensorShapeProto::default() };
     let info = TensorInfo {
         encoding: Some(Encoding::Name(alloc::format!("{}:0", spec.name).into())),
-        dtype: DataType(schema::dtype_number(spec.dtype).ok_or_else(unknown)?),
+        dtype: DataType::from_dtype(spec.dtype).ok_or_else(unknown)?,
         tensor_shape: Some(spec.sizes().map_or(open_rank, Iterator::collect)),
         ..TensorInfo::default()
     };

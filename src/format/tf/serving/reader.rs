@@ -16,7 +16,7 @@ use crate::proto::{self, Fields, Parts};
 use crate::tensor::{Origin, Tensor};
 
 /// The numbers of a message's `ModelSpec` and of its map of tensors.
-pub(super) fn fields(direction: Direction) -> [u32; 2] {
+pub(crate) const fn fields(direction: Direction) -> [u32; 2] {
     match direction {
         Direction::Request => [predict::REQUEST_SPEC, predict::INPUTS],
         Direction::Response => [predict::RESPONSE_SPEC, predict::OUTPUTS],
