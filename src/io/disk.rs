@@ -112,8 +112,8 @@ fn read_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize>
 }
 
 /// What tells a file from one that has taken its name, or even its inode.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Stamp {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stamp {
     len: u64,
     modified: Option<SystemTime>,
     /// The device, the inode, and when the inode last changed, which no program can set.
@@ -121,7 +121,7 @@ pub(super) struct Stamp {
 }
 
 impl Stamp {
-    pub(super) fn of(OpenFile { metadata: file, .. }: &OpenFile) -> Self {
+    pub(crate) fn of(OpenFile { metadata: file, .. }: &OpenFile) -> Self {
         #[cfg(unix)]
         let inode = {
             use std::os::unix::fs::MetadataExt;
@@ -135,6 +135,35 @@ impl Stamp {
 
 fn changed() -> io::Error {
     io::Error::other("it has changed since the model was opened")
+}
+
+/// A file that another program is to open by its path.
+#[derive(Clone, Debug)]
+pub(crate) struct RealFile {
+    /// Absolute, and with no link in it.
+    pub path: PathBuf,
+    pub has_hard_links: bool,
+    stamp: Stamp,
+}
+
+impl RealFile {
+    /// The file that `path` leads to, unless `is_known` says that it is not the one that was read.
+    pub(super) fn find(path: &Path, is_known: impl FnOnce(&Stamp) -> bool) -> Result<Self> {
+        let path = path.canonicalize().map_err(|cause| Error::io("open the file", cause))?;
+        let opened = OpenFile::new(&path)?;
+        #[cfg(unix)]
+        let has_hard_links = std::os::unix::fs::MetadataExt::nlink(&opened.metadata) > 1;
+        #[cfg(not(unix))]
+        let has_hard_links = true;
+        let file = Self { path, has_hard_links, stamp: Stamp::of(&opened) };
+        if is_known(&file.stamp) { Ok(file) } else { Err(Error::io("read the file", changed())) }
+    }
+
+    /// Fails if the path now leads to another file, or the file has been written to.
+    pub(crate) fn check(&self) -> Result<()> {
+        let again = Self::find(&self.path, |stamp| *stamp == self.stamp);
+        again.map(drop).map_err(|error| error.in_file(&self.path))
+    }
 }
 
 /// The files that all models together hold open. macOS allows a process 256 by default.

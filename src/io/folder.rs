@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
-use super::disk::{Access, OpenFile, PinnedFile, Stamp};
+use super::disk::{Access, OpenFile, PinnedFile, RealFile, Stamp};
 use super::{Source, hub};
 use crate::base::error::{Error, Remedy, Result, error};
 
@@ -12,6 +12,7 @@ use crate::base::error::{Error, Remedy, Result, error};
 pub(crate) struct Folder {
     /// The root file, absolute but with its links unresolved.
     root: PathBuf,
+    root_stamp: Stamp,
     also_allowed: Vec<PathBuf>,
     /// The folder of the root file and that of its target, resolved.
     own: OnceLock<Vec<PathBuf>>,
@@ -22,13 +23,18 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// All paths are absolute, so that changing the working directory changes nothing.
-    pub(crate) fn of(root: &Path, also_allowed: &[PathBuf], access: Access) -> Result<Self> {
+    pub(crate) fn of(
+        root: &Path,
+        root_stamp: Stamp,
+        also_allowed: &[PathBuf],
+        access: Access,
+    ) -> Result<Self> {
         let absolute = |path: &Path| {
             std::path::absolute(path).map_err(|e| Error::io("make the path absolute", e))
         };
         let also_allowed = also_allowed.iter().map(|path| absolute(path)).collect::<Result<_>>()?;
         let (own, opened) = Default::default();
-        Ok(Self { root: absolute(root)?, also_allowed, own, access, opened })
+        Ok(Self { root: absolute(root)?, root_stamp, also_allowed, own, access, opened })
     }
 
     /// The path of a file that the model names.
@@ -51,6 +57,23 @@ impl Folder {
             mapping.unwrap_or_else(|| Arc::new(PinnedFile::new(file, self.access, keep_open)));
         opened.insert(stamp, Arc::downgrade(&source));
         Ok(source)
+    }
+
+    /// Where the root file really is, or else a file that has been opened as `name`.
+    pub(super) fn real_file(
+        &self,
+        name: Option<&Path>,
+        source: &Arc<dyn Source>,
+    ) -> Result<RealFile> {
+        let Some(name) = name else {
+            return RealFile::find(&self.root, |stamp| *stamp == self.root_stamp);
+        };
+        RealFile::find(&self.join(name), |stamp| {
+            let opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = opened.get(stamp).and_then(Weak::upgrade);
+            // Without inodes, only the last name of a file is remembered.
+            known.is_some_and(|known| stamp.inode.is_none() || Arc::ptr_eq(&known, source))
+        })
     }
 
     fn open_inside(&self, name: &Path) -> Result<OpenFile> {

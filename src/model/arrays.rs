@@ -2,14 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use half::{bf16, f16};
-
 use super::work::check_work;
 use super::{AlignedBytes, Load, Model, Pass, Selection};
 use crate::base::error::{Result, error};
 use crate::base::limits::{Limit, Limits, exceeded};
 use crate::base::progress::{self, Progress};
-use crate::catalog::PartialSum;
+use crate::catalog::{Catalog, PartialSum};
 use crate::tensor::{DType, Storage, Strings, Tensor, element_count};
 
 /// Loads tensors of one model into new, aligned arrays, on several threads.
@@ -120,48 +118,70 @@ impl Loader {
         leaves_sums: bool,
         progress: &dyn Progress,
     ) -> Result<(Vec<Array>, Vec<PartialSum>)> {
-        let Some(catalog) = tensors.first().map(|first| first.entry.catalog) else {
-            return Ok(Default::default());
-        };
-        if tensors.iter().any(|tensor| !std::ptr::eq(tensor.entry.catalog, catalog)) {
-            return Err(error!(Mismatch, "the tensors of one load must be of one model"));
-        }
+        let Some(catalog) = common_catalog(tensors)? else { return Ok(Default::default()) };
         let whole = tensors.iter().filter(|tensor| tensor.is_whole());
-        check_work(catalog, whole.clone().cloned(), Pass::Expanded)?;
+        check_work(catalog, whole.cloned(), Pass::Expanded)?;
         let mut room = Room::new(catalog.limits());
         let allocate = |tensor: &Selection<'_>| {
             self.allocate(tensor, &mut room).map_err(|e| tensor.entry.locate(e))
         };
         let mut arrays: Vec<_> = tensors.iter().map(allocate).collect::<Result<_>>()?;
-        catalog.will_read(whole.map(Selection::entry));
+        let buffers = tensors.iter().zip(&mut arrays).filter_map(|(tensor, array)| {
+            let Values::Numbers(bytes) = &mut array.values else { return None };
+            Some((tensor.clone(), array.dtype, &mut **bytes))
+        });
+        let load = Load::new().huge_pages(true);
+        let sums = self.run(load, buffers.collect(), leaves_sums, progress)?;
+        Ok((arrays, sums))
+    }
+
+    /// As [`load_share`](Self::load_share), but into buffers of yours, each as the dtype given with
+    /// it. Every tensor is held against its file before any buffer is written to.
+    ///
+    /// Whole tensors are checked. **The values of parts are unchecked** until the sums of all parts
+    /// have passed [`Model::check_sums`], so a large tensor can go through a small buffer.
+    ///
+    /// # Errors
+    ///
+    /// As [`Load::write`] and [`Load::run`].
+    pub fn load_into<'a>(
+        &self,
+        buffers: Vec<(Selection<'a>, DType, &'a mut [u8])>,
+        progress: &'a dyn Progress,
+    ) -> Result<Vec<PartialSum>> {
+        buffers.iter().try_for_each(|(tensor, ..)| tensor.layout().map(drop))?;
+        let sums = self.run(Load::new(), buffers, true, progress)?;
+        // The parts of one tensor may have any position in the calls that read them.
+        Ok(sums.into_iter().map(PartialSum::of_any_array).collect())
+    }
+
+    fn run<'a>(
+        &self,
+        load: Load<'a>,
+        buffers: Vec<(Selection<'a>, DType, &'a mut [u8])>,
+        leaves_sums: bool,
+        progress: &'a dyn Progress,
+    ) -> Result<Vec<PartialSum>> {
+        let tensors = buffers.iter().map(|(tensor, ..)| tensor);
+        let Some(catalog) = common_catalog(tensors.clone())? else { return Ok(Vec::new()) };
+        let is_whole = Vec::from_iter(tensors.clone().map(Selection::is_whole));
+        catalog.will_read(tensors.filter(|tensor| tensor.is_whole()).map(Selection::entry));
 
         let (mut done, mut total) = (0, 0);
         let report = move |now: u64, _| {
             progress.advance(now - std::mem::replace(&mut done, now));
             if progress.is_cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let mut load = Load::new()
-            .threads(self.threads)
-            .huge_pages(true)
-            .allow_loss(self.allows_loss)
-            .progress(report);
+        let mut load = load.threads(self.threads).allow_loss(self.allows_loss).progress(report);
         load.leaves_sums = leaves_sums;
-        for (tensor, Array { dtype, values, .. }) in tensors.iter().zip(&mut arrays) {
-            let Values::Numbers(bytes) = values else { continue };
+        for (tensor, dtype, bytes) in buffers {
             total += bytes.len() as u64;
-            match *dtype {
-                _ if *dtype == tensor.dtype() => load.copy_bytes(tensor, bytes),
-                DType::F16 => load.convert::<f16>(tensor, bytemuck::cast_slice_mut(bytes)),
-                DType::BF16 => load.convert::<bf16>(tensor, bytemuck::cast_slice_mut(bytes)),
-                DType::F32 => load.convert::<f32>(tensor, bytemuck::cast_slice_mut(bytes)),
-                _ => load.convert::<f64>(tensor, bytemuck::cast_slice_mut(bytes)),
-            }?;
+            load.write(&tensor, Some(dtype).filter(|&dtype| dtype != tensor.dtype()), bytes)?;
         }
         let mut sums = progress::during(progress, "loading", total, || load.fill())?;
         // What this worker has read whole needs no other worker's sums.
-        let numeric = Vec::from_iter(tensors.iter().filter(|it| it.dtype().size().is_some()));
-        catalog.check_sums(sums.extract_if(.., |sum| numeric[sum.array()].is_whole()))?;
-        Ok((arrays, sums))
+        catalog.check_sums(sums.extract_if(.., |sum| is_whole[sum.array()]))?;
+        Ok(sums)
     }
 
     /// Strings are read at once, and numbers later.
@@ -205,6 +225,19 @@ impl Array {
             None => room.take_strings(tensor.strings()?)?,
         };
         Ok(Self { dtype, shape, values })
+    }
+}
+
+/// The model of all the tensors, if there are any.
+fn common_catalog<'t, 'm: 't>(
+    tensors: impl IntoIterator<Item = &'t Selection<'m>>,
+) -> Result<Option<&'m Catalog>> {
+    let mut catalogs = tensors.into_iter().map(|tensor| tensor.entry.catalog);
+    match catalogs.next() {
+        Some(first) if catalogs.any(|other| !std::ptr::eq(first, other)) => {
+            Err(error!(Mismatch, "the tensors of one load must be of one model"))
+        }
+        first => Ok(first),
     }
 }
 

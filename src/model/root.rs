@@ -7,7 +7,7 @@ use super::Options;
 use crate::base::error::Result;
 use crate::format::search::root_file;
 use crate::io::Source;
-use crate::io::disk::{Access, OpenFile};
+use crate::io::disk::{Access, OpenFile, PinnedFile, Stamp};
 use crate::io::folder::Folder;
 use crate::io::input::{Input, Place};
 use crate::io::siblings::Siblings;
@@ -48,22 +48,24 @@ impl RootFile {
 
     /// The very file that `input` names.
     pub(super) fn named(input: &Input, options: &Options) -> Result<Self> {
-        let (path, mut mapped) = (&input.name, None);
-        let source = match input.place {
-            Place::Disk(access @ (Access::Read | Access::Map(_))) => {
+        let path = &input.name;
+        let (source, siblings, mapped) = match &input.place {
+            &Place::Disk(access) => {
                 let opened = OpenFile::new(path).map_err(|e| e.in_file(path))?;
-                let contents = opened.contents(access).map_err(|e| e.in_file(path))?;
-                mapped = matches!(access, Access::Map(_)).then_some(opened);
-                contents
+                let folder = Folder::of(path, Stamp::of(&opened), &options.folders, access)?;
+                let (source, mapped) = match access {
+                    Access::Read | Access::Map(_) => {
+                        let contents = opened.contents(access).map_err(|e| e.in_file(path))?;
+                        (contents, matches!(access, Access::Map(_)).then_some(opened))
+                    }
+                    _ => (Arc::new(PinnedFile::new(opened, access, true)) as _, None),
+                };
+                (source, Siblings::Disk(folder), mapped)
             }
-            _ => input.file()?,
-        };
-        let siblings = match &input.place {
-            Place::Disk(access) => Siblings::Disk(Folder::of(path, &options.folders, *access)?),
             Place::Store(store) | Place::Resolver(store) => {
-                Siblings::in_store(store.clone(), &tree::name_of(path))
+                (input.file()?, Siblings::in_store(store.clone(), &tree::name_of(path)), None)
             }
-            Place::Alone(_) => return Ok(Self::alone(source)),
+            Place::Alone(source) => return Ok(Self::alone(source.clone())),
         };
         Ok(Self { path: path.clone(), siblings, mapped, ..Self::alone(source) })
     }

@@ -6,7 +6,8 @@ use crate::weights::{Description, Granularity, Scheme, WeightNote};
 /// One parameter of a [`Model`] as training had it, not yet read. See [`Model::weights`].
 ///
 /// Reading it dequantizes and transposes on the way, in bounded memory. To take it as it is stored,
-/// with no copy, read its [`entry`](Self::entry) and apply the [`permutation`](Self::permutation):
+/// with no copy, read its [`entry`](Self::entry) and apply the [`permutation`](Self::permutation).
+/// That works for any weight that is neither quantized nor [joined](Self::is_joined):
 ///
 /// ```
 /// let model = tensorwire::Model::read("testdata/weights/script.onnx")?;
@@ -48,6 +49,12 @@ impl<'m> Weight<'m> {
         self.description.is_name_inferred
     }
 
+    /// The class in `torch.nn`, such as `Linear`, that the weight's module was taken for. It is
+    /// given if the file only suggests the name: a layer of another class can leave the same graph.
+    pub fn assumed_layer(&self) -> Option<&'static str> {
+        self.description.assumed_layer
+    }
+
     /// The type of the elements. A quantized weight has the float type that the graph makes of it.
     pub fn dtype(&self) -> DType {
         self.description.scheme.map_or(self.entry().dtype(), |scheme| scheme.dtype)
@@ -55,7 +62,7 @@ impl<'m> Weight<'m> {
 
     /// The size of each dimension.
     pub fn shape(&self) -> &'m [u64] {
-        self.description.arrangement.shape()
+        self.description.shape()
     }
 
     /// As [`Entry::len`].
@@ -78,11 +85,17 @@ impl<'m> Weight<'m> {
         Entry::new(self.catalog, self.description.entry)
     }
 
-    /// All that it is made of: its [`entry`](Self::entry), then any scales and zero points.
+    /// All that it is made of: its [`entry`](Self::entry), then any scales and zero points, and the
+    /// same for each other entry that it is [joined](Self::is_joined) from.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'m>> + Clone + use<'m> {
-        let parameters = self.description.scheme.into_iter().flat_map(|scheme| scheme.entries());
         let catalog = self.catalog;
-        [self.entry()].into_iter().chain(parameters.map(move |entry| Entry::new(catalog, entry)))
+        self.description.entries().map(move |entry| Entry::new(catalog, entry))
+    }
+
+    /// Whether it is put together from runs of rows, as the gates of an LSTM are. No permutation of
+    /// its [`entry`](Self::entry) gives it then, so it has to be read.
+    pub fn is_joined(&self) -> bool {
+        self.description.joined.is_some()
     }
 
     /// The shape in which the stored values lie. It is the entry's, unless they are packed into
@@ -105,7 +118,12 @@ impl<'m> Weight<'m> {
 
     /// Whether it has just the elements of its [`entry`](Self::entry), in their order.
     pub fn is_as_stored(&self) -> bool {
-        self.description.scheme.is_none() && self.permutation().is_none()
+        self.description.scheme.is_none() && self.permutation().is_none() && !self.is_joined()
+    }
+
+    /// One of the tensors that it is joined from.
+    pub(super) fn source(self, description: &'m Description) -> Self {
+        Self { description, ..self }
     }
 }
 

@@ -1,14 +1,38 @@
-//! Writes a model again, aligned.
+//! Writes a model again: aligned, or as a stub.
 
 use std::io;
 
 use super::Model;
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::format::Format;
 use crate::format::align::{self, Aligned};
+use crate::format::onnx::Stub;
 use crate::format::onnx::relocate::{self, Relocation};
 
 impl Model {
+    /// A small copy of this ONNX model, from which onnxruntime makes a session that reads the
+    /// weights where they lie in the files. Nothing is written, and no large tensor is read unless
+    /// it has a checksum, or onnxruntime cannot use it in place.
+    ///
+    /// ```
+    /// let stub = tensorwire::Model::open("testdata/mlp.onnx")?.onnx_stub()?;
+    /// // Set the session entry `Stub::FOLDER_KEY` to `stub.folder()`, and load `stub.bytes()`.
+    /// stub.check_files()?;
+    /// # Ok::<(), tensorwire::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the model has another format, is not in plain files on disk, has changed since it was
+    /// opened, or has a tensor that is damaged or missing.
+    pub fn onnx_stub(&self) -> Result<Stub> {
+        let stub = match self.format {
+            Format::Onnx => Stub::new(&self.catalog),
+            other => Err(error!(Mismatch, "onnxruntime runs ONNX models, and this is {other}")),
+        };
+        stub.map_err(|error| self.locate(error))
+    }
+
     /// Writes this ONNX model or GraphDef with each payload of 1 KiB or more on a 64-byte boundary.
     ///
     /// When the result is mapped, [`View::as_slice`](crate::View::as_slice) succeeds on those

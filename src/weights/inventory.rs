@@ -19,6 +19,7 @@ impl Inventory {
     /// Counts a description that the search holds.
     pub(crate) fn charge_for(&mut self, weight: &Description) -> Result<()> {
         let axes = 3 * size_of_val(weight.arrangement.stored());
+        weight.runs().iter().try_for_each(|run| self.charge_for(&run.source))?;
         self.budget.spend(size_of::<Description>() + weight.name.len() + axes)
     }
 

@@ -4,6 +4,7 @@
 
 mod arrangement;
 mod inventory;
+mod joined;
 pub(crate) mod keras;
 mod onnx;
 mod scheme;
@@ -13,6 +14,7 @@ use std::fmt;
 
 pub(crate) use self::arrangement::Arrangement;
 pub(crate) use self::inventory::Inventory;
+pub(crate) use self::joined::{Joined, RowRun};
 pub(crate) use self::scheme::{BitFields, Granularity, Scheme, ZeroPoints};
 use crate::base::error::Result;
 use crate::catalog::{Catalog, Entry};
@@ -40,11 +42,15 @@ pub(crate) fn find(catalog: &Catalog, format: Format) -> Result<Vec<Description>
 pub(crate) struct Description {
     pub name: String,
     pub is_name_inferred: bool,
+    /// The class in `torch.nn` that its module was taken for, if the name rests on that.
+    pub assumed_layer: Option<&'static str>,
     /// The position of the entry that holds the values.
     pub entry: usize,
     pub arrangement: Arrangement,
     pub scheme: Option<Scheme>,
     pub note: Option<WeightNote>,
+    /// If it is set, the three fields before the note are those of the first run.
+    pub joined: Option<Box<Joined>>,
 }
 
 impl Description {
@@ -53,10 +59,12 @@ impl Description {
         Self {
             name: entry.name().into(),
             is_name_inferred: false,
+            assumed_layer: None,
             entry: entry.position(),
             arrangement: Arrangement::new(entry.shape().into()),
             scheme: None,
             note: None,
+            joined: None,
         }
     }
 

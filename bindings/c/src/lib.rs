@@ -7,10 +7,12 @@
 
 mod boundary;
 mod dtype;
+mod load;
 mod model;
 mod options;
 mod status;
+mod stub;
 mod tensor;
 mod values;
 
-pub use self::{dtype::*, model::*, options::*, status::*, tensor::*, values::*};
+pub use self::{dtype::*, load::*, model::*, options::*, status::*, stub::*, tensor::*, values::*};

@@ -37,6 +37,8 @@ pub enum tw_status {
     TW_ERROR_OUT_OF_MEMORY = 13,
     /// A bug in tensorwire was caught.
     TW_ERROR_INTERNAL = 14,
+    /// A progress function has stopped the load.
+    TW_ERROR_CANCELLED = 15,
 }
 
 #[derive(Debug)]
@@ -79,6 +81,7 @@ impl From<tensorwire::Error> for Failure {
             ErrorKind::Forbidden => tw_status::TW_ERROR_FORBIDDEN,
             ErrorKind::Io => tw_status::TW_ERROR_IO,
             ErrorKind::OutOfMemory => tw_status::TW_ERROR_OUT_OF_MEMORY,
+            ErrorKind::Cancelled => tw_status::TW_ERROR_CANCELLED,
             _ => tw_status::TW_ERROR_UNSUPPORTED,
         };
         let is_loss = error.remedy() == Some(Remedy::AllowLoss);

@@ -22,13 +22,28 @@ impl tw_tensor {
 
     /// # Safety
     ///
-    /// `buffer` is null, or has `len` bytes that nothing else uses meanwhile.
-    unsafe fn write(&self, cast: Option<DType>, buffer: *mut c_void, len: usize) -> Result {
+    /// `buffer` is null, or has `len` bytes that nothing else uses while the load lives.
+    pub(crate) unsafe fn add_to<'a>(
+        &'a self,
+        load: Load<'a>,
+        cast: Option<DType>,
+        buffer: *mut c_void,
+        len: usize,
+    ) -> Result<Load<'a>> {
         // SAFETY: as the caller promises. The bytes need not be initialised.
         let out = unsafe { &mut *(byte_slice(buffer, len, "buffer")? as *mut [MaybeUninit<u8>]) };
-        let mut load = Load::new().threads(1).allow_loss(self.model.allows_loss);
-        load.write_uninit(self.selection(), cast, out)?;
-        Ok(load.run()?)
+        let (mut load, from) = (load.allow_loss(self.model.allows_loss), self.selection());
+        from.layout()?;
+        load.write_uninit(&from, cast.filter(|&to| to != from.dtype()), out)?;
+        Ok(load)
+    }
+
+    /// # Safety
+    ///
+    /// As [`Self::add_to`].
+    unsafe fn write(&self, cast: Option<DType>, buffer: *mut c_void, len: usize) -> Result {
+        // SAFETY: as the caller promises.
+        Ok(unsafe { self.add_to(Load::new().threads(1), cast, buffer, len) }?.run()?)
     }
 
     fn lacks(&self, what: &str) -> Failure {

@@ -97,6 +97,33 @@ impl Lent {
     }
 }
 
+/// Buffers of Python's that are lent to be filled. No two overlap.
+pub struct Destinations(Vec<Lent>);
+
+impl Destinations {
+    pub fn new(objects: &[Bound<'_, PyAny>]) -> PyResult<Self> {
+        let all = objects.iter().map(Lent::new).collect::<PyResult<Vec<_>>>()?;
+        let mut spans =
+            Vec::from_iter(all.iter().map(|it| (it.0.buf_ptr().addr(), it.0.len_bytes())));
+        spans.retain(|&(_, len)| len > 0);
+        spans.sort_unstable();
+        let overlap = spans.windows(2).any(|two| two[1].0 - two[0].0 < two[0].1);
+        match overlap || all.iter().any(|it| it.0.readonly()) {
+            true => Err(PyBufferError::new_err("the buffers must be writable, and not overlap")),
+            false => Ok(Self(all)),
+        }
+    }
+
+    pub fn slices(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        self.0.iter().map(|Lent(buffer)| match buffer.len_bytes() {
+            0 => &mut [],
+            // SAFETY: the export holds so many writable bytes, which no other slice has. As with
+            // `readinto`, Python's threads must leave them alone meanwhile.
+            len => unsafe { slice::from_raw_parts_mut(buffer.buf_ptr().cast(), len) },
+        })
+    }
+}
+
 /// It needs no GIL, since it only copies. A checksum is then taken of the copy that is written.
 impl Source for Lent {
     fn size(&self) -> u64 {

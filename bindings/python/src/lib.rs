@@ -15,6 +15,7 @@ mod interrupt;
 mod messages;
 mod model;
 mod serving;
+mod stub;
 mod target;
 mod verify;
 mod write;
@@ -33,6 +34,7 @@ mod _native {
         messages::{decode_onnx, encode_onnx, encode_tensor, make_ndarray, tf_dtype},
         model::Model,
         serving::Codec,
+        stub::Stub,
         verify::verify,
         write::{convert, save},
     };

@@ -7,13 +7,14 @@ use pyo3::exceptions::{PyBufferError, PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
 use tensorwire::jobs::describe;
-use tensorwire::{Array, Loader, PartialSum, Selection, Store, Tensors};
+use tensorwire::{Array, Loader, PartialSum, Pass, Selection, Storage, Store, Tensors};
 use tensorwire_dlpack::Export;
 use tensorwire_remote::Remote;
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Destinations};
 use crate::error::{Result, parse};
 use crate::interrupt::{hand_over, run, run_unless};
+use crate::stub::Stub;
 use crate::target::Target;
 use crate::{array, dlpack, verify};
 
@@ -41,6 +42,14 @@ struct Loading {
     joins_sums: bool,
 }
 
+impl Loading {
+    fn loader(&self) -> Result<Loader> {
+        let loader = Loader::new().threads(self.threads).allow_loss(self.allow_loss);
+        let dtype = self.dtype.as_deref().map(parse).transpose()?;
+        Ok(dtype.into_iter().try_fold(loader, Loader::dtype)?)
+    }
+}
+
 #[pyclass(frozen, module = "tensorwire._native")]
 pub struct Model {
     /// A call that is under way has its own reference, so any thread can close it.
@@ -57,6 +66,11 @@ struct Open {
 impl Open {
     fn item(&self, position: usize) -> PyResult<Selection<'_>> {
         self.tensors.get(position).ok_or_else(|| PyIndexError::new_err("no such position"))
+    }
+
+    fn parts(&self, how: &Loading) -> Result<Vec<Selection<'_>>> {
+        how.whole.then(|| self.tensors.check_complete(how.allow_loss)).transpose()?;
+        how.positions.iter().map(|&position| self.shard(position, how)).collect()
     }
 
     fn shard(&self, position: usize, how: &Loading) -> Result<Selection<'_>> {
@@ -200,13 +214,9 @@ impl Model {
         progress: Bound<'py, PyAny>,
     ) -> Result<(Vec<Bound<'py, PyAny>>, Sums)> {
         let (py, open) = (progress.py(), self.get()?);
-        let loader = Loader::new().threads(how.threads).allow_loss(how.allow_loss);
-        let dtype = how.dtype.as_deref().map(parse).transpose()?;
-        let loader = dtype.into_iter().try_fold(loader, Loader::dtype)?;
+        let loader = how.loader()?;
         let (arrays, sums) = run(py, Some(&progress).filter(|it| !it.is_none()), move |meter| {
-            how.whole.then(|| open.tensors.check_complete(how.allow_loss)).transpose()?;
-            let parts = how.positions.iter().map(|&position| open.shard(position, &how));
-            let parts = parts.collect::<Result<Vec<_>>>()?;
+            let parts = open.parts(&how)?;
             Ok(match how.joins_sums {
                 true => loader.load_share(parts, meter)?,
                 false => (loader.load(parts, meter)?, Vec::new()),
@@ -214,6 +224,48 @@ impl Model {
         })?;
         let arrays = arrays.into_iter().map(|it| array::of_loaded(py, it, true));
         Ok((arrays.collect::<PyResult<_>>()?, sums.into_iter().map(|sum| sum.0).collect()))
+    }
+
+    /// For each tensor of a load that `fill` is to do: its shape, and whether each part of it can be
+    /// read by itself. It refuses what `load` would, before anything is allocated.
+    fn plan(&self, py: Python<'_>, how: Loading) -> Result<Vec<(Vec<u64>, bool)>> {
+        let (open, _) = (self.get()?, how.loader()?);
+        run_unless(py, !open.may_wait, move |_| {
+            let parts = open.parts(&how)?;
+            open.tensors.model().check_work(&parts, Pass::Expanded)?;
+            let describe = |part: &Selection<'_>| {
+                let storage = part.layout()?.storage();
+                let is_plain = matches!(storage, Storage::Contiguous | Storage::Partitioned);
+                Ok((part.shape().into(), is_plain))
+            };
+            parts.iter().map(describe).collect()
+        })
+    }
+
+    /// Reads parts of a load's tensors into buffers, each as a dtype. The sums are still to be checked.
+    fn fill(
+        &self,
+        how: Loading,
+        parts: Vec<(usize, Ranges, String)>,
+        buffers: Vec<Bound<'_, PyAny>>,
+        progress: Bound<'_, PyAny>,
+    ) -> Result<Sums> {
+        let (py, open, mut buffers) = (progress.py(), self.get()?, Destinations::new(&buffers)?);
+        let loader = how.loader()?;
+        let sums = run(py, Some(&progress).filter(|it| !it.is_none()), move |meter| {
+            let mut all = Vec::new();
+            for ((position, ranges, dtype), buffer) in parts.into_iter().zip(buffers.slices()) {
+                let ranges = ranges.into_iter().map(|(start, stop)| start..stop);
+                all.push((open.shard(position, &how)?.slice(ranges)?, parse(&dtype)?, buffer));
+            }
+            Ok(loader.load_into(all, meter)?)
+        })?;
+        Ok(sums.into_iter().map(|sum| sum.0).collect())
+    }
+
+    fn onnx_stub(&self, py: Python<'_>) -> Result<Stub> {
+        let open = self.get()?;
+        run(py, None, move |_| Ok(Stub(open.tensors.model().onnx_stub()?)))
     }
 
     fn check_sums(&self, py: Python<'_>, sums: Sums) -> Result<()> {

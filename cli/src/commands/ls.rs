@@ -141,6 +141,7 @@ fn zero_copy(row: &Row<'_>) -> String {
         (None, _) => return style("error").red().bold().to_string(),
         _ if row.zero_copy => return style("yes").green().to_string(),
         (_, Some(weight)) if weight.quantization().is_some() => "quantized",
+        (_, Some(weight)) if weight.is_joined() => "joined",
         (_, Some(weight)) if weight.permutation().is_some() => "transposed",
         (Some(storage), _) => storage.name(),
     };

@@ -39,6 +39,12 @@ impl PartialSum {
     pub(crate) fn array(self) -> usize {
         self.0[0] as usize
     }
+
+    /// The same sum, to be joined with all others of its tensor.
+    pub(crate) fn of_any_array(mut self) -> Self {
+        self.0[0] = 0;
+        self
+    }
 }
 
 impl Catalog {

@@ -12,6 +12,8 @@ pub(crate) mod foreign;
 #[cfg(feature = "std")]
 mod function_scopes;
 #[cfg(feature = "std")]
+mod in_place;
+#[cfg(feature = "std")]
 pub(crate) mod info;
 #[cfg(feature = "std")]
 mod list;
@@ -24,7 +26,11 @@ mod owner;
 mod plain;
 #[cfg(feature = "std")]
 pub(crate) mod relocate;
+#[cfg(feature = "std")]
+mod repoint;
 pub(crate) mod schema;
+#[cfg(feature = "std")]
+pub(crate) mod stub;
 pub(crate) mod tensor;
 #[cfg(feature = "std")]
 mod walk;
@@ -39,5 +45,7 @@ pub use messages::{
     StringStringEntryProto, TensorProto, TensorShapeProto, TensorType, TypeProto, TypeValue,
     ValueInfoProto,
 };
+#[cfg(feature = "std")]
+pub use stub::Stub;
 pub use tensor::{decode_tensor, decode_tensor_with};
 pub use writer::TensorWriter;

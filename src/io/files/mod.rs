@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use super::disk::RealFile;
 use super::siblings::Siblings;
 use super::{Extent, FileId, Source};
 use crate::base::error::{Error, Result, error};
@@ -136,6 +137,13 @@ impl Files {
     #[cold]
     fn failed(&self, id: FileId, cause: std::io::Error) -> Error {
         Error::io("read the file", cause).in_file(self.name_in_errors(id))
+    }
+
+    /// Where the file is on disk. Nothing if it is in a store, an archive or memory.
+    pub(crate) fn real_file(&self, id: FileId) -> Result<Option<RealFile>> {
+        let Siblings::Disk(folder) = &self.siblings else { return Ok(None) };
+        let name = (id != FileId::ROOT).then(|| self.name(id));
+        folder.real_file(name, self.shared(id)?).map(Some).map_err(|e| e.in_file(self.path(id)))
     }
 
     /// The size of the files that have been opened so far. One with several names counts once.

@@ -103,6 +103,8 @@ impl Listing {
 #[derive(Debug, Serialize)]
 pub struct WeightStorage<'m> {
     inferred_name: bool,
+    assumed_layer: Option<&'static str>,
+    joined: bool,
     entries: Vec<&'m str>,
     stored_shape: &'m [u64],
     permutation: Option<&'m [usize]>,
@@ -122,6 +124,8 @@ impl<'m> WeightStorage<'m> {
     pub fn new(weight: Weight<'m>) -> Self {
         Self {
             inferred_name: weight.is_name_inferred(),
+            assumed_layer: weight.assumed_layer(),
+            joined: weight.is_joined(),
             entries: weight.entries().map(|entry| prefix(entry.name(), LONGEST)).collect(),
             stored_shape: weight.stored_shape(),
             permutation: weight.permutation(),

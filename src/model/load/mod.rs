@@ -114,14 +114,8 @@ impl<'a> Load<'a> {
         from: impl Into<Selection<'a>>,
         out: &'a mut [F],
     ) -> Result<()> {
-        let (from, to) = (from.into(), F::DTYPE);
-        if !from.dtype().is_real() {
-            return Err(from.explain(error!(
-                Mismatch,
-                "{} does not convert to {to}",
-                from.dtype()
-            )));
-        }
+        let from = from.into();
+        check_real(&from, F::DTYPE)?;
         self.add(from, out, 1, |cursor, out| cursor.convert(out))
     }
 
@@ -132,18 +126,29 @@ impl<'a> Load<'a> {
     ///
     /// If elements have no fixed size, or `out` has another length than all of them.
     pub fn copy_bytes(&mut self, from: impl Into<Selection<'a>>, out: &'a mut [u8]) -> Result<()> {
-        let from = from.into();
-        let size = element_size(&from, from.dtype(), out.len())?;
-        self.add(from, out, size, |cursor, out| cursor.read_bytes(out))
+        self.write(from, None, out)
     }
 
-    /// Adds values to be written to memory that need not be initialised, such as a C program's.
-    /// With a `cast` it is as [`convert`](Self::convert), and otherwise as
-    /// [`copy_bytes`](Self::copy_bytes).
+    /// Adds values whose type is known only at run time. With a `cast` it is as
+    /// [`convert`](Self::convert), and otherwise as [`copy_bytes`](Self::copy_bytes).
     ///
     /// # Errors
     ///
     /// As those, or if `cast` is no [`Float`]'s dtype, or `out` is not aligned for it.
+    pub fn write(
+        &mut self,
+        from: impl Into<Selection<'a>>,
+        cast: Option<DType>,
+        out: &'a mut [u8],
+    ) -> Result<()> {
+        let from = from.into();
+        let size = element_size(&from, cast.unwrap_or(from.dtype()), out.len())?;
+        let fill = filler(&from, cast, out)?;
+        self.add(from, out, size, fill)
+    }
+
+    /// As [`write`](Self::write), whose errors it has, for memory that need not be initialised,
+    /// such as a C program's.
     pub fn write_uninit(
         &mut self,
         from: impl Into<Selection<'a>>,
@@ -154,17 +159,7 @@ impl<'a> Load<'a> {
         const CHUNK: usize = 256 << 10;
         let from = from.into();
         let size = element_size(&from, cast.unwrap_or(from.dtype()), out.len())?;
-        let is_aligned = out.is_empty() || out.as_ptr().addr().is_multiple_of(size);
-        let fill: Fill<u8> = match cast {
-            None => |cursor, out| cursor.read_bytes(out),
-            Some(DType::F16) if is_aligned => |it, out| it.convert::<f16>(cast_slice_mut(out)),
-            Some(DType::BF16) if is_aligned => |it, out| it.convert::<bf16>(cast_slice_mut(out)),
-            Some(DType::F32) if is_aligned => |it, out| it.convert::<f32>(cast_slice_mut(out)),
-            Some(DType::F64) if is_aligned => |it, out| it.convert::<f64>(cast_slice_mut(out)),
-            Some(to) => {
-                return Err(error!(Mismatch, "{to} is no float, or its buffer is misaligned"));
-            }
-        };
+        let fill = filler(&from, cast, out)?;
         self.add_pieces(from, out, size, move |cursor, out| {
             let chunks = out.chunks_mut(CHUNK).map(|chunk| (chunk.len(), Sink::uninit(chunk)));
             chunks.map(|(len, mut sink)| fill(cursor, sink.claim(len))).sum()
@@ -221,6 +216,26 @@ impl<'a> Load<'a> {
         });
         Ok(())
     }
+}
+
+fn check_real(from: &Selection<'_>, to: DType) -> Result<()> {
+    let misfit = || from.explain(error!(Mismatch, "{} does not convert to {to}", from.dtype()));
+    from.dtype().is_real().then_some(()).ok_or_else(misfit)
+}
+
+/// What fills the bytes `out` from a cursor.
+fn filler<T>(from: &Selection<'_>, cast: Option<DType>, out: &[T]) -> Result<Fill<u8>> {
+    let Some(to) = cast else { return Ok(|cursor, out| cursor.read_bytes(out)) };
+    check_real(from, to)?;
+    let is_aligned = to.size().is_some_and(|size| out.as_ptr().addr().is_multiple_of(size));
+    Ok(match to {
+        _ if out.is_empty() => |cursor, _| cursor.convert::<f64>(&mut []),
+        DType::F16 if is_aligned => |it, out| it.convert::<f16>(cast_slice_mut(out)),
+        DType::BF16 if is_aligned => |it, out| it.convert::<bf16>(cast_slice_mut(out)),
+        DType::F32 if is_aligned => |it, out| it.convert::<f32>(cast_slice_mut(out)),
+        DType::F64 if is_aligned => |it, out| it.convert::<f64>(cast_slice_mut(out)),
+        _ => return Err(error!(Mismatch, "{to} is no float, or its buffer is misaligned")),
+    })
 }
 
 /// The size of `dtype`, if `len` bytes are a whole number of its elements.

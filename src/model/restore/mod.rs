@@ -1,12 +1,14 @@
-//! Computes any region of a weight that is transposed or quantized.
+//! Computes any region of a weight that is transposed, quantized or joined.
 //!
 //! The region is cut into tiles that fit the cache. Each is read from the entry in stored order,
 //! dequantized, and then scattered to where its elements belong.
 
 mod dequantize;
+mod joiner;
 mod operand;
 
 use self::dequantize::Dequantizer;
+use self::joiner::Joiner;
 use self::operand::Operand;
 use super::Weight;
 use crate::base::error::Result;
@@ -33,17 +35,28 @@ struct Restorer<'m> {
 impl<'m> Weight<'m> {
     /// A reader that computes a region as it goes. Only weights of numbers need one.
     pub(super) fn reader(self, region: Region) -> Result<Reader<'m>> {
-        let (entry, dtype) = (self.entry(), self.dtype());
-        let restorer = Restorer {
-            arrangement: &self.description.arrangement,
-            values: Operand::new(entry)?,
-            dequantizer: self.quantization().map(Dequantizer::new).transpose()?,
-            size: dtype.size().expect("only numbers are transposed or quantized"),
-            tile: Vec::new(),
+        let source: Box<dyn RegionSource> = match self.is_joined() {
+            true => Box::new(Joiner::new(self)?),
+            false => Box::new(Restorer::new(self)?),
         };
-        let size = restorer.size;
-        let origin = entry.assembler(Buffers::NOTHING, Purpose::Copy).origin(FileId::ROOT);
-        Ok(Reader::computed(Bands::new(Box::new(restorer), region, size), dtype, origin))
+        let origin = self.entry().assembler(Buffers::NOTHING, Purpose::Copy).origin(FileId::ROOT);
+        Ok(Reader::computed(Bands::new(source, region, self.element_size()), self.dtype(), origin))
+    }
+
+    fn element_size(self) -> usize {
+        self.dtype().size().expect("only numbers are computed")
+    }
+}
+
+impl<'m> Restorer<'m> {
+    fn new(weight: Weight<'m>) -> Result<Self> {
+        Ok(Self {
+            arrangement: &weight.description.arrangement,
+            values: Operand::new(weight.entry())?,
+            dequantizer: weight.quantization().map(Dequantizer::new).transpose()?,
+            size: weight.element_size(),
+            tile: Vec::new(),
+        })
     }
 }
 

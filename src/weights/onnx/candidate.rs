@@ -8,6 +8,7 @@ use super::quantized::{self, Quantization};
 use crate::base::error::Result;
 use crate::catalog::Entry;
 use crate::catalog::graph::{Graph, Node, Value};
+use crate::tensor::DType;
 use crate::weights::{self, Description, Inventory, LONGEST_NAME, WeightNote, strip_number};
 
 pub(super) struct Candidate<'g> {
@@ -159,6 +160,11 @@ impl<'g> Candidate<'g> {
 
     pub(super) fn shape(&self) -> &[u64] {
         self.exported.arrangement.shape()
+    }
+
+    /// The dtype once any quantization is undone.
+    pub(super) fn dtype(&self) -> DType {
+        self.exported.scheme.map_or(self.entry.dtype(), |scheme| scheme.dtype)
     }
 
     pub(super) fn rank(&self) -> usize {

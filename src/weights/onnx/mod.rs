@@ -54,10 +54,12 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
     for (position, weight) in positions.into_iter().zip(tf2onnx::restore(&converted)) {
         weight.map_or(Ok(()), |weight| add(position, NameClaim { weight, is_exact: false }))?;
     }
+    torch.name_attentions(&candidates, &mut add)?;
 
-    let mut is_named = vec![false; candidates.len()];
+    let (mut is_named, mut joined) = (vec![false; candidates.len()], HashSet::new());
     for rivals in claims.into_values() {
         for weight in settle(rivals, &candidates, &mut is_named) {
+            joined.extend(weight.runs().iter().map(|run| run.source.entry));
             inventory.push(weight)?;
         }
     }
@@ -68,7 +70,7 @@ pub(super) fn find<'g>(graph: &'g Graph<'g>, inventory: &mut Inventory) -> Resul
         let is_left_over = !is_quantized(&&candidate)
             && candidate.value.uses().next().is_none()
             && replaced.contains(candidate.name);
-        if !is_named && !is_left_over {
+        if !is_named && !is_left_over && !joined.contains(&candidate.entry.position()) {
             unnamed(candidate, &torch).map_or(Ok(()), |weight| inventory.push(weight))?;
         }
     }
@@ -85,14 +87,17 @@ fn settle(
     let is_own =
         |(position, claim): &(usize, NameClaim)| candidates[*position].name == claim.weight.name;
     // Of copies, the best is the one that is stored as it was trained.
-    rivals.sort_by_key(|rival| (!is_own(rival), rival.1.weight.is_name_inferred));
+    rivals.sort_by_key(|rival| {
+        let weight = &rival.1.weight;
+        (!is_own(rival), weight.assumed_layer.is_some(), weight.is_name_inferred)
+    });
     let (first, best) = (&candidates[rivals[0].0], &rivals[0].1);
     let is_copy = |(position, claim): &(usize, NameClaim)| {
         let other = &candidates[*position];
         // Subgraphs can each have a constant of their own under one name.
         let is_same_name = other.name == first.name;
         let is_twin = is_same_name && other.entry.name() != first.entry.name();
-        let is_same_shape = claim.weight.arrangement.shape() == best.weight.arrangement.shape();
+        let is_same_shape = claim.weight.shape() == best.weight.shape();
         *position == rivals[0].0
             || is_same_shape && (is_twin || !is_same_name && claim.is_exact && best.is_exact)
     };

@@ -19,10 +19,8 @@ pub fn check(model: &Model) {
             model.weight(weight.name()).unwrap().entry().position(),
             weight.entry().position()
         );
-        assert_eq!(
-            axes(weight).map(|axis| weight.stored_shape()[axis]).collect::<Vec<_>>(),
-            weight.shape()
-        );
+        let permuted = || Vec::from_iter(axes(weight).map(|axis| weight.stored_shape()[axis]));
+        assert!(weight.is_joined() || permuted() == weight.shape(), "{weight:?}");
         if weight.len() <= MOST && weight.dtype().size().is_some() {
             _ = values(weight).inspect_err(agree::error);
         }
@@ -69,7 +67,7 @@ pub fn values(weight: Weight<'_>) -> Result<Vec<u8>> {
         assert!(streamed(&part).unwrap() == expected, "{part:?} of {weight:?}");
         assert!(copied(&part).unwrap() == expected, "{part:?} of {weight:?}");
     }
-    if weight.quantization().is_none() {
+    if weight.quantization().is_none() && !weight.is_joined() {
         let stored = streamed(&weight.entry().into()).unwrap();
         for (at, element) in stored.chunks(size).enumerate() {
             let index = index(at as u64, weight.stored_shape());

@@ -9,7 +9,9 @@ state_dict = tw.load("model.onnx", weights=True, framework="torch")
 
 from . import compat as compat
 from . import onnx as onnx
+from . import onnxruntime as onnxruntime
 from . import serving as serving
+from . import torch as torch
 from ._descriptions import (
     MetaGraph,
     ModelSpec,

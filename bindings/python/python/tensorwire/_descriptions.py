@@ -27,6 +27,8 @@ class WeightInfo:
     permutation: tuple[int, ...] | None
     quantization: Quantization | None
     note: str | None
+    assumed_layer: str | None
+    joined: bool
 
 
 @dataclass(frozen=True)

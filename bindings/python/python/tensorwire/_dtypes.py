@@ -56,13 +56,13 @@ def encodable(value: Any, dtype: Any = None) -> Encodable:
         return name, array.shape, [_as_bytes(string) for string in array.reshape(-1)]
     if name in _OPAQUE:
         raise UnsupportedError(f"a {name} tensor is only written by convert")
-    flat: NDArray[Any] = np.ascontiguousarray(_cast(array, name)).reshape(-1).view(np.uint8)
+    flat: NDArray[Any] = np.ascontiguousarray(cast(array, name)).reshape(-1).view(np.uint8)
     if name == "bool":
         flat = np.minimum(flat, 1)
     return name, array.shape, flat & _MASKS[name] if name in _MASKS else flat
 
 
-def _cast(array: NDArray[Any], name: str) -> NDArray[Any]:
+def cast(array: NDArray[Any], name: str) -> NDArray[Any]:
     """Floats may round. NumPy would also wrap, cut or overflow a value, which is an error here."""
     dtype = to_numpy(name)
     if array.dtype == dtype:
@@ -72,10 +72,10 @@ def _cast(array: NDArray[Any], name: str) -> NDArray[Any]:
     given = _comparable(array)
     with np.errstate(all="ignore"):
         try:
-            cast = (given if dtype.kind == "c" else given.real).astype(dtype)
+            result = (given if dtype.kind == "c" else given.real).astype(dtype)
         except OverflowError:
             raise ValueError(f"a value does not fit {name}") from None
-        got = _comparable(cast)
+        got = _comparable(result)
         if "float" in name or "complex" in name:
             given = given.astype(np.complex128) if given.dtype == object else given
             lost = (np.isfinite(given) != np.isfinite(got)) | (np.isnan(given) != np.isnan(got))
@@ -88,7 +88,7 @@ def _cast(array: NDArray[Any], name: str) -> NDArray[Any]:
             lost = given != got
     if np.any(lost):
         raise ValueError(f"{array[lost].flat[0]} does not fit {name}")
-    return cast
+    return result
 
 
 def _comparable(array: NDArray[Any]) -> NDArray[Any]:

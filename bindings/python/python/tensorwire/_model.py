@@ -94,6 +94,7 @@ class Model(Mapping[str, Entry]):
         *,
         dtype: Any = None,
         framework: Literal["numpy", "torch", "jax"] = "numpy",
+        device: Any = None,
         threads: int | None = None,
         shard: tuple[int, int] | None = None,
         axis: int = 0,
@@ -110,6 +111,7 @@ class Model(Mapping[str, Entry]):
             names,
             dtype=dtype,
             framework=framework,
+            device=device,
             threads=threads,
             shard=shard,
             axis=axis,
@@ -197,6 +199,7 @@ class Model(Mapping[str, Entry]):
         *,
         dtype: Any = None,
         framework: str = "numpy",
+        device: Any = None,
         threads: int | None = None,
         shard: tuple[int, int] | None = None,
         axis: int = 0,
@@ -206,23 +209,42 @@ class Model(Mapping[str, Entry]):
     ) -> tuple[dict[str, Any], list[list[int]]]:
         """With `joins_sums`, a shard's values are unchecked until all shards' sums have passed."""
         adopt = _frameworks.adopter(framework)
-        if shard is not None and not 0 <= shard[0] < shard[1]:
-            raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
-        if threads is not None and threads < 1:
-            raise ValueError(f"threads must be 1 or more, not {threads}")
         chosen = self._positions if names is None else {it: self._find(it) for it in listed(names)}
-        how = {
-            "positions": list(chosen.values()),
-            "whole": names is None,
-            "dtype": None if dtype is None else _dtypes.name_of(dtype),
-            "allow_loss": bool(allow_loss),
-            "threads": threads or 0,
-            "shard": (0, 1) if shard is None else tuple(shard),
-            "axis": axis,
-            "joins_sums": joins_sums,
-        }
+        how = loading(list(chosen.values()), threads=threads, shard=shard, allow_loss=allow_loss)
+        how |= {"whole": names is None, "axis": axis, "joins_sums": joins_sums}
+        how["dtype"] = None if dtype is None else _dtypes.name_of(dtype)
+        if device is not None and str(device) != "cpu":
+            if framework != "torch":
+                raise ValueError('device= needs framework="torch"')
+            from .torch._fill import load_onto
+
+            return dict(zip(chosen, load_onto(self, how, device, progress), strict=True)), []
         arrays, sums = self._native.load(how, _progress.callback(progress))
         return dict(zip(chosen, map(adopt, arrays), strict=True)), sums
+
+
+def loading(
+    positions: list[int],
+    *,
+    threads: int | None,
+    allow_loss: bool,
+    shard: tuple[int, int] | None = None,
+) -> dict[str, Any]:
+    """The fields that the native part reads to load tensors."""
+    if shard is not None and not 0 <= shard[0] < shard[1]:
+        raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be 1 or more, not {threads}")
+    return {
+        "positions": positions,
+        "whole": False,
+        "dtype": None,
+        "allow_loss": bool(allow_loss),
+        "threads": threads or 0,
+        "shard": (0, 1) if shard is None else tuple(shard),
+        "axis": 0,
+        "joins_sums": False,
+    }
 
 
 def open(
@@ -271,6 +293,7 @@ def load(
     weights: bool = False,
     dtype: Any = None,
     framework: Literal["numpy", "torch", "jax"] = "numpy",
+    device: Any = None,
     threads: int | None = None,
     allow_loss: bool = False,
     checksums: bool = True,
@@ -285,6 +308,7 @@ def load(
     Args:
         dtype: Casts floating-point tensors to float16, bfloat16, float32 or float64.
         framework: "numpy", "torch" or "jax". A dtype that it lacks stays a NumPy array.
+        device: Where torch's tensors go, such as "cuda". They pass through a few small buffers.
         threads: How many read at once. The default is one for each core.
         allow_loss: Lets `dtype` turn a finite value into infinity, and loads the constants of a
             graph whose variables are in a checkpoint. Both are otherwise errors.
@@ -305,6 +329,7 @@ def load(
         return model.load(
             dtype=dtype,
             framework=framework,
+            device=device,
             threads=threads,
             allow_loss=allow_loss,
             progress=progress,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::recurrent::is_of_gates;
 use super::step::Step;
 use crate::base::error::Result;
 use crate::catalog::Catalog;
@@ -37,6 +38,8 @@ pub(super) enum Fold<'m> {
     },
     /// One parameter, reshaped.
     Reshaped,
+    /// These parameters of a recurrent layer, sliced and joined.
+    Gates([&'m str; 4]),
     /// Several parameters, or arithmetic on one.
     Computed,
 }
@@ -115,7 +118,7 @@ impl<'m> Metadata<'m> {
                 Step::Copy => {}
                 Step::Transpose => is_transposed = !is_transposed,
                 Step::Reshape => is_reshaped = true,
-                Step::Arithmetic | Step::Unknown => return Fold::Computed,
+                Step::Arithmetic | Step::Unknown => return gates(sources),
             }
         }
         match parameters.next() {
@@ -162,6 +165,16 @@ impl<'m> TracedCall<'m> {
             ..Self::default()
         })
     }
+}
+
+/// What a constant is that is no single parameter. A recurrent layer takes its sizes from its
+/// first state, so whatever made that is listed too.
+fn gates(sources: &str) -> Fold<'_> {
+    let mut names = items(sources).filter(is_of_gates);
+    let gates = std::array::from_fn(|_| names.next().unwrap_or_default());
+    let is_arithmetic = |source| Step::of(source) == Step::Arithmetic;
+    let is_whole = names.next().is_none() && !items(sources).any(is_arithmetic);
+    if is_whole && !gates[0].is_empty() { Fold::Gates(gates) } else { Fold::Computed }
 }
 
 /// The value of a key among a message's `metadata_props`.

@@ -3,9 +3,11 @@
 //! Both exporters keep the name of a parameter that they store unchanged. One that they transpose,
 //! reshape or fold gets a made-up name, and its own must be read off the node that uses it.
 
+mod attention;
 mod dynamo;
 mod metadata;
 mod modules;
+mod recurrent;
 mod script;
 mod step;
 
@@ -16,7 +18,7 @@ use self::modules::Modules;
 use self::step::Step;
 use super::NameClaim;
 use super::candidate::{self, Candidate, Use};
-use super::ops::{self, Layer, Slot};
+use super::ops::{Layer, Slot};
 use crate::base::error::Result;
 use crate::catalog::graph::{Graph, Node};
 use crate::weights::{
@@ -44,6 +46,7 @@ struct Parameter {
     name: String,
     change: Change,
     is_computed: bool,
+    assumed_layer: Option<&'static str>,
 }
 
 /// What an exporter did to a parameter's layout.
@@ -57,7 +60,12 @@ enum Change {
 
 impl Parameter {
     fn new(name: &str, change: Change) -> Self {
-        Self { name: name.into(), change, is_computed: false }
+        Self { name: name.into(), change, is_computed: false, assumed_layer: None }
+    }
+
+    /// Marks a name that is right only if the module is this class of `torch.nn`.
+    fn assuming(self, layer: &'static str) -> Self {
+        Self { assumed_layer: Some(layer), ..self }
     }
 
     /// What the exporter made in place of a parameter.
@@ -84,6 +92,7 @@ impl Parameter {
         if self.is_computed {
             weight.note = Some(WeightNote::Computed);
         }
+        weight.assumed_layer = self.assumed_layer;
         Some(NameClaim { weight: weight.renamed(self.name), is_exact: !self.is_computed })
     }
 }
@@ -128,7 +137,8 @@ impl<'g> Torch<'g> {
             let uses = || candidate.uses.iter().filter(|usage| usage.name.len() <= LONGEST_NAME);
             uses().for_each(|usage| *users.entry(key(usage)).or_default() += 1);
             for usage in uses() {
-                if let Slot::Weight(_) | Slot::Slope = usage.slot {
+                let is_recurrent = usage.index == 1 && recurrent::class(usage.node).is_some();
+                if is_recurrent || matches!(usage.slot, Slot::Weight(_) | Slot::Slope) {
                     torch.modules.note_weight(usage.node, candidate.name);
                 }
                 if torch.is_made_up(usage.name) {
@@ -203,9 +213,7 @@ impl<'g> Torch<'g> {
             }
             Slot::Weight(Layer::Convolution) | Slot::Bias(_) | Slot::Norm => true,
             Slot::Factor | Slot::Addend => candidate.rank() == 1,
-            Slot::Other => {
-                matches!(ops::op(usage.node), "LSTM" | "DynamicQuantizeLSTM" | "GRU" | "RNN")
-            }
+            Slot::Other => recurrent::class(usage.node).is_some(),
             Slot::Weight(Layer::Lookup) | Slot::Slope | Slot::Setting => false,
         };
         match (self.metadata.fold(name), Step::of(name)) {
@@ -223,6 +231,11 @@ impl<'g> Torch<'g> {
         candidate: &Candidate<'g>,
         mut propose: impl FnMut(NameClaim) -> Result<()>,
     ) -> Result<()> {
+        for usage in &candidate.uses {
+            for weight in self.recurrent_parameters(candidate, usage).unwrap_or_default() {
+                propose(NameClaim { weight, is_exact: true })?;
+            }
+        }
         let is_computed = self.is_computed(candidate);
         let guessed =
             |found: Parameter| Parameter { is_computed: is_computed || found.is_computed, ..found };

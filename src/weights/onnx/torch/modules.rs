@@ -62,6 +62,12 @@ impl Module<'_> {
             && !self.has_other_ops
     }
 
+    /// Whether it has no child, and no product or convolution.
+    pub(super) fn has_no_layers(&self) -> bool {
+        let [products, convolutions, _] = self.layers;
+        self.is_leaf() && products + convolutions == 0
+    }
+
     pub(super) fn is_leaf(&self) -> bool {
         !self.has_children
     }
@@ -83,10 +89,7 @@ impl<'g> Modules<'g> {
     }
 
     fn add(&mut self, node: Node<'g>) -> Option<usize> {
-        let name = node.name().strip_prefix('/').filter(|name| name.len() <= LONGEST_NAME)?;
-        // onnxruntime's optimizer adds the name of each rule that it applies.
-        let mut names = name.split('/').filter(|name| !name.is_empty());
-        let op = names.rfind(|name| !name.ends_with("Fusion"))?;
+        let (names, op) = split_name(node)?;
         let mut id = node.scope().position();
         for name in names {
             let parent = &mut self.all[id];
@@ -121,7 +124,7 @@ impl<'g> Modules<'g> {
         Some(id)
     }
 
-    fn id(&self, node: Node<'_>) -> Option<usize> {
+    pub(super) fn id(&self, node: Node<'_>) -> Option<usize> {
         self.of_node[node.position()].map(|id| id as usize)
     }
 
@@ -161,6 +164,22 @@ impl<'g> Modules<'g> {
         let name = unnumbered(name);
         name == "default"
             || name != "base_layer" && self.children.contains_key(&(parent, "base_layer"))
+    }
+
+    /// The parent, the matrix and the adapter's name, if the module is one of LoRA's two matrices.
+    /// Both have the adapter's name, so the second is numbered like a second call.
+    fn lora(&self, module: &Module<'g>) -> Option<(usize, &'static str, &'g str)> {
+        let parent = module.parent.filter(|&parent| self.is_adapter(parent, module.name))?;
+        let is_matrix = |name: &str| {
+            let sibling = self.children.get(&(parent, name));
+            sibling.is_some_and(|&id| self.all[id].is_only(Layer::Product))
+        };
+        let first = module.name.strip_suffix("_1").filter(|name| is_matrix(name));
+        let (matrix, adapter) = first.map_or(("lora_A", module.name), |name| ("lora_B", name));
+        let is_pair = is_matrix(adapter) && is_matrix(&format!("{adapter}_1"));
+        let is_wrapper = self.children.contains_key(&(parent, "base_layer"));
+        (is_pair && is_wrapper && unnumbered(adapter) != "base_layer")
+            .then_some((parent, matrix, adapter))
     }
 
     /// Learns paths from a parameter that `node` uses, if its name runs through all the scopes.
@@ -205,6 +224,9 @@ impl<'g> Modules<'g> {
     pub(super) fn path(&self, node: Node<'_>, are_copies_merged: bool) -> Option<String> {
         let mut id = self.id(node)?;
         let module = &self.all[id];
+        if let (None, Some((parent, matrix, adapter))) = (module.path, self.lora(module)) {
+            return self.path_from(parent, vec![adapter, matrix]);
+        }
         if module.path.is_none()
             && let Some(first) = self.first_call(module)
         {
@@ -218,7 +240,11 @@ impl<'g> Modules<'g> {
         if are_copies_merged && self.all[id].has_namesake {
             return None;
         }
-        let mut names = Vec::new();
+        self.path_from(id, Vec::new())
+    }
+
+    /// The path of a module, followed by `names` in reverse.
+    fn path_from(&self, mut id: usize, mut names: Vec<&'g str>) -> Option<String> {
         while let Module { parent: Some(parent_id), name, path, .. } = self.all[id] {
             let parent = &self.all[parent_id];
             let list = name
@@ -242,6 +268,21 @@ impl<'g> Modules<'g> {
         names.reverse();
         Some(names.join("."))
     }
+}
+
+/// The scopes in a node's name, and its own last part.
+fn split_name(node: Node<'_>) -> Option<(impl Iterator<Item = &str>, &str)> {
+    let name = node.name().strip_prefix('/').filter(|name| name.len() <= LONGEST_NAME)?;
+    // onnxruntime's optimizer adds the name of each rule that it applies.
+    let mut names = name.split('/').filter(|name| !name.is_empty());
+    let op = names.rfind(|name| !name.ends_with("Fusion"))?;
+    Some((names, op))
+}
+
+/// How many nodes of the same op its module ran before it: 2 for `/lstm/LSTM_2`.
+pub(super) fn number_in_module(node: Node<'_>) -> Option<u64> {
+    let number = split_name(node)?.1.split('_').nth(1);
+    Some(number.and_then(|number| number.parse().ok()).unwrap_or(0))
 }
 
 /// What comes before the last parts of a dotted `path`, if those are `end`.

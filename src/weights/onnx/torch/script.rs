@@ -46,8 +46,12 @@ impl Torch<'_> {
         // A module with other parameters is no `Linear`: BERT's head lends its bias to a child.
         let mut members = self.kept.range(prefix..).take_while(|name| name.starts_with(prefix));
         let is_alone = members.next() == Some(&bias) && members.next().is_none();
-        (is_alone && (prefix.ends_with('.') || prefix.ends_with("in_proj_")))
-            .then(|| Parameter::new(&format!("{prefix}weight"), change))
+        let layer = match prefix {
+            _ if prefix.ends_with('.') => "Linear",
+            _ if prefix.ends_with("in_proj_") => "MultiheadAttention",
+            _ => return None,
+        };
+        is_alone.then(|| Parameter::new(&format!("{prefix}weight"), change).assuming(layer))
     }
 }
 
@@ -57,7 +61,7 @@ impl Module<'_> {
         let is_convolution = self.has_one(Layer::Convolution);
         // `GroupNorm` becomes an instance norm, a product and a sum.
         let is_group_norm = self.has_instance_norm && self.is_leaf();
-        let unsqueezed = |member| Parameter::new(member, Change::Unsqueezed);
+        let unsqueezed = |member, layer| Parameter::new(member, Change::Unsqueezed).assuming(layer);
         match usage.slot {
             Slot::Weight(Layer::Product) => {
                 // A `Gemm` that does not transpose came from `addmm`, unless an optimizer made it.
@@ -65,16 +69,16 @@ impl Module<'_> {
                     && !usage.is_transposed
                     && !candidate.name.starts_with("onnx::MatMul");
                 let change = Change::of_linear(candidate, usage)?;
-                let weight = Parameter::new("weight", change);
+                let weight = Parameter::new("weight", change).assuming("Linear");
                 (self.is_only(Layer::Product) && !is_addmm).then_some(weight)
             }
             Slot::Weight(Layer::Convolution) => {
                 is_convolution.then(|| Parameter::computed("weight"))
             }
             Slot::Bias(Layer::Convolution) => is_convolution.then(|| Parameter::computed("bias")),
-            Slot::Slope => self.is_leaf().then(|| unsqueezed("weight")),
-            Slot::Factor => is_group_norm.then(|| unsqueezed("weight")),
-            Slot::Addend => is_group_norm.then(|| unsqueezed("bias")),
+            Slot::Slope => self.is_leaf().then(|| unsqueezed("weight", "PReLU")),
+            Slot::Factor => is_group_norm.then(|| unsqueezed("weight", "GroupNorm")),
+            Slot::Addend => is_group_norm.then(|| unsqueezed("bias", "GroupNorm")),
             Slot::Weight(Layer::Lookup) | Slot::Bias(Layer::Product | Layer::Lookup) => None,
             Slot::Norm | Slot::Setting | Slot::Other => None,
         }
@@ -91,7 +95,8 @@ impl Module<'_> {
             }
             Layer::Convolution => false,
         };
+        let class = if layer == Layer::Lookup { "Embedding" } else { "Linear" };
         (is_tied && candidate.rank() == 2 && self.is_only(layer))
-            .then(|| Parameter::new("weight", Change::None))
+            .then(|| Parameter::new("weight", Change::None).assuming(class))
     }
 }

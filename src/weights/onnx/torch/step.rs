@@ -30,7 +30,9 @@ impl Step {
             "MatMul" if fused.is_some() => Self::Transpose,
             "Transpose" | "t" | "numpy_t" | "transpose" | "permute" => Self::Transpose,
             "Cast" | "Identity" | "Constant" | "QuantizeLinear" | "DequantizeLinear" => Self::Copy,
-            "_to_copy" | "to" | "type_as" | "clone" | "detach" | "contiguous" => Self::Copy,
+            "_to_copy" | "to" | "type_as" | "clone" | "detach" | "contiguous" | "alias" => {
+                Self::Copy
+            }
             "scalar_tensor_default" | "zeros" | "ones" => Self::Copy,
             "Reshape" | "Unsqueeze" | "Squeeze" | "unsqueeze" | "squeeze" => Self::Reshape,
             // onnxruntime stores equal small constants once, under this name.
