@@ -10,7 +10,7 @@ export PYTHONDONTWRITEBYTECODE=1 MINILM=$folder/minilm
 
 [[ -d $folder/torch ]] || micromamba create --quiet --yes --prefix "$folder/torch" \
     --channel conda-forge python=3.12 'pytorch=*=cpu_generic*' numpy pip
-"$folder/torch/bin/pip" install --quiet pytest jax transformers safetensors
+"$folder/torch/bin/pip" install --quiet pytest jax transformers safetensors onnx onnxruntime
 [[ -d $folder/tensorflow ]] || python3 -m venv "$folder/tensorflow"
 "$folder/tensorflow/bin/pip" install --quiet pytest --requirement testdata/requirements.txt
 
@@ -21,5 +21,5 @@ done
 
 for name in torch tensorflow; do
     "$folder/$name/bin/pip" install --quiet --force-reinstall --no-deps "$wheel"
-    "$folder/$name/bin/python" -m pytest -q -W ignore "bindings/python/tests/frameworks/with_$name.py"
+    "$folder/$name/bin/python" -m pytest -q -W ignore bindings/python/tests/frameworks/*_$name.py
 done

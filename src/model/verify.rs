@@ -29,9 +29,11 @@ impl Selection<'_> {
 
     fn summarize<S: Summary>(&self) -> Result<S> {
         let (entry, mut summary) = (self.entry, S::default());
-        let is_quantized = self.weight().is_some_and(|weight| weight.quantization().is_some());
+        let has_other_values = self
+            .weight()
+            .is_some_and(|weight| weight.quantization().is_some() || weight.is_joined());
         // The order of the elements makes no difference, so a whole weight is not transposed.
-        if !is_quantized && (self.is_whole() || self.dtype().size().is_none()) {
+        if !has_other_values && (self.is_whole() || self.dtype().size().is_none()) {
             return entry.summarize();
         }
         let stream = Stream::checking_on_the_way(self)?;

@@ -161,6 +161,70 @@ def dynamo(e: Export) -> None:
     e.graph.metadata_props.add(key=key, value="\n".join(lines))
 
 
+def joined(e: Export) -> None:
+    """Parameters that the exporters put together or take apart."""
+
+    def stacked(path: str, gates: str, order: str, ends: list[str], inputs: int) -> list[Any]:
+        """W, R and B of a layer with two units. `gates` is PyTorch's order, and `order` ONNX's."""
+
+        def reordered(member: str, *columns: int) -> Any:
+            values = e.trained(f"{path}.{member}", 2 * len(gates), *columns)
+            by_gate = dict(zip(gates, np.split(values, len(gates)), strict=True))
+            return np.concatenate([by_gate[gate] for gate in order])
+
+        biases = [[reordered(f"bias_{side}_{end}") for side in ("ih", "hh")] for end in ends]
+        return [
+            np.stack([reordered(f"weight_ih_{end}", inputs) for end in ends]),
+            np.stack([reordered(f"weight_hh_{end}", 2) for end in ends]),
+            np.stack([np.concatenate(both) for both in biases]),
+        ]
+
+    def made_up(op: str, values: Any) -> str:
+        return e.store(f"onnx::{op}_{len(e.graph.initializer)}", values)
+
+    for op, node, inputs in [
+        ("LSTM", "/lstm/LSTM", stacked("lstm", "ifco", "iofc", ["l0", "l0_reverse"], 3)),
+        ("LSTM", "/lstm/LSTM_1", stacked("lstm", "ifco", "iofc", ["l1", "l1_reverse"], 4)),
+        ("GRU", "/body/gru/GRU", stacked("body.gru", "rzh", "zrh", ["l0"], 5)),
+        ("RNN", "/rnn/RNN", stacked("rnn", "i", "i", ["l0"], 3)),
+    ]:
+        e.node(op, node, "x", *(made_up(op, values) for values in inputs), hidden_size=2)
+    # dynamo lists what went into each. Its optimizer has left the last step of the biases undone.
+    names: list[str] = []
+    before = set(e.weights)
+    inputs = stacked("traced", "ifco", "iofc", ["l0"], 3)
+    for kind, values in zip(["weight_ih", "weight_hh", "bias"], inputs, strict=True):
+        sources = sorted(name for name in set(e.weights) - before if kind in name)
+        names.append(e.store(f"val_{len(names)}", values[0] if kind == "bias" else values))
+        key = "pkg.onnxscript.optimizer.folded_from"
+        info = e.graph.value_info.add(name=names[-1])
+        info.metadata_props.add(key=key, value=str([*sources, "val_9", "zeros"]))
+    bias = e.node("Unsqueeze", "Unsqueeze_1", names.pop())
+    e.node("LSTM", "LSTM_1", "x", *names, bias, hidden_size=2)
+
+    def attention(path: str, matrices: list[Any], biases: list[Any]) -> None:
+        for i, matrix in enumerate(matrices):
+            end = f"_{i}" if i else ""
+            product = e.node("MatMul", f"/{path}/MatMul{end}", "x", made_up("MatMul", matrix.T))
+            for bias in biases[i : i + 1]:
+                e.node("Add", f"/{path}/Add{end}", made_up("Add", bias), product)
+        e.node("Gemm", f"/{path}/Gemm", "x", e.kept(f"{path}.out_proj.weight", 2, 2), transB=1)
+
+    for path, cuts in ("cross", [2]), ("apart", [2, 4]):
+        both = e.trained(f"{path}.in_proj_weight", 6, 2), e.trained(f"{path}.in_proj_bias", 6)
+        attention(path, *(np.split(values, cuts) for values in both))
+    attention("own", [e.trained("own.in_proj_weight", 6, 2)], [])
+    widths = {"q": 2, "k": 3, "v": 5}
+    attention("wide", [e.trained(f"wide.{x}_proj_weight", 2, widths[x]) for x in "qkv"], [])
+    for scope, name, shape in [
+        ("base_layer", "base_layer", (4, 3)),
+        ("task", "lora_A.task", (2, 3)),
+        ("task_1", "lora_B.task", (4, 2)),
+    ]:
+        matrix = made_up("MatMul", e.trained(f"q.{name}.weight", *shape).T)
+        e.node("MatMul", f"/q/{scope}/MatMul", "x", matrix)
+
+
 def tf2onnx(e: Export) -> None:
     def conv(node: str, name: str, kernel: Any, *bias: str, **attributes: Any) -> None:
         e.node("Conv", node, "x", e.store(name, kernel.transpose(3, 2, 0, 1)), *bias, **attributes)
@@ -307,8 +371,8 @@ def write_frozen(random: np.random.Generator, folder: Path) -> None:
 
 def write(random: np.random.Generator, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for build in script, dynamo, tf2onnx, quantized, not_understood:
-        export = Export(random)
+    for build in script, dynamo, tf2onnx, quantized, not_understood, joined:
+        export = Export(np.random.default_rng(2) if build is joined else random)
         build(export)
         model = helper.make_model(export.graph, opset_imports=OPSETS)
         onnx.save(model, folder / f"{build.__name__}.onnx")

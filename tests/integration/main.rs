@@ -21,6 +21,8 @@ mod paths;
 mod records;
 mod shortcuts;
 mod storage_forms;
+#[cfg(unix)]
+mod stub;
 mod testdata;
 mod weights;
 

@@ -72,6 +72,26 @@ fn a_weight_tells_how_it_was_found() {
 }
 
 #[test]
+fn a_weight_tells_what_its_name_assumes_and_whether_it_is_joined() {
+    let (script, joined) = (open("weights/script.onnx"), open("weights/joined.onnx"));
+    for (model, name, layer, entries) in [
+        (&script, "head.weight", Some("Linear"), 0),
+        (&script, "act.weight", Some("PReLU"), 0),
+        (&script, "old.bias", None, 0),
+        (&open("weights/dynamo.onnx"), "fc.weight", None, 0),
+        (&joined, "lstm.bias_hh_l1_reverse", Some("LSTM"), 1),
+        (&joined, "traced.weight_hh_l0", None, 1),
+        (&joined, "apart.in_proj_weight", Some("MultiheadAttention"), 3),
+        (&joined, "q.lora_B.task.weight", Some("Linear"), 0),
+    ] {
+        let weight = model.weight(name).unwrap();
+        assert_eq!((weight.assumed_layer(), weight.is_joined()), (layer, entries > 0), "{name}");
+        assert_eq!(weight.entries().count(), entries.max(1), "{name}");
+        assert!(!weight.is_joined() || !weight.is_as_stored());
+    }
+}
+
+#[test]
 fn the_packed_parts_stay_available() {
     let model = open("weights/quantized.onnx");
     let weight = model.weight("nbits4_packed").unwrap();

@@ -110,6 +110,10 @@ typedef enum tw_status {
    * A bug in tensorwire was caught.
    */
   TW_ERROR_INTERNAL = 14,
+  /**
+   * A progress function has stopped the load.
+   */
+  TW_ERROR_CANCELLED = 15,
 } tw_status;
 
 /**
@@ -123,6 +127,11 @@ typedef struct tw_model tw_model;
 typedef struct tw_options tw_options;
 
 /**
+ * A small copy of an ONNX model, whose large tensors stay in the user's files.
+ */
+typedef struct tw_stub tw_stub;
+
+/**
  * A tensor of a model, or a part of one.
  */
 typedef struct tw_tensor tw_tensor;
@@ -131,6 +140,35 @@ typedef struct tw_tensor tw_tensor;
  * The type of a tensor's elements: one of the constants below. Later versions may add more.
  */
 typedef uint32_t tw_dtype;
+
+/**
+ * A tensor for `tw_load`, and the buffer that it goes into.
+ */
+typedef struct tw_load_item {
+  /**
+   * A tensor of any model, or a part of one.
+   */
+  const struct tw_tensor *tensor;
+  /**
+   * A dtype to convert to as `tw_tensor_convert` does, or `TW_UNKNOWN` to copy as
+   * `tw_tensor_copy` does.
+   */
+  tw_dtype dtype;
+  /**
+   * It must overlap no other item's.
+   */
+  void *buffer;
+  /**
+   * The bytes of the buffer, which must be just enough.
+   */
+  size_t len;
+} tw_load_item;
+
+/**
+ * Is told every few megabytes how many bytes are filled, and of how many. It returns whether to go
+ * on. Any of the load's threads may call it, but only one at a time.
+ */
+typedef bool (*tw_progress)(void *context, uint64_t done, uint64_t total);
 
 #define TW_UNKNOWN 0
 
@@ -226,6 +264,19 @@ size_t tw_dtype_size(tw_dtype dtype);
 bool tw_dtype_is_real(tw_dtype dtype);
 
 /**
+ * Fills the buffers of `count` items on `threads` threads at most; 0 is one for each core. All have
+ * ended when it returns. Small tensors that lie together take one read, and large ones are split.
+ *
+ * `progress` may be null. If it returns false, the load ends with `TW_ERROR_CANCELLED`. Every
+ * item is checked before any buffer is written to. After a later error the buffers hold anything.
+ */
+enum tw_status tw_load(const struct tw_load_item *items,
+                       size_t count,
+                       size_t threads,
+                       tw_progress progress,
+                       void *context);
+
+/**
  * Opens a file, a checkpoint's prefix, a folder or an archive. `flags` joins any `TW_OPEN_*`.
  */
 enum tw_status tw_open(const char *path,
@@ -306,6 +357,34 @@ const char *tw_last_error(void);
  * The version of the library, such as "0.1.0".
  */
 const char *tw_version(void);
+
+/**
+ * Makes a stub, from which onnxruntime reads the weights where they lie. It maps the files, so
+ * nobody may write to them or truncate them while a session lives. The model must be on disk.
+ */
+enum tw_status tw_model_onnx_stub(const struct tw_model *model, struct tw_stub **out);
+
+/**
+ * Lends the serialized model for `CreateSessionFromArray`, for as long as the stub lives.
+ */
+enum tw_status tw_stub_bytes(const struct tw_stub *stub, const void **data, size_t *len);
+
+/**
+ * The value for the session entry "session.model_external_initializers_file_folder_path", which
+ * lasts as long as the stub; "" for null.
+ */
+const char *tw_stub_folder(const struct tw_stub *stub);
+
+/**
+ * Gives `TW_ERROR_IO` if a file has been replaced since the model was opened. Call it once the
+ * session exists, which then has the wrong weights.
+ */
+enum tw_status tw_stub_check_files(const struct tw_stub *stub);
+
+/**
+ * Frees a stub. A session that was made from it does not need it.
+ */
+void tw_stub_free(struct tw_stub *stub);
 
 /**
  * Its name in UTF-8, up to any zero byte, which lasts as long as the tensor; "" for null. It is

@@ -234,7 +234,60 @@ static void threads_share_a_tensor(void) {
     tw_tensor_free(tensor);
 }
 
+static bool count_calls(void *calls, uint64_t done, uint64_t total) {
+    assert(done <= total && total == 32 * 16 * 4 + 32 * 2);
+    return ++*(int *)calls > 0;
+}
+
+static void *loads_on_threads(void *unused) {
+    tw_tensor *kernel = find("mlp", 0, "hidden/kernel"), *bias = find("mlp.onnx", 0, "fc1.bias");
+    float floats[32 * 16], wanted[32 * 16];
+    uint16_t halves[32], wanted_halves[32];
+    tw_load_item items[2] = {{kernel, TW_UNKNOWN, floats, sizeof floats}, {bias, TW_FLOAT16, halves, sizeof halves}};
+    int calls = 0;
+    assert(tw_load(items, 2, 2, count_calls, &calls) == TW_OK && calls == 2);
+    assert(tw_tensor_copy(kernel, wanted, sizeof wanted) == TW_OK && !memcmp(floats, wanted, sizeof wanted));
+    assert(tw_tensor_convert(bias, TW_FLOAT16, wanted_halves, 32) == TW_OK);
+    assert(!memcmp(halves, wanted_halves, sizeof halves));
+    assert(tw_load(items, 2, 0, NULL, NULL) == TW_OK && tw_load(NULL, 0, 0, NULL, NULL) == TW_OK);
+
+    calls = -9;
+    fails(tw_load(items, 2, 1, count_calls, &calls), TW_ERROR_CANCELLED, "cancel");
+    assert(calls == -8);
+    fails(tw_load(NULL, 1, 0, NULL, NULL), TW_ERROR_ARGUMENT, "items is null");
+    /* A misfit is found before the first write. */
+    floats[0] = 7;
+    items[1].len -= 2;
+    fails(tw_load(items, 2, 0, NULL, NULL), TW_ERROR_MISMATCH, "fc1.bias");
+    items[1].buffer = floats + 8;
+    fails(tw_load(items, 2, 0, NULL, NULL), TW_ERROR_ARGUMENT, "overlap");
+    assert(floats[0] == 7);
+    tw_tensor_free(kernel);
+    tw_tensor_free(bias);
+    return unused;
+}
+
+static void a_stub_names_its_folder(void) {
+    tw_model *model;
+    tw_stub *stub;
+    const void *data;
+    size_t len;
+    assert(tw_open("mlp.onnx", 0, NULL, &model) == TW_OK && tw_model_onnx_stub(model, &stub) == TW_OK);
+    tw_model_free(model);
+    assert(tw_stub_folder(stub)[0] == '/' && strstr(tw_stub_folder(stub), "testdata"));
+    assert(tw_stub_check_files(stub) == TW_OK && tw_stub_bytes(stub, &data, &len) == TW_OK);
+    assert(tw_open_memory(data, len, 0, NULL, &model) == TW_OK && !strcmp(tw_model_format(model), "onnx"));
+    tw_stub *none;
+    fails(tw_model_onnx_stub(model, &none), TW_ERROR_UNSUPPORTED, "plain file on disk");
+    tw_model_free(model);
+    tw_stub_free(stub);
+}
+
 int main(void) {
+    /* Rust's runtime would keep a handle for the main thread, which valgrind reports. */
+    pthread_t thread;
+    assert(!pthread_create(&thread, NULL, loads_on_threads, NULL) && !pthread_join(thread, NULL));
+    a_stub_names_its_folder();
     values_in_memory();
     null_is_refused();
     files_and_options();

@@ -16,8 +16,9 @@ pub fn path(name: &str) -> PathBuf {
 }
 
 /// Graphs as exporters write them. Beside each, `NAME.weights.onnx` has the weights that went in.
-pub const EXPORTS: [&str; 6] = [
+pub const EXPORTS: [&str; 7] = [
     "weights/script.onnx",
+    "weights/joined.onnx",
     "weights/dynamo.onnx",
     "weights/tf2onnx.onnx",
     "weights/quantized.onnx",

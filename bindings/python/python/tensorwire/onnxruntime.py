@@ -2,13 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import _model, _native
 from ._target import Limits, Path
 
 __all__ = ["session"]
+
+_OPTIONS_LOCK = threading.Lock()
 
 
 def session(
@@ -25,8 +28,8 @@ def session(
     """Returns an `onnxruntime.InferenceSession`, sooner and with less memory than its own loader.
 
     onnxruntime maps the files, so they must not be overwritten in place while the session lives.
-    `sess_options` gets an entry that names the model's folder. `checksums`, `limits` and
-    `allow_folders` are as in `tensorwire.open`, and all else goes to `InferenceSession`.
+    `checksums`, `limits` and `allow_folders` are as in `tensorwire.open`, and all else goes to
+    `InferenceSession`.
     """
     import onnxruntime
 
@@ -34,12 +37,12 @@ def session(
         path, mmap=False, checksums=checksums, limits=limits, allow_folders=allow_folders
     ) as model:
         stub, files = model._native.onnx_stub(), model.files
-    sess_options = onnxruntime.SessionOptions() if sess_options is None else sess_options
     arguments = sess_options, providers, provider_options
     copied, in_place = stub.sizes()
     # A session keeps its bytes, so it gains nothing from a stub that holds most of the weights.
     # And an optimized model that is saved must not point into the files of this one.
-    if (copied > in_place and len(files) == 1) or sess_options.optimized_model_filepath:
+    is_saved = sess_options is not None and sess_options.optimized_model_filepath
+    if is_saved or (copied > in_place and len(files) == 1):
         return onnxruntime.InferenceSession(files[0], *arguments, **options)
     return _session_class()(stub, *arguments, **options)
 
@@ -49,25 +52,36 @@ def _session_class() -> Any:
     import onnxruntime
 
     class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc, unused-ignore]
-        def __init__(self, stub: _native.Stub, *arguments: Any, **options: Any) -> None:
-            self._stub, self._stub_options = stub, arguments[0]
-            self._name_folder()
-            super().__init__(stub.serialized(), *arguments, **options)
-            stub.check_files()
+        def __init__(
+            self, stub: _native.Stub, sess_options: Any, *arguments: Any, **options: Any
+        ) -> None:
+            self._stub, self._given_options = stub, sess_options
+            if sess_options is None:
+                sess_options = onnxruntime.SessionOptions()
+                sess_options.add_session_config_entry(*stub.entry())
+            with _loading(stub, self._given_options):
+                super().__init__(stub.serialized(), sess_options, *arguments, **options)
 
         def set_providers(self, *arguments: Any, **options: Any) -> None:
             """This loads the model again, so the files must still be the same."""
-            self._stub.check_files()
-            self._name_folder()
-            super().set_providers(*arguments, **options)
-            self._stub.check_files()
-
-        def _name_folder(self) -> None:
-            key, folder = self._stub.entry()
-            # onnxruntime logs a warning if an entry is set twice.
-            with contextlib.suppress(RuntimeError):
-                if self._stub_options.get_session_config_entry(key) == folder:
-                    return
-            self._stub_options.add_session_config_entry(key, folder)
+            with _loading(self._stub, self._given_options):
+                super().set_providers(*arguments, **options)
 
     return InferenceSession
+
+
+@contextlib.contextmanager
+def _loading(stub: _native.Stub, given_options: Any) -> Iterator[None]:
+    """Options cannot be copied. If the caller's kept the folder, the next model that is loaded with
+    them would take its external data from there."""
+    stub.check_files()
+    with contextlib.ExitStack() as stack:
+        if given_options is not None:
+            stack.enter_context(_OPTIONS_LOCK)
+            (key, folder), before = stub.entry(), ""
+            with contextlib.suppress(RuntimeError):
+                before = given_options.get_session_config_entry(key)
+            given_options.add_session_config_entry(key, folder)
+            stack.callback(given_options.add_session_config_entry, key, before)
+        yield
+    stub.check_files()

@@ -119,7 +119,7 @@ class Filler:
     def _stage(self, tensors: dict[int, Any]) -> None:
         """Takes tensors through a ring of buffers, a part at a time."""
         is_pinned = any(tensor.is_cuda for tensor in tensors.values())
-        ring = [_Slot(is_pinned) for _ in range(SLOTS if is_pinned else 1)]
+        ring = [_Slot(is_pinned) for _ in range(SLOTS)]
         try:
             for slot, batch in zip(itertools.cycle(ring), _batches(tensors)):
                 views = slot.take([part for _, _, part in batch])
