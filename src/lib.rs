@@ -69,6 +69,8 @@ extern crate alloc;
 mod base;
 #[cfg(feature = "std")]
 mod catalog;
+#[cfg(feature = "jobs")]
+pub mod dataset;
 mod format;
 #[cfg(feature = "std")]
 mod io;

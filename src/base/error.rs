@@ -261,6 +261,16 @@ impl Error {
         self
     }
 
+    /// Turns an offset in `part`, or no place at all, into an address that an outer input can place.
+    #[cfg(feature = "std")]
+    #[cold]
+    pub(crate) fn within_part(mut self, part: &[u8]) -> Self {
+        if let Some(offset) = self.offset() {
+            self.0.position = Position::Address(part.as_ptr().addr() + offset as usize);
+        }
+        self.at(part)
+    }
+
     /// Where the fault is in `input`, if it has an address that lies there.
     pub(crate) fn position_in(&self, input: &[u8]) -> Option<usize> {
         let Position::Address(address) = self.0.position else { return None };

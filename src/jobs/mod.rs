@@ -21,7 +21,7 @@ pub mod verify;
 
 mod assets;
 mod filter;
-mod output;
+pub(crate) mod output;
 mod pass;
 mod protobuf;
 mod records;

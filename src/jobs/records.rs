@@ -4,15 +4,17 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::base::progress;
-use crate::format::tf::record::stream::FileStart;
+use crate::format::tf::record::start::FileStart;
+use crate::io::compression::Decompressor;
 use crate::io::reader::SourceReader;
-use crate::tf::{Record, RecordKind, RecordStream};
+use crate::tf::{Record, RecordKind, RecordReader};
 use crate::{Error, ErrorKind, Format, Input, Limit, Limits, Model, Options, Progress, Result};
 
 /// A file of records that a job can go through once. See [`Contents`].
 #[derive(Debug)]
 pub struct RecordPass {
-    stream: RecordStream,
+    name: PathBuf,
+    reader: RecordReader<Decompressor<Box<dyn Read + Send>>>,
     /// 0 if it is not known.
     size: u64,
     pub(super) limits: Limits,
@@ -51,13 +53,18 @@ impl RecordPass {
         // Plain tensors take no more memory than their file, which a model would hold too.
         let is_bounded = start.compression.is_some() || !start.is_like_tensor;
         let for_records = if is_bounded { limits } else { limits.with(Limit::Memory, u64::MAX) };
-        let stream = RecordStream::new(name, Box::new(stored), start.compression, for_records);
-        Self { stream, size, limits }
+        let plain = Decompressor::new(start.compression, Box::new(stored) as _, for_records);
+        Self {
+            name: name.into(),
+            reader: RecordReader::new(plain).limits(for_records),
+            size,
+            limits,
+        }
     }
 
     /// Its path, unless it is a pipe.
     pub(super) fn file(&self) -> Option<PathBuf> {
-        (self.size > 0).then(|| self.stream.name().into())
+        (self.size > 0).then(|| self.name.clone())
     }
 
     /// Goes on after a record that is damaged, unless its length is. Records of
@@ -68,7 +75,7 @@ impl RecordPass {
         activity: &'static str,
         mut visit: impl FnMut(Step<'_>) -> Result<(), E>,
     ) -> Result<RecordTotals, E> {
-        let (path, mut reader) = (self.stream.name().to_owned(), self.stream.reader);
+        let (path, mut reader) = (self.name, self.reader);
         progress::during(progress, activity, self.size, || {
             let (mut totals, mut oversized, mut reported) = (RecordTotals::default(), None, 0);
             loop {

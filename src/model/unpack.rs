@@ -9,7 +9,7 @@ use crate::base::error::{ErrorKind, Result, error};
 use crate::base::limits::Limit;
 use crate::catalog::{Claim, Probe};
 use crate::format::detect::claimed_format;
-use crate::format::tf::record::stream::FileStart;
+use crate::format::tf::record::start::FileStart;
 use crate::format::{Format, search};
 use crate::io::archive::{Archive, Kind};
 use crate::io::compression::{Compression, Decompressor};

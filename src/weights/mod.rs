@@ -105,6 +105,8 @@ pub enum WeightNote {
     Unnamed,
     /// A quantizer may have transposed it, and the graph does not tell. The layout is as stored.
     UnknownLayout,
+    /// An optimizer has fused its layer, which hides whether the exporter folded a batch norm into it.
+    UnknownFusion,
     /// It is part of a quantized tensor whose scheme is not understood. The values are as stored.
     UnknownQuantization,
     /// The graph quantizes it when it runs. The values are the floats before that.
@@ -118,6 +120,7 @@ impl WeightNote {
             Self::Computed => "computed",
             Self::Unnamed => "unnamed",
             Self::UnknownLayout => "unknown_layout",
+            Self::UnknownFusion => "unknown_fusion",
             Self::UnknownQuantization => "unknown_quantization",
             Self::QuantizedAtRunTime => "quantized_at_run_time",
         }
@@ -130,6 +133,7 @@ impl fmt::Display for WeightNote {
             Self::Computed => "computed by the exporter",
             Self::Unnamed => "the graph does not name it",
             Self::UnknownLayout => "may be transposed",
+            Self::UnknownFusion => "may have a batch norm folded in",
             Self::UnknownQuantization => "quantization not understood; left as stored",
             Self::QuantizedAtRunTime => "quantized when the graph runs",
         })

@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 10] =
-    ["base", "kernel", "io", "proto", "tensor", "catalog", "format", "weights", "model", "jobs"];
+const LAYERS: [&str; 11] = [
+    "base", "kernel", "io", "proto", "tensor", "catalog", "format", "weights", "model", "jobs",
+    "dataset",
+];
 
 /// The first name of each path in `code` that starts at the crate's root. The file lies `depth`
 /// modules below that.

@@ -84,6 +84,13 @@ impl Lent {
         buffer.map(Self).ok_or_else(|| PyBufferError::new_err("not contiguous"))
     }
 
+    /// A copy of its whole elements.
+    pub fn to_vec<T: bytemuck::Pod>(&self) -> Vec<T> {
+        let mut all = vec![T::zeroed(); self.0.len_bytes() / size_of::<T>()];
+        _ = self.read_at(bytemuck::cast_slice_mut(&mut all), 0);
+        all
+    }
+
     /// # Safety
     ///
     /// Nothing writes to the buffer while the slice lives: it is immutable, or the caller keeps

@@ -6,10 +6,11 @@
 mod array;
 mod audit;
 mod buffer;
+mod dataset;
 mod diff;
 mod dlpack;
 mod error;
-mod examples;
+mod features;
 mod file;
 mod interrupt;
 mod messages;
@@ -28,9 +29,10 @@ mod _native {
     use crate::{
         audit::audit,
         buffer::Buffer,
+        dataset::{Batches, Files, RecordIndex, write_examples},
         diff::diff,
         dlpack::disguise_dtype,
-        examples::{ExampleReader, Features},
+        features::Features,
         messages::{decode_onnx, encode_onnx, encode_tensor, make_ndarray, tf_dtype},
         model::Model,
         serving::Codec,

@@ -1,6 +1,6 @@
 //! What to open and how: `tensorwire._target.Target`, in the library's terms.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -41,19 +41,32 @@ impl FromPyObject<'_, '_> for Target {
     fn extract(target: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let fields: Fields<'_> = target.extract()?;
         let (input, remote) = fields.input()?;
-        let (checksums, limits) = (fields.checksums, limits(fields.limits)?);
-        let format = fields.format.as_deref().map(parse::<Format>).transpose()?;
-        let options = Options::new().checksums(checksums).limits(limits).format(format);
-        let options = fields.allow_folders.iter().fold(options, Options::allow_folder);
-        // SAFETY: no program can stop another from changing a file. Only a view can meet that, as
-        // the manual says, and `mmap=False` makes none.
-        #[expect(unsafe_code)]
-        let input = if fields.mmap { unsafe { input.mapped_for_views() } } else { input };
-        Ok(Self { input, remote, limits, checksums, options })
+        fields.into_target(input, remote)
     }
 }
 
+/// A URL up to the last `/` before any wildcard. A web server lists nothing, and its `?` starts a query.
+fn bucket_folder(url: &str) -> Option<&str> {
+    let is_web = url.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("http"));
+    let has_query = url.split_once('?').is_some_and(|(_, rest)| rest.contains('='));
+    let literal = url.split(['*', '?', '[']).next()?;
+    let folder = &literal[..=literal.rfind('/')?];
+    (!is_web && !has_query && !folder.ends_with("//")).then_some(folder)
+}
+
 impl Fields<'_> {
+    fn into_target(self, input: Input, remote: Option<Remote>) -> PyResult<Target> {
+        let (checksums, limits) = (self.checksums, limits(self.limits)?);
+        let format = self.format.as_deref().map(parse::<Format>).transpose()?;
+        let options = Options::new().checksums(checksums).limits(limits).format(format);
+        let options = self.allow_folders.iter().fold(options, Options::allow_folder);
+        // SAFETY: no program can stop another from changing a file. Only a view can meet that, as
+        // the manual says, and `mmap=False` makes none.
+        #[expect(unsafe_code)]
+        let input = if self.mmap { unsafe { input.mapped_for_views() } } else { input };
+        Ok(Target { input, remote, limits, checksums, options })
+    }
+
     fn input(&self) -> PyResult<(Input, Option<Remote>)> {
         let source = &self.source;
         if source.is_instance_of::<PyString>() {
@@ -87,6 +100,27 @@ impl Fields<'_> {
 }
 
 impl Target {
+    /// For files and patterns. URLs of one folder in a bucket share their connections and listing.
+    pub fn of_patterns(all: &[Bound<'_, PyAny>]) -> PyResult<Vec<Self>> {
+        let mut remotes = HashMap::new();
+        let of_pattern = |target: &Bound<'_, PyAny>| {
+            let fields: Fields<'_> = target.extract()?;
+            let url = fields.source.extract::<String>().ok().filter(|it| is_url(it.as_ref()));
+            let Some((url, folder)) = url.as_deref().and_then(|it| Some((it, bucket_folder(it)?)))
+            else {
+                return target.extract();
+            };
+            let (input, remote) = match remotes.entry(folder.to_owned()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(fields.remote(folder.as_ref())?),
+            }
+            .clone();
+            let name = format!("{}{}", input.name().display(), &url[folder.len()..]);
+            fields.into_target(input.named(name), remote)
+        };
+        all.iter().map(of_pattern).collect()
+    }
+
     pub fn open(&self) -> Result<Model> {
         Ok(self.options.open(self.input.clone())?)
     }

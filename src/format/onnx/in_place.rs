@@ -61,7 +61,11 @@ fn needs_no_alignment(constant: Value<'_>, dtype: DType) -> bool {
     true
 }
 
+/// A cast that a second one undoes is removed together with that.
 fn is_cast_from_floats(cast: Node<'_>, dtype: DType) -> bool {
+    if cast.outputs().flat_map(|output| output.uses()).any(|(next, _)| op(next) == "Cast") {
+        return false;
+    }
     let to = cast.attribute("to").map(|to| to.value());
     matches!(dtype, DType::F32 | DType::F16)
         && matches!(to, Some(Ok(AttributeValue::Int(to))) if schema::dtype(to as i32) != dtype)

@@ -6,7 +6,7 @@ pub(crate) mod checkpoint;
 pub(crate) mod containers;
 mod coo;
 #[cfg(feature = "std")]
-mod example;
+pub(crate) mod example;
 #[cfg(feature = "std")]
 pub(crate) mod foreign;
 #[cfg(feature = "std")]
@@ -36,7 +36,9 @@ mod writer;
 #[cfg(feature = "std")]
 pub use checkpoint::writer::{CheckpointWriter, ShardWriter};
 #[cfg(feature = "std")]
-pub use example::{Column, Example, ExampleParser, FeatureSpec, FeatureValues};
+pub use example::{
+    Batch, BatchColumn, BatchValues, Column, Example, ExampleParser, FeatureSpec, FeatureValues,
+};
 #[cfg(feature = "std")]
 pub use info::MetaGraphInfo;
 pub use messages::{
@@ -45,8 +47,6 @@ pub use messages::{
     TensorProto, TensorShapeProto, TypeSpecClass, TypeSpecProto, VariantTensorDataProto,
     VersionChoice,
 };
-#[cfg(feature = "archives")]
-pub use record::stream::RecordStream;
 #[cfg(feature = "std")]
 pub use record::{Record, RecordKind, RecordReader, RecordWriter, Records};
 pub use serving::PredictRequestWriter;

@@ -98,8 +98,10 @@ fn settle(
         let is_same_name = other.name == first.name;
         let is_twin = is_same_name && other.entry.name() != first.entry.name();
         let is_same_shape = claim.weight.shape() == best.weight.shape();
-        *position == rivals[0].0
-            || is_same_shape && (is_twin || !is_same_name && claim.is_exact && best.is_exact)
+        // TorchScript stores equal constants once, so two that only seem to be one layer's are not.
+        let are_guessed = [claim, best].iter().all(|it| it.weight.assumed_layer.is_some());
+        let are_exact = claim.is_exact && best.is_exact && !are_guessed;
+        *position == rivals[0].0 || is_same_shape && (is_twin || !is_same_name && are_exact)
     };
     let copies: HashSet<usize> = rivals.iter().filter(|r| is_copy(r)).map(|r| r.0).collect();
     if !is_own(&rivals[0]) && copies.len() < rivals.len() {

@@ -39,11 +39,13 @@ from ._errors import (
     UnknownFormatError,
     UnsupportedError,
 )
-from ._examples import Ragged, read_examples
+from ._examples import Batches, read_examples
+from ._features import FeatureList, Padded, PaddedArray, Ragged, Raw, Serialized
 from ._jobs import audit, convert, diff, verify
 from ._model import Model, load, open
 from ._native import VERSION as _VERSION
 from ._native import make_ndarray
+from ._random_access import Records
 from ._results import (
     Audit,
     AuditNote,
@@ -56,6 +58,7 @@ from ._results import (
     Verification,
 )
 from ._write import make_tensor_proto, save
+from ._write_examples import write_examples
 
 __version__ = _VERSION
 __all__ = [
@@ -63,11 +66,13 @@ __all__ = [
     "AmbiguousError",
     "Audit",
     "AuditNote",
+    "Batches",
     "ChecksumError",
     "Comparison",
     "Conversion",
     "Entry",
     "Error",
+    "FeatureList",
     "FileError",
     "Finding",
     "ForbiddenError",
@@ -80,10 +85,15 @@ __all__ = [
     "ModelSpec",
     "NotFoundError",
     "OnnxInfo",
+    "Padded",
+    "PaddedArray",
     "Pair",
     "Problem",
     "Quantization",
     "Ragged",
+    "Raw",
+    "Records",
+    "Serialized",
     "Side",
     "Signature",
     "TensorInfo",
@@ -103,4 +113,5 @@ __all__ = [
     "read_examples",
     "save",
     "verify",
+    "write_examples",
 ]

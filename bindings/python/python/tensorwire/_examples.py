@@ -1,25 +1,66 @@
 """Batches of `tf.train.Example` from TFRecord files."""
 
 import operator
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from . import _dtypes, _native
-from ._target import Limits, Source, StorageOptions, Target, listed, target
-
-Feature = tuple[Any, Sequence[int] | None] | tuple[Any, Sequence[int], Any]
+from . import _native
+from ._errors import Error
+from ._features import Feature, Parser
+from ._target import Limits, Source, StorageOptions, listed, target
 
 
-class Ragged(NamedTuple):
-    """A feature of varying length. Record `i` has `values[row_splits[i]:row_splits[i + 1]]`."""
+class Batches(Iterator[dict[str, Any]]):
+    """What `read_examples` returns: the batches of one epoch, for one rank and worker."""
 
-    values: NDArray[Any]
-    row_splits: NDArray[np.int64]
+    def __init__(
+        self,
+        files: _native.Files,
+        parser: Parser,
+        how: dict[str, Any],
+        start: Mapping[str, Any] | None,
+        split_workers: bool | None,
+        on_damage: Callable[[Error], object] | None,
+    ) -> None:
+        self._files, self._parser, self._how, self._start = files, parser, how, start
+        self._split_workers, self._on_damage = split_workers, on_damage
+        self._worker, self._has_begun = _worker(split_workers), False
+        self._native = self._open()
+
+    def __next__(self) -> dict[str, Any]:
+        while found := self._own().next():
+            size, columns, skipped = found
+            for error in skipped:
+                if self._on_damage:
+                    self._on_damage(error)
+            if size or self._how["equal_batches"]:
+                return self._parser.batch(columns)
+        raise StopIteration
+
+    def state(self) -> dict[str, Any]:
+        """Plain JSON data. With `start=` it, `read_examples` goes on with the very next batch."""
+        return (self._native if self._has_begun else self._of_this_worker()).state()
+
+    def close(self) -> None:
+        """Stops the threads that read ahead, as the end of the batches does."""
+        self._own().close()
+
+    def _open(self) -> _native.Batches:
+        how = self._how | {"worker": self._worker}
+        return _native.Batches(self._files, self._parser.native, how, self._start)
+
+    def _own(self) -> _native.Batches:
+        if not self._has_begun:
+            self._native, self._has_begun = self._of_this_worker(), True
+        return self._native
+
+    def _of_this_worker(self) -> _native.Batches:
+        """A worker may have inherited the iterator, and must then take its own share."""
+        if (worker := _worker(self._split_workers)) != self._worker:
+            self._worker = worker
+            self._native = self._open()
+        return self._native
 
 
 def read_examples(
@@ -28,113 +69,75 @@ def read_examples(
     *,
     batch_size: int = 512,
     drop_remainder: bool = False,
+    shuffle: int | None = None,
+    shuffle_buffer: int = 10_000,
     shard: tuple[int, int] | None = None,
     split_workers: bool | None = None,
+    equal_batches: bool = False,
+    start: Mapping[str, Any] | None = None,
+    on_damage: Callable[[Error], object] | None = None,
+    threads: int | None = None,
     checksums: bool = True,
     limits: Limits = None,
     storage_options: StorageOptions = None,
-) -> Iterator[dict[str, Any]]:
-    """Parses the files in order, as `tf.io.parse_example` does. They may be compressed.
+) -> Batches:
+    """Parses TFRecord files as `tf.io.parse_example` does, on threads that read ahead.
 
     Args:
-        features: For each name, `(dtype, shape)` or `(dtype, shape, default)`. The dtype is
-            "int64", "float32" or "string". With a shape of None, the feature comes as `Ragged`.
+        paths: Files, or patterns such as "train-*.tfrecord". They may be compressed.
+        features: For each name, `(dtype, shape)` or `(dtype, shape, default)`; or a `Serialized`,
+            `Raw`, `Padded` or `FeatureList`. The dtype of a tuple is "int64", "float32" or "string".
+            With a shape of None, the feature comes as `Ragged`.
         batch_size: The records in each batch but the last. A batch can span files.
         drop_remainder: Leaves out a last batch that is not full.
-        shard: `(i, n)` reads every n-th file from the i-th on. Each shard must get a file.
-        split_workers: True divides the files of `shard` among the workers of a torch DataLoader.
-            False reads them all in each worker, for a dataset that has split them already. An
+        shuffle: A seed for the order of all records. Give all ranks and workers the same, and each
+            epoch another.
+        shuffle_buffer: How many records are shuffled at a time if any file is compressed.
+        shard: `(i, n)` reads the share of rank i of n.
+        split_workers: True divides that share among the workers of a torch DataLoader. False reads
+            all of it in each worker, for a dataset that has split the files already. An
             IterableDataset with several workers must say which.
+        equal_batches: Gives every rank as many batches, by leaving out fewer records than ranks.
+        start: The `state()` of an iterator with the same files and settings, to go on from.
+        on_damage: Skips each damaged record, and calls this with its error.
+        threads: How many read ahead. The default is one for each core, up to eight.
     """
-    if batch_size < 1 or not features:
-        raise ValueError("a batch needs at least one record and one feature")
+    if batch_size < 1 or shuffle_buffer < 1:
+        raise ValueError("a batch and a buffer need at least one record")
     if shard is not None and not 0 <= shard[0] < shard[1]:
         raise ValueError(f"shard is (i, n) with 0 <= i < n, not {shard}")
-    parser = _native.Features([_feature(name, spec) for name, spec in features.items()])
-    files = [
-        target(path, checksums=checksums, limits=limits, storage_options=storage_options)
-        for path in listed(paths)
-    ]
-    number, count = shard or (0, 1)
-    if count > max(len(files), 1):
-        raise ValueError(f"{count} shards need {count} files or more, not {len(files)}")
-    # This refuses at once. The share is taken later, since a worker may inherit the iterator.
-    _share_of_worker(split_workers)
-
-    def batches() -> Iterator[dict[str, Any]]:
-        own, process = files[number::count][_share_of_worker(split_workers)], os.getpid()
-        for size, pieces in _pieces(own, parser, batch_size):
-            if size == batch_size or not drop_remainder:
-                yield dict(zip(features, map(_joined, zip(*pieces, strict=True)), strict=True))
-            if os.getpid() != process:
-                raise ValueError(
-                    "the reading began before a fork; call read_examples in each worker"
-                )
-
-    return batches()
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be 1 or more, not {threads}")
+    if shuffle is True:
+        raise TypeError("shuffle is a seed, which all ranks and workers must share, and not True")
+    if on_damage is not None and not callable(on_damage):
+        raise TypeError("on_damage is a function, such as print")
+    parser = Parser(features)
+    options: dict[str, Any] = {"limits": limits, "storage_options": storage_options}
+    files = _native.Files([target(path, checksums=checksums, **options) for path in listed(paths)])
+    how = {
+        "batch_size": batch_size,
+        "shuffle": None if shuffle is None or shuffle is False else operator.index(shuffle) % 2**64,
+        "shuffle_buffer": shuffle_buffer,
+        "shard": (0, 1) if shard is None else tuple(shard),
+        "equal_batches": bool(equal_batches),
+        "drop_remainder": bool(drop_remainder),
+        "skips_damaged": on_damage is not None,
+        "threads": threads or 0,
+    }
+    return Batches(files, parser, how, start, split_workers, on_damage)
 
 
-def _feature(name: str, spec: Any) -> Any:
-    try:
-        if not isinstance(spec, tuple | list) or len(spec) not in (2, 3):
-            raise TypeError(f"it is (dtype, shape) or (dtype, shape, default), not {spec!r}")
-        dtype, default = _dtypes.name_of(spec[0]), spec[2] if len(spec) == 3 else None
-        if default is not None:
-            values = _dtypes.encodable(default, dtype)[2]
-            default = values if isinstance(values, list) else [values.tobytes()]
-        return name, dtype, None if spec[1] is None else _shape(spec[1]), default
-    except (TypeError, ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"feature {name!r}: {error}") from None
-
-
-def _shape(shape: Any) -> list[int]:
-    if not isinstance(shape, Iterable):
-        raise TypeError(f"a shape is a list of sizes, or None, not {shape!r}")
-    sizes = [-1 if size is None else operator.index(size) for size in shape]
-    if any(size < 0 for size in sizes):
-        raise ValueError(f"a feature of varying length has the shape None, not {shape}")
-    if any(size >= 1 << 63 for size in sizes):
-        raise ValueError(f"the shape {shape} has too many elements")
-    return sizes
-
-
-def _share_of_worker(split_workers: bool | None) -> slice:
+def _worker(split_workers: bool | None) -> tuple[int, int]:
+    """Which part of a rank's share this process reads, and of how many."""
     data = sys.modules.get("torch.utils.data")
     worker = data and data.get_worker_info()
     if not data or not worker or worker.num_workers == 1:
-        return slice(None)
+        return 0, 1
     # For a dataset with indices, the DataLoader has divided the work already.
     if split_workers is None and isinstance(worker.dataset, data.IterableDataset):
         raise ValueError(
             f"this DataLoader has {worker.num_workers} workers: pass split_workers=True to divide "
-            "the files among them, or split_workers=False if each has been given its own"
+            "the records among them, or split_workers=False if each has been given its own files"
         )
-    return slice(worker.id, None, worker.num_workers) if split_workers else slice(None)
-
-
-def _pieces(
-    files: list[Target], parser: _native.Features, batch_size: int
-) -> Iterator[tuple[int, list[Any]]]:
-    """The size of each batch, and its columns from each file."""
-    size, pieces = 0, []
-    for file in files:
-        reader = _native.ExampleReader(file)
-        while columns := reader.read(parser, batch_size - size):
-            values, row_splits = columns[0]
-            size += len(values) if row_splits is None else len(row_splits) - 1
-            pieces.append(columns)
-            if size == batch_size:
-                yield size, pieces
-                size, pieces = 0, []
-    if pieces:
-        yield size, pieces
-
-
-def _joined(pieces: tuple[Any, ...]) -> Any:
-    values, row_splits = pieces[0]
-    if len(pieces) > 1:
-        values = np.concatenate([piece[0] for piece in pieces])
-        if row_splits is not None:
-            row_splits = np.concatenate([[0], *(np.diff(piece[1]) for piece in pieces)]).cumsum()
-    return values if row_splits is None else Ragged(values, row_splits)
+    return (worker.id, worker.num_workers) if split_workers else (0, 1)

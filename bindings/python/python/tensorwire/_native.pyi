@@ -1,20 +1,23 @@
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeAlias, final
 
 from numpy.typing import NDArray
 
 from ._descriptions import Envelope
 from ._dtypes import Encodable
+from ._features import Arrays, Spec
 from ._target import Path, Target
 
 __all__ = [
     "VERSION",
+    "Batches",
     "Buffer",
     "Codec",
-    "ExampleReader",
     "Features",
+    "Files",
     "Model",
+    "RecordIndex",
     "Stub",
     "audit",
     "convert",
@@ -28,6 +31,7 @@ __all__ = [
     "save",
     "tf_dtype",
     "verify",
+    "write_examples",
 ]
 
 _Chosen: TypeAlias = tuple[list[str], list[str], bool, bool]
@@ -87,9 +91,7 @@ class Stub:
 
 @final
 class Features:
-    def __new__(
-        cls, features: list[tuple[str, str, Sequence[int] | None, list[bytes] | None]]
-    ) -> Self: ...
+    def __new__(cls, specs: list[Spec]) -> Self: ...
 
 @final
 class Codec:
@@ -109,11 +111,24 @@ class Codec:
     def read_health(self, call: str, reply: bytes) -> bool: ...
 
 @final
-class ExampleReader:
-    def __new__(cls, target: Target) -> Self: ...
-    def read(
-        self, features: Features, len: int
-    ) -> list[tuple[NDArray[Any], NDArray[Any] | None]] | None: ...
+class Files:
+    def __new__(cls, targets: list[Target]) -> Self: ...
+    def names(self) -> list[list[str]]: ...
+
+@final
+class Batches:
+    def __new__(cls, files: Files, features: Features, how: _Fields, start: Any) -> Self: ...
+    def next(self) -> tuple[int, list[Arrays], list[Any]] | None: ...
+    def state(self) -> _Fields: ...
+    def close(self) -> None: ...
+
+@final
+class RecordIndex:
+    def __new__(cls, files: Files, saved: bytes | None) -> Self: ...
+    def __len__(self) -> int: ...
+    def saved(self) -> bytes: ...
+    def read(self, positions: Sequence[int]) -> list[bytes]: ...
+    def parse(self, features: Features, positions: Sequence[int]) -> list[Arrays]: ...
 
 def make_ndarray(message: Any, *, limits: dict[str, int] | None = None) -> NDArray[Any]: ...
 def decode_onnx(message: Any, limits: dict[str, int] | None) -> NDArray[Any]: ...
@@ -133,5 +148,6 @@ def convert(
     target: Target, out: Path, chosen: _Chosen, changes: _Fields, progress: _Progress
 ) -> _Fields: ...
 def save(out: Path, arrays: list[tuple[str, Encodable]], progress: _Progress) -> None: ...
+def write_examples(path: Path, gzip: bool, batches: Iterator[Any]) -> int: ...
 def audit(target: Target, allow: list[str]) -> _Fields: ...
 def run_command(arguments: list[str]) -> int: ...

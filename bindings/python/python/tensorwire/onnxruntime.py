@@ -40,11 +40,24 @@ def session(
     arguments = sess_options, providers, provider_options
     copied, in_place = stub.sizes()
     # A session keeps its bytes, so it gains nothing from a stub that holds most of the weights.
-    # And an optimized model that is saved must not point into the files of this one.
-    is_saved = sess_options is not None and sess_options.optimized_model_filepath
-    if is_saved or (copied > in_place and len(files) == 1):
+    gains_nothing = copied > in_place and len(files) == 1
+    if gains_nothing or _needs_own_paths(sess_options, stub.entry()[0]):
         return onnxruntime.InferenceSession(files[0], *arguments, **options)
     return _session_class()(stub, *arguments, **options)
+
+
+def _needs_own_paths(options: Any, key: str) -> bool:
+    """Whether the options name another folder, or save a model, which must not point into this one."""
+    if options is None:
+        return False
+    with _OPTIONS_LOCK:
+        return bool(options.optimized_model_filepath or _entry(options, key))
+
+
+def _entry(options: Any, key: str) -> str:
+    with contextlib.suppress(RuntimeError):
+        return str(options.get_session_config_entry(key))
+    return ""
 
 
 @functools.cache
@@ -62,6 +75,13 @@ def _session_class() -> Any:
             with _loading(stub, self._given_options):
                 super().__init__(stub.serialized(), sess_options, *arguments, **options)
 
+        def get_session_options(self) -> Any:
+            """They are a copy, and must not lead another model to this one's files."""
+            options, (key, _) = super().get_session_options(), self._stub.entry()
+            if _entry(options, key):
+                options.add_session_config_entry(key, "")
+            return options
+
         def set_providers(self, *arguments: Any, **options: Any) -> None:
             """This loads the model again, so the files must still be the same."""
             with _loading(self._stub, self._given_options):
@@ -78,10 +98,8 @@ def _loading(stub: _native.Stub, given_options: Any) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if given_options is not None:
             stack.enter_context(_OPTIONS_LOCK)
-            (key, folder), before = stub.entry(), ""
-            with contextlib.suppress(RuntimeError):
-                before = given_options.get_session_config_entry(key)
+            key, folder = stub.entry()
             given_options.add_session_config_entry(key, folder)
-            stack.callback(given_options.add_session_config_entry, key, before)
+            stack.callback(given_options.add_session_config_entry, key, "")
         yield
     stub.check_files()

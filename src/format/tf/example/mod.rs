@@ -1,13 +1,18 @@
 //! `tf.train.Example` and `SequenceExample`: one at a time, or in batches.
 
-mod column;
+mod columns;
+mod encoder;
+mod list;
 mod names;
+mod open_column;
+mod padding;
 mod parser;
 mod spec;
 pub(super) mod walk;
 
-pub use self::column::{Column, FeatureValues};
+pub use self::columns::{Batch, BatchColumn, BatchValues, Column, FeatureValues};
 pub use self::parser::ExampleParser;
+pub(crate) use self::parser::OpenBatch;
 pub use self::spec::FeatureSpec;
 use crate::base::budget::Budget;
 use crate::base::error::Result;

@@ -1,12 +1,15 @@
 //! Batches. TensorFlow parses these with a scanner of its own, whose rules are not quite
 //! protobuf's. This one follows it, except where that would drop values.
 
-use super::column::{after_unknown, take, unexpected};
+use super::columns::{Batch, BatchColumn, BatchValues, Column, FeatureValues};
+use super::list::{take, unexpected};
 use super::names::FeatureNames;
-use super::{Column, FeatureSpec, FeatureValues, walk};
-use crate::base::error::{Error, Result, error};
+use super::open_column::{Expansion, OpenColumn};
+use super::spec::{Encoding, Feature};
+use super::{FeatureSpec, padding};
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
-use crate::format::tf::record::Records;
+use crate::format::tf::record::{Record, Records};
 use crate::format::tf::schema::{example, map_entry};
 use crate::proto::{BYTES, Fields, Value, short_tag};
 
@@ -34,18 +37,19 @@ use crate::proto::{BYTES, Fields, Value, short_tag};
 /// ```
 #[derive(Clone, Debug)]
 pub struct ExampleParser {
-    /// Each feature, and its number of values if that is fixed.
-    features: Vec<(FeatureSpec, Option<usize>)>,
+    pub(super) features: Vec<Feature>,
     names: FeatureNames,
+    has_lists: bool,
 }
 
-/// A batch that is being parsed.
-struct OpenBatch<'a> {
-    parser: &'a ExampleParser,
-    columns: Vec<Column<'a>>,
-    /// For each column, the `Feature` of the current record.
-    found: Vec<Option<&'a [u8]>>,
-    records: u64,
+/// A batch that is being parsed. A string is an `S`: borrowed from its record, or owned.
+pub(crate) struct OpenBatch<'p, S> {
+    parser: &'p ExampleParser,
+    columns: Vec<OpenColumn<S>>,
+    /// For each column, where the current record has its message.
+    found: Vec<Option<(usize, usize)>>,
+    len: usize,
+    expansion: Expansion,
 }
 
 impl ExampleParser {
@@ -53,118 +57,179 @@ impl ExampleParser {
     ///
     /// # Errors
     ///
-    /// If a name repeats, a dtype is none of a feature, or a default does not suit its feature.
+    /// If a name repeats, or a dtype, a shape, a default or a padding does not suit its feature.
     pub fn new(features: impl IntoIterator<Item = FeatureSpec>) -> Result<Self> {
         let specs = Vec::from_iter(features);
         let mut names = FeatureNames::with_capacity(specs.len());
-        let check = |(position, spec): (usize, FeatureSpec)| {
-            let len = match names.insert(spec.name.as_bytes(), position) {
-                true => spec.checked_len(),
-                false => Err(error!(Mismatch, "the feature is asked for twice")),
-            };
-            let len = len.map_err(|error| error.in_tensor(&spec.name))?;
-            Ok((spec, len))
+        let has_lists = specs.iter().any(|spec| spec.list.is_some());
+        let check = |(position, spec): (usize, FeatureSpec)| match names
+            .insert(spec.name.as_bytes(), position)
+        {
+            true => spec.check(),
+            false => Err(error!(Mismatch, "it is asked for twice").in_tensor(&spec.name)),
         };
         let features = specs.into_iter().enumerate().map(check).collect::<Result<_>>()?;
-        Ok(Self { features, names })
+        Ok(Self { features, names, has_lists })
     }
 
-    /// Parses all of `records`, and checks their checksums on the way unless they say not to.
+    /// Parses all of `records` into columns that borrow their strings, and checks the checksums on
+    /// the way unless the records say not to.
+    ///
+    /// # Errors
+    ///
+    /// As [`parse_batch`](Self::parse_batch), which is also the call for any feature that is
+    /// serialized, raw, padded or a feature list.
+    pub fn parse<'a>(&'a self, records: Records<'a>) -> Result<Vec<Column<'a>>> {
+        let is_plain = |spec: &&FeatureSpec| {
+            spec.encoding == Encoding::Plain && spec.list.is_none() && spec.padding.is_none()
+        };
+        if let Some(spec) = self.specs().find(|spec| !is_plain(spec)) {
+            return Err(error!(Mismatch, "this feature needs `parse_batch`").in_tensor(&spec.name));
+        }
+        let OpenBatch { columns, len, .. } = self.parse_all(records)?;
+        let column = |(feature, mut open): (&'a Feature, OpenColumn<&'a [u8]>)| {
+            let (name, shape) = (&feature.spec.name, shape_of(feature, &open, len));
+            let values = match open.values {
+                BatchValues::Int64(all) => FeatureValues::Int64(all),
+                BatchValues::Float(all) => FeatureValues::Float(all),
+                BatchValues::Strings(all) => FeatureValues::Bytes(all),
+                BatchValues::Numbers(..) => unreachable!("each feature is plain"),
+            };
+            Column { name, values, shape, row_splits: open.row_splits.pop() }
+        };
+        Ok(self.features.iter().zip(columns).map(column).collect())
+    }
+
+    /// As [`parse`](Self::parse), for features of any kind, into columns that own their values.
     ///
     /// # Errors
     ///
     /// If a record is damaged or is no Example; or if a feature has another type or number of
     /// values, or is missing and has no default. The error names the record and the feature.
-    pub fn parse<'a>(&'a self, records: Records<'a>) -> Result<Vec<Column<'a>>> {
-        let mut batch = OpenBatch::new(self, records.extent());
-        for record in records {
-            let record = record?;
-            batch.add(record.bytes()).map_err(|error| record.locate(error))?;
-        }
-        for (column, (spec, _)) in batch.columns.iter_mut().zip(&self.features) {
-            column.shape = match &spec.shape {
-                Some(shape) => [&[batch.records], &shape[..]].concat(),
-                None => vec![column.values.len() as u64],
-            };
-        }
-        Ok(batch.columns)
+    pub fn parse_batch(&self, records: Records<'_>) -> Result<Batch> {
+        self.parse_all(records)?.finish()
+    }
+
+    pub(crate) fn specs(&self) -> impl Iterator<Item = &FeatureSpec> {
+        self.features.iter().map(|feature| &feature.spec)
+    }
+
+    fn parse_all<'a, S: From<&'a [u8]>>(
+        &'a self,
+        records: Records<'a>,
+    ) -> Result<OpenBatch<'a, S>> {
+        let (count, bytes) = records.extent();
+        let mut batch = OpenBatch::new(self, count, bytes, Limits::new());
+        records.into_iter().try_for_each(|record| batch.add(record?)).map(|()| batch)
     }
 }
 
-impl<'a> OpenBatch<'a> {
-    fn new(parser: &'a ExampleParser, (records, bytes): (usize, usize)) -> Self {
-        let column = |(spec, len): &'a (FeatureSpec, Option<usize>)| {
-            let expected = len.unwrap_or(1).saturating_mul(records);
-            let values = FeatureValues::with_capacity(spec.dtype, expected, bytes);
-            let row_splits = len.is_none().then(|| {
-                let mut splits = Vec::with_capacity(records + 1);
-                splits.push(0);
-                splits
-            });
-            Column { name: &spec.name, values, shape: Vec::new(), row_splits }
-        };
-        let columns: Vec<_> = parser.features.iter().map(column).collect();
-        Self { parser, found: vec![None; columns.len()], columns, records: 0 }
+impl<'p, S> OpenBatch<'p, S> {
+    /// For about so many records, of so many bytes in all.
+    pub(crate) fn new(
+        parser: &'p ExampleParser,
+        records: usize,
+        bytes: usize,
+        limits: Limits,
+    ) -> Self {
+        let columns = parser.features.iter().map(|it| OpenColumn::new(it, records, bytes));
+        let (found, expansion) = (vec![None; columns.len()], Expansion { limits, bytes: 0 });
+        Self { parser, columns: columns.collect(), found, len: 0, expansion }
     }
 
+    /// Adds a record. After an error the batch is as it was.
     #[inline(never)]
-    fn add(&mut self, record: &'a [u8]) -> Result<()> {
-        self.find_features(record)?;
-        let features = self.parser.features.iter().zip(&mut self.columns).zip(&mut self.found);
-        for (((spec, len), column), found) in features {
-            let feature = found.take().unwrap_or_default();
-            add_feature(feature, spec, *len, column)
-                .map_err(|error| error.in_tensor(&spec.name))?;
+    pub(crate) fn add<'a>(&mut self, record: Record<'a>) -> Result<()>
+    where
+        'p: 'a,
+        S: From<&'a [u8]>,
+    {
+        let (bytes, features) = (record.bytes(), &self.parser.features);
+        let added = self.find_features(bytes).and_then(|()| {
+            let mut all = features.iter().zip(&mut self.columns).zip(&mut self.found);
+            all.try_for_each(|((feature, column), found)| {
+                let message = found.take().map(|(start, end)| &bytes[start..end]);
+                let added = column.add(feature, message, &mut self.expansion);
+                added.map_err(|error| error.in_tensor(&feature.spec.name))
+            })
+        });
+        if let Err(error) = added {
+            self.found.fill(None);
+            features.iter().zip(&mut self.columns).for_each(|(it, own)| own.truncate(it, self.len));
+            return Err(record.locate(error));
         }
-        self.records += 1;
+        self.len += 1;
         Ok(())
     }
 
     #[inline]
-    fn find_features(&mut self, record: &'a [u8]) -> Result<()> {
+    fn find_features(&mut self, record: &[u8]) -> Result<()> {
+        let (mut fields, mut needs_a_look) = (Fields::new(record, &Limits::new()), false);
+        while let Some(field) = fields.next()? {
+            match field {
+                (example::FEATURES, Value::Bytes(map)) => {
+                    needs_a_look |= self.find_in::<false>(record, map)?
+                }
+                (example::FEATURE_LISTS, Value::Bytes(map)) if self.parser.has_lists => {
+                    needs_a_look |= self.find_in::<true>(record, map)?
+                }
+                (number, _) => needs_a_look |= number == example::FEATURE_LISTS,
+            }
+        }
+        if needs_a_look { self.refuse_misplaced(record) } else { Ok(()) }
+    }
+
+    /// Notes the wanted entries of the map of features, or of that of lists. It returns whether one
+    /// had a name that is wanted from the other map.
+    #[inline(always)]
+    fn find_in<const IS_LISTS: bool>(&mut self, record: &[u8], mut map: &[u8]) -> Result<bool> {
         const ENTRY: u8 = short_tag(example::ITEMS, BYTES);
         const KEY: u8 = short_tag(map_entry::KEY, BYTES);
         const VALUE: u8 = short_tag(map_entry::VALUE, BYTES);
-        let (mut fields, mut is_sequence) = (Fields::new(record, &Limits::new()), false);
-        while let Some(field) = fields.next()? {
-            is_sequence |= field.0 == example::FEATURE_LISTS;
-            let (example::FEATURES, Value::Bytes(mut entries)) = field else { continue };
-            while !entries.is_empty() {
-                let entry = &mut take(&mut entries, ENTRY)?;
-                let (name, feature) = match entry.first() {
-                    Some(&VALUE) => {
-                        take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?
-                    }
-                    _ => (take(entry, KEY)?, take(entry, VALUE)?),
-                };
-                if !entry.is_empty() {
-                    return Err(unexpected(entry));
-                }
-                // A feature with no list replaces an earlier one only if it is ragged.
-                if let Some(position) = self.parser.names.get(name)
-                    && (!feature.is_empty() || self.parser.features[position].1.is_none())
-                {
-                    self.found[position] = Some(feature);
-                }
+        let (parser, mut has_others) = (self.parser, false);
+        while !map.is_empty() {
+            let entry = &mut take(&mut map, ENTRY)?;
+            let (name, message) = match entry.first() {
+                Some(&VALUE) => take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?,
+                _ => (take(entry, KEY)?, take(entry, VALUE)?),
+            };
+            if !entry.is_empty() {
+                return Err(unexpected(entry));
+            }
+            let Some(position) = parser.names.get(name) else { continue };
+            if parser.has_lists && parser.features[position].spec.list.is_some() != IS_LISTS {
+                has_others = true;
+            // A feature with no list replaces an earlier one only if it is ragged.
+            } else if !message.is_empty() || parser.features[position].levels() > 0 {
+                let start = message.as_ptr().addr() - record.as_ptr().addr();
+                self.found[position] = Some((start, start + message.len()));
             }
         }
-        if is_sequence { self.refuse_lists(record) } else { Ok(()) }
+        Ok(has_others)
     }
 
-    /// Fails if a wanted name is only that of a SequenceExample's list, which would otherwise
-    /// read as missing or empty. The lists are not parsed, so damage in them is passed over.
+    /// Fails if a wanted name is only in the other map, since it would read as missing or empty.
+    /// Lists that are not wanted are not parsed, so damage in them is passed over.
     #[inline(never)]
-    fn refuse_lists(&self, record: &[u8]) -> Result<()> {
-        let mut fields = Fields::new(record, &Limits::new());
-        while let Ok(Some(mut lists)) = fields.next_message(example::FEATURE_LISTS) {
-            while let Ok(Some(entry)) = lists.next_message(example::ITEMS) {
-                if let Ok(Some(name)) = entry.last_bytes(map_entry::KEY)
-                    && let Some(position) = self.parser.names.get(name)
-                    && self.found[position].is_none()
-                {
-                    let why =
-                        "it is a SequenceExample's feature list, and batches hold only the context";
-                    return Err(error!(Mismatch, "{why}").in_tensor(self.columns[position].name));
+    fn refuse_misplaced(&self, record: &[u8]) -> Result<()> {
+        for (number, is_list, why) in [
+            (
+                example::FEATURE_LISTS,
+                true,
+                "it is a SequenceExample's feature list: ask for it as one",
+            ),
+            (example::FEATURES, false, "it is a plain feature, and no feature list"),
+        ] {
+            let mut fields = Fields::new(record, &Limits::new());
+            while let Ok(Some(mut map)) = fields.next_message(number) {
+                while let Ok(Some(entry)) = map.next_message(example::ITEMS) {
+                    if let Ok(Some(name)) = entry.last_bytes(map_entry::KEY)
+                        && let Some(position) = self.parser.names.get(name)
+                        && let spec = &self.parser.features[position].spec
+                        && (self.found[position].is_none() && spec.list.is_some() != is_list)
+                    {
+                        return Err(error!(Mismatch, "{why}").in_tensor(&spec.name));
+                    }
                 }
             }
         }
@@ -172,70 +237,23 @@ impl<'a> OpenBatch<'a> {
     }
 }
 
-/// `feature` is empty if it is missing.
-#[inline(always)]
-fn add_feature<'a>(
-    mut feature: &'a [u8],
-    spec: &'a FeatureSpec,
-    len: Option<usize>,
-    column: &mut Column<'a>,
-) -> Result<()> {
-    let (start, before) = (feature, column.values.len());
-    match (feature.first(), len, &spec.default) {
-        (Some(&tag), ..) => {
-            if u32::from(tag & 7) != BYTES || walk::dtype_of((tag >> 3).into()) != Some(spec.dtype)
-            {
-                return Err(mistyped(feature, spec));
+impl OpenBatch<'_, Box<[u8]>> {
+    pub(crate) fn finish(mut self) -> Result<Batch> {
+        let columns = self.parser.features.iter().zip(self.columns).map(|(feature, open)| {
+            let shape = shape_of(feature, &open, self.len);
+            let OpenColumn { values, row_splits } = open;
+            let mut column = BatchColumn { values, shape, row_splits, lengths: None };
+            if let Some(how) = &feature.spec.padding {
+                padding::pad(&mut column, how, feature.row_len, &mut self.expansion)
+                    .map_err(|error| error.in_tensor(&feature.spec.name))?;
             }
-            column.values.add(take(&mut feature, tag)?, len)?;
-            if !feature.is_empty() {
-                add_later_lists(feature, tag, len, column)?;
-            }
-        }
-        (None, Some(len), Some(default)) => column.values.add_default(default, len)?,
-        (None, Some(_), None) => {
-            return Err(error!(NotFound, "the feature is missing, and has no default"));
-        }
-        (None, None, _) => {}
+            Ok(column)
+        });
+        Ok(Batch { len: self.len, columns: columns.collect::<Result<_>>()? })
     }
-    match (&mut column.row_splits, column.values.len() - before) {
-        (Some(splits), _) => splits.push(column.values.len() as i64),
-        (None, count) if Some(count) == len => {}
-        (None, count) => {
-            let shape = spec.shape.as_deref().unwrap_or_default();
-            let error = error!(
-                Mismatch,
-                "the feature has {count} values, which is not the shape {shape:?}"
-            );
-            return Err(error.at(start));
-        }
-    }
-    Ok(())
 }
 
-/// Protobuf merges a feature's lists of one type, though no usual writer has several.
-#[cold]
-fn add_later_lists<'a>(
-    mut rest: &'a [u8],
-    tag: u8,
-    len: Option<usize>,
-    column: &mut Column<'a>,
-) -> Result<()> {
-    while let Some(&next) = rest.first() {
-        match next == tag {
-            true => column.values.add(take(&mut rest, tag)?, len)?,
-            false => rest = after_unknown(rest)?,
-        }
-    }
-    Ok(())
-}
-
-#[cold]
-fn mistyped(feature: &[u8], spec: &FeatureSpec) -> Error {
-    match walk::dtype_of((feature[0] >> 3).into()).filter(|_| u32::from(feature[0] & 7) == BYTES) {
-        Some(found) => {
-            error!(Mismatch, "the feature holds {found}, not {}", spec.dtype).at(feature)
-        }
-        None => unexpected(feature),
-    }
+fn shape_of<S>(feature: &Feature, column: &OpenColumn<S>, records: usize) -> Vec<u64> {
+    let rows = column.row_splits.last().map_or(records as i64, |splits| splits[splits.len() - 1]);
+    [&[rows as u64], &feature.row_shape[..]].concat()
 }

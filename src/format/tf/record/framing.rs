@@ -10,7 +10,7 @@ use crate::base::error::{Result, error};
 use crate::io::{Crc, Window};
 
 pub(crate) const HEADER_LEN: usize = 12;
-pub(super) const CHECKSUM_LEN: usize = 4;
+pub(crate) const CHECKSUM_LEN: usize = 4;
 
 /// Whether `bytes` starts with a record's header.
 pub(crate) fn has_header(bytes: &[u8]) -> bool {
@@ -18,7 +18,7 @@ pub(crate) fn has_header(bytes: &[u8]) -> bool {
 }
 
 #[inline]
-pub(super) fn length(header: &[u8]) -> Result<u64> {
+pub(crate) fn length(header: &[u8]) -> Result<u64> {
     let fields =
         header.split_first_chunk().and_then(|(len, rest)| Some((len, rest.first_chunk()?)));
     let Some((len, sum)) = fields else {
@@ -30,7 +30,7 @@ pub(super) fn length(header: &[u8]) -> Result<u64> {
 
 /// Refuses a record of `len` bytes if only `left` follow its header.
 #[inline]
-pub(super) fn check_room(len: u64, left: u64) -> Result<()> {
+pub(crate) fn check_room(len: u64, left: u64) -> Result<()> {
     if len.saturating_add(CHECKSUM_LEN as u64) > left {
         return Err(error!(
             Malformed,

@@ -8,14 +8,14 @@ mod log;
 mod reader;
 mod slice;
 #[cfg(feature = "archives")]
-pub(crate) mod stream;
+pub(crate) mod start;
 mod writer;
 
 pub use self::kind::RecordKind;
 pub use self::reader::RecordReader;
 pub use self::slice::Records;
 pub use self::writer::RecordWriter;
-use crate::base::error::Error;
+use crate::base::error::{Error, Result, error};
 
 /// One record of a TFRecord file.
 #[derive(Clone, Copy)]
@@ -26,6 +26,22 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// The record that is all of `framed`, which lies at `offset`. It checks the header, and with
+    /// `checksums` the bytes too.
+    #[inline]
+    pub(crate) fn unframe(
+        framed: &'a [u8],
+        number: u64,
+        offset: u64,
+        checksums: bool,
+    ) -> Result<Self> {
+        let mut all = Records { rest: framed, number, offset, count: 1, checksums };
+        match (all.next(), all.rest) {
+            (Some(record), []) => record,
+            _ => Err(error!(Malformed, "the record's length has changed").in_record(number)),
+        }
+    }
+
     /// What it holds.
     #[inline]
     pub fn bytes(&self) -> &'a [u8] {

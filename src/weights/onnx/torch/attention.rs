@@ -65,7 +65,8 @@ impl Torch<'_> {
                 (_, [_, _]) if is_matrix && !usage.is_transposed && name.starts_with("onnx::") => {
                     modules.entry(id).or_default().matrices.insert(number, position);
                 }
-                (_, [_]) if usage.biased_layer().is_some() && name.starts_with("onnx::") => {
+                // One that equals a parameter is stored under that one's name.
+                (_, [_]) if usage.biased_layer().is_some() && usage.name.starts_with("onnx::") => {
                     modules.entry(id).or_default().biases.insert(number, position);
                 }
                 _ => {}

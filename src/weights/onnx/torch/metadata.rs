@@ -10,7 +10,7 @@ use crate::catalog::graph::Node;
 use crate::format::onnx::schema::{graph, model, node, string_entry, value_info};
 use crate::proto::{Fields, Parts};
 use crate::weights::onnx::ops;
-use crate::weights::{Inventory, LONGEST_NAME};
+use crate::weights::{Inventory, LONGEST_NAME, unnumbered};
 
 const SIGNATURE: &str = "pkg.torch.export.ExportedProgram.graph_signature";
 const FOLDED_FROM: &str = "pkg.onnxscript.optimizer.folded_from";
@@ -38,8 +38,12 @@ pub(super) enum Fold<'m> {
     },
     /// One parameter, reshaped.
     Reshaped,
-    /// These parameters of a recurrent layer, sliced and joined.
-    Gates([&'m str; 4]),
+    /// These parameters of a recurrent layer, sliced and joined. The layer takes its sizes from its
+    /// first state, so arithmetic that is listed may have been on that.
+    Gates {
+        names: [&'m str; 4],
+        lists_arithmetic: bool,
+    },
     /// Several parameters, or arithmetic on one.
     Computed,
 }
@@ -51,6 +55,8 @@ pub(super) struct TracedCall<'m> {
     pub function: &'m str,
     /// The first few tensors that it was given.
     pub arguments: [&'m str; 5],
+    /// Whether its last list has nothing but parameters, and no projection, which ONNX's LSTM lacks.
+    pub has_plain_gates: bool,
     /// The path and the class of the module that made the call.
     pub module: &'m str,
     pub class: &'m str,
@@ -70,8 +76,8 @@ impl<'m> Metadata<'m> {
         }
         main.for_each(graph::VALUE_INFO, |info| {
             if let Some(sources) = lookup(info, value_info::METADATA_PROPS, FOLDED_FROM)? {
-                let fold = metadata.read_fold(sources);
-                metadata.folds.insert(text(info.last_bytes(value_info::NAME)?), fold);
+                let name = text(info.last_bytes(value_info::NAME)?);
+                metadata.folds.insert(name, metadata.read_fold(name, sources));
                 charge()?;
             }
             Ok(())
@@ -105,13 +111,18 @@ impl<'m> Metadata<'m> {
     }
 
     /// Reads the list of every value that went into a constant, intermediate ones included.
-    fn read_fold(&self, sources: &'m str) -> Fold<'m> {
+    fn read_fold(&self, own_name: &'m str, sources: &'m str) -> Fold<'m> {
         let is_parameter = |name: &&str| match self.has_signature() {
             true => self.is_saved(name) == Some(true),
             false => name.contains('.') && !name.contains('/'),
         };
         let mut parameters = items(sources).filter(is_parameter);
         let Some(name) = parameters.next() else { return Fold::Constants };
+        // A cast there and back loses what the narrower type cannot hold.
+        let is_cast = |name: &&str| matches!(unnumbered(name), "_to_copy" | "to" | "type_as");
+        if items(sources).chain([own_name]).filter(is_cast).count() > 1 {
+            return Fold::Computed;
+        }
         let (mut is_transposed, mut is_reshaped) = (false, false);
         for step in items(sources).filter(|&source| source != name).map(Step::of) {
             match step {
@@ -142,7 +153,8 @@ impl<'m> Metadata<'m> {
     }
 
     pub(super) fn call(&self, node: Node<'_>) -> Option<&TracedCall<'m>> {
-        self.calls.get(ops::output(node)?.name()).filter(|_| node.scope().position() == 0)
+        let output = ops::output(node)?.name();
+        self.calls.get(output).filter(|_| node.scope().position() == 0 && !output.is_empty())
     }
 
     /// The name in the `state_dict` of a call's tensor argument.
@@ -155,6 +167,9 @@ impl<'m> TracedCall<'m> {
     /// Reads `%y : … = call_function[target=torch.ops.aten.linear.default](args = (%x, %p_w), …`.
     fn parse(call: &'m str) -> Option<Self> {
         let (target, arguments) = call.split_once("[target=torch.ops.aten.")?.1.split_once("](")?;
+        let last_list = arguments.rsplit_once('[').and_then(|(_, list)| list.split(']').next());
+        let is_plain = |name: &str| name.starts_with("%p_") && !name.contains("weight_hr_l");
+        let has_plain_gates = last_list.is_some_and(|list| items(list).all(is_plain));
         let mut tensors =
             arguments.split('%').skip(1).filter_map(|rest| rest.split([',', ')', ']']).next());
         let arguments =
@@ -162,19 +177,21 @@ impl<'m> TracedCall<'m> {
         Some(Self {
             function: target.split('.').next().filter(is_short)?,
             arguments,
+            has_plain_gates,
             ..Self::default()
         })
     }
 }
 
-/// What a constant is that is no single parameter. A recurrent layer takes its sizes from its
-/// first state, so whatever made that is listed too.
+/// What a constant is that is no single parameter.
 fn gates(sources: &str) -> Fold<'_> {
-    let mut names = items(sources).filter(is_of_gates);
-    let gates = std::array::from_fn(|_| names.next().unwrap_or_default());
-    let is_arithmetic = |source| Step::of(source) == Step::Arithmetic;
-    let is_whole = names.next().is_none() && !items(sources).any(is_arithmetic);
-    if is_whole && !gates[0].is_empty() { Fold::Gates(gates) } else { Fold::Computed }
+    let mut all = items(sources).filter(is_of_gates);
+    let names = std::array::from_fn(|_| all.next().unwrap_or_default());
+    let lists_arithmetic = items(sources).any(|source| Step::of(source) == Step::Arithmetic);
+    match all.next() {
+        None if !names[0].is_empty() => Fold::Gates { names, lists_arithmetic },
+        _ => Fold::Computed,
+    }
 }
 
 /// The value of a key among a message's `metadata_props`.

@@ -18,7 +18,7 @@ use self::modules::Modules;
 use self::step::Step;
 use super::NameClaim;
 use super::candidate::{self, Candidate, Use};
-use super::ops::{Layer, Slot};
+use super::ops::{self, Layer, Slot};
 use crate::base::error::Result;
 use crate::catalog::graph::{Graph, Node};
 use crate::weights::{
@@ -285,6 +285,9 @@ impl<'g> Torch<'g> {
         let mut weight = candidate.exported.clone();
         let is_in_layer = |usage: &&Use<'_>| matches!(usage.slot, Slot::Weight(_) | Slot::Bias(_));
         let Some(usage) = candidate.uses.iter().find(is_in_layer) else { return weight };
+        if self.is_dynamo && matches!(ops::op(usage.node), "FusedConv" | "FusedGemm") {
+            weight.note = Some(WeightNote::UnknownFusion);
+        }
         let is_matrix = usage.slot == Slot::Weight(Layer::Product) && candidate.rank() == 2;
         if is_matrix && !usage.is_transposed && !self.marks_transposes {
             match self.was_transposed_gemm(candidate.name, usage.node) {

@@ -24,8 +24,8 @@ pub(super) struct Modules<'g> {
     children: HashMap<(usize, &'g str), usize>,
     /// By the position of the node.
     of_node: Vec<Option<u32>>,
-    /// The paths of lists, by their owner and their name.
-    lists: HashMap<(usize, &'g str), &'g str>,
+    /// The paths of lists, by the module that runs them and their name. `None` if there are several.
+    lists: HashMap<(usize, &'g str), Option<&'g str>>,
 }
 
 #[derive(Default)]
@@ -66,6 +66,12 @@ impl Module<'_> {
     pub(super) fn has_no_layers(&self) -> bool {
         let [products, convolutions, _] = self.layers;
         self.is_leaf() && products + convolutions == 0
+    }
+
+    /// Whether a module at `path` would have its name.
+    pub(super) fn may_be_at(&self, path: &str) -> bool {
+        let last = |name| str::rsplit(name, '.').next().unwrap_or_default();
+        [last(self.name), unnumbered(last(self.name))].contains(&last(path))
     }
 
     pub(super) fn is_leaf(&self) -> bool {
@@ -212,7 +218,9 @@ impl<'g> Modules<'g> {
             self.all[id].path.get_or_insert(path);
             self.all[parent].hides_levels |= is_level_missing;
             if let Some((list, index)) = name.split_once('.') {
-                self.lists.insert((parent, list), before(path, index)?);
+                let found = Some(before(path, index)?);
+                let known = self.lists.entry((parent, list)).or_insert(found);
+                *known = found.filter(|_| *known == found);
             }
         }
         Some(())
@@ -249,10 +257,10 @@ impl<'g> Modules<'g> {
             let parent = &self.all[parent_id];
             let list = name
                 .split_once('.')
-                .and_then(|(list, index)| Some([index, self.lists.get(&(parent_id, list))?]));
+                .and_then(|(list, index)| Some((index, *self.lists.get(&(parent_id, list))?)));
             match (path, list, index_within(name, parent.name)) {
                 (Some(path), ..) => names.push(path),
-                (None, Some(list), _) => names.extend(list),
+                (None, Some((index, list)), _) => names.extend([index, list?]),
                 // Its parent is a `Sequential`, or else has a list with its own name.
                 (None, None, Some(index)) if !parent.is_custom => names.push(index),
                 (None, None, None) if !parent.hides_levels && !self.is_adapter(parent_id, name) => {

@@ -41,13 +41,15 @@ impl Torch<'_> {
         candidate: &Candidate<'_>,
         usage: &Use<'_>,
     ) -> Option<Vec<Description>> {
-        if let Some(Fold::Gates(names)) = self.metadata.fold(candidate.name) {
+        if let Some(Fold::Gates { names, lists_arithmetic }) = self.metadata.fold(candidate.name) {
             // dynamo's optimizer leaves the last steps undone if their inputs are large.
             let nodes = successors(Some(usage.node), |&node| {
                 let is_stacking = matches!(ops::op(node), "Unsqueeze" | "Concat");
                 Some(ops::only_user(node).filter(|_| is_stacking)?.0)
             });
             let node = nodes.take(3).find(|&node| class(node).is_some())?;
+            let call = self.metadata.call(node);
+            call.map_or(!lists_arithmetic, |call| call.has_plain_gates).then_some(())?;
             let mut names = Vec::from_iter(names.into_iter().filter(|name| !name.is_empty()));
             names.sort_by_key(|name| (name.ends_with("_reverse"), is_of_hidden(name)));
             return unstack(candidate, node, names.into_iter().map(Into::into).collect(), None);

@@ -51,7 +51,11 @@ impl Torch<'_> {
             _ if prefix.ends_with("in_proj_") => "MultiheadAttention",
             _ => return None,
         };
-        is_alone.then(|| Parameter::new(&format!("{prefix}weight"), change).assuming(layer))
+        // Another module that hands the bias to a function may have computed the matrix.
+        let path = prefix.rsplit_once('.').map_or("", |(path, _)| path);
+        let is_own = self.modules.module(usage.node).is_none_or(|module| module.may_be_at(path));
+        (is_alone && is_own)
+            .then(|| Parameter::new(&format!("{prefix}weight"), change).assuming(layer))
     }
 }
 

@@ -44,10 +44,8 @@ def load_module(
     filler.fill([created.get(id(tensor), tensor) for _, tensor in pairs], progress)
     for layer in module.modules():
         for members in layer._parameters, layer._buffers:
-            for name, tensor in list(members.items()):
-                if id(tensor) in created:
-                    # A recurrent layer learns of a new weight in `__setattr__`.
-                    setattr(layer, name, created[id(tensor)])
+            # Within accelerate's `init_empty_weights`, `setattr` would move them back to `meta`.
+            members |= {name: created[id(it)] for name, it in members.items() if id(it) in created}
     return report
 
 
@@ -116,6 +114,10 @@ class _Pairing:
                 reasons[key] = "is not in the file as it was trained: the exporter computed with it"
             elif key in self._buffers and self._buffers[key].is_meta:
                 reasons.setdefault(key, "is a buffer that would stay on the meta device")
+            elif self._state[key].is_meta:
+                reasons.setdefault(
+                    key, "would stay on the meta device; if it is tied, tie it first"
+                )
         report = Report(missing, unexpected)
         report.reasons = reasons
         return report

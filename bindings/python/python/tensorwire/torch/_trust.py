@@ -31,8 +31,8 @@ class Trust:
             return "is quantized in a way that is not understood"
         if info.note == "unknown_layout":
             return "may have been transposed by a quantizer"
-        if path in self._before_lost_norms and "#computed" not in self._found[key].name:
-            return f"may have the missing {self._before_lost_norms[path]!r} folded into it"
+        if info.note == "unknown_fusion" and (norm := self._lost_norms.get(len(self._state[key]))):
+            return f"may have the missing {norm!r} folded into it"
         if info.assumed_layer is None:
             return None
         layer, wanted = self._layers.get(path), getattr(torch.nn, info.assumed_layer)
@@ -54,7 +54,7 @@ class Trust:
         """Whether the layer of `rival` would leave the same names in a graph as that of `key`.
 
         TorchScript names a node after the modules whose `forward` is running. So a level is lost if
-        a method is called, and one is added if a layer is handed to another module.
+        a method is called, and a layer that is handed to another module gets that one's levels.
         """
         ours, theirs = self._state[key], self._state[rival]
         if ours is theirs or ours.numel() != theirs.numel():
@@ -66,7 +66,9 @@ class Trust:
             return False
         short, long = sorted((_levels(key), _levels(rival)), key=len)
         remaining = iter(long)
-        return all(level in remaining for level in short)
+        if all(level in remaining for level in short) or _ending(key) in self._stray_endings:
+            return True
+        return self._left_out.isdisjoint(_ancestors(rival))
 
     @functools.cached_property
     def _found_tensors(self) -> set[int]:
@@ -85,21 +87,33 @@ class Trust:
         return rivals
 
     @functools.cached_property
-    def _before_lost_norms(self) -> dict[str, str]:
-        """The batch norms that an export lacks, by the layer before each. An optimizer can fold one
-        into that layer and leave no trace."""
-        if next(iter(self._found.values()))._model.format != "onnx":
-            return {}
-        owners = [it for it in self._layers.items() if it[1]._parameters or it[1]._buffers]
+    def _lost_norms(self) -> dict[int, str]:
+        """For each width, a batch norm that the file lacks."""
         return {
-            path: norm_path
-            for (path, layer), (norm_path, norm) in itertools.pairwise(owners)
+            norm.num_features: path
+            for path, norm in self._layers.items()
             if isinstance(norm, torch.nn.modules.batchnorm._BatchNorm)
             and norm.running_var is not None
             and id(norm.running_var) not in self._found_tensors
-            and norm.num_features
-            == getattr(layer, "out_channels", getattr(layer, "out_features", 0))
         }
+
+    @functools.cached_property
+    def _left_out(self) -> set[str]:
+        """The modules that the export has not run: they have vectors, which would have kept their
+        names, and the file has no name from within them."""
+        vectors = (key for key, tensor in self._state.items() if tensor.ndim == 1)
+        within = {path for key in vectors for path in _ancestors(key)}
+        return within - {path for key in self._found for path in _ancestors(key)}
+
+    @functools.cached_property
+    def _stray_endings(self) -> set[tuple[str, ...]]:
+        """Those of inferred names that the module does not have."""
+        infos = self._infos.items()
+        return {_ending(key) for key, it in infos if it.assumed_layer and key not in self._state}
+
+
+def _ancestors(key: str) -> list[str]:
+    return list(itertools.accumulate(key.split(".")[:-1], "{}.{}".format))
 
 
 def _levels(key: str) -> list[str]:
