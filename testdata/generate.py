@@ -15,6 +15,7 @@ from generator import (
     audit,
     batches,
     checkpoints,
+    datasets,
     expected,
     exports,
     kserve,
@@ -44,6 +45,7 @@ def main() -> None:
     cases = [case for writer in WRITERS for case in writer.write(np.random.default_rng(SEED))]
     expected.write(cases + written.cases(), Path("expected.tsv"))
     batches.write(Path("records/batches.jsonl"))
+    datasets.write(np.random.default_rng(SEED), Path("datasets"))
     nodes.write(cases, Path("nodes"))
     training.write(Path("training"))
     exports.write(Path("exports"))

@@ -7,6 +7,7 @@ last batch, with checksums, on cached files. They take turns, and each keeps its
 `tf.data` runs on two threads and inside one `tf.function`, so that Python costs it nothing.
 """
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tfrecord.reader import tfrecord_loader
 
 import tensorwire as tw
 
@@ -74,13 +74,18 @@ def with_tensorwire(path: str, features: dict[str, Any], size: int, shuffles: bo
     return sum(len(next(iter(batch.values()))) for batch in batches)
 
 
-def with_tfrecord(path: str, features: dict[str, Any]) -> int:
-    """It gives single records, checks no checksum, and leaves a serialized tensor as bytes."""
+def time_tfrecord(path: str, features: dict[str, Any]) -> float:
+    """It gives single records, checks no checksum, and leaves a serialized tensor as bytes. Its
+    messages clash with TensorFlow's, so it has a process of its own."""
     kinds = {"int64": "int", "float32": "float"}
     wanted = {
         name: kinds[it[0]] if isinstance(it, tuple) else "byte" for name, it in features.items()
     }
-    return sum(1 for _ in tfrecord_loader(path, None, wanted))
+    code = f"""
+import timeit, tfrecord
+read = lambda: sum(1 for _ in tfrecord.reader.tfrecord_loader({path!r}, None, {wanted!r}))
+print(min(timeit.repeat(read, number=1, repeat=2)))"""
+    return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
 def race(path: str, features: dict[str, Any], size: int, shuffles: bool) -> None:
@@ -88,16 +93,16 @@ def race(path: str, features: dict[str, Any], size: int, shuffles: bool) -> None
         "tensorwire": lambda: with_tensorwire(path, features, size, shuffles),
         "tf.data": with_tensorflow(path, features, size, shuffles),
     }
-    times: dict[str, list[float]] = {name: [] for name in [*readers, "tfrecord"]}
-    slow = {} if shuffles else {"tfrecord": lambda: with_tfrecord(path, features)}
+    times: dict[str, list[float]] = {name: [] for name in readers}
     counts = set()
-    for turn in range(ROUNDS):
-        for name, read in (readers | (slow if turn == 0 else {})).items():
+    for _ in range(ROUNDS):
+        for name, read in readers.items():
             start = time.perf_counter()
             counts.add(read())
             times[name].append(time.perf_counter() - start)
     assert len(counts) == 1, counts
-    best = {name: min(all) for name, all in times.items() if all}
+    best = {name: min(all) for name, all in times.items()}
+    best |= {} if shuffles else {"tfrecord": time_tfrecord(path, features)}
     ours, median = best.pop("tensorwire"), np.median(times["tensorwire"])
     rivals = ", ".join(f"{name} {it * 1e3:.0f} ms ({it / ours:.1f}x)" for name, it in best.items())
     label = Path(path).stem + (", shuffled" if shuffles else "")

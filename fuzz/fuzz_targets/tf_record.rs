@@ -1,4 +1,4 @@
-//! TFRecord files, as a model and as a stream.
+//! TFRecord files, as a model, as a stream and as a dataset.
 
 #![no_main]
 
@@ -6,7 +6,7 @@ use tensorwire::Format;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     tensorwire_fuzz::containers(input, &[Format::TfRecord]);
-    tensorwire_testing::records::file(
-        &tensorwire_fuzz::files(input, Some(Format::TfRecord)).0[0].1,
-    );
+    let file = &tensorwire_fuzz::files(input, Some(Format::TfRecord)).0[0].1;
+    tensorwire_testing::records::file(file);
+    tensorwire_testing::dataset::file(file);
 });

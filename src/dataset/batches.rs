@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::ahead::{Ahead, Work};
 use super::order::{Order, Position};
+use super::recycler::{self, Recycler, Spares};
 use super::scanner::Found;
 use super::{Epoch, RecordFiles, State, fetch};
 use crate::base::error::{Error, Result, error};
@@ -43,11 +44,13 @@ struct Reading {
     epoch: Epoch,
     files: RecordFiles,
     parser: ExampleParser,
+    spares: Arc<Spares>,
 }
 
 impl Batches {
     pub(super) fn new(epoch: Epoch, files: RecordFiles, parser: ExampleParser) -> Self {
-        let reading = Arc::new(Reading { epoch, files, parser });
+        let spares = recycler::spares(parser.specs().count());
+        let reading = Arc::new(Reading { epoch, files, parser, spares });
         Self { reading, threads: Threads::NotStarted, position: Position::default(), start: None }
     }
 
@@ -62,13 +65,18 @@ impl Batches {
     ///
     /// The first call reads both ends of each file, and fails if it cannot.
     pub fn state(&mut self) -> Result<State> {
-        let Reading { epoch, files, parser } = &*self.reading;
+        let Reading { epoch, files, parser, .. } = &*self.reading;
         let mut state = match &self.start {
             Some(start) => start.clone(),
             None => self.start.insert(State::new(epoch, files, parser)?).clone(),
         };
         state.position = self.position;
         Ok(state)
+    }
+
+    /// What takes back the values of batches that you are done with, to make later ones faster.
+    pub fn recycler(&self) -> Recycler {
+        Recycler(Arc::downgrade(&self.reading.spares))
     }
 
     /// Waits at most so long, and returns whether `next` would return at once.
@@ -180,8 +188,16 @@ impl Work for Arc<Reading> {
     }
 
     fn finish(&self, Claim { records, after, failure, buffer }: &mut Claim) -> Self::Output {
-        let parse =
-            || fetch::parse(&self.files, &self.parser, records, self.epoch.skips_damaged, buffer);
+        let parse = || {
+            fetch::parse(
+                &self.files,
+                &self.parser,
+                records,
+                self.epoch.skips_damaged,
+                &self.spares,
+                buffer,
+            )
+        };
         let parsed = failure.take().map_or_else(parse, Err);
         records.clear();
         parsed.map(|parsed| (parsed, *after))

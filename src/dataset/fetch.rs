@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::recycler::{self, Spares};
 use super::scanner::{Bytes, Found};
 use super::{Parsed, RecordFiles};
 use crate::base::error::Result;
@@ -15,12 +16,15 @@ pub(super) fn parse(
     parser: &ExampleParser,
     records: &[Found],
     skips_damaged: bool,
+    spares: &Spares,
     buffer: &mut Vec<u8>,
 ) -> Result<Parsed> {
     announce(records);
     let bytes = records.iter().map(Found::len).sum::<u64>().try_into().unwrap_or(usize::MAX);
-    let (mut batch, mut skipped) =
-        (OpenBatch::new(parser, records.len(), bytes, files.limits), vec![]);
+    let (mut batch, mut skipped) = (
+        OpenBatch::new(parser, records.len(), bytes, files.limits, |at| recycler::take(spares, at)),
+        vec![],
+    );
     for found in records {
         let added = read(files, found, buffer).and_then(|record| batch.add(record));
         match added.map_err(|error| error.in_file(files.name(found.file))) {

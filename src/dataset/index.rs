@@ -140,7 +140,7 @@ impl RecordIndex {
     /// As [`read`](Self::read) and [`ExampleParser::parse_batch`].
     pub fn parse(&self, parser: &ExampleParser, positions: &[u64]) -> Result<Batch> {
         let records = self.find_all(positions)?;
-        Ok(fetch::parse(&self.files, parser, &records, false, &mut Vec::new())?.batch)
+        Ok(fetch::parse(&self.files, parser, &records, false, &[], &mut Vec::new())?.batch)
     }
 
     fn find_all(&self, positions: &[u64]) -> Result<Vec<Found>> {

@@ -12,6 +12,8 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView};
 use pyo3::{ffi, intern};
+use tensorwire::dataset::Recycler;
+use tensorwire::tf::BatchValues;
 use tensorwire::{AlignedBytes, DType, SharedTensor, Source};
 
 /// Bytes of Rust's that an array stands on, and keeps alive.
@@ -36,6 +38,26 @@ impl Buffer {
     pub fn of_vec<T: bytemuck::Pod + Send + Sync>(mut values: Vec<T>) -> Self {
         let bytes = NonNull::from(bytemuck::cast_slice_mut::<T, u8>(&mut values));
         Self { bytes, is_writable: true, _owner: Box::new(values) }
+    }
+
+    /// The numbers of a column, which go back to a recycler when the array is gone.
+    pub fn of_column(mut values: BatchValues, home: Option<(Recycler, usize)>) -> Self {
+        struct Owner(BatchValues, Option<(Recycler, usize)>);
+        impl Drop for Owner {
+            fn drop(&mut self) {
+                let values = std::mem::replace(&mut self.0, BatchValues::Int64(Vec::new()));
+                if let Some((recycler, column)) = &self.1 {
+                    recycler.give(*column, values);
+                }
+            }
+        }
+        let bytes = NonNull::from(match &mut values {
+            BatchValues::Int64(all) => bytemuck::cast_slice_mut(all),
+            BatchValues::Float(all) => bytemuck::cast_slice_mut(all),
+            BatchValues::Numbers(_, all) => &mut all[..],
+            BatchValues::Strings(_) => &mut [],
+        });
+        Self { bytes, is_writable: true, _owner: Box::new(Owner(values, home)) }
     }
 
     /// For what [`tensorwire::Selection::view`] gives.

@@ -106,7 +106,7 @@ impl Batches {
             return Ok(None);
         };
         let skipped = skipped.into_iter().map(|error| Failure::from(error).into()).collect();
-        Ok(Some((batch.len, arrays(py, batch)?, skipped)))
+        Ok(Some((batch.len, arrays(py, batch, Some(self.0.recycler()))?, skipped)))
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
@@ -163,7 +163,7 @@ impl RecordIndex {
     ) -> Result<Vec<Arrays>> {
         let index = self.index.clone();
         let parse = move |_: &_| Ok(index.parse(&features.get().parser, &positions)?);
-        Ok(arrays(py, run_unless(py, self.is_local, parse)?)?)
+        Ok(arrays(py, run_unless(py, self.is_local, parse)?, None)?)
     }
 }
 

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use tensorwire::DType;
+use tensorwire::dataset::Recycler;
 use tensorwire::tf::{Batch, BatchColumn, BatchValues, ExampleParser, FeatureSpec, FeatureValues};
 
 use crate::array::{self, Elements, Given, dtype_of};
@@ -88,23 +89,19 @@ impl Spec {
     }
 }
 
-pub fn arrays(py: Python<'_>, batch: Batch) -> PyResult<Vec<Arrays>> {
+pub fn arrays(py: Python<'_>, batch: Batch, recycler: Option<Recycler>) -> PyResult<Vec<Arrays>> {
     let integers = |all: Vec<i64>| {
         let len = all.len() as u64;
         array::of_buffer(py, Buffer::of_vec(all), DType::I64, &[len]).map(Bound::unbind)
     };
-    let column = |BatchColumn { values, shape, row_splits, lengths }| {
-        let dtype = BatchValues::dtype(&values);
+    let column = |(position, BatchColumn { values, shape, row_splits, lengths })| {
+        let (dtype, home) = (BatchValues::dtype(&values), recycler.clone().zip(Some(position)));
         let values = match values {
-            BatchValues::Int64(all) => array::of_buffer(py, Buffer::of_vec(all), dtype, &shape),
-            BatchValues::Float(all) => array::of_buffer(py, Buffer::of_vec(all), dtype, &shape),
-            BatchValues::Numbers(_, all) => {
-                array::of_buffer(py, Buffer::of_vec(all), dtype, &shape)
-            }
             BatchValues::Strings(all) => array::of_strings(py, &all, &shape),
+            numbers => array::of_buffer(py, Buffer::of_column(numbers, home), dtype, &shape),
         };
         let row_splits = row_splits.into_iter().map(integers).collect::<PyResult<_>>()?;
         Ok((values?.unbind(), row_splits, lengths.map(integers).transpose()?))
     };
-    batch.columns.into_iter().map(column).collect()
+    batch.columns.into_iter().enumerate().map(column).collect()
 }

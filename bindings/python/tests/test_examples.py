@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import sys
 from itertools import pairwise
 from types import SimpleNamespace
@@ -61,8 +62,8 @@ def test_shards_and_remainders():
         return [len(it["weight"]) for it in tw.read_examples([FILE] * 3, FEATURES, **options)]
 
     assert [sizes(shard=(number, 2)) for number in range(2)] == [[8], [4]]
-    with pytest.raises(ValueError, match="4 shards need 4 files"):
-        sizes(shard=(3, 4))
+    assert [sizes(shard=(number, 4)) for number in range(4)] == [[3]] * 4
+    assert [sizes(shard=(number, 2), equal_batches=True) for number in range(2)] == [[6], [6]]
     assert sizes(batch_size=5, drop_remainder=True) == [5, 5]
 
 
@@ -84,7 +85,13 @@ def test_an_error_names_the_record_and_the_feature():
     [
         ("int32", []),
         ("int64", [-1]),
-        ("int64", [None]),
+        ("int64", [2, None]),
+        tw.Raw("string", []),
+        tw.Serialized("variant", []),
+        tw.Padded(("int64", [3])),
+        tw.Padded(("int64", None), 0.5),
+        tw.Padded(tw.FeatureList(("int64", None))),
+        tw.FeatureList(("int64", [], 1)),
         ("int64", 3),
         ("int64", [2**64]),
         ("int64", [3], [1, 2]),
@@ -129,9 +136,14 @@ def test_workers_of_a_data_loader_must_be_told_whether_to_split(monkeypatch):
     assert copies() == 10
 
 
-def test_a_fork_does_not_repeat_a_reading_that_has_begun(monkeypatch):
+def test_a_fork_does_not_repeat_a_reading_that_has_begun():
     batches = tw.read_examples(FILE, FEATURES, batch_size=1)
     next(batches)
-    monkeypatch.setattr("os.getpid", lambda: -1)
-    with pytest.raises(ValueError, match="before a fork"):
-        next(batches)
+    if (child := os.fork()) == 0:
+        try:
+            next(batches)
+        except ValueError as error:
+            os._exit("before a fork" not in str(error))
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0 and len(list(batches)) == 3

@@ -1,6 +1,8 @@
 //! Records as a stream, and Examples one at a time.
 
 mod batches;
+mod damage;
+mod epochs;
 
 use std::fs;
 

@@ -4,6 +4,7 @@ pub mod agree;
 pub mod archive;
 pub mod calls;
 pub mod checkpoint;
+pub mod dataset;
 pub mod files;
 pub mod graph;
 pub mod large;

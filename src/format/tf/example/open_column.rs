@@ -1,5 +1,7 @@
 //! One feature's values while the records of a batch are added.
 
+use std::mem::discriminant;
+
 use super::columns::{BatchValues, with_items};
 use super::list::{self, EachString, take};
 use super::spec::{DefaultValues, Encoding, Feature};
@@ -31,17 +33,29 @@ impl Expansion {
 
 impl<S> OpenColumn<S> {
     /// With room for so many records, but for no more than their `bytes` can hold.
-    pub(super) fn new(feature: &Feature, records: usize, bytes: usize) -> Self {
+    pub(super) fn new(
+        feature: &Feature,
+        records: usize,
+        bytes: usize,
+        spare: Option<BatchValues<S>>,
+    ) -> Self {
         let mut values = match (feature.spec.dtype, feature.spec.encoding) {
             (DType::String, _) => BatchValues::Strings(Vec::new()),
             (DType::I64, Encoding::Plain) => BatchValues::Int64(Vec::new()),
             (_, Encoding::Plain) => BatchValues::Float(Vec::new()),
             (dtype, _) => BatchValues::Numbers(dtype, Vec::new()),
         };
+        let kind = |values: &BatchValues<S>| (discriminant(values), values.dtype());
+        if let Some(spare) = spare.filter(|spare| kind(spare) == kind(&values)) {
+            values = spare;
+            with_items!(&mut values, |items| items.clear());
+        }
         let len = feature.row_len.saturating_mul(records).saturating_mul(values.width());
         // It is only a guess, so the values may still fit if this much does not.
         _ = with_items!(&mut values, |items| items.try_reserve_exact(len.min(bytes)));
-        Self { values, row_splits: vec![vec![0]; feature.levels()] }
+        let mut row_splits = vec![vec![0]; feature.levels()];
+        row_splits.iter_mut().for_each(|splits| splits.reserve(records));
+        Self { values, row_splits }
     }
 
     /// Drops all but the first `records`, after an error in the next.

@@ -119,20 +119,22 @@ impl ExampleParser {
         records: Records<'a>,
     ) -> Result<OpenBatch<'a, S>> {
         let (count, bytes) = records.extent();
-        let mut batch = OpenBatch::new(self, count, bytes, Limits::new());
+        let mut batch = OpenBatch::new(self, count, bytes, Limits::new(), |_| None);
         records.into_iter().try_for_each(|record| batch.add(record?)).map(|()| batch)
     }
 }
 
 impl<'p, S> OpenBatch<'p, S> {
-    /// For about so many records, of so many bytes in all.
+    /// For about so many records, of so many bytes in all. `spare` may have used memory for a column.
     pub(crate) fn new(
         parser: &'p ExampleParser,
         records: usize,
         bytes: usize,
         limits: Limits,
+        spare: impl Fn(usize) -> Option<BatchValues<S>>,
     ) -> Self {
-        let columns = parser.features.iter().map(|it| OpenColumn::new(it, records, bytes));
+        let features = parser.features.iter().enumerate();
+        let columns = features.map(|(at, it)| OpenColumn::new(it, records, bytes, spare(at)));
         let (found, expansion) = (vec![None; columns.len()], Expansion { limits, bytes: 0 });
         Self { parser, columns: columns.collect(), found, len: 0, expansion }
     }

@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if models.is_empty() {
         models.extend(testdata::cases().map(|case| (case.files(), testdata::path(case.name))));
-        for path in testdata::EXPORTS.map(testdata::path) {
+        let others = testdata::EXPORTS.into_iter().chain(["datasets/sequences.tfrecord"]);
+        for path in others.map(testdata::path) {
             models.push((Files::of(&Model::read(&path)?)?, path));
         }
     }
