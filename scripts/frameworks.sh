@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests a wheel beside torch, JAX and TensorFlow, which are too large for CI. It installs them
+# Tests a wheel beside torch, JAX, Grain and TensorFlow, which are too large for CI. It installs them
 # under FOLDER, with micromamba and pip, and downloads all-MiniLM-L6-v2 from Hugging Face.
 #
 #   scripts/frameworks.sh WHEEL FOLDER
@@ -10,7 +10,8 @@ export PYTHONDONTWRITEBYTECODE=1 MINILM=$folder/minilm
 
 [[ -d $folder/torch ]] || micromamba create --quiet --yes --prefix "$folder/torch" \
     --channel conda-forge python=3.12 'pytorch=*=cpu_generic*' numpy pip
-"$folder/torch/bin/pip" install --quiet pytest jax transformers safetensors onnx onnxruntime
+"$folder/torch/bin/pip" install --quiet pytest jax transformers safetensors onnx onnxruntime \
+    grain torchdata
 [[ -d $folder/tensorflow ]] || python3 -m venv "$folder/tensorflow"
 "$folder/tensorflow/bin/pip" install --quiet pytest --requirement testdata/requirements.txt
 

@@ -31,6 +31,7 @@
 //! | walk the nodes, and see which use a tensor | [`Model::graph`] |
 //! | read, change and print a protobuf message | [`Message`], with the types in [`tf`] and [`onnx`] |
 //! | read records, and parse `tf.train.Example`s in batches | [`tf::RecordReader`], [`tf::Example`], [`tf::ExampleParser`] |
+//! | shuffle, share, resume and write records for training | the module `dataset` |
 //! | read and write the messages of TF Serving, KServe and Triton | the module [`serving`] |
 //! | write a checkpoint, or records | [`tf::CheckpointWriter`], [`tf::RecordWriter`] |
 //! | write a tensor | [`tf::TensorWriter`], [`onnx::TensorWriter`] |
@@ -56,7 +57,7 @@
 //!
 //! `safetensors` adds that format, and `numpy` adds npz and npy. `archives` adds tar, zip, gzip and
 //! zlib. `sha1` checks the digest that an ONNX model may declare for its external data. `jobs` adds
-//! all of these, and what the `tensorwire` command does.
+//! all of these, the module `dataset`, and what the `tensorwire` command does.
 
 #![cfg_attr(not(any(feature = "std", test)), no_std)]
 // With fewer features, parts of the lower layers have no caller. The full build finds dead code.

@@ -15,7 +15,7 @@ def code(page, language):
     return "\n".join(blocks)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/training.md"])
 def test_the_manuals_examples_run(page, monkeypatch):
     monkeypatch.chdir(TESTDATA.parent)
     exec(code(page, "python"), {})  # noqa: S102

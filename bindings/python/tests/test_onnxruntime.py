@@ -120,7 +120,15 @@ def test_options_serve_for_further_models(path, tmp_path):
     sessions = [tw.onnxruntime.session(it, options) for it in (path, other)]
     sessions[0].set_providers(["CPUExecutionProvider"])
     assert list(map(outputs, sessions)) == wanted
-    assert outputs(onnxruntime.InferenceSession(other, options)) == wanted[1]
+    for used in options, sessions[0].get_session_options():
+        assert outputs(onnxruntime.InferenceSession(other, used)) == wanted[1]
+    # A folder that the caller names is where the data is.
+    onnx.save(build(), path, save_as_external_data=True, location="data")
+    key = "session.model_external_initializers_file_folder_path"
+    options.add_session_config_entry(key, str(tmp_path))
+    assert outputs(tw.onnxruntime.session(path, options)) == outputs(
+        onnxruntime.InferenceSession(path, options)
+    )
 
 
 def test_a_saved_optimized_model_stands_alone(path, tmp_path):

@@ -241,6 +241,74 @@ def test_an_inferred_name_is_trusted_only_for_a_plain_layer_with_no_rival(tmp_pa
     assert "'inner.proj.weight'" in report.reasons["proj.weight"]
 
 
+class Wired(nn.Module):
+    def __init__(self, run, **layers):
+        super().__init__()
+        self.run = run
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    def forward(self, *inputs):
+        return self.run(self, *inputs)
+
+
+def linear(bias=False):
+    return nn.Linear(4, 4, bias=bias)
+
+
+def stack(*biases):
+    return Wired(None, layers=nn.ModuleList(map(linear, biases)))
+
+
+def two_stacks(self, x):
+    for layer in *self.one.layers, *self.other.layers:
+        x = layer(x)
+    return x
+
+
+def folded_out_of_order(self, x):
+    return self.norm(self.conv(x)).relu()
+
+
+TRAPS = {
+    "lists of one name": lambda: Wired(two_stacks, one=stack(True, False), other=stack(True, True)),
+    "lists with no bias": lambda: Wired(two_stacks, one=stack(False), other=stack(False)),
+    "a layer that is handed over": lambda: Wired(
+        lambda self, x: self.one(x, self.other.fc),
+        one=Wired(lambda self, x, given: self.fc(given(x)), fc=linear()),
+        other=Wired(None, fc=linear()),
+    ),
+    "a parent that scales": lambda: Wired(
+        lambda self, x: nn.functional.linear(x, self.fc.weight * 2, self.fc.bias).relu(),
+        fc=linear(True),
+    ),
+    "a cast there and back": lambda: Wired(
+        lambda self, x: nn.functional.linear(x, self.fc.weight.to(torch.int8).float()), fc=linear()
+    ),
+    "a state that is handed on": lambda: Wired(
+        lambda self, x: self.other(x, self.one(x)[1])[0], one=nn.GRU(4, 4), other=nn.GRU(4, 4)
+    ),
+    "a fused fold": lambda: Wired(
+        folded_out_of_order, norm=nn.BatchNorm1d(3), conv=nn.Conv1d(3, 3, 1)
+    ),
+}
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize("trap", TRAPS)
+def test_what_is_not_missing_is_right(tmp_path, trap, dynamo):
+    source, module, path = TRAPS[trap]().eval(), TRAPS[trap](), tmp_path / "a.onnx"
+    torch.onnx.export(source, (torch.ones(2, 3, 4),), path, dynamo=dynamo, external_data=False)
+    if trap == "a fused fold":
+        options = onnxruntime.SessionOptions()
+        options.optimized_model_filepath = str(tmp_path / "b.onnx")
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        path = onnxruntime.InferenceSession(path, options) and tmp_path / "b.onnx"
+    before, missing = snapshot(module), tw.torch.load_into(module, path, strict=False).missing
+    assert_same(module, source.state_dict() | {key: before[key] for key in missing})
+    assert not missing or trap != "a state that is handed on"
+
+
 def test_minilm_gives_the_same_embeddings_by_every_route():
     folder = Path(os.environ["MINILM"])
     original = transformers.BertModel.from_pretrained(folder, add_pooling_layer=False).eval()

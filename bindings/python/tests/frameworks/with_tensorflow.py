@@ -78,3 +78,26 @@ def test_tf_serving_parses_a_request_and_is_understood():
     assert_same(tf.make_ndarray(request.inputs["ids"]), ids)
     response = predict_pb2.PredictResponse(outputs={"scores": request.inputs["ids"]})
     assert_same(tw.serving.read_response(response)["scores"].numpy(), ids)
+
+
+@pytest.mark.parametrize("name", ["a.tfrecord", "a.tfrecord.gz"])
+def test_tensorflow_reads_the_examples_that_are_written(tmp_path, name):
+    random = np.random.default_rng(0)
+    batch = {
+        "ids": random.integers(-(2**63), 2**63, (3, 300)),
+        "image": random.normal(size=(3, 2, 5)),
+        "point": np.array([[np.inf], [-0.0], [1e-40]], np.float32),
+        "text": tw.Ragged(np.array([b"\0", b"", b"a" * 200], object), [0, 2, 2, 3]),
+    }
+    tw.write_examples(tmp_path / name, batch, {"image": tw.Serialized("float64", [2, 5])})
+    records = tf.data.TFRecordDataset(str(tmp_path / name), "GZIP" if "gz" in name else "")
+    spec = {
+        "ids": tf.io.FixedLenFeature([300], tf.int64),
+        "image": tf.io.FixedLenFeature([], tf.string),
+        "point": tf.io.FixedLenFeature([1], tf.float32),
+        "text": tf.io.RaggedFeature(tf.string),
+    }
+    found = tf.io.parse_example(list(records.as_numpy_iterator()), spec)
+    found["image"] = tf.stack([tf.io.parse_tensor(it, tf.float64) for it in found["image"]])
+    assert found.pop("text").to_list() == [[b"\0", b""], [], [b"a" * 200]]
+    assert all(it.numpy().tobytes() == batch[key].tobytes() for key, it in found.items())

@@ -1,8 +1,11 @@
 """Run by `scripts/frameworks.sh`. MINILM is a folder with all-MiniLM-L6-v2 and its `onnx/`."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import grain
 import jax
 import numpy as np
 import pytest
@@ -125,3 +128,38 @@ def test_a_data_loaders_workers_read_each_file_once(context, dataset, sizes):
 def test_a_data_loaders_workers_must_be_told_whether_to_split():
     with pytest.raises(ValueError, match="split_workers"):
         list(torch.utils.data.DataLoader(Untold(), None, num_workers=2))
+
+
+@pytest.fixture
+def records(tmp_path):
+    ids = np.arange(30)
+    tw.write_examples(tmp_path / "a", {"id": ids, "point": np.stack([ids, -ids], 1)})
+    return tw.Records(tmp_path / "a", {"id": ("int64", []), "point": ("int64", [2])})
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_records_are_a_dataset_with_indices(records, context):
+    loader = torch.utils.data.DataLoader(
+        records, 8, shuffle=True, num_workers=2, multiprocessing_context=context
+    )
+    batches = list(loader)
+    found = {name: torch.cat([batch[name] for batch in batches]) for name in batches[0]}
+    assert sorted(found["id"].tolist()) == list(range(30)) != found["id"].tolist()
+    assert torch.equal(found["point"][:, 1], -found["id"])
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_records_are_a_source_for_grain(records, workers):
+    sampler = grain.samplers.IndexSampler(len(records), shuffle=True, seed=1, num_epochs=1)
+    operations = [grain.transforms.Batch(4)]
+    loader = grain.DataLoader(
+        data_source=records, sampler=sampler, operations=operations, worker_count=workers
+    )
+    assert sorted(np.concatenate([batch["id"] for batch in loader])) == list(range(30))
+    batches = grain.MapDataset.source(records).shuffle(1).batch(4).to_iter_dataset()
+    assert sorted(np.concatenate([batch["id"] for batch in batches])) == list(range(30))
+
+
+def test_the_training_example_sees_each_record_once(tmp_path):
+    command = [sys.executable, TESTDATA.parent / "examples/train.py", tmp_path / "run"]
+    assert b"seen once" in subprocess.check_output(command, timeout=300)

@@ -28,7 +28,7 @@ impl FeatureNames {
             .is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, name: &[u8]) -> Option<usize> {
         self.slots[self.slot(name)].as_ref().map(|slot| slot.position)
     }

@@ -10,7 +10,7 @@ use crate::base::limits::{Limit, Limits};
 use crate::format::tf::decode_tensor_with;
 use crate::format::tf::schema::example::ITEMS;
 use crate::proto::{BYTES, short_tag};
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Tensor, advise_huge_pages};
 
 /// A string is an `S`: borrowed from its record, or owned.
 pub(super) struct OpenColumn<S> {
@@ -53,6 +53,7 @@ impl<S> OpenColumn<S> {
         let len = feature.row_len.saturating_mul(records).saturating_mul(values.width());
         // It is only a guess, so the values may still fit if this much does not.
         _ = with_items!(&mut values, |items| items.try_reserve_exact(len.min(bytes)));
+        with_items!(&mut values, |items| advise_huge_pages(items.spare_capacity_mut()));
         let mut row_splits = vec![vec![0]; feature.levels()];
         row_splits.iter_mut().for_each(|splits| splits.reserve(records));
         Self { values, row_splits }
@@ -84,6 +85,23 @@ impl<'a, S: From<&'a [u8]>> OpenColumn<S> {
         message: Option<&'a [u8]>,
         expansion: &mut Expansion,
     ) -> Result<()> {
+        // Tables have dozens of single numbers, each stored in just this way.
+        match (&mut self.values, message) {
+            _ if !feature.is_simple || feature.row_len != 1 => {}
+            (BatchValues::Float(all), Some(&[0x12, 6, 0x0a, 4, a, b, c, d])) => {
+                all.push(f32::from_le_bytes([a, b, c, d]));
+                return Ok(());
+            }
+            (BatchValues::Int64(all), Some([0x1a, outer, 0x0a, len, run @ ..])) => {
+                if (usize::from(*outer), usize::from(*len)) == (run.len() + 2, run.len())
+                    && let Some(value) = short_varint(run)
+                {
+                    all.push(value.into());
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
         match message {
             Some(message @ [_, ..]) if feature.is_simple => {
                 let count = self.add_plain(message, Some(feature.row_len))?;
@@ -255,6 +273,17 @@ impl<'a, S: From<&'a [u8]>> OpenColumn<S> {
     }
 }
 
+/// The value of `run` if it is one varint of up to four bytes. No branch depends on its length,
+/// which the processor could not predict.
+#[inline(always)]
+fn short_varint(run: &[u8]) -> Option<u32> {
+    let last = run.len().checked_sub(1).filter(|&last| last < 4)?;
+    let word = u32::from_le_bytes([run[0], run[last.min(1)], run[last.min(2)], run[last]]);
+    let word = word & u32::MAX >> (24 - 8 * last);
+    let value = (0..4).fold(0, |value, at| value | (word >> at) & 0x7f << (7 * at));
+    (word & 0x8080_8080 == 0x0080_8080 >> (24 - 8 * last)).then_some(value)
+}
+
 pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<&mut Vec<T>> {
     let reserved = items.try_reserve(more).map(|()| items);
     reserved.map_err(|_| error!(OutOfMemory, "no memory for {more} more values"))
@@ -265,4 +294,18 @@ fn misfit(feature: &Feature, count: usize, message: &[u8]) -> Error {
     let wanted = feature.spec.describe();
     let shape = wanted.split_once(' ').unwrap_or_default().1;
     error!(Mismatch, "the feature has {count} values, which is not the shape {shape}").at(message)
+}
+
+#[test]
+fn a_short_varint_is_what_prost_reads_or_is_left_alone() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let run = Vec::from_iter((0..random.usize(..6)).map(|_| random.u8(..)));
+        let mut rest = &run[..];
+        let value = prost::encoding::decode_varint(&mut rest).ok();
+        assert_eq!(
+            short_varint(&run).map(u64::from),
+            value.filter(|_| rest.is_empty() && run.len() < 5)
+        );
+    }
 }

@@ -185,19 +185,9 @@ impl<'p, S> OpenBatch<'p, S> {
     /// had a name that is wanted from the other map.
     #[inline(always)]
     fn find_in<const IS_LISTS: bool>(&mut self, record: &[u8], mut map: &[u8]) -> Result<bool> {
-        const ENTRY: u8 = short_tag(example::ITEMS, BYTES);
-        const KEY: u8 = short_tag(map_entry::KEY, BYTES);
-        const VALUE: u8 = short_tag(map_entry::VALUE, BYTES);
         let (parser, mut has_others) = (self.parser, false);
         while !map.is_empty() {
-            let entry = &mut take(&mut map, ENTRY)?;
-            let (name, message) = match entry.first() {
-                Some(&VALUE) => take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?,
-                _ => (take(entry, KEY)?, take(entry, VALUE)?),
-            };
-            if !entry.is_empty() {
-                return Err(unexpected(entry));
-            }
+            let (name, message) = take_entry(&mut map)?;
             let Some(position) = parser.names.get(name) else { continue };
             if parser.has_lists && parser.features[position].spec.list.is_some() != IS_LISTS {
                 has_others = true;
@@ -253,6 +243,29 @@ impl OpenBatch<'_, Box<[u8]>> {
         });
         Ok(Batch { len: self.len, columns: columns.collect::<Result<_>>()? })
     }
+}
+
+/// Takes a name and its message off the front of a map.
+#[inline(always)]
+fn take_entry<'a>(map: &mut &'a [u8]) -> Result<(&'a [u8], &'a [u8])> {
+    const ENTRY: u8 = short_tag(example::ITEMS, BYTES);
+    const KEY: u8 = short_tag(map_entry::KEY, BYTES);
+    const VALUE: u8 = short_tag(map_entry::VALUE, BYTES);
+    // In a short entry each length is one byte.
+    if let [ENTRY, len @ ..0x80, ref rest @ ..] = **map
+        && let Some(([KEY, name_len, entry @ ..], later)) = rest.split_at_checked(len.into())
+        && let Some((name, [VALUE, len, message @ ..])) = entry.split_at_checked((*name_len).into())
+        && usize::from(*len) == message.len()
+    {
+        *map = later;
+        return Ok((name, message));
+    }
+    let entry = &mut take(map, ENTRY)?;
+    let found = match entry.first() {
+        Some(&VALUE) => take(entry, VALUE).and_then(|it| Ok((take(entry, KEY)?, it)))?,
+        _ => (take(entry, KEY)?, take(entry, VALUE)?),
+    };
+    if entry.is_empty() { Ok(found) } else { Err(unexpected(entry)) }
 }
 
 fn shape_of<S>(feature: &Feature, column: &OpenColumn<S>, records: usize) -> Vec<u64> {
