@@ -209,16 +209,15 @@ pub(crate) fn prefer_huge_pages<T: Element>(buffer: &mut [T]) {
 /// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.
 #[cfg(all(feature = "std", target_os = "linux"))]
 #[inline]
-pub(crate) fn advise_huge_pages<T>(buffer: &mut [MaybeUninit<T>]) {
+pub(crate) fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
     const HUGE_PAGE: usize = 2 << 20;
-    if size_of_val(buffer) >= 2 * HUGE_PAGE {
+    if buffer.len() >= 2 * HUGE_PAGE {
         let head = buffer.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let len = (size_of_val(buffer) - head) / HUGE_PAGE * HUGE_PAGE;
-        let start = buffer.as_mut_ptr().wrapping_byte_add(head);
+        let len = (buffer.len() - head) / HUGE_PAGE * HUGE_PAGE;
         // SAFETY: the range lies inside the buffer, and this advice leaves its contents alone.
-        unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(buffer[head..].as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 
 #[cfg(not(all(feature = "std", target_os = "linux")))]
-pub(crate) fn advise_huge_pages<T>(_: &mut [MaybeUninit<T>]) {}
+pub(crate) fn advise_huge_pages(_: &mut [MaybeUninit<u8>]) {}

@@ -10,7 +10,7 @@ use crate::base::limits::{Limit, Limits};
 use crate::format::tf::decode_tensor_with;
 use crate::format::tf::schema::example::ITEMS;
 use crate::proto::{BYTES, short_tag};
-use crate::tensor::{DType, Tensor, advise_huge_pages};
+use crate::tensor::{DType, Tensor};
 
 /// A string is an `S`: borrowed from its record, or owned.
 pub(super) struct OpenColumn<S> {
@@ -53,7 +53,6 @@ impl<S> OpenColumn<S> {
         let len = feature.row_len.saturating_mul(records).saturating_mul(values.width());
         // It is only a guess, so the values may still fit if this much does not.
         _ = with_items!(&mut values, |items| items.try_reserve_exact(len.min(bytes)));
-        with_items!(&mut values, |items| advise_huge_pages(items.spare_capacity_mut()));
         let mut row_splits = vec![vec![0]; feature.levels()];
         row_splits.iter_mut().for_each(|splits| splits.reserve(records));
         Self { values, row_splits }
