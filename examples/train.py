@@ -45,10 +45,11 @@ class Examples(torch.utils.data.IterableDataset):  # type: ignore[misc, unused-i
         return self.batches
 
     def state_dict(self) -> dict[str, Any]:
-        return self.batches.state()
+        return {"epoch": self.epoch, "batches": self.batches.state()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.start = state
+        # A later epoch starts from its beginning.
+        self.start = state["batches"] if state["epoch"] == self.epoch else None
 
 
 def write(folder: Path) -> None:

@@ -41,7 +41,7 @@ impl Fault {
     }
 
     pub fn changed() -> Self {
-        Self::other("it has changed since the model was opened")
+        Self::other("it has changed since it was opened")
     }
 
     pub fn transient(self) -> Self {

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::{io, process, thread};
+use std::{mem, process};
 
 /// Small results may be further ahead than one for each thread, so that threads seldom wait.
 const SMALL_BYTES: u64 = 4 << 20;
@@ -20,12 +21,14 @@ pub(super) trait Work: Send + Sync + 'static {
     /// Claims the next piece, unless there is none, and returns about how many bytes it takes.
     fn claim(&self, source: &mut Self::Source, own: &mut Self::Own) -> Option<u64>;
 
-    fn finish(&self, own: &mut Self::Own) -> Self::Output;
+    /// The result, and about how many bytes that takes.
+    fn finish(&self, own: &mut Self::Own) -> (Self::Output, u64);
 }
 
 /// Dropping it stops the threads, and does not wait for them.
 pub(super) struct Ahead<W: Work> {
     shared: Arc<Shared<W>>,
+    threads: Vec<JoinHandle<()>>,
     process: u32,
 }
 
@@ -54,13 +57,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<W: Work> Ahead<W> {
-    /// Nothing more is claimed while `most_bytes` are waiting.
-    pub(super) fn start(
-        work: W,
-        source: W::Source,
-        threads: usize,
-        most_bytes: u64,
-    ) -> io::Result<Self> {
+    /// Nothing more is claimed while `most_bytes` are waiting. With no thread, or if none can start,
+    /// [`wait`](Self::wait) does the work.
+    pub(super) fn start(work: W, source: W::Source, threads: usize, most_bytes: u64) -> Self {
         let queue = Queue {
             claims: VecDeque::new(),
             delivered: 0,
@@ -81,10 +80,16 @@ impl<W: Work> Ahead<W> {
                 }
             })
         };
-        // If no more threads can start, those that have do the work.
-        spawn()?;
-        _ = (1..threads).try_for_each(|_| spawn().map(drop));
-        Ok(Self { shared, process: process::id() })
+        let threads = (0..threads).map_while(|_| spawn().ok()).collect();
+        Self { shared, threads, process: process::id() }
+    }
+
+    /// Stops the threads, and waits for them.
+    pub(super) fn join(mut self) {
+        if self.is_here() {
+            self.shared.close();
+            mem::take(&mut self.threads).into_iter().for_each(|thread| _ = thread.join());
+        }
     }
 
     /// Whether its threads are in this process, which after a `fork` they are not.
@@ -94,6 +99,9 @@ impl<W: Work> Ahead<W> {
 
     /// Waits at most so long, and returns whether [`next`](Self::next) would return at once.
     pub(super) fn wait(&self, time: Duration) -> bool {
+        if self.threads.is_empty() && lock(&self.shared.queue).is_pending() {
+            (!time.is_zero()).then(|| self.shared.run_one(&mut W::Own::default()));
+        }
         let waited =
             self.shared
                 .has_result
@@ -125,15 +133,20 @@ impl<T> Queue<T> {
 impl<W: Work> Shared<W> {
     fn run(&self) {
         let mut own = W::Own::default();
-        while let Some(number) = self.claim(&mut own) {
-            let (output, mut queue) = (self.work.finish(&mut own), lock(&self.queue));
-            let at = number - queue.delivered;
-            queue.claims[at].1 = Some(output);
-            drop(queue);
-            if at == 0 {
-                self.has_result.notify_one();
-            }
+        while self.run_one(&mut own).is_some() {}
+    }
+
+    fn run_one(&self, own: &mut W::Own) -> Option<()> {
+        let number = self.claim(own)?;
+        let ((output, bytes), mut queue) = (self.work.finish(own), lock(&self.queue));
+        let at = number - queue.delivered;
+        let claimed = mem::replace(&mut queue.claims[at], (bytes, Some(output))).0;
+        queue.bytes = queue.bytes - claimed + bytes;
+        drop(queue);
+        if at == 0 {
+            self.has_result.notify_one();
         }
+        Some(())
     }
 
     /// Returns how many claims came before this one.
@@ -164,9 +177,7 @@ impl<W: Work> Shared<W> {
 
 impl<W: Work> Drop for Ahead<W> {
     fn drop(&mut self) {
-        // After a `fork`, a thread that is gone may hold the lock.
-        if self.is_here() {
-            self.shared.close();
-        }
+        // After a `fork`, a thread that is gone may hold the lock, and its handle means nothing.
+        if self.is_here() { self.shared.close() } else { mem::forget(mem::take(&mut self.threads)) }
     }
 }

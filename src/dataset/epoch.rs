@@ -71,7 +71,7 @@ impl Epoch {
         Self { drops_remainder, ..self }
     }
 
-    /// Leaves out each damaged record, which makes its batch shorter. [`Parsed`](super::Parsed) has
+    /// Leaves out each damaged record, which makes its batch shorter. [`Batches::take_skipped`] has
     /// their errors. A sound record that does not fit the features is still an error.
     pub fn skip_damaged(self, skips_damaged: bool) -> Self {
         Self { skips_damaged, ..self }

@@ -1,42 +1,41 @@
-//! Reads, checks and parses records that have been found.
+//! Reads and checks records that have been found.
 
 use std::sync::Arc;
 
-use super::recycler::{self, Spares};
+use super::RecordFiles;
 use super::scanner::{Bytes, Found};
-use super::{Parsed, RecordFiles};
-use crate::base::error::Result;
-use crate::format::tf::example::OpenBatch;
-use crate::format::tf::{ExampleParser, Record};
+use crate::base::error::{Error, Result};
+use crate::format::tf::Record;
 use crate::io::{no_memory, read_exact};
 
+pub(super) fn bytes_of(records: &[Found]) -> usize {
+    records.iter().map(Found::len).sum::<u64>().try_into().unwrap_or(usize::MAX)
+}
+
+/// Calls `visit` with each record. Damage is added to `skipped`, if that is given.
+///
 /// `buffer` takes one record at a time, which so is still in the cache when it is parsed.
-pub(super) fn parse(
+pub(super) fn for_each(
     files: &RecordFiles,
-    parser: &ExampleParser,
     records: &[Found],
-    skips_damaged: bool,
-    spares: &Spares,
     buffer: &mut Vec<u8>,
-) -> Result<Parsed> {
+    mut skipped: Option<&mut Vec<Error>>,
+    mut visit: impl FnMut(Record<'_>) -> Result<()>,
+) -> Result<()> {
     announce(records);
-    let bytes = records.iter().map(Found::len).sum::<u64>().try_into().unwrap_or(usize::MAX);
-    let (mut batch, mut skipped) = (
-        OpenBatch::new(parser, records.len(), bytes, files.limits, |at| recycler::take(spares, at)),
-        vec![],
-    );
     for found in records {
-        let added = read(files, found, buffer).and_then(|record| batch.add(record));
-        match added.map_err(|error| error.in_file(files.name(found.file))) {
-            Err(error) if skips_damaged && error.is_damage() => skipped.push(error),
-            added => added?,
+        files.check_wanted()?;
+        let visited = read(files, found, buffer).and_then(&mut visit);
+        match (visited.map_err(|error| error.in_file(files.name(found.file))), &mut skipped) {
+            (Err(error), Some(skipped)) if error.is_damage() => skipped.push(error),
+            (visited, _) => visited?,
         }
     }
-    Ok(Parsed { batch: batch.finish()?, skipped })
+    Ok(())
 }
 
 #[inline]
-pub(super) fn read<'a>(
+fn read<'a>(
     files: &RecordFiles,
     &Found { number, offset, ref bytes, .. }: &'a Found,
     buffer: &'a mut Vec<u8>,
@@ -58,7 +57,7 @@ pub(super) fn read<'a>(
 }
 
 /// Lets each source that waits for a network fetch its records side by side.
-pub(super) fn announce(records: &[Found]) {
+fn announce(records: &[Found]) {
     let distant = records.iter().filter_map(|found| match &found.bytes {
         Bytes::InFile(source, len) if source.concurrency().is_some() => {
             Some((source, found.offset..found.offset + len))

@@ -2,14 +2,15 @@
 
 use std::num::NonZero;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 use std::{panic, thread};
 
 use super::pattern;
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::base::limits::Limits;
+use crate::base::progress;
 use crate::format::tf::record::start::FileStart;
 use crate::io::compression::Compression;
 use crate::io::input::{Input, Place};
@@ -22,13 +23,28 @@ pub struct RecordFiles {
     inputs: Arc<[Input]>,
     pub(super) checksums: bool,
     pub(super) limits: Limits,
+    /// Set for the files of one iterator.
+    reading: Option<Arc<Seen>>,
+}
+
+#[derive(Debug)]
+struct Seen {
+    /// What each file was when it was first opened.
+    identities: Vec<OnceLock<Identity>>,
+    is_cancelled: AtomicBool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Identity {
+    /// What tells a file from others, wherever its folder is: its name, its size and both its ends.
+    pub fingerprint: [u64; 2],
+    pub is_compressed: bool,
 }
 
 pub(super) struct OpenFile {
     pub source: Arc<dyn Source>,
     pub compression: Option<Compression>,
-    /// Of its first bytes.
-    head: Crc,
+    pub identity: Identity,
 }
 
 impl RecordFiles {
@@ -45,7 +61,12 @@ impl RecordFiles {
 
     /// Takes each input for one file, whatever its name.
     pub fn exactly(inputs: impl IntoIterator<Item = Input>) -> Self {
-        Self { inputs: inputs.into_iter().collect(), checksums: true, limits: Limits::new() }
+        Self {
+            inputs: inputs.into_iter().collect(),
+            checksums: true,
+            limits: Limits::new(),
+            reading: None,
+        }
     }
 
     /// Whether to check the checksum of each record's bytes, as is the default.
@@ -82,17 +103,59 @@ impl RecordFiles {
         // A file with no records, or with a damaged first one, tells only by its first bytes.
         let compression =
             FileStart::of(&start).map_or(Compression::suggested_by(&start), |it| it.compression);
-        let head = Crc::of(&start);
-        Ok(OpenFile { source, compression, head })
+        let (size, mut ends) = (source.size(), Crc::of(&start));
+        let tail = read_range(&source, size.saturating_sub(FileStart::LEN)..size);
+        ends.update(&tail.map_err(|error| error.in_file(input.name()))?);
+        let name = Crc::of(input.name().file_name().unwrap_or_default().as_encoded_bytes());
+        let fingerprint = [size, u64::from(name.masked()) << 32 | u64::from(ends.masked())];
+        let identity = Identity { fingerprint, is_compressed: compression.is_some() };
+        match self.reading.as_ref().map(|seen| *seen.identities[file].get_or_init(|| identity)) {
+            Some(first) if first != identity => {
+                Err(error!(Mismatch, "the file has changed during the epoch").in_file(input.name()))
+            }
+            _ => Ok(OpenFile { source, compression, identity }),
+        }
     }
 
-    /// What tells a file from others, wherever its folder is: its name, its size and both its ends.
-    pub(super) fn fingerprint(&self, file: usize, open: &OpenFile) -> Result<[u64; 2]> {
-        let (size, name, mut ends) = (open.source.size(), self.name(file), open.head);
-        let tail = read_range(&open.source, size.saturating_sub(FileStart::LEN)..size);
-        ends.update(&tail.map_err(|error| error.in_file(name))?);
-        let name = Crc::of(name.file_name().unwrap_or_default().as_encoded_bytes());
-        Ok([size, u64::from(name.masked()) << 32 | u64::from(ends.masked())])
+    /// What each file is, or was when this iterator first opened it.
+    pub(super) fn identities(&self) -> Result<Vec<Identity>> {
+        let known = |file: usize| self.reading.as_ref()?.identities[file].get().copied();
+        let mut all = Vec::from_iter(self.all().into_iter().map(known));
+        let unknown = Vec::from_iter(self.all().into_iter().filter(|&file| all[file].is_none()));
+        for (identity, file) in
+            self.map(&unknown, |_, open| Ok(open.identity))?.into_iter().zip(unknown)
+        {
+            all[file] = Some(identity);
+        }
+        Ok(all.into_iter().flatten().collect())
+    }
+
+    pub(super) fn for_one_reading(self) -> Self {
+        let identities = vec![OnceLock::new(); self.inputs.len()];
+        Self { reading: Some(Arc::new(Seen { identities, is_cancelled: false.into() })), ..self }
+    }
+
+    pub(super) fn cancel(&self) {
+        self.reading.iter().for_each(|seen| seen.is_cancelled.store(true, Relaxed));
+    }
+
+    /// Fails once the iterator has been stopped.
+    #[inline]
+    pub(super) fn check_wanted(&self) -> Result<()> {
+        let is_cancelled =
+            self.reading.as_ref().is_some_and(|seen| seen.is_cancelled.load(Relaxed));
+        if is_cancelled { Err(progress::cancelled()) } else { Ok(()) }
+    }
+
+    pub(super) fn are_distant(&self) -> bool {
+        self.inputs.iter().any(|input| matches!(input.place, Place::Store(_)))
+    }
+
+    /// Whether a source asks for one thread. A file object of Python's must not be in use on
+    /// another when the interpreter ends.
+    pub(super) fn need_the_callers_thread(&self) -> bool {
+        let asks = |it: &Input| matches!(&it.place, Place::Alone(it) if it.concurrency() == NonZero::new(1));
+        self.inputs.iter().any(asks)
     }
 
     /// Does the same for each of these files, on several threads.
@@ -104,7 +167,8 @@ impl RecordFiles {
         /// Enough to hide the round trips to a store.
         const WAITING: usize = 16;
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = if self.inputs.iter().all(Input::is_on_disk) { cores } else { WAITING };
+        let threads = if self.are_distant() { WAITING } else { cores };
+        let threads = if self.need_the_callers_thread() { 1 } else { threads };
         let next = AtomicUsize::new(0);
         let run = || {
             let mut done = Vec::new();

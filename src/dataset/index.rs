@@ -7,6 +7,7 @@ use super::files::OpenFile;
 use super::scanner::{Bytes, Found, Scanner};
 use super::{RecordFiles, fetch};
 use crate::base::error::{Error, Result, error};
+use crate::format::tf::example::OpenBatch;
 use crate::format::tf::{Batch, ExampleParser};
 use crate::io::Source;
 
@@ -124,13 +125,18 @@ impl RecordIndex {
     ///
     /// If there is no such position, or a record is damaged or cannot be read.
     pub fn read(&self, positions: &[u64]) -> Result<Vec<Vec<u8>>> {
-        let (records, mut buffer) = (self.find_all(positions)?, Vec::new());
-        fetch::announce(&records);
-        let read = |found: &Found| {
-            let record = fetch::read(&self.files, found, &mut buffer);
-            record.map(|it| it.bytes().into()).map_err(|e| e.in_file(self.files.name(found.file)))
-        };
-        records.iter().map(read).collect()
+        let mut all = Vec::new();
+        fetch::for_each(
+            &self.files,
+            &self.find_all(positions)?,
+            &mut Vec::new(),
+            None,
+            |record| {
+                all.push(record.bytes().into());
+                Ok(())
+            },
+        )?;
+        Ok(all)
     }
 
     /// The records at these positions, parsed on the calling thread.
@@ -140,7 +146,10 @@ impl RecordIndex {
     /// As [`read`](Self::read) and [`ExampleParser::parse_batch`].
     pub fn parse(&self, parser: &ExampleParser, positions: &[u64]) -> Result<Batch> {
         let records = self.find_all(positions)?;
-        Ok(fetch::parse(&self.files, parser, &records, false, &[], &mut Vec::new())?.batch)
+        let (bytes, limits) = (fetch::bytes_of(&records), self.files.limits);
+        let mut batch = OpenBatch::new(parser, records.len(), bytes, limits, |_| None);
+        fetch::for_each(&self.files, &records, &mut Vec::new(), None, |record| batch.add(record))?;
+        batch.finish()
     }
 
     fn find_all(&self, positions: &[u64]) -> Result<Vec<Found>> {
@@ -173,7 +182,7 @@ impl IndexedFile {
                 picked by number: decompress it first, or read it in batches";
             return Err(error!(Unsupported, "{why}").in_file(files.name(file)));
         }
-        let (source, fingerprint) = (open.source.clone(), files.fingerprint(file, open)?);
+        let (source, fingerprint) = (open.source.clone(), open.identity.fingerprint);
         Ok(Self { source, fingerprint, offsets: Vec::new(), damage: BTreeMap::new() })
     }
 }

@@ -108,9 +108,9 @@ impl Streamed {
         Self { files: files.clone(), segments, scanner: None, next, shuffling }
     }
 
-    /// Adds records until there are `len`, or until the decompressed ones pass the memory limit.
-    /// It returns the bytes of those.
-    fn read(&mut self, len: u64, records: &mut Vec<Found>) -> Result<u64> {
+    /// Adds records until there are `len`, or until they pass the memory limit, and returns their
+    /// bytes. In a batch only decompressed ones count, since plain ones take no more than their file.
+    fn read(&mut self, len: u64, is_buffer: bool, records: &mut Vec<Found>) -> Result<u64> {
         let (mut held, most) = (0, self.files.limits.get(Limit::Memory));
         while (records.len() as u64) < len && held <= most {
             let segment = usize::try_from(self.next.segment).ok();
@@ -120,17 +120,14 @@ impl Streamed {
                 None => self.scanner.insert(open(&self.files, segment, self.next)?),
             };
             let found = if scanner.number < segment.records.end { scanner.next()? } else { None };
-            let Some(found) = found else {
+            (self.next.number, self.next.offset) = (scanner.number, scanner.offset);
+            let (has_ended, is_compressed) = (scanner.has_ended, scanner.is_compressed());
+            if found.is_none() || has_ended {
                 self.next = Position { segment: self.next.segment + 1, ..Position::default() };
                 self.scanner = None;
-                continue;
-            };
-            (self.next.number, self.next.offset) = (scanner.number, scanner.offset);
-            if scanner.has_ended {
-                self.next.number = u64::MAX;
             }
-            if found.number >= segment.records.start {
-                held += if scanner.is_compressed() { found.len() } else { 0 };
+            if let Some(found) = found.filter(|found| found.number >= segment.records.start) {
+                held += if is_compressed || is_buffer { found.len() } else { 0 };
                 records.push(found);
             }
         }
@@ -140,7 +137,7 @@ impl Streamed {
     fn refill(&mut self, shuffling: &mut Shuffling) -> Result<()> {
         // After resuming, some of this buffer has been taken already.
         let (Position { segment, number, taken, .. }, mut records) = (shuffling.position, vec![]);
-        self.read(shuffling.capacity, &mut records)?;
+        self.read(shuffling.capacity, true, &mut records)?;
         let (len, seed) = (records.len() as u64, mix(mix(shuffling.seed) ^ segment) ^ number);
         let order = Permutation::new(len, seed);
         shuffling.rest.extend((taken..len).rev().map(|at| records[order.get(at) as usize].clone()));
@@ -182,7 +179,7 @@ fn open(files: &RecordFiles, segment: &Segment, next: Position) -> Result<Scanne
 impl Order for Streamed {
     fn take(&mut self, len: u64, records: &mut Vec<Found>) -> Result<()> {
         let held = match self.shuffling.take() {
-            None => self.read(len, records)?,
+            None => self.read(len, false, records)?,
             Some(mut shuffling) => {
                 let held = self.take_shuffled(&mut shuffling, len, records);
                 self.shuffling = Some(shuffling);

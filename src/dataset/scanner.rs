@@ -111,8 +111,16 @@ impl Scanner {
             self.source.will_read(std::slice::from_ref(&(offset..end.min(self.source.size()))));
             return Ok(());
         };
-        let skipped = io::copy(&mut decompressor.take(offset), &mut io::sink());
-        skipped.map(drop).map_err(|cause| self.locate(Error::io("read the file", cause)))
+        let mut left = offset;
+        while left > 0 {
+            self.files.check_wanted()?;
+            let step = left.min(BLOCK as u64);
+            match io::copy(&mut decompressor.take(step), &mut io::sink()) {
+                Ok(skipped) => left = if skipped == step { left - step } else { 0 },
+                Err(cause) => return Err(self.locate(Error::io("read the file", cause))),
+            }
+        }
+        Ok(())
     }
 
     /// The next record. Damage counts as one, and reaches to the next sound header.
@@ -190,6 +198,7 @@ impl Scanner {
     /// never by what a compressed record declares.
     #[inline(never)]
     fn read_more(&mut self, wanted: usize) -> Result<bool> {
+        self.files.check_wanted()?;
         let held = self.end - self.start;
         let more = match self.decompressor {
             Some(_) => held.max(BLOCK),
@@ -226,6 +235,11 @@ impl Scanner {
                 Err(_) if self.end > held => break,
                 Err(cause) => return Err(Error::io("read the file", cause)),
             }
+        }
+        // The records of a small file would each keep a whole block alive.
+        if self.end < held + more {
+            block.truncate(self.end);
+            block.shrink_to_fit();
         }
         Ok(self.end > held)
     }

@@ -22,20 +22,17 @@ pub struct State {
 }
 
 impl State {
-    /// The start. It reads both ends of each file.
+    /// The start.
     pub(super) fn new(epoch: &Epoch, files: &RecordFiles, parser: &ExampleParser) -> Result<Self> {
         let digest = |numbers: &[u64]| numbers.iter().fold(0, |all, &number| mix(all ^ number));
-        let prints = files.map(&files.all(), |file, open| {
-            Ok((files.fingerprint(file, &open)?, open.compression.is_some()))
-        })?;
-        let contents = digest(&Vec::from_iter(prints.iter().flat_map(|&(print, _)| print)));
-        let features = parser.specs().map(|spec| format!("{} {}", spec.name, spec.describe()));
+        let prints = files.identities()?;
+        let contents = digest(&Vec::from_iter(prints.iter().flat_map(|file| file.fingerprint)));
+        let features = parser.specs().map(|spec| spec.signature());
         let mut features =
             Vec::from_iter(features.map(|it| Crc::of(it.as_bytes()).masked().into()));
         features.sort_unstable();
         let share = |(number, count)| format!("{number} of {count}");
-        let has_buffer =
-            epoch.seed.is_some() && prints.iter().any(|&(_, is_compressed)| is_compressed);
+        let has_buffer = epoch.seed.is_some() && prints.iter().any(|file| file.is_compressed);
         let buffer =
             format!("{} records in {} bytes", epoch.buffer, files.limits.get(Limit::Memory));
         let settings = [

@@ -134,7 +134,7 @@ impl Stamp {
 }
 
 fn changed() -> io::Error {
-    io::Error::other("it has changed since the model was opened")
+    io::Error::other("it has changed since it was opened")
 }
 
 /// A file that another program is to open by its path.

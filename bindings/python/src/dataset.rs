@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
-use tensorwire::dataset::{self, Epoch, Parsed, RecordFiles};
+use tensorwire::dataset::{self, Epoch, RecordFiles};
 
 use crate::error::{Failure, Result};
 use crate::features::{Arrays, Features, GivenColumn, arrays};
@@ -93,20 +93,19 @@ impl Batches {
         run(py, None, move |_| Ok(Self(epoch.resume(files, parser, &state)?)))
     }
 
-    /// The number of records, their columns, and the errors of those that were skipped.
-    #[expect(clippy::type_complexity)]
-    fn next(&mut self, py: Python<'_>) -> Result<Option<(usize, Vec<Arrays>, Vec<PyErr>)>> {
+    /// Waits a little while for the next batch. It tells whether that is ready, and gives the errors
+    /// of the records that have been skipped.
+    fn wait(&mut self, py: Python<'_>) -> (bool, Vec<PyErr>) {
         // Taking the GIL back can take milliseconds if another thread wants it.
-        if !self.0.wait(Duration::ZERO) {
-            while !py.detach(|| self.0.wait(POLL)) {
-                py.check_signals()?;
-            }
-        }
-        let Some(Parsed { batch, skipped, .. }) = self.0.next().transpose()? else {
-            return Ok(None);
-        };
-        let skipped = skipped.into_iter().map(|error| Failure::from(error).into()).collect();
-        Ok(Some((batch.len, arrays(py, batch, Some(self.0.recycler()))?, skipped)))
+        let is_ready = self.0.wait(Duration::ZERO) || py.detach(|| self.0.wait(POLL));
+        let skipped = self.0.take_skipped().into_iter();
+        (is_ready, skipped.map(|error| Failure::from(error).into()).collect())
+    }
+
+    /// The columns of the batch that is ready.
+    fn next(&mut self, py: Python<'_>) -> Result<Option<Vec<Arrays>>> {
+        let Some(batch) = self.0.next().transpose()? else { return Ok(None) };
+        Ok(Some(arrays(py, batch, Some(self.0.recycler()))?))
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {

@@ -1,10 +1,12 @@
 """Records for training. Rust's tests have the properties of shuffles, shares and states."""
 
 import gzip
+import io
 import json
 import multiprocessing
 import operator
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -138,6 +140,7 @@ def test_plain_features_need_no_description(tmp_path):
         {"x": tw.Ragged(np.ones(2, int), [])},
         {"x": tw.PaddedArray(np.ones((1, 2), int), [3])},
         {"x": np.int64(1)},
+        {"x": [0.5]},
     ],
 )
 def test_a_write_that_fails_leaves_the_old_file(tmp_path, wrong):
@@ -238,6 +241,62 @@ def test_each_skipped_record_is_told(tmp_path):
         5,
     ]
     assert [(it.file, it.record) for it in told] == [(str(tmp_path / "a"), n) for n in (1, 3, 4)]
+
+
+def test_a_batch_is_not_lost_if_the_function_for_damage_raises(tmp_path):
+    data = bytearray(numbered(tmp_path / "a", range(6)).read_bytes())
+    data[-1] ^= 1
+    batches = tw.read_examples(bytes(data), ID, batch_size=3, on_damage=lambda _: 1 / 0)
+    next(batches)
+    state = batches.state()
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert batches.state() == state and ids(batches) == [3, 4]
+
+
+def test_a_string_that_is_no_tensor_is_no_damage(tmp_path):
+    tw.write_examples(tmp_path / "a", {"x": [b"\xff\xd8"]})
+    with pytest.raises(tw.MismatchError, match="no serialized tensor"):
+        next(tw.read_examples(tmp_path / "a", {"x": tw.Serialized("uint8", [2])}, on_damage=print))
+
+
+def test_a_state_is_of_the_file_that_was_read(tmp_path):
+    batches = tw.read_examples(numbered(tmp_path / "a", [1, 2]), ID, batch_size=1)
+    next(batches)
+    with pytest.raises(tw.MismatchError, match="its files"):
+        tw.read_examples(numbered(tmp_path / "a", [3, 4]), ID, batch_size=1, start=batches.state())
+
+
+def test_a_file_object_is_read_on_the_callers_thread(tmp_path):
+    threads = set()
+
+    class File(io.BytesIO):
+        def read(self, size):
+            threads.add(threading.get_ident())
+            return super().read(size)
+
+    file = File(numbered(tmp_path / "a", range(9)).read_bytes())
+    assert sorted(ids(tw.read_examples(file, ID, batch_size=2, shuffle=1))) == list(range(9))
+    assert threads == {threading.get_ident()}
+
+
+def test_dense_arrays_are_written_as_lists_and_as_tensors_of_open_shape(tmp_path):
+    grid = np.arange(6).reshape(2, 3)
+    features = {"a": tw.FeatureList(("int64", [])), "b": tw.Serialized("int64", [None])}
+    tw.write_examples(tmp_path / "a", {"a": grid, "b": grid}, features)
+    (batch,) = tw.read_examples(tmp_path / "a", features)
+    assert plain(batch["a"]) == plain(batch["b"]) == grid.tolist()
+
+
+class Shifted(tw.Records):
+    def __getitem__(self, index):
+        return super().__getitem__(index)["id"] + self.shift
+
+
+def test_a_subclass_of_records_keeps_its_transform(tmp_path):
+    records = Shifted(numbered(tmp_path / "a", [1, 2]), ID)
+    records.shift = 10
+    assert pickle.loads(pickle.dumps(records)).__getitems__([1, 0]) == [12, 11]
 
 
 def test_patterns_find_what_tensorflows_do(tmp_path):

@@ -49,15 +49,22 @@ fn any_damaged_byte_costs_one_record_and_is_told() {
 fn a_file_that_is_cut_short_never_ends_in_silence() {
     let records = [0, 1, 2].map(|id| numbered(id, 2));
     let (file, len) = (file_of(&records), records[0].len() + 16);
-    let compressed = gzip(&file);
+    let (compressed, dropping) = (gzip(&file), Epoch::new(9).drop_remainder(true));
     let cuts = (1..file.len()).filter(|cut| cut % len != 0).map(|cut| file[..cut].to_vec());
     for bytes in
         cuts.chain((3..compressed.len() - 2).step_by(3).map(|cut| compressed[..cut].to_vec()))
     {
-        for epoch in [Epoch::new(2), Epoch::new(9).drop_remainder(true), Epoch::new(2).shuffle(1)] {
+        for epoch in
+            [Epoch::new(2), dropping, dropping.equal_batches(true), Epoch::new(2).shuffle(1)]
+        {
             for skips in [false, true] {
                 assert_eq!(read(epoch.skip_damaged(skips), bytes.clone()).1.len(), 1, "{epoch:?}");
             }
+        }
+        // The damage may be among the records that no rank gets.
+        for epoch in [Epoch::new(1), Epoch::new(1).shuffle(bytes.len() as u64)] {
+            let of_rank = |rank| epoch.rank(rank, 3).equal_batches(true).skip_damaged(true);
+            assert_eq!((0..3).flat_map(|rank| read(of_rank(rank), bytes.clone()).1).count(), 1);
         }
         assert!(RecordIndex::new(in_memory([bytes.clone()])).is_err());
         dataset::file(&bytes);

@@ -9,6 +9,8 @@ use tensorwire::{DType, Input, Limit, Limits};
 use crate::wire::message;
 use crate::{agree, records};
 
+type IdsAndSkipped = (Vec<i64>, Vec<String>);
+
 /// An Example with this `id`, and so many bytes besides.
 pub fn numbered(id: i64, filler: usize) -> Vec<u8> {
     let entry = |name, feature| message().bytes(1, name).bytes(2, feature);
@@ -36,12 +38,19 @@ pub fn id_parser() -> ExampleParser {
 }
 
 /// The ids of the next batch, and the errors of the records that it lacks.
-pub fn next_ids(batches: &mut Batches) -> Option<Result<(Vec<i64>, Vec<String>), String>> {
-    let parsed = batches.next()?.inspect_err(agree::error).map_err(|error| error.to_string());
-    Some(parsed.map(|mut parsed| {
-        let BatchValues::Int64(ids) = parsed.batch.columns.remove(0).values else { unreachable!() };
-        (ids, parsed.skipped.iter().map(ToString::to_string).collect())
-    }))
+pub fn next_ids(batches: &mut Batches) -> Option<Result<IdsAndSkipped, String>> {
+    let next = batches.next().map(|it| it.inspect_err(agree::error).map_err(|it| it.to_string()));
+    let skipped = Vec::from_iter(batches.take_skipped().iter().map(ToString::to_string));
+    let ids = match next {
+        None if skipped.is_empty() => return None,
+        None => Vec::new(),
+        Some(Err(error)) => return Some(Err(error)),
+        Some(Ok(mut batch)) => match batch.columns.remove(0).values {
+            BatchValues::Int64(ids) => ids,
+            _ => unreachable!(),
+        },
+    };
+    Some(Ok((ids, skipped)))
 }
 
 /// Takes any bytes for a file. Sound ones read as `Records` has them, and any epoch over them gives
@@ -59,7 +68,11 @@ pub fn file(bytes: &[u8]) {
     let choice = bytes.len() as u64;
     let epoch =
         Epoch::new(1 + choice % 3).skip_damaged(true).threads(1).rank(0, 1 + choice / 3 % 3);
-    let epoch = if choice / 9 % 2 == 0 { epoch } else { epoch.shuffle(choice).shuffle_buffer(3) };
+    let epoch = if (choice / 9).is_multiple_of(2) {
+        epoch
+    } else {
+        epoch.shuffle(choice).shuffle_buffer(3)
+    };
     let parser = ExampleParser::new([FeatureSpec::ragged("id", DType::I64)]).unwrap();
     let mut whole = epoch.start(files.clone(), parser.clone()).unwrap();
     for _ in 0..6 {
@@ -67,7 +80,7 @@ pub fn file(bytes: &[u8]) {
             epoch.resume(files.clone(), parser.clone(), &whole.state().unwrap()).unwrap();
         let next = next_ids(&mut whole);
         assert_eq!(next_ids(&mut resumed), next);
-        if !matches!(next, Some(Ok(_))) {
+        if !matches!(next, Some(Ok((ids, _))) if !ids.is_empty()) {
             break;
         }
     }

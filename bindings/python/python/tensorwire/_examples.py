@@ -2,6 +2,7 @@
 
 import operator
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -26,17 +27,20 @@ class Batches(Iterator[dict[str, Any]]):
         self._files, self._parser, self._how, self._start = files, parser, how, start
         self._split_workers, self._on_damage = split_workers, on_damage
         self._worker, self._has_begun = _worker(split_workers), False
+        self._untold: deque[Error] = deque()
         self._native = self._open()
 
     def __next__(self) -> dict[str, Any]:
-        while found := self._own().next():
-            size, columns, skipped = found
-            for error in skipped:
-                if self._on_damage:
-                    self._on_damage(error)
-            if size or self._how["equal_batches"]:
-                return self._parser.batch(columns)
-        raise StopIteration
+        native, is_ready = self._own(), False
+        while not is_ready:
+            is_ready, skipped = native.wait()
+            self._untold += skipped
+            # If the function raises, the batch is still the next one.
+            while self._untold and self._on_damage is not None:
+                self._on_damage(self._untold.popleft())
+        if (columns := native.next()) is None:
+            raise StopIteration
+        return self._parser.batch(columns)
 
     def state(self) -> dict[str, Any]:
         """Plain JSON data. With `start=` it, `read_examples` goes on with the very next batch."""

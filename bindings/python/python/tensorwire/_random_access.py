@@ -40,11 +40,16 @@ class Records:
         if isinstance(index, slice):
             return self._batch(list(range(len(self))[index]))
         if np.ndim(index) == 0:
-            return self.__getitems__([index])[0]
+            return self._each([index])[0]
         return self._batch(self._positions(index))
 
     def __getitems__(self, indices: Iterable[int]) -> list[Any]:
         """Each of these records by itself. torch's `DataLoader` asks for a batch in this way."""
+        if type(self).__getitem__ is Records.__getitem__:
+            return self._each(indices)
+        return [self[index] for index in indices]
+
+    def _each(self, indices: Iterable[int]) -> list[Any]:
         positions = self._positions(indices)
         batch = self._batch(positions)
         if self._parser is None:
@@ -58,14 +63,15 @@ class Records:
         """The same in every process, since Grain holds a checkpoint against it."""
         return f"<Records: {len(self)} in {len(self._targets)} files, from {self._first_name!r} on>"
 
-    def __getstate__(self) -> tuple[list[Target], Any, bytes]:
+    def __getstate__(self) -> dict[str, Any]:
         if not all(isinstance(it.source, str | bytes) for it in self._targets):
             raise TypeError("only records from paths, URLs or bytes can be pickled")
         trust_ray()
-        return self._targets, self._features, self._index.saved()
+        return vars(self) | {"_index": self._index.saved(), "_parser": None}
 
-    def __setstate__(self, state: tuple[list[Target], Any, bytes]) -> None:
-        self._open(*state)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open(state["_targets"], state["_features"], state["_index"])
 
     def _open(self, given: list[Target], features: Any, saved: bytes | None = None) -> None:
         self._features = None if features is None else dict(features)

@@ -110,4 +110,7 @@ def target(
 def listed(given: Any) -> list[Any]:
     """One name, path or file stands for a list of it."""
     is_one = isinstance(given, str | os.PathLike | bytes | bytearray | memoryview)
+    if isinstance(given, set | frozenset):
+        # Each process would go through it in another order.
+        return sorted(given, key=str)
     return [given] if is_one or hasattr(given, "seek") else list(given)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,10 +33,13 @@ def write_examples(
     specs = {name: spec(name, feature) for name, feature in (features or {}).items()}
     given = [batches] if isinstance(batches, Mapping) else batches
     is_gzip = compression == "gzip" if compression else os.fsdecode(path).endswith(".gz")
-    return _native.write_examples(path, is_gzip, (_prepared(batch, specs) for batch in given))
+    dtypes: dict[str, str] = {}
+    return _native.write_examples(path, is_gzip, (_prepared(it, specs, dtypes) for it in given))
 
 
-def _prepared(batch: Mapping[str, Any], specs: dict[str, Spec]) -> tuple[Any, int, list[Any]]:
+def _prepared(
+    batch: Mapping[str, Any], specs: dict[str, Spec], dtypes: dict[str, str]
+) -> tuple[Any, int, list[Any]]:
     if not isinstance(batch, Mapping) or not batch:
         raise TypeError("a batch is a dict with at least one array")
     if absent := specs.keys() - batch.keys():
@@ -47,6 +51,9 @@ def _prepared(batch: Mapping[str, Any], specs: dict[str, Spec]) -> tuple[Any, in
         raise ValueError(
             f"the features have different numbers of records: {dict(zip(batch, sizes, strict=True))}"
         )
+    for it in used:
+        if dtypes.setdefault(it.name, it.dtype) != it.dtype:
+            raise ValueError(f"feature {it.name!r} is {it.dtype} here, and was {dtypes[it.name]}")
     return _native.Features(list(used)), sizes[0], list(columns)
 
 
@@ -68,11 +75,24 @@ def _column(name: str, column: Any, given: Spec | None) -> tuple[Spec, int, Any]
             shape = [None] * len(row_splits) + list(values.shape[1:])
             shape = shape if lengths is None else [None, *shape[1:]]
             given = Spec(name, _plain_dtype(values), shape, "plain")
+        elif not row_splits and lengths is None:
+            given, lengths = _for_dense(given, values.shape)
         size = len(row_splits[0]) - 1 if row_splits else len(values)
         return given, max(size, 0), (_dtypes.encodable(values, given.dtype), row_splits, lengths)
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"feature {name!r}: {error}") from None
+
+
+def _for_dense(given: Spec, shape: tuple[int, ...]) -> tuple[Spec, list[int] | None]:
+    """An array is a ragged one whose rows are all of one length. A list needs those lengths."""
+    is_list = given.allows_missing_list is not None and len(shape) > 1
+    own = shape[2:] if is_list else shape[1:]
+    wanted = [None] * len(own) if given.shape is None else given.shape
+    if len(wanted) == len(own):
+        closed = [size if it is None else it for it, size in zip(wanted, own, strict=True)]
+        given = replace(given, shape=list(closed), padding=given.padding if is_list else None)
+    return given, [shape[1]] * shape[0] if is_list else None
 
 
 def _integers(values: Any) -> list[int]:

@@ -79,6 +79,17 @@ macro_rules! with_items {
 }
 pub(super) use with_items;
 
+impl Batch {
+    /// About how much memory its values take.
+    pub(crate) fn bytes(&self) -> u64 {
+        let of_column = |column: &BatchColumn| match &column.values {
+            BatchValues::Strings(all) => all.iter().map(|it| size_of_val(it) + it.len()).sum(),
+            numbers => with_items!(numbers, |items| size_of_val(&items[..])),
+        };
+        self.columns.iter().map(of_column).sum::<usize>() as u64
+    }
+}
+
 impl<S> BatchValues<S> {
     /// The type of the elements.
     pub fn dtype(&self) -> DType {

@@ -115,6 +115,11 @@ impl Rows<'_> {
 
     /// Writes a record's `Feature` or `FeatureList`.
     fn record(&self, number: usize, out: &mut Vec<u8>) -> Result<()> {
+        let most = self.feature.spec.padding.as_ref().and_then(|padding| padding.length);
+        if let Some(most) = most.filter(|&it| self.within(0, number..number + 1).len() as u64 > it)
+        {
+            return Err(error!(Mismatch, "a record is longer than the padded {most}"));
+        }
         if self.feature.spec.list.is_none() {
             return self.step(0, number, out);
         }

@@ -163,7 +163,13 @@ impl<'a, S: From<&'a [u8]>> OpenColumn<S> {
                 let bytes = list::only_string(message)?;
                 let added = decode_tensor_with(bytes, &expansion.limits)
                     .and_then(|tensor| self.add_tensor(feature, &tensor, level, expansion));
-                return added.map_err(|error| error.within_part(bytes));
+                // The record is sound, even if what it holds is no tensor.
+                return added.map_err(|error| match error.is_damage() {
+                    true => {
+                        error!(Mismatch, "the string is no serialized tensor: {error}").at(bytes)
+                    }
+                    false => error.within_part(bytes),
+                });
             }
         };
         match is_fixed {

@@ -8,7 +8,7 @@ use crate::tensor::{DType, Dims};
 /// [serialized](Self::serialized) or [raw](Self::raw).
 #[derive(Clone, Debug)]
 pub struct FeatureSpec {
-    pub(crate) name: String,
+    pub(super) name: String,
     pub(super) dtype: DType,
     /// `None` for each size that is open.
     pub(super) shape: Vec<Option<u64>>,
@@ -130,9 +130,15 @@ impl FeatureSpec {
     }
 
     /// The dtype and the shape in words, such as `float32 [?, 3]`.
-    pub(crate) fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let size = |size: &Option<u64>| size.map_or("?".into(), |size| size.to_string());
         format!("{} [{}]", self.dtype, Vec::from_iter(self.shape.iter().map(size)).join(", "))
+    }
+
+    /// What tells it from other features in a saved state, so this text must never change.
+    pub(crate) fn signature(&self) -> String {
+        let kind = [self.encoding as u8, self.list.is_some().into(), self.padding.is_some().into()];
+        format!("{} {} {}{}{}", self.name, self.describe(), kind[0], kind[1], kind[2])
     }
 
     pub(super) fn check(self) -> Result<Feature> {
