@@ -84,7 +84,7 @@ def time_tfrecord(path: str, features: dict[str, Any]) -> float:
     code = f"""
 import timeit, tfrecord
 read = lambda: sum(1 for _ in tfrecord.reader.tfrecord_loader({path!r}, None, {wanted!r}))
-print(min(timeit.repeat(read, number=1, repeat=2)))"""
+print(min(timeit.repeat(read, number=1, repeat=1)))"""
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
