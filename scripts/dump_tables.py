@@ -12,7 +12,12 @@ from typing import Any
 
 import onnx  # noqa: F401
 from google.protobuf import descriptor_pb2, descriptor_pool
-from tensorflow.core.protobuf import fingerprint_pb2, saved_model_pb2  # noqa: F401
+from tensorflow.core.protobuf import (  # noqa: F401
+    fingerprint_pb2,
+    saved_model_pb2,
+    tensor_bundle_pb2,
+)
+from tensorflow.core.util import saved_tensor_slice_pb2  # noqa: F401
 from tensorflow_serving.apis import predict_pb2  # noqa: F401
 from tritonclient.grpc import service_pb2  # noqa: F401
 
@@ -29,6 +34,9 @@ ROOTS = [
     "tensorflow.GraphDef",
     "tensorflow.NodeDef",
     "tensorflow.FingerprintDef",
+    "tensorflow.BundleHeaderProto",
+    "tensorflow.BundleEntryProto",
+    "tensorflow.SavedTensorSlices",
     "tensorflow.Example",
     "tensorflow.SequenceExample",
     "tensorflow.serving.PredictRequest",
@@ -83,7 +91,8 @@ DENOTATIONS = [
 ]
 
 FieldProto = descriptor_pb2.FieldDescriptorProto
-NUMBERS = ["Bool", "Int32", "Int64", "UInt32", "UInt64", "SInt64", "Fixed64", "Float", "Double"]
+NUMBERS = ["Bool", "Int32", "Int64", "UInt32", "UInt64", "SInt64", "Float", "Double"]
+NUMBERS += ["Fixed32", "Fixed64"]
 KINDS = {FieldProto.Type.Value(f"TYPE_{name.upper()}"): f"Number({name})" for name in NUMBERS}
 
 

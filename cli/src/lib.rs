@@ -12,7 +12,9 @@ use std::ffi::OsString;
 use clap::Parser;
 use console::{Color, StyledObject, style};
 
-use self::commands::{align, audit, completions, convert, diff, dump, info, ls, show, verify};
+use self::commands::{
+    align, audit, completions, convert, diff, dump, info, ls, mutate, show, verify,
+};
 use self::ui::terminal;
 
 const AFTER_HELP: &str = "\
@@ -41,6 +43,7 @@ enum Command {
     Convert(convert::Args),
     Align(align::Args),
     Dump(dump::Args),
+    Mutate(mutate::Args),
     Completions(completions::Args),
 }
 
@@ -81,6 +84,7 @@ pub unsafe fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Convert(args) => convert::run(&args),
         Command::Align(args) => align::run(&args),
         Command::Dump(args) => dump::run(&args),
+        Command::Mutate(args) => mutate::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let answer = result.unwrap_or_else(|error| {

@@ -90,6 +90,12 @@ impl Budget {
     }
 }
 
+impl AsMut<Self> for Budget {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
 #[cold]
 fn out_of_memory() -> Error {
     error!(OutOfMemory, "no memory for the model's index")

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::index::{Builder, Checksum, Codec, Plan, Run};
+use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{Limit, Limits};
 use crate::io::disk::OpenFile;
@@ -102,5 +103,11 @@ impl<'a> Lister<'a> {
         let count = self.files.named_count() as u64 + 1;
         self.limits.check(Limit::Files, count, "the model's shards and external files")?;
         self.index.budget.spend(OVERHEAD + 4 * name.as_os_str().len())
+    }
+}
+
+impl AsMut<Budget> for Lister<'_> {
+    fn as_mut(&mut self) -> &mut Budget {
+        &mut self.index.budget
     }
 }

@@ -16,6 +16,7 @@ pub mod convert;
 pub mod describe;
 pub mod diff;
 pub mod dump;
+pub mod mutate;
 pub mod values;
 pub mod verify;
 

@@ -9,5 +9,6 @@ pub mod diff;
 pub mod dump;
 pub mod info;
 pub mod ls;
+pub mod mutate;
 pub mod show;
 pub mod verify;

@@ -12,6 +12,7 @@ mod habits;
 mod info;
 mod ls;
 mod missing;
+mod mutate;
 mod show;
 #[cfg(unix)]
 mod signals;

@@ -139,7 +139,7 @@ pub fn bad_output(path: &Path, reason: &str) -> Error {
 }
 
 /// Names the output, unless `cause` wraps an error in reading the input.
-fn cannot_write(path: &Path, cause: io::Error) -> Error {
+pub fn cannot_write(path: &Path, cause: io::Error) -> Error {
     let error = Error::io("write the output", cause);
     if error.kind() == ErrorKind::Io { error.in_file(path) } else { error }
 }

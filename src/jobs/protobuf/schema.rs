@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use self::Number::{Bool, Double, Enum, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64};
+use self::Number::{
+    Bool, Double, Enum, Fixed32, Fixed64, Float, Int32, Int64, SInt64, UInt32, UInt64,
+};
 use crate::proto::ranged::{Content, FieldRange};
 
 pub(crate) struct Schema {
@@ -50,6 +52,7 @@ pub(crate) enum Number {
     UInt32,
     UInt64,
     SInt64,
+    Fixed32,
     Fixed64,
     Float,
     Double,
@@ -126,7 +129,7 @@ impl Number {
     /// The bytes of one value, or `None` for a varint.
     pub fn width(self) -> Option<usize> {
         match self {
-            Float => Some(4),
+            Fixed32 | Float => Some(4),
             Fixed64 | Double => Some(8),
             Bool | Enum(_) | Int32 | Int64 | UInt32 | UInt64 | SInt64 => None,
         }
@@ -150,7 +153,7 @@ impl Number {
             Self::Bool => (bits != 0).into(),
             Self::Enum(_) | Self::Int32 => (bits as i32).into(),
             Self::Int64 => (bits as i64).into(),
-            Self::UInt32 => (bits as u32).into(),
+            Self::UInt32 | Self::Fixed32 => (bits as u32).into(),
             Self::SInt64 => ((bits >> 1) as i64 ^ -((bits & 1) as i64)).into(),
             Self::UInt64 | Self::Fixed64 | Self::Float | Self::Double => bits.into(),
         }
@@ -175,7 +178,9 @@ impl fmt::Display for NumberText {
             // `Debug` gives the shortest digits that read back.
             Float => write!(f, "{single:?}"),
             Double => write!(f, "{double:?}"),
-            Int32 | Int64 | UInt32 | UInt64 | SInt64 | Fixed64 => number.integer(bits).fmt(f),
+            Int32 | Int64 | UInt32 | UInt64 | SInt64 | Fixed32 | Fixed64 => {
+                number.integer(bits).fmt(f)
+            }
         }
     }
 }

@@ -4,10 +4,11 @@ use super::schema::{EnumSchema, Kind::*, Number::*, Presence::*, Schema, field, 
 
 pub(crate) static ROOTS: &[&Schema] = &[
     &ONNX_MODEL_PROTO, &ONNX_GRAPH_PROTO, &ONNX_NODE_PROTO, &ONNX_FUNCTION_PROTO, &TF_SAVED_MODEL,
-    &TF_META_GRAPH_DEF, &TF_GRAPH_DEF, &TF_NODE_DEF, &TF_FINGERPRINT_DEF, &TF_EXAMPLE,
-    &TF_SEQUENCE_EXAMPLE, &TF_SERVING_PREDICT_REQUEST, &TF_SERVING_PREDICT_RESPONSE,
-    &INFERENCE_MODEL_INFER_REQUEST, &INFERENCE_MODEL_INFER_RESPONSE, &TF_TENSOR_PROTO,
-    &TF_TENSOR_SHAPE_PROTO, &TF_TENSOR_SHAPE_PROTO_DIM, &TF_RESOURCE_HANDLE_PROTO,
+    &TF_META_GRAPH_DEF, &TF_GRAPH_DEF, &TF_NODE_DEF, &TF_FINGERPRINT_DEF, &TF_BUNDLE_HEADER_PROTO,
+    &TF_BUNDLE_ENTRY_PROTO, &TF_SAVED_TENSOR_SLICES, &TF_EXAMPLE, &TF_SEQUENCE_EXAMPLE,
+    &TF_SERVING_PREDICT_REQUEST, &TF_SERVING_PREDICT_RESPONSE, &INFERENCE_MODEL_INFER_REQUEST,
+    &INFERENCE_MODEL_INFER_RESPONSE, &TF_TENSOR_PROTO, &TF_TENSOR_SHAPE_PROTO,
+    &TF_TENSOR_SHAPE_PROTO_DIM, &TF_RESOURCE_HANDLE_PROTO,
     &TF_RESOURCE_HANDLE_PROTO_DTYPE_AND_SHAPE, &TF_VARIANT_TENSOR_DATA_PROTO,
     &TF_TENSOR_DESCRIPTION, &TF_ALLOCATION_DESCRIPTION, &TF_TENSOR_INFO, &TF_TENSOR_INFO_COO_SPARSE,
     &TF_TENSOR_INFO_COMPOSITE_TENSOR, &TF_TYPE_SPEC_PROTO, &TF_SIGNATURE_DEF,
@@ -325,6 +326,23 @@ pub(crate) static TF_BOUNDED_TENSOR_SPEC_PROTO: Schema = schema("tensorflow.Boun
     field(4, "minimum", Optional, Message(&TF_TENSOR_PROTO)),
     field(5, "maximum", Optional, Message(&TF_TENSOR_PROTO)),
 ]);
+pub(crate) static TF_BUNDLE_ENTRY_PROTO: Schema = schema("tensorflow.BundleEntryProto", &[
+    field(1, "dtype", Implicit, Number(Enum(&TF_DATA_TYPE))),
+    field(2, "shape", Optional, Message(&TF_TENSOR_SHAPE_PROTO)),
+    field(3, "shard_id", Implicit, Number(Int32)),
+    field(4, "offset", Implicit, Number(Int64)),
+    field(5, "size", Implicit, Number(Int64)),
+    field(6, "crc32c", Implicit, Number(Fixed32)),
+    field(7, "slices", Repeated, Message(&TF_TENSOR_SLICE_PROTO)),
+]);
+pub(crate) static TF_BUNDLE_HEADER_PROTO: Schema = schema("tensorflow.BundleHeaderProto", &[
+    field(1, "num_shards", Implicit, Number(Int32)),
+    field(2, "endianness", Implicit, Number(Enum(&TF_BUNDLE_HEADER_PROTO_ENDIANNESS))),
+    field(3, "version", Optional, Message(&TF_VERSION_DEF)),
+]);
+static TF_BUNDLE_HEADER_PROTO_ENDIANNESS: EnumSchema = EnumSchema { is_closed: false, values: &[
+    (0, "LITTLE"), (1, "BIG"),
+] };
 pub(crate) static TF_BYTES_LIST: Schema = schema("tensorflow.BytesList", &[
     field(1, "value", Repeated, Bytes),
 ]);
@@ -642,6 +660,25 @@ pub(crate) static TF_SAVED_OBJECT_GRAPH: Schema = schema("tensorflow.SavedObject
 pub(crate) static TF_SAVED_RESOURCE: Schema = schema("tensorflow.SavedResource", &[
     field(1, "device", Implicit, Text),
 ]);
+pub(crate) static TF_SAVED_SLICE: Schema = schema("tensorflow.SavedSlice", &[
+    field(1, "name", Implicit, Text),
+    field(2, "slice", Optional, Message(&TF_TENSOR_SLICE_PROTO)),
+    field(3, "data", Optional, Message(&TF_TENSOR_PROTO)),
+]);
+pub(crate) static TF_SAVED_SLICE_META: Schema = schema("tensorflow.SavedSliceMeta", &[
+    field(1, "name", Implicit, Text),
+    field(2, "shape", Optional, Message(&TF_TENSOR_SHAPE_PROTO)),
+    field(3, "type", Implicit, Number(Enum(&TF_DATA_TYPE))),
+    field(4, "slice", Repeated, Message(&TF_TENSOR_SLICE_PROTO)),
+]);
+pub(crate) static TF_SAVED_TENSOR_SLICES: Schema = schema("tensorflow.SavedTensorSlices", &[
+    field(1, "meta", Optional, Message(&TF_SAVED_TENSOR_SLICE_META)),
+    field(2, "data", Optional, Message(&TF_SAVED_SLICE)),
+]);
+pub(crate) static TF_SAVED_TENSOR_SLICE_META: Schema = schema("tensorflow.SavedTensorSliceMeta", &[
+    field(1, "tensor", Repeated, Message(&TF_SAVED_SLICE_META)),
+    field(2, "versions", Optional, Message(&TF_VERSION_DEF)),
+]);
 pub(crate) static TF_SAVED_USER_OBJECT: Schema = schema("tensorflow.SavedUserObject", &[
     field(1, "identifier", Implicit, Text),
     field(2, "version", Optional, Message(&TF_VERSION_DEF)),
@@ -786,6 +823,13 @@ pub(crate) static TF_TENSOR_SHAPE_PROTO: Schema = schema("tensorflow.TensorShape
 pub(crate) static TF_TENSOR_SHAPE_PROTO_DIM: Schema = schema("tensorflow.TensorShapeProto.Dim", &[
     field(1, "size", Implicit, Number(Int64)),
     field(2, "name", Implicit, Text),
+]);
+pub(crate) static TF_TENSOR_SLICE_PROTO: Schema = schema("tensorflow.TensorSliceProto", &[
+    field(1, "extent", Repeated, Message(&TF_TENSOR_SLICE_PROTO_EXTENT)),
+]);
+pub(crate) static TF_TENSOR_SLICE_PROTO_EXTENT: Schema = schema("tensorflow.TensorSliceProto.Extent", &[
+    field(1, "start", Implicit, Number(Int64)),
+    field(2, "length", OneOf("has_length_hack"), Number(Int64)),
 ]);
 pub(crate) static TF_TENSOR_SPEC_PROTO: Schema = schema("tensorflow.TensorSpecProto", &[
     field(1, "name", Implicit, Text),

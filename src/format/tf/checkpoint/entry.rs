@@ -9,7 +9,7 @@ use crate::proto::{FIXED32, Fields, VARINT, Value, short_tag, varint};
 use crate::tensor::Dims;
 
 #[derive(Default)]
-pub(super) struct BundleEntry {
+pub(crate) struct BundleEntry {
     pub dtype: i32,
     pub dims: Dims,
     pub place: Place,
@@ -18,7 +18,7 @@ pub(super) struct BundleEntry {
 
 /// Where an entry says that its bytes are.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub shard: i32,
     pub offset: u64,
     pub size: u64,
@@ -26,7 +26,7 @@ pub(super) struct Place {
 }
 
 impl BundleEntry {
-    pub(super) fn scan(&mut self, mut fields: Fields<'_>, limits: &Limits) -> Result<()> {
+    pub(crate) fn scan(&mut self, mut fields: Fields<'_>, limits: &Limits) -> Result<()> {
         while let Some(field) = fields.next()? {
             match field {
                 (DTYPE, Value::Varint(dtype)) => self.dtype = dtype as i32,

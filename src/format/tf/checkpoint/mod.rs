@@ -1,6 +1,6 @@
 //! Checkpoints: V2, which is an index and data shards, and V1, which is one table per shard.
 
-mod entry;
+pub(crate) mod entry;
 pub(crate) mod object_graph;
 mod slice;
 pub(crate) mod state;

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::base::budget::Budget;
 use crate::base::error::{Error, Result, error};
-use crate::catalog::{Lister, Probe};
+use crate::catalog::Probe;
 use crate::io::{Crc, Source, read_range};
 use crate::proto::varint;
 
@@ -51,26 +51,42 @@ impl Block<'_> {
     }
 }
 
-/// Calls `visit` with each data block of `file`, in order.
-pub(super) fn for_each_block<'a, 'l>(
+/// Calls `visit` with each data block of `file`, in order. `reader` pays for decompressing them.
+pub(super) fn for_each_block<'a, R: AsMut<Budget>>(
     file: &'a dyn Source,
-    lister: &mut Lister<'l>,
-    mut visit: impl FnMut(&mut Lister<'l>, Block<'a>) -> Result<()>,
+    reader: &mut R,
+    mut visit: impl FnMut(&mut R, Block<'a>) -> Result<()>,
 ) -> Result<()> {
-    let handles = index_block(file, &mut lister.index.budget)?;
+    let handles = index_block(file, reader.as_mut())?;
     let (mut entries, mut reached) = (handles.entries()?, 0);
     while !entries.is_empty() {
         let block = take_entry(&mut entries)
-            .and_then(|mut entry| read_block(file, &mut entry.value, &mut lister.index.budget))
+            .and_then(|mut entry| read_block(file, &mut entry.value, reader.as_mut()))
             .map_err(|e| handles.locate(e))?;
         // Blocks that overlap would let a small file cost quadratic time.
         if block.stored.start < reached {
             return Err(block.locate(error!(Malformed, "the blocks are out of order")));
         }
         reached = block.stored.end;
-        visit(lister, block)?;
+        visit(reader, block)?;
     }
     Ok(())
+}
+
+/// Every key and its value.
+pub(crate) fn read_all(file: &dyn Source, budget: &mut Budget) -> Result<Vec<[Vec<u8>; 2]>> {
+    let (mut keys, mut all) = (Keys::default(), Vec::new());
+    for_each_block(file, budget, |budget, block| {
+        let mut entries = block.entries()?;
+        while !entries.is_empty() {
+            let (key, value) = keys.take(&mut entries, budget).map_err(|e| block.locate(e))?;
+            // Keys share their starts, so they can take far more memory than they did in the file.
+            budget.spend(key.len())?;
+            budget.push(&mut all, [key.into(), value.into()])?;
+        }
+        Ok(())
+    })
+    .map(|()| all)
 }
 
 /// Where the blocks and the footer are. Nothing reads the metaindex block, which is always empty.

@@ -2,7 +2,7 @@
 
 mod prune;
 mod shard;
-mod table;
+pub(crate) mod table;
 
 use std::collections::BTreeMap;
 use std::io::Write;

@@ -10,7 +10,7 @@ const BLOCK_LEN: usize = 256 << 10;
 const WHOLE_KEY_EVERY: usize = 16;
 
 /// Writes `entries`, whose keys ascend.
-pub(super) fn write<'a>(
+pub(crate) fn write<'a>(
     entries: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     out: &mut impl Output,
 ) {
