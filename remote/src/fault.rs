@@ -53,9 +53,14 @@ impl Fault {
         Self::other(self.message)
     }
 
+    pub fn with_advice(self, advice: Option<&str>) -> Self {
+        let message = advice.map_or(self.message.clone(), |it| format!("{}; {it}", self.message));
+        Self { message, ..self }
+    }
+
     pub fn of_status(response: &Response) -> Self {
         let status = response.status().as_u16();
-        let is_transient = matches!(status, 408 | 429 | 500..);
+        let is_transient = matches!(status, 408 | 429 | 500 | 502..);
         let (kind, what) = match status {
             300..=399 => (ErrorKind::Other, "the server redirects, which is not followed here"),
             401 | 403 => (ErrorKind::PermissionDenied, "access is denied; check the credentials"),
@@ -73,6 +78,14 @@ impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
         let cause = causes(&error).last().unwrap_or(&error);
+        // rustls hides its error behind `io::Error`s, so only its words tell. A retry cannot help.
+        if error.is_connect() && cause.to_string().starts_with("invalid peer certificate") {
+            let advice = "to trust a private authority, name its certificate in SSL_CERT_FILE";
+            return Self::new(
+                ErrorKind::NotConnected,
+                format!("cannot connect: {cause}; {advice}"),
+            );
+        }
         let fault = if error.is_timeout() {
             let why = "the server has stalled; the option timeout says for how long it may";
             Self::new(ErrorKind::TimedOut, why)

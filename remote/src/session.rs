@@ -164,8 +164,19 @@ impl Session {
         }
     }
 
-    /// Repeats `attempt` after a transient fault, with growing pauses.
+    /// As [`repeat`](Self::repeat), with advice if the credentials or the endpoint may be at fault.
     async fn retry<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+        use ErrorKind::{NotConnected, NotFound, PermissionDenied};
+        self.repeat(attempt).await.map_err(|fault| match (&self.backend, fault.kind) {
+            (Backend::Bucket(bucket), NotConnected | NotFound | PermissionDenied) => {
+                fault.with_advice(bucket.advice())
+            }
+            _ => fault,
+        })
+    }
+
+    /// Repeats `attempt` after a transient fault, with growing pauses.
+    async fn repeat<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
         let (settings, started) = (&self.config.settings, Instant::now());
         let mut pause = Duration::from_millis(100);
         for retry in 0..settings.retries {

@@ -21,10 +21,12 @@ class Bucket:
     """The bucket `models`."""
 
     port: int
+    # The folder of `remote/tests/certificates.sh`, if the server speaks TLS.
+    certificates: Path | None = None
 
     @property
     def endpoint(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"{'https' if self.certificates else 'http'}://127.0.0.1:{self.port}"
 
     @property
     def options(self):
@@ -33,6 +35,7 @@ class Bucket:
     def curl(self, *arguments):
         sign = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{KEY}:{SECRET}"]
         flags = ["-fsSg", "--noproxy", "*", "-H", "x-amz-content-sha256:UNSIGNED-PAYLOAD"]
+        flags += ["--cacert", self.certificates / "authority.crt"] if self.certificates else []
         subprocess.run(["curl", *flags, *sign, *arguments], check=True)
 
     def upload(self, folder, prefix):
@@ -44,39 +47,42 @@ class Bucket:
         )
 
 
-@contextlib.contextmanager
-def minio():
-    """Needs `minio` on the path: conda-forge's minio-server."""
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as free:
-        bucket = Bucket(free.getsockname()[1])
+        return free.getsockname()[1]
+
+
+@contextlib.contextmanager
+def running(command, port, **settings):
+    """A server that has a home of its own, and that listens by the time that this yields."""
     with tempfile.TemporaryDirectory() as home:
         Path(home, "data/models").mkdir(parents=True)
-        settings = {"ROOT_USER": KEY, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
-        env = {"PATH": os.environ["PATH"], "HOME": home} | {
-            f"MINIO_{key}": it for key, it in settings.items()
-        }
-        command = [
-            "minio",
-            "server",
-            "--quiet",
-            "--address",
-            f"127.0.0.1:{bucket.port}",
-            f"{home}/data",
-        ]
-        with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as server:
+        env = {"PATH": os.environ["PATH"], "HOME": home} | settings
+        command = list(map(str, command))
+        with subprocess.Popen(command, env=env, cwd=home, stdout=subprocess.DEVNULL) as server:
             try:
-                wait = [
-                    "--retry",
-                    "60",
-                    "--retry-delay",
-                    "1",
-                    "--retry-all-errors",
-                    "--no-show-error",
-                ]
-                bucket.curl(*wait, "-o", os.devnull, f"{bucket.endpoint}/minio/health/cluster")
-                yield bucket
+                while server.poll() is None:
+                    with socket.socket() as probe:
+                        if probe.connect_ex(("127.0.0.1", port)) == 0:
+                            break
+                    time.sleep(0.1)
+                assert server.poll() is None, f"{command[0]} has ended"
+                yield
             finally:
-                server.terminate()
+                server.kill()
+
+
+@contextlib.contextmanager
+def minio(certificates=None):
+    """Needs `minio` on the path: conda-forge's minio-server."""
+    bucket = Bucket(free_port(), certificates)
+    command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{bucket.port}", "data"]
+    command += ["--certs-dir", certificates] if certificates else []
+    settings = {"ROOT_USER": KEY, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
+    with running(command, bucket.port, **{f"MINIO_{key}": it for key, it in settings.items()}):
+        wait = ["--retry", "60", "--retry-delay", "1", "--retry-all-errors", "--no-show-error"]
+        bucket.curl(*wait, "-o", os.devnull, f"{bucket.endpoint}/minio/health/cluster")
+        yield bucket
 
 
 class Proxy(socketserver.ThreadingTCPServer):

@@ -246,3 +246,22 @@ def test_the_environment_as_a_windows_file_or_a_slip_leaves_it(proxy, monkeypatc
     monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.bucket.endpoint.removeprefix("http://"))
     with pytest.raises(ValueError, match="AWS_ENDPOINT_URL must be an http"):
         tw.open(f"{URL}/mlp")
+
+
+@pytest.mark.parametrize(
+    "path", ["models/testdata/mlp", "models/testdata/mlp.onnx", "other/m.onnx"]
+)
+def test_an_error_says_that_the_files_of_aws_were_not_read(bucket, path, tmp_path, monkeypatch):
+    def refusal(options):
+        with pytest.raises(OSError) as error:
+            tw.open(f"s3://{path}", storage_options=options)
+        return str(error.value)
+
+    anonymous, advice = {"endpoint": bucket.endpoint}, "AWS_PROFILE and ~/.aws were not read"
+    wrong_keys = bucket.options | {"secret_access_key": "wrong"}
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert advice not in refusal(anonymous)
+    (tmp_path / ".aws").mkdir()
+    assert advice in refusal(anonymous) and advice not in refusal(wrong_keys)
+    monkeypatch.setenv("AWS_PROFILE", "dummy")
+    assert advice in refusal(wrong_keys)

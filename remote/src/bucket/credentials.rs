@@ -34,6 +34,18 @@ pub fn s3(settings: &Settings) -> Result<AmazonS3Builder> {
     Ok(if is_anonymous { builder.with_skip_signature(true) } else { builder })
 }
 
+/// What to add to an error if the user may expect AWS's own files to be read, as its tools do.
+pub fn unread_aws_files(settings: &Settings) -> Option<&'static str> {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_anonymous = s3(settings).ok()?.get_config_value(&S3::SkipSignature)? == "true";
+    let has_files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"].into_iter().any(is_set)
+        || env::home_dir().is_some_and(|home| home.join(".aws").is_dir());
+    (is_set("AWS_PROFILE") || is_anonymous && has_files).then_some(
+        "AWS_PROFILE and ~/.aws were not read: export the keys with \
+         `aws configure export-credentials --format env`, and any endpoint as AWS_ENDPOINT_URL",
+    )
+}
+
 pub fn gcs(settings: &Settings) -> Result<GoogleCloudStorageBuilder> {
     let options = settings.bucket_options(&["GOOGLE_"])?.into_iter().flatten();
     let builder = options

@@ -48,6 +48,12 @@ impl Bucket {
         Ok(Self { signer: Mutex::new(signer(&config, &client, None)?), config, client })
     }
 
+    /// A likely reason why a request has failed.
+    pub fn advice(&self) -> Option<&'static str> {
+        let Config { location, settings } = &*self.config;
+        (location.scheme == Scheme::S3).then(|| credentials::unread_aws_files(settings)).flatten()
+    }
+
     pub async fn get_range(
         &self,
         key: &str,

@@ -1,9 +1,11 @@
 //! Serves a folder as S3, GCS, Azure, the hub and a web server do, with whatever faults a test adds.
+//!
+//! It speaks TLS if `TEST_CERTIFICATES` names a folder that `certificates.sh` has filled.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -11,6 +13,8 @@ use std::thread;
 use std::time::UNIX_EPOCH;
 
 use percent_encoding::percent_decode_str;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use tensorwire::{Model, Options, Result};
 use tensorwire_remote::Remote;
 use url::Url;
@@ -72,13 +76,23 @@ impl Server {
 
     pub fn new(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
+        let (address, tls) = (listener.local_addr().unwrap(), tls());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let server = Self { url: format!("{scheme}://{address}"), log: Arc::default() };
         let (log, answer) = (server.log.clone(), Arc::new(answer));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (log, answer) = (log.clone(), answer.clone());
-                thread::spawn(move || serve(stream, &log, &*answer));
+                let tls = tls.clone().map(|config| ServerConnection::new(config).unwrap());
+                thread::spawn(move || match tls {
+                    None => serve(&mut &stream, &log, &*answer),
+                    Some(tls) => {
+                        let mut stream = StreamOwned::new(tls, stream);
+                        serve(&mut stream, &log, &*answer)?;
+                        stream.conn.send_close_notify();
+                        stream.flush()
+                    }
+                });
             }
         });
         server
@@ -105,12 +119,20 @@ impl Server {
     }
 }
 
+fn tls() -> Option<Arc<ServerConfig>> {
+    let folder = PathBuf::from(std::env::var_os("TEST_CERTIFICATES")?);
+    let certificate = CertificateDer::from_pem_file(folder.join("public.crt")).unwrap();
+    let key = PrivateKeyDer::from_pem_file(folder.join("private.key")).unwrap();
+    let config = ServerConfig::builder().with_no_client_auth();
+    Some(config.with_single_cert(vec![certificate], key).unwrap().into())
+}
+
 fn serve(
-    mut stream: TcpStream,
+    stream: &mut (impl Read + Write),
     log: &Mutex<Vec<(Request, u64)>>,
     answer: &dyn Fn(&Request) -> Reply,
 ) -> io::Result<()> {
-    let lines = BufReader::new(&stream).lines().map_while(io::Result::ok);
+    let lines = BufReader::new(&mut *stream).lines().map_while(io::Result::ok);
     let lines: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
     let target =
         lines.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::InvalidData)?;
