@@ -34,6 +34,12 @@ pub(super) trait Isa: Copy {
     /// Bit `i` is the top bit of byte `i`.
     fn top_bits(self, block: &[u8; BLOCK]) -> u64;
 
+    /// Whether [`top_bits`](Self::top_bits) is zero, which is quicker to tell without the mask.
+    #[inline(always)]
+    fn has_no_top_bits(self, block: &[u8; BLOCK]) -> bool {
+        portable::has_top_bits(block, &[0; BLOCK])
+    }
+
     /// Bit `i` is set if byte `i` equals `byte`.
     fn equal_bits(self, block: &[u8; BLOCK], byte: u8) -> u64;
 

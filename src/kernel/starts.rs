@@ -36,8 +36,28 @@ impl<const LEN: usize> Shuffles<LEN> {
 /// The positions of the starts, which as a shuffle packs the bytes that are there.
 pub(super) static POSITIONS: Shuffles<8> = Shuffles::new(1);
 
+/// [`POSITIONS`] in the width of a [`StartList`], each less the number of its lane. The base that
+/// they are added to makes up for that. With equal lanes, it would be broadcast again in every step.
+static WIDE_POSITIONS: [[u16; 8]; 256] = {
+    let mut rows = [[0; 8]; 256];
+    let mut at = 0;
+    while at < 8 * 256 {
+        rows[at / 8][at % 8] = (POSITIONS.0[at / 8][at % 8] as u16).wrapping_sub(at as u16 % 8);
+        at += 1;
+    }
+    rows
+};
+
+/// The mask of each eight bytes of a block. Loading a byte takes one instruction, and shifting it
+/// out of a register three.
+#[inline(always)]
+pub(super) fn masks_of(starts: &u64) -> [usize; 8] {
+    let bytes: &[u8; 8] = bytemuck::cast_ref(starts);
+    core::array::from_fn(|i| bytes[if cfg!(target_endian = "big") { 7 - i } else { i }].into())
+}
+
 /// The number of starts, for CPUs that have no instruction to count them.
-static COUNTS: [u8; 256] = {
+pub(super) static COUNTS: [u8; 256] = {
     let mut counts = [0; 256];
     let mut mask = 0;
     while mask < 256 {
@@ -77,15 +97,15 @@ impl StartList {
 
     #[inline(always)]
     fn fill(&mut self, batch: &Batch<'_>) -> usize {
-        let (mut listed, mut base) = (0, [0; 8]);
-        for &starts in batch.starts() {
+        let (mut listed, mut base) = (0, [0, 1, 2, 3, 4, 5, 6, 7u16]);
+        for starts in batch.starts() {
             let slots = &mut self.0[listed..][..BLOCK];
             let mut count = 0;
-            for mask in starts.to_le_bytes().map(usize::from) {
+            for mask in masks_of(starts) {
                 // SAFETY: each of the eight steps moves on by eight slots at most.
                 let slots = unsafe { slots.get_unchecked_mut(count..count + 8) };
                 for i in 0..8 {
-                    slots[i].write(base[i] + u16::from(POSITIONS.0[mask][i]));
+                    slots[i].write(base[i].wrapping_add(WIDE_POSITIONS[mask][i]));
                     base[i] += 8;
                 }
                 count += usize::from(COUNTS[mask]);

@@ -5,6 +5,7 @@
 use core::mem::MaybeUninit;
 
 use super::Progress;
+use super::arch::portable::has_top_bits;
 use super::batch::{BLOCK, LONGEST, REACH};
 use super::isa::{AHEAD, Isa, store};
 use super::varints::output_bytes;
@@ -21,7 +22,7 @@ pub(super) fn decode_ones<const N: usize, const BOOL: bool>(
 ) -> Progress {
     let mut values = 0;
     for (&block, out) in input.as_chunks().0.iter().zip(out.chunks_exact_mut(BLOCK * N)) {
-        if isa.top_bits(&block) != 0 {
+        if !isa.has_no_top_bits(&block) {
             break;
         }
         isa.prefetch(input.as_ptr().wrapping_add(values + AHEAD));
@@ -43,16 +44,14 @@ pub(super) fn decode_tens<const N: usize, const BOOL: bool>(
     input: &[u8],
     out: &mut [MaybeUninit<u8>],
 ) -> Progress {
-    /// Nine ones and a zero, eight times over.
-    const TOP_BITS: u128 = 0x1ff * (((1 << 80) - 1) / 0x3ff);
+    const TOP_BITS: [[u8; LONGEST]; 8] = [*b"\x80\x80\x80\x80\x80\x80\x80\x80\x80\0"; 8];
     let mut values = 0;
     for out in out.chunks_exact_mut(8 * N) {
         let Some(tens): Option<&Tens> = input[values * LONGEST..].first_chunk() else { break };
         for line in [tens.as_ptr(), tens[BLOCK..].as_ptr(), out.as_ptr().cast()] {
             isa.prefetch(line.wrapping_add(AHEAD));
         }
-        let (head, tail) = (&tens.as_chunks().0[0], &tens[16..].as_chunks().0[0]);
-        if isa.top_bits(head) != TOP_BITS as u64 || isa.top_bits(tail) != (TOP_BITS >> 16) as u64 {
+        if !has_top_bits(tens, TOP_BITS.as_flattened()) {
             break;
         }
         for (i, value) in isa.join_tens(tens).into_iter().enumerate() {

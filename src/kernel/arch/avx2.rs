@@ -10,7 +10,7 @@ use super::portable;
 use super::x86::{prefetch_ahead, x86_isa};
 use crate::kernel::batch::{BLOCK, Batch, LONGEST, WINDOW};
 use crate::kernel::isa::{load, store};
-use crate::kernel::starts::{POSITIONS, Shuffles, StartList};
+use crate::kernel::starts::{POSITIONS, Shuffles, StartList, masks_of};
 use crate::kernel::uniform::Tens;
 
 x86_isa!(Avx2, "avx2", ["avx2", "bmi1", "bmi2", "f16c", "lzcnt", "popcnt"]);
@@ -44,14 +44,14 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
             _ => gather::<N>(window, starts, out),
         });
     } else {
-        for ([a, b, c, d], out) in StartList::new().groups(batch).zip(out.chunks_exact_mut(4 * N)) {
+        for (group, out) in StartList::new().groups::<8>(batch).zip(out.chunks_exact_mut(8 * N)) {
             prefetch_ahead(out, 0);
-            let values = all_64_bits::<false>(cast([*a, *b, *c, *d]));
+            let [low, high] = cast(group.map(|bytes| *bytes));
+            let values = [all_64_bits::<false>(low), all_64_bits::<false>(high)];
             if N == 8 {
                 store(out, values);
             } else {
-                let lows = _mm256_permutevar8x32_epi32(values, cast([0, 2, 4, 6, 0, 0, 0, 0]));
-                store(out, _mm256_castsi256_si128(lows));
+                store(out, cast::<_, [u64; 8]>(values).map(|value| value as u32));
             }
         }
     }
@@ -61,8 +61,7 @@ fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
 #[inline]
 #[target_feature(enable = "avx2,popcnt")]
 fn pack<const N: usize>(window: &[u8; WINDOW], starts: &u64, out: &mut [MaybeUninit<u8>]) {
-    // Loading a byte takes one instruction, and shifting it out of a register three.
-    let masks: &[u8; 8] = bytemuck::cast_ref(starts);
+    let masks = masks_of(starts);
     prefetch_ahead(out, 0);
     let mut count = 0;
     for at in [0, 32] {
@@ -74,7 +73,7 @@ fn pack<const N: usize>(window: &[u8; WINDOW], starts: &u64, out: &mut [MaybeUni
         };
         let ([a, c], [b, d]): ([__m128i; 2], [__m128i; 2]) = (cast(even), cast(odd));
         for (i, candidates) in [a, b, c, d].into_iter().enumerate() {
-            let mask = usize::from(masks[at / 8 + i]);
+            let mask = masks[at / 8 + i];
             if N == 1 {
                 let packed = _mm_shuffle_epi8(candidates, cast([POSITIONS.0[mask], [0; 8]]));
                 store(&mut out[count..], _mm_cvtsi128_si64(packed));

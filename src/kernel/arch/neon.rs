@@ -8,10 +8,13 @@ use bytemuck::cast;
 use half::f16;
 
 use super::portable;
-use crate::kernel::batch::{BLOCK, Batch, WINDOW};
+use crate::kernel::batch::{BLOCK, Batch, LONGEST, WINDOW};
 use crate::kernel::isa::{Isa, load, store};
-use crate::kernel::starts::Shuffles;
+use crate::kernel::starts::{COUNTS, POSITIONS, Shuffles, StartList, masks_of};
+use crate::kernel::uniform::Tens;
 
+/// Packs the 16-bit lanes that belong to starts.
+static PACK_16: Shuffles<16> = Shuffles::new(2);
 /// Gathers four bytes from each start.
 static GATHER_32: Shuffles<32> = Shuffles::new(1);
 
@@ -39,6 +42,13 @@ impl Isa for Neon {
     fn decode<const N: usize>(self, batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
         // SAFETY: this module is only compiled for targets with NEON.
         unsafe { decode::<N>(batch, out) }
+    }
+
+    #[inline(always)]
+    fn join_tens(self, tens: &Tens) -> [u64; 8] {
+        let varints: [uint64x2_t; 8] = core::array::from_fn(|i| load(&tens[i * LONGEST..]));
+        // SAFETY: this module is only compiled for targets with NEON.
+        cast(unsafe { all_64_bits::<true>(cast(varints)) })
     }
 
     fn round_to_f16(self, input: &[[u8; 4]], out: &mut [f16]) {
@@ -75,42 +85,103 @@ fn to_mask(comparisons: [uint8x16_t; 4]) -> u64 {
 
 #[target_feature(enable = "neon")]
 fn decode<const N: usize>(batch: &Batch<'_>, out: &mut [MaybeUninit<u8>]) {
-    if N <= 2 || batch.is_short() {
-        batch.for_each_block::<N>(out, |window, &starts, out| gather::<N>(window, starts, out));
+    if N <= 2 {
+        batch.for_each_block::<N>(out, |window, starts, out| pack::<N>(window, starts, out));
+    } else if batch.is_short() {
+        batch.for_each_block::<N>(out, |window, starts, out| match starts & starts >> 1 {
+            0 => gather::<N, 1>(window, starts, out),
+            _ => gather::<N, 2>(window, starts, out),
+        });
     } else {
-        portable::decode::<N, false>(batch, out);
+        for (group, out) in StartList::new().groups::<8>(batch).zip(out.chunks_exact_mut(8 * N)) {
+            let values = all_64_bits::<false>(cast(group.map(|bytes| *bytes)));
+            if N == 8 { store(out, values) } else { store(out, values.map(|pair| vmovn_u64(pair))) }
+        }
     }
 }
 
-/// Decodes a block in which only the first four bytes of each varint matter.
+/// Decodes a block to values of one or two bytes.
 #[inline]
 #[target_feature(enable = "neon")]
-fn gather<const N: usize>(window: &[u8; WINDOW], starts: u64, out: &mut [MaybeUninit<u8>]) {
+fn pack<const N: usize>(window: &[u8; WINDOW], starts: &u64, out: &mut [MaybeUninit<u8>]) {
+    let (masks, mut count) = (masks_of(starts), 0);
+    for at in [0, 16, 32, 48] {
+        // Bits 0 to 7, and bits 8 to 15, of the varint that would start at each byte.
+        let [first, second, third] = [0, 1, 2].map(|ahead| load(&window[at + ahead..]));
+        let low = vandq_u8(first, vsliq_n_u8::<7>(vdupq_n_u8(0x7f), second));
+        let of_third = vandq_u8(third, vcltzq_s8(cast(second)));
+        let high = vsliq_n_u8::<6>(vshrq_n_u8::<1>(second), of_third);
+        let high = vandq_u8(high, vcltzq_s8(cast(first)));
+        let candidates = match N {
+            1 => [low, vextq_u8::<8>(low, low)],
+            _ => [vzip1q_u8(low, high), vzip2q_u8(low, high)],
+        };
+        for (i, candidates) in candidates.into_iter().enumerate() {
+            let mask = masks[at / 8 + i];
+            match N {
+                1 => store(&mut out[count..], vqtbl1_u8(candidates, cast(POSITIONS.0[mask]))),
+                _ => store(&mut out[count * N..], vqtbl1q_u8(candidates, cast(PACK_16.0[mask]))),
+            }
+            count += usize::from(COUNTS[mask]);
+        }
+    }
+}
+
+/// Decodes a block of short varints. Each eight bytes start enough of them for so many `VECTORS`:
+/// one, if no varint has just one byte.
+#[inline]
+#[target_feature(enable = "neon")]
+fn gather<const N: usize, const VECTORS: usize>(
+    window: &[u8; WINDOW],
+    starts: &u64,
+    out: &mut [MaybeUninit<u8>],
+) {
     let mut count = 0;
-    for (i, mask) in starts.to_le_bytes().into_iter().enumerate() {
+    for (i, mask) in masks_of(starts).into_iter().enumerate() {
         let input = load(&window[8 * i..]);
-        let shuffles: [uint8x16_t; 2] = cast(GATHER_32.0[usize::from(mask)]);
+        let shuffles: [uint8x16_t; VECTORS] = load(&GATHER_32.0[mask]);
         let values = shuffles.map(|shuffle| low_28_bits(cast(vqtbl1q_u8(input, shuffle))));
-        let halves = vuzp1q_u16(cast(values[0]), cast(values[1]));
         let out = &mut out[count * N..];
         match N {
-            1 => store(out, vmovn_u16(halves)),
-            2 => store(out, halves),
             4 => store(out, values),
             _ => store(out, values.map(|v| [vmovl_u32(vget_low_u32(v)), vmovl_high_u32(v)])),
         }
-        count += mask.count_ones() as usize;
+        count += usize::from(COUNTS[mask]);
     }
 }
 
-/// Trims and joins each 32-bit lane.
+/// The values of the short varints that start each 32-bit lane.
 #[inline]
 #[target_feature(enable = "neon")]
 fn low_28_bits(lanes: uint32x4_t) -> uint32x4_t {
     let payload = cast([0x7fu8; 16]);
     let past = vaddq_u32(vorrq_u32(lanes, payload), vdupq_n_u32(1));
-    let groups = cast(vbicq_u32(vandq_u32(lanes, payload), past));
-    let pairs = cast(vsliq_n_u16::<7>(groups, vshrq_n_u16::<8>(groups)));
+    join_28_bits(vbicq_u32(vandq_u32(lanes, payload), past))
+}
+
+/// The values of eight varints, each from the sixteen bytes at its start. `TEN` says that all
+/// have ten bytes.
+#[inline]
+#[target_feature(enable = "neon")]
+fn all_64_bits<const TEN: bool>(pairs: [[uint64x2_t; 2]; 4]) -> [uint64x2_t; 4] {
+    pairs.map(|[a, b]| {
+        let (lanes, rest, payload) = (vzip1q_u64(a, b), vzip2q_u64(a, b), cast([0x7fu8; 16]));
+        let past = vaddq_u64(vorrq_u64(lanes, payload), vdupq_n_u64(1));
+        let past = if TEN { vdupq_n_u64(0) } else { past };
+        // Each insertion overwrites the top bit that is left above the lower group.
+        let halves = cast(join_28_bits(cast(vbicq_u64(lanes, past))));
+        let low = vsliq_n_u64::<28>(halves, vshrq_n_u64::<32>(halves));
+        // The ninth byte's top bit lets the tenth byte's lowest bit through.
+        let top = vandq_u64(rest, vorrq_u64(vshrq_n_u64::<1>(rest), payload));
+        vsliq_n_u64::<56>(low, vandq_u64(top, vceqzq_u64(past)))
+    })
+}
+
+/// Closes the gaps between the four groups of seven bits in each lane.
+#[inline]
+#[target_feature(enable = "neon")]
+fn join_28_bits(groups: uint32x4_t) -> uint32x4_t {
+    let pairs = cast(vsliq_n_u16::<7>(cast(groups), vshrq_n_u16::<8>(cast(groups))));
     vsliq_n_u32::<14>(pairs, vshrq_n_u32::<16>(pairs))
 }
 

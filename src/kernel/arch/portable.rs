@@ -1,5 +1,6 @@
 //! The back end for every CPU: plain integers stand in for vectors.
 
+use core::hint::select_unpredictable;
 use core::mem::MaybeUninit;
 
 use half::{bf16, f16};
@@ -50,6 +51,15 @@ fn gather_top_bits(block: &[u8; BLOCK], map: impl Fn(u64) -> u64) -> u64 {
     })
 }
 
+/// Whether the top bits of the first `bytes` are those of `pattern`, which is whole words long.
+#[inline(always)]
+pub(in crate::kernel) fn has_top_bits(bytes: &[u8], pattern: &[u8]) -> bool {
+    let pairs = bytes.as_chunks().0.iter().zip(pattern.as_chunks().0);
+    let differing =
+        pairs.fold(0, |all, (&a, &b)| all | u64::from_ne_bytes(a) ^ u64::from_ne_bytes(b));
+    differing & !PAYLOAD == 0
+}
+
 /// As [`Isa::decode`], or to bools.
 pub(in crate::kernel) fn decode<const N: usize, const BOOL: bool>(
     batch: &Batch<'_>,
@@ -57,9 +67,14 @@ pub(in crate::kernel) fn decode<const N: usize, const BOOL: bool>(
 ) {
     let mut list = StartList::new();
     let groups = list.groups::<4>(batch).zip(out.chunks_exact_mut(4 * N));
-    if batch.is_short() || (N <= 2 && !BOOL) {
+    if N == 1 && !BOOL {
         for (group, out) in groups {
-            store(out, group.map(|bytes| output_bytes::<N, BOOL>(low_28_bits(bytes).into())));
+            store(out, group.map(|bytes| low_8_bits(bytes)));
+        }
+    } else if batch.is_short() || N == 2 {
+        for ([a, b, c, d], out) in groups {
+            let ([a, b], [c, d]) = (low_28_bits([a, b]), low_28_bits([c, d]));
+            store(out, [a, b, c, d].map(|value| output_bytes::<N, BOOL>(value.into())));
         }
     } else {
         for (group, out) in groups {
@@ -68,12 +83,23 @@ pub(in crate::kernel) fn decode<const N: usize, const BOOL: bool>(
     }
 }
 
+/// The first byte's top bit lets the second byte's lowest bit through.
 #[inline(always)]
-fn low_28_bits(bytes: &[u8; REACH]) -> u32 {
-    let word = u32::from_le_bytes(load(bytes));
-    let word = word & !(word | PAYLOAD as u32).wrapping_add(1);
-    let word = word & 0x007f_007f | word >> 1 & 0x3f80_3f80;
-    word & 0x3fff | word >> 16 << 14
+fn low_8_bits(bytes: &[u8]) -> u8 {
+    let pair = u16::from_le_bytes(load(bytes));
+    (pair & (pair >> 1 | 0x7f)) as u8
+}
+
+/// Decodes two varints in the halves of one word.
+#[inline(always)]
+fn low_28_bits(varints: [&[u8; REACH]; 2]) -> [u32; 2] {
+    let [low, high] = varints.map(|bytes| u64::from(u32::from_le_bytes(load(bytes))));
+    // Without its top bit, the low half cannot carry into the high one.
+    let word = low & 0x7fff_ffff | high << 32;
+    let word = word & !(word | PAYLOAD).wrapping_add(1 << 32 | 1);
+    let word = word & 0x007f_007f_007f_007f | word >> 1 & 0x3f80_3f80_3f80_3f80;
+    let word = word & 0x0000_3fff_0000_3fff | word >> 2 & 0x0fff_c000_0fff_c000;
+    [word as u32, (word >> 32) as u32]
 }
 
 #[inline(always)]
@@ -89,11 +115,12 @@ pub(in crate::kernel) fn join_tens(tens: &Tens) -> [u64; 8] {
 /// Drops the payload bits that are set in `past`, which is 0 if there are over eight bytes.
 #[inline(always)]
 fn join_64_bits(bytes: &[u8], past: u64) -> u64 {
+    // Each step closes a gap by multiplying the lower group, so the value ends seven bits too high.
     let word = u64::from_le_bytes(load(bytes)) & !past;
-    let word = word & 0x007f_007f_007f_007f | word >> 1 & 0x3f80_3f80_3f80_3f80;
-    let word = word & 0x0000_3fff_0000_3fff | word >> 2 & 0x0fff_c000_0fff_c000;
-    let top = bytes[8] & (bytes[9] << 7 | 0x7f) & u8::from(past == 0).wrapping_neg();
-    word & 0x0fff_ffff | word >> 32 << 28 | u64::from(top) << 56
+    let pairs = (word & PAYLOAD) + (word & 0x007f_007f_007f_007f);
+    let halves = pairs + 3 * (pairs & 0x0000_ffff_0000_ffff);
+    let top = select_unpredictable(past == 0, low_8_bits(&bytes[8..]), 0);
+    (halves + 15 * (halves & 0xffff_ffff)) >> 7 | u64::from(top) << 56
 }
 
 /// Written as a choice among three results, which compilers vectorise.

@@ -80,6 +80,11 @@ macro_rules! x86_isa {
             }
 
             #[inline(always)]
+            fn has_no_top_bits(self, block: &[u8; BLOCK]) -> bool {
+                self.top_bits(block) == 0
+            }
+
+            #[inline(always)]
             fn equal_bits(self, block: &[u8; BLOCK], byte: u8) -> u64 {
                 // SAFETY: `self` proves the features.
                 unsafe { equal_bits(block, byte) }
