@@ -122,15 +122,23 @@ impl Loader {
         let whole = tensors.iter().filter(|tensor| tensor.is_whole());
         check_work(catalog, whole.cloned(), Pass::Expanded)?;
         let mut room = Room::new(catalog.limits());
-        let allocate = |tensor: &Selection<'_>| {
-            self.allocate(tensor, &mut room).map_err(|e| tensor.entry.locate(e))
-        };
-        let mut arrays: Vec<_> = tensors.iter().map(allocate).collect::<Result<_>>()?;
+        let plan = |it: &Selection<'_>| self.plan(it, &mut room).map_err(|e| it.entry.locate(e));
+        let planned: Vec<_> = tensors.iter().map(plan).collect::<Result<_>>()?;
+        let lens = Vec::from_iter(planned.iter().map(|planned| planned.bytes));
+        let (memory, pages) = AlignedBytes::zeroed(&lens).map_err(|e| catalog.locate(e))?;
+        let parts = tensors.iter().zip(planned).zip(memory);
+        let mut arrays =
+            Vec::from_iter(parts.map(|((tensor, Planned { dtype, strings, .. }), bytes)| Array {
+                dtype,
+                shape: tensor.shape().into(),
+                values: strings.unwrap_or(Values::Numbers(bytes)),
+            }));
         let buffers = tensors.iter().zip(&mut arrays).filter_map(|(tensor, array)| {
             let Values::Numbers(bytes) = &mut array.values else { return None };
             Some((tensor.clone(), array.dtype, &mut **bytes))
         });
-        let load = Load::new().huge_pages(true);
+        let mut load = Load::new();
+        load.shared_pages = pages;
         let sums = self.run(load, buffers.collect(), leaves_sums, progress)?;
         Ok((arrays, sums))
     }
@@ -185,16 +193,25 @@ impl Loader {
     }
 
     /// Strings are read at once, and numbers later.
-    fn allocate(&self, tensor: &Selection<'_>, room: &mut Room) -> Result<Array> {
-        let (layout, shape) = (tensor.layout()?, tensor.shape().to_vec());
+    fn plan(&self, tensor: &Selection<'_>, room: &mut Room) -> Result<Planned> {
+        let layout = tensor.layout()?;
         let dtype = self.dtype.filter(|_| tensor.dtype().is_float()).unwrap_or(tensor.dtype());
         room.justify(layout.storage(), layout.stored_bytes());
-        let values = match room.take_array(dtype, &shape)? {
-            Some(bytes) => Values::Numbers(bytes),
-            None => room.take_strings(tensor.stream()?.strings()?)?,
-        };
-        Ok(Array { dtype, shape, values })
+        Ok(match room.take_array(dtype, tensor.shape())? {
+            Some(bytes) => Planned { dtype, bytes, strings: None },
+            None => {
+                let strings = room.take_strings(tensor.stream()?.strings()?)?;
+                Planned { dtype, bytes: 0, strings: Some(strings) }
+            }
+        })
     }
+}
+
+/// An array before the memory for numbers is allocated.
+struct Planned {
+    dtype: DType,
+    bytes: u64,
+    strings: Option<Values>,
 }
 
 impl Model {
@@ -219,7 +236,10 @@ impl Array {
         let (dtype, shape, mut room) = (tensor.dtype(), tensor.shape().to_vec(), Room::new(limits));
         room.justify(tensor.storage(), tensor.stored_bytes());
         let values = match room.take_array(dtype, &shape)? {
-            Some(mut bytes) => {
+            Some(len) => {
+                let (mut memory, pages) = AlignedBytes::zeroed(&[len])?;
+                let mut bytes = memory.remove(0);
+                pages.prepare(&*bytes);
                 tensor.cursor()?.read_bytes(&mut bytes).map(|_| Values::Numbers(bytes))?
             }
             None => room.take_strings(tensor.strings()?)?,
@@ -287,12 +307,12 @@ impl Room {
         Ok(())
     }
 
-    /// The buffer, if the elements are numbers.
-    fn take_array(&mut self, dtype: DType, shape: &[u64]) -> Result<Option<AlignedBytes>> {
+    /// The size of the buffer, if the elements are numbers.
+    fn take_array(&mut self, dtype: DType, shape: &[u64]) -> Result<Option<u64>> {
         let size = dtype.size().unwrap_or(size_of::<Box<[u8]>>()) as u64;
         let bytes = element_count(shape).saturating_mul(size);
         self.take(bytes)?;
-        dtype.size().map(|_| AlignedBytes::zeroed(bytes)).transpose()
+        Ok(dtype.size().map(|_| bytes))
     }
 
     fn take_strings(&mut self, strings: Strings<'_>) -> Result<Values> {

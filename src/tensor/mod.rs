@@ -8,6 +8,7 @@ mod decode;
 mod dtype;
 mod element;
 mod origin;
+pub(crate) mod pages;
 mod region;
 mod shape;
 mod statistics;
@@ -27,9 +28,6 @@ pub(crate) use self::decode::ranged::{RangedBytes, Verdict};
 pub(crate) use self::decode::reader::Reader;
 pub(crate) use self::decode::route::{Assembly, PartReader};
 pub(crate) use self::decode::sink::Sink;
-pub(crate) use self::decode::sink::advise_huge_pages;
-#[cfg(feature = "std")]
-pub(crate) use self::decode::sink::prefer_huge_pages;
 pub(crate) use self::decode::sink::swap_words;
 #[cfg(feature = "std")]
 pub(crate) use self::decode::unpack::append_varints;
@@ -37,6 +35,7 @@ pub(crate) use self::decode::unpack::unpack_varints;
 pub use self::dtype::DType;
 pub use self::element::Element;
 pub(crate) use self::origin::Origin;
+pub(crate) use self::pages::NewPages;
 pub(crate) use self::region::{Region, element_count};
 pub(crate) use self::shape::{Dims, Shape};
 pub(crate) use self::statistics::Summary;
@@ -192,14 +191,15 @@ impl<'a> Tensor<'a> {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         self.check_element(T::DTYPE)?;
         let values = match self.data {
-            Data::Raw(bytes, ByteOrder::Little) => Sink::collect(self.len(), |sink| {
-                sink.extend(bytes);
-                sink.finish();
+            Data::Raw(bytes, ByteOrder::Little) => Sink::collect(self.len(), |sink, count| {
+                sink.extend(&bytes[sink.filled().len()..][..count * size_of::<T>()]);
                 Ok(())
             }),
             _ => {
                 self.check_expansion(self.expansion(), "expanding the values")?;
-                Sink::collect(self.len(), |sink| Reader::new(self)?.fill(sink))
+                Reader::new(self).and_then(|mut reader| {
+                    Sink::collect(self.len(), |sink, count| reader.read(sink, count))
+                })
             }
         };
         values.map_err(|e| self.locate(e))

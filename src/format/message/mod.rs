@@ -37,7 +37,7 @@ use crate::base::limits::Limits;
 #[cfg(feature = "std")]
 use crate::proto::writer::IoOutput;
 use crate::proto::writer::Output;
-use crate::tensor::advise_huge_pages;
+use crate::tensor::NewPages;
 use encoder::Lengths;
 
 /// A protobuf message whose strings and bytes borrow from input that lives for `'a`.
@@ -180,6 +180,7 @@ fn decode<'a, M: Message<'a>>(bytes: &'a [u8], limits: &Limits) -> Result<M> {
 pub(crate) fn make_room(out: &mut Vec<u8>, len: usize) {
     if out.capacity() - out.len() < len {
         out.reserve(len);
-        advise_huge_pages(&mut out.spare_capacity_mut()[..len]);
+        let room = &out.spare_capacity_mut()[..len];
+        NewPages::of(room).prepare(room);
     }
 }

@@ -16,9 +16,7 @@ use super::Selection;
 use super::selection::Fill;
 use crate::base::error::{Result, error};
 use crate::catalog::{Catalog, PartialSum, PartialSums};
-use crate::tensor::{
-    Cursor, DType, Element, Float, Sink, check_element, check_len, prefer_huge_pages,
-};
+use crate::tensor::{Cursor, DType, Element, Float, NewPages, Sink, check_element, check_len};
 
 /// Tensors to load into buffers of yours, all in one call.
 ///
@@ -52,6 +50,8 @@ pub struct Load<'a> {
     allows_loss: bool,
     threads: Option<NonZero<usize>>,
     huge_pages: bool,
+    /// The new memory that the buffers share, if they are a [`Loader`](super::Loader)'s.
+    pub(super) shared_pages: NewPages,
     progress: Option<Box<OnProgress<'a>>>,
 }
 
@@ -190,10 +190,11 @@ impl<'a> Load<'a> {
         width: usize,
         fill: Fill<T>,
     ) -> Result<()> {
-        if self.huge_pages {
-            prefer_huge_pages(out);
-        }
-        self.add_pieces(from, out, width, fill)
+        let pages = if self.huge_pages { NewPages::of(out) } else { self.shared_pages };
+        self.add_pieces(from, out, width, move |cursor, out| {
+            pages.prepare(out);
+            fill(cursor, out)
+        })
     }
 
     /// An element takes `width` items of `out`.

@@ -8,6 +8,7 @@ use core::{mem::MaybeUninit, ptr, slice};
 use crate::base::error::{Result, error};
 use crate::kernel;
 use crate::kernel::{BadVarint, Lane, Progress};
+use crate::tensor::pages::{HUGE_PAGE, NewPages};
 use crate::tensor::{DType, Element};
 
 /// A buffer that is filled with canonical bytes from the front.
@@ -53,11 +54,12 @@ impl<'b> Sink<'b> {
         }
     }
 
-    /// A new vector of `len` elements that `fill` writes, with no zeroing before it.
+    /// A new vector of `len` elements, with no zeroing before it. `fill` is called at least once,
+    /// and appends as many elements as it is told.
     #[inline]
     pub(crate) fn collect<T: Element>(
         len: u64,
-        fill: impl FnOnce(&mut Sink<'_>) -> Result<()>,
+        mut fill: impl FnMut(&mut Sink<'_>, usize) -> Result<()>,
     ) -> Result<Vec<T>> {
         let mut vec = Vec::new();
         let len = usize::try_from(len)
@@ -65,9 +67,18 @@ impl<'b> Sink<'b> {
             .filter(|&len| vec.try_reserve_exact(len).is_ok())
             .ok_or_else(|| error!(OutOfMemory, "no memory for {len} elements of {}", T::DTYPE))?;
         let mut sink = Sink::uninit(&mut vec.spare_capacity_mut()[..len]);
-        let start = sink.buffer.as_ptr();
-        advise_huge_pages(sink.buffer);
-        fill(&mut sink)?;
+        let (start, pages) = (sink.buffer.as_ptr(), NewPages::of(sink.buffer));
+        loop {
+            // Each step ends with the first element that reaches the end of a huge page.
+            let to_boundary = HUGE_PAGE - (start.addr() + sink.filled) % HUGE_PAGE;
+            let step = sink.room().min(to_boundary);
+            pages.prepare(&sink.buffer[sink.filled..][..step]);
+            fill(&mut sink, step.div_ceil(size_of::<T>()))?;
+            if sink.room() == 0 {
+                break;
+            }
+        }
+        sink.finish();
         assert!(sink.buffer.as_ptr() == start && sink.filled == len * size_of::<T>());
         // SAFETY: the assertion shows that this sink initialised all `len` elements.
         unsafe { vec.set_len(len) };
@@ -199,25 +210,3 @@ pub(crate) fn swap_words(bytes: &mut [u8], word: usize) {
         _ => {}
     }
 }
-
-/// Asks for huge pages for a buffer of the caller's, who wants them.
-#[cfg(feature = "std")]
-pub(crate) fn prefer_huge_pages<T: Element>(buffer: &mut [T]) {
-    advise_huge_pages(Sink::over(buffer).buffer);
-}
-
-/// Faulting in 4 KiB pages costs a large new buffer more than decoding into it does.
-#[cfg(all(feature = "std", target_os = "linux"))]
-#[inline]
-pub(crate) fn advise_huge_pages(buffer: &mut [MaybeUninit<u8>]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if buffer.len() >= 2 * HUGE_PAGE {
-        let head = buffer.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let len = (buffer.len() - head) / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the range lies inside the buffer, and this advice leaves its contents alone.
-        unsafe { libc::madvise(buffer[head..].as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(all(feature = "std", target_os = "linux")))]
-pub(crate) fn advise_huge_pages(_: &mut [MaybeUninit<u8>]) {}

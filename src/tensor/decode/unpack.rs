@@ -12,9 +12,10 @@ use crate::tensor::{Element, Sink};
 pub(crate) fn unpack_varints<T: Element>(run: &[u8], lane: Lane) -> Result<Vec<T>> {
     let refuse = |bad: BadVarint| varint::bad_value(&run[bad.at..]);
     let count = kernel::skip_varints(run, usize::MAX).map_err(refuse)?.values;
-    Sink::collect(count as u64, |sink| {
-        sink.varints(lane, run, count).map_err(refuse)?;
-        sink.finish();
+    let mut rest = run;
+    Sink::collect(count as u64, |sink, count| {
+        let done = sink.varints(lane, rest, count).expect("every varint has been checked");
+        rest = &rest[done.bytes..];
         Ok(())
     })
 }

@@ -1,0 +1,107 @@
+//! Whether the next 2 MiB should be one huge page or small ones.
+//!
+//! Nothing tells whether a huge page will be slow, so each is timed, and after a slow one small
+//! pages are taken for a while. A loop that frees each buffer before long is the exception: it gets
+//! its own pages back, so it pays for slow huge ones only once.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// How long Linux waits before it offers free pages to its host.
+const KEPT_FOR: Duration = Duration::from_secs(2);
+/// About what 2 MiB of small pages take, until they have been timed.
+const USUAL_SMALL: Duration = Duration::from_micros(800);
+/// How many times small pages are taken after a slow huge one: at first, and at most.
+const SHORTEST_PAUSE: u32 = 8;
+const LONGEST_PAUSE: u32 = 128;
+
+/// Decides between one huge page and 2 MiB of small ones, by what each has cost lately.
+pub(super) struct Choice {
+    /// How many more times to take small pages.
+    small_left: u32,
+    /// What `small_left` becomes after the next slow huge page.
+    pause: u32,
+    huge_cost: Duration,
+    small_cost: Duration,
+    /// The addresses of the last buffers. A loop may free one only once it has filled the next.
+    recent: [Range<usize>; 2],
+    /// When the last buffer was made, or a page was timed.
+    last_use: Option<Instant>,
+    /// How many buffers in a row have had the addresses of a recent one.
+    repeats: u32,
+}
+
+impl Choice {
+    pub(super) const NEW: Self = Self {
+        small_left: 0,
+        pause: SHORTEST_PAUSE,
+        huge_cost: Duration::ZERO,
+        small_cost: USUAL_SMALL,
+        recent: [0..0, 0..0],
+        last_use: None,
+        repeats: 0,
+    };
+
+    /// Notes a new buffer, and tells whether a loop seems to be using the same memory again.
+    pub(super) fn is_recycled(&mut self, buffer: Range<usize>, now: Instant) -> bool {
+        let overlaps = |old: &Range<usize>| old.start < buffer.end && buffer.start < old.end;
+        let is_soon = self.last_use.replace(now).is_some_and(|then| now - then < KEPT_FOR);
+        let is_repeat = is_soon && self.recent.iter().any(overlaps);
+        self.repeats = if is_repeat { self.repeats.saturating_add(1) } else { 0 };
+        self.recent = [buffer, self.recent[0].clone()];
+        self.repeats >= 2
+    }
+
+    pub(super) fn takes_small(&mut self) -> bool {
+        self.small_left.checked_sub(1).map(|left| self.small_left = left).is_some()
+    }
+
+    pub(super) fn record(&mut self, is_small: bool, time: Range<Instant>) {
+        let cost = time.end - time.start;
+        self.last_use = Some(time.end);
+        if is_small {
+            self.small_cost = (self.small_cost + cost.max(USUAL_SMALL)) / 2;
+            // The host has taken the small pages too.
+            if self.small_cost > self.huge_cost {
+                self.small_left = 0;
+            }
+        } else if cost > self.small_cost {
+            (self.huge_cost, self.small_left) = (cost, self.pause);
+            self.pause = (4 * self.pause).min(LONGEST_PAUSE);
+        } else {
+            self.pause = (self.pause / 2).max(SHORTEST_PAUSE);
+            // Otherwise one slow spell of small pages would excuse slow huge ones for ever.
+            self.small_cost = (15 * self.small_cost + USUAL_SMALL) / 16;
+        }
+    }
+}
+
+#[test]
+fn it_stays_near_the_cheaper_size_as_the_costs_change() {
+    let (mut choice, now) = (Choice::NEW, Instant::now());
+    for (huge, small) in [(90, 700), (5000, 700), (2500, 5000), (5000, 700), (90, 700)] {
+        let mut take = || {
+            let is_small = choice.takes_small();
+            let cost = if is_small { small } else { huge };
+            choice.record(is_small, now..now + Duration::from_micros(cost));
+            cost
+        };
+        let total: u64 = (0..5000).map(|_| take()).sum();
+        assert!(total < 5000 * huge.min(small) * 5 / 4, "{huge} {small}: {total}");
+    }
+}
+
+#[test]
+fn only_a_quick_loop_over_the_same_addresses_recycles() {
+    let recycled = |starts: [usize; 5], seconds: u32| {
+        let (mut choice, mut now) = (Choice::NEW, Instant::now());
+        starts.map(|start| {
+            now += Duration::from_secs(1) * seconds;
+            choice.is_recycled(start..start + 10, now)
+        })
+    };
+    assert_eq!(recycled([5, 5, 8, 5, 5], 1), [false, false, true, true, true]);
+    assert_eq!(recycled([5, 50, 5, 50, 5], 1), [false, false, false, true, true]);
+    assert_eq!(recycled([10, 20, 30, 40, 50], 1), [false; 5]);
+    assert_eq!(recycled([5; 5], 3), [false; 5]);
+}
