@@ -41,7 +41,7 @@ impl Budget {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push<T>(&mut self, vec: &mut Vec<T>, item: T) -> Result<()> {
         self.reserve(vec, 1)?;
         vec.push(item);
@@ -65,13 +65,22 @@ impl Budget {
         Ok(())
     }
 
-    #[inline]
+    /// Makes room for a guess of `len` items, if that takes only a small share of what is left.
+    pub(crate) fn reserve_guess<T>(&mut self, vec: &mut Vec<T>, len: usize) -> Result<()> {
+        let is_cheap =
+            len as u64 <= self.allowed.saturating_sub(self.spent) / 8 / size_of::<T>() as u64;
+        if is_cheap { self.reserve(vec, len.saturating_sub(vec.len())) } else { Ok(()) }
+    }
+
+    #[inline(always)]
     fn reserve<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
-        if vec.capacity() - vec.len() < more {
-            let capacity = self.grow::<T>(vec.capacity(), vec.len() + more)?;
-            vec.try_reserve_exact(capacity - vec.len()).map_err(|_| out_of_memory())?;
-        }
-        Ok(())
+        if vec.capacity() - vec.len() < more { self.enlarge(vec, more) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn enlarge<T>(&mut self, vec: &mut Vec<T>, more: usize) -> Result<()> {
+        let capacity = self.grow::<T>(vec.capacity(), vec.len() + more)?;
+        vec.try_reserve_exact(capacity - vec.len()).map_err(|_| out_of_memory())
     }
 
     /// Charges for growing an array to hold `needed` items, and returns its new capacity. That

@@ -68,13 +68,6 @@ impl<'a> Lister<'a> {
         }
     }
 
-    /// The start of `bytes`, which lie in the root file, if possible without touching their pages.
-    pub(crate) fn peek<'w>(&self, bytes: &'w [u8], buffer: &'w mut [u8]) -> &'w [u8] {
-        let len = bytes.len().min(buffer.len());
-        let (buffer, offset) = (&mut buffer[..len], self.root.offset_of(bytes));
-        if self.mapped.is_some_and(|file| file.peek(buffer, offset)) { buffer } else { bytes }
-    }
-
     /// The id of a file, named relative to the model's folder.
     pub(crate) fn file(&mut self, name: PathBuf) -> Result<FileId> {
         match self.files.id(&name) {

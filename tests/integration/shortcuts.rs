@@ -4,6 +4,7 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use tempfile::tempdir;
 use tensorwire::tf::DataType;
 use tensorwire::{DType, ErrorKind, Format, Model, Options, Result, Tensor};
@@ -95,14 +96,13 @@ fn checkpoint_entries() {
 fn onnx_initializers() {
     check(
         CASES,
-        (recipes(), any::<[bool; 2]>()),
-        |((dtype, dims, damage), [is_packed, is_raw])| {
+        (recipes(), any::<bool>(), select(&[onnx::RAW_DATA, onnx::FLOAT_DATA, 5, 7])),
+        |((dtype, dims, damage), is_packed, field)| {
             let packed = dims.iter().fold(message(), |run, &size| run.varint(size as u64));
             let tensor = match is_packed {
                 true => message().bytes(1, packed).raw(onnx::tensor("w", dtype, &[])),
                 false => onnx::tensor("w", dtype, &dims),
             };
-            let field = if is_raw { onnx::RAW_DATA } else { onnx::FLOAT_DATA };
             let values = payload(&dims, tensorwire::onnx::DataType(dtype as i32).dtype().bits());
             let [short, long] = both_ways(tensor.bytes(field, values), damage).map(|tensor| {
                 let model = onnx::model(onnx::INITIALIZER, [tensor]);
@@ -116,19 +116,31 @@ fn onnx_initializers() {
 /// After a large tensor, the ends of the next ones are read from the file, into small buffers.
 #[test]
 fn onnx_initializers_after_a_large_one() {
-    let cases = [(1, 10_000), (600, 1), (2, 10_000), (490, 10_000), (3, 0), (4, 10_000)];
+    let cases = [
+        (1, 10_000),
+        (600, 1),
+        (2, 10_000),
+        (490, 10_000),
+        (2100, 10_000),
+        (1, 500),
+        (3, 0),
+        (4, 10_000),
+    ];
     let tensors = cases.iter().flat_map(|&(name_len, len)| {
         let head = message().int(1, len).int(2, onnx::FLOAT);
         let (name, values) = ("w".repeat(name_len), floats(&[len]));
         let name_last = head.clone().bytes(onnx::FLOAT_DATA, &values).bytes(8, &name);
-        [head.bytes(8, name).bytes(onnx::RAW_DATA, values), name_last]
+        let zero_point = message().int(2, 2).bytes(5, [0xc8, 1]).bytes(8, "zero");
+        [head.bytes(8, name).bytes(onnx::RAW_DATA, values), name_last, zero_point]
     });
     let folder = tempdir().unwrap();
     let path = folder.path().join("model.onnx");
     std::fs::write(&path, onnx::model(onnx::INITIALIZER, tensors)).unwrap();
 
-    let expected = cases.iter().flat_map(|case| [case; 2]).map(|&(name_len, len)| {
-        ("w".repeat(name_len), Ok((DType::F32, vec![len as u64], Some(floats(&[len])))))
+    let expected = cases.iter().flat_map(|&(name_len, len)| {
+        let weight =
+            ("w".repeat(name_len), Ok((DType::F32, vec![len as u64], Some(floats(&[len])))));
+        [weight.clone(), weight, ("zero".into(), Ok((DType::U8, vec![], Some(vec![200]))))]
     });
     assert_eq!(outcomes(map(&Options::new(), path)), Vec::from_iter(expected));
 }

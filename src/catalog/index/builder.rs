@@ -3,7 +3,7 @@ use crate::base::budget::Budget;
 use crate::base::error::{Error, Result};
 use crate::base::limits::Limits;
 use crate::io::{Extent, StoredSum};
-use crate::tensor::{DType, Dims};
+use crate::tensor::{DType, Dims, NewPages};
 
 /// What a tensor is listed as.
 #[derive(Clone, Copy)]
@@ -56,6 +56,21 @@ impl Builder {
 
     pub(crate) fn finish(self) -> Index {
         self.index
+    }
+
+    /// Makes room for about so many `times` as many tensors as there are now. Page faults are most
+    /// of the time that a large index takes, and a table that is not moved has fewer.
+    pub(crate) fn expect_growth(&mut self, times: f64) -> Result<()> {
+        fn grow<T>(table: &mut Vec<T>, times: f64, budget: &mut Budget) -> Result<()> {
+            // Growing once more would move the whole table, so the guess is on the high side.
+            budget.reserve_guess(table, (table.len() as f64 * times * 1.1) as usize)?;
+            let room = table.spare_capacity_mut();
+            NewPages::of(room).prepare(&room[..room.len() / 8 * 7]);
+            Ok(())
+        }
+        grow(&mut self.index.rows, times, &mut self.budget)?;
+        grow(&mut self.index.dims, times, &mut self.budget)?;
+        self.index.text.with_bytes(|bytes| grow(bytes, times, &mut self.budget))
     }
 
     /// A scope inside `outer`, whose name is joined from pieces.

@@ -40,6 +40,14 @@ impl Text {
         budget.push(&mut self.originals, (span, pieces.concat())).map(|()| span)
     }
 
+    /// Lets `reserve` change the capacity.
+    pub(super) fn with_bytes<R>(&mut self, reserve: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        let result = reserve(&mut bytes);
+        self.text = String::from_utf8(bytes).expect("the bytes are unchanged");
+        result
+    }
+
     #[inline]
     pub(super) fn get(&self, name: Span) -> &str {
         &self.text[name.range()]

@@ -149,14 +149,7 @@ impl<'a> Header<'a> {
     #[cfg(feature = "std")]
     pub(super) fn packing(&self, values: CutValues) -> Option<Packing> {
         self.check().ok().filter(|()| !self.is_external)?;
-        let (dtype, shape) = (self.dtype(), self.dims.clone().into_shape().ok()?);
-        if values.number == RAW_DATA {
-            let fits = shape.byte_len(dtype.bits()?) == values.len.into();
-            return fits.then_some(Packing::Elements(raw_order(dtype)));
-        }
-        let (number, encoding) = typed_field(dtype);
-        let (entries, count) = typed_entries(dtype, &shape);
-        Packing::of_cut(values, encoding, dtype, entries, count).filter(|_| values.number == number)
+        packing(self.dtype(), &self.dims, values)
     }
 
     #[inline(always)]
@@ -184,6 +177,19 @@ impl<'a> Header<'a> {
         };
         Ok(Tensor::new(dtype, shape, data, origin, limits))
     }
+}
+
+/// How the one field of `values` is packed, if it has the size that the shape asks for.
+#[cfg(feature = "std")]
+#[inline(always)]
+pub(super) fn packing(dtype: DType, dims: &Dims, values: CutValues) -> Option<Packing> {
+    let bits = dims.checked_count()?.checked_mul(dtype.bits()?.into())?;
+    if values.number == RAW_DATA {
+        return (bits.div_ceil(8) == values.len).then_some(Packing::Elements(raw_order(dtype)));
+    }
+    let (number, encoding) = typed_field(dtype);
+    let (entries, count) = typed_entries(dtype, &dims.clone().into_shape().ok()?);
+    Packing::of_cut(values, encoding, dtype, entries, count).filter(|_| values.number == number)
 }
 
 /// How the elements lie in `raw_data` and in external data.

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use half::{bf16, f16};
 
 use super::{Converter, Note};
+use crate::kernel;
 use crate::proto::writer::{IoOutput, Output};
 use crate::tensor::floats;
 use crate::{Cursor, DType, Float, Selection, Stream};
@@ -66,7 +67,13 @@ fn cast<'m, F: Float, const N: usize>(
         let is_suspect =
             |value: &F| (*value == zero) & !flushed | value.is_infinity() & !overflowed;
         let can_lose = N == 2 || stored == DType::F64;
-        if can_lose && values.iter().fold(false, |any, value| any | is_suspect(value)) {
+        let has_suspects = || {
+            kernel::vectorized(
+                #[inline(always)]
+                || values.iter().fold(false, |any, value| any | is_suspect(value)),
+            )
+        };
+        if can_lose && has_suspects() {
             originals.resize(values.len(), 0.0);
             floats::round(stored, chunk, &mut originals);
             for (value, original) in values.iter().zip(&originals) {

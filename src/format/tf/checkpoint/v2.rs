@@ -39,6 +39,10 @@ pub(crate) fn index(
                 Some(bundle) => bundle.add(lister, key, value, &locate)?,
             }
         }
+        // Later blocks are much like the first, which is full if it is not the only one.
+        if block.stored.start == 0 && file == FileId::ROOT && source.size() > 4 * block.stored.end {
+            lister.index.expect_growth(source.size() as f64 / block.stored.end as f64)?;
+        }
         Ok(())
     });
     listed.and_then(|()| bundle.map(drop).ok_or_else(no_header)).map_err(|e| e.in_file(&path))
