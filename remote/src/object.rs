@@ -61,11 +61,15 @@ impl Source for Object {
         let mut state = self.remote.state()?;
         let session = state.session.clone();
         let widest_gap = lock(&session.link).bytes_per_round_trip();
-        let (lookup, fetches) = state.cache.find(&self.identity, offset, buffer, widest_gap)?;
+        let (lookup, fetches) =
+            state.cache.find(&self.identity, offset, buffer.len(), widest_gap)?;
         drop(state);
-        fetches.into_iter().for_each(|fetch| session.start(self.identity.clone(), fetch));
+        if !fetches.is_empty() {
+            fetches.into_iter().for_each(|fetch| session.start(self.identity.clone(), fetch));
+            self.remote.state()?.cache.evict();
+        }
         let (start, slot) = match lookup {
-            Lookup::Copied(len) => return Ok(len),
+            Lookup::Spilled(bytes) => return bytes.read(buffer),
             Lookup::InBlock(start, slot) => (start, slot),
         };
         let read = slot.wait().as_ref().map(|bytes| {

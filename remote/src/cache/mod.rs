@@ -17,7 +17,7 @@ use std::{io, slice};
 use self::plan::Plan;
 use self::range_map::{Address, RangeMap};
 use self::scan::Scan;
-use self::spill::Spill;
+use self::spill::{Spill, Spilled};
 use crate::fault::Result;
 use crate::object::Identity;
 use crate::settings::Settings;
@@ -39,8 +39,8 @@ pub type Slot = Arc<OnceLock<Result<Vec<u8>>>>;
 pub type Fetch = (Range<u64>, Slot);
 
 pub enum Lookup {
-    /// So many bytes have been copied to the buffer.
-    Copied(usize),
+    /// The bytes are in the temporary file.
+    Spilled(Spilled),
     /// The bytes are, or will be, in the block that starts at this offset.
     InBlock(u64, Slot),
 }
@@ -76,6 +76,7 @@ impl Cache {
         let range = 0..head.len() as u64;
         if self.first_missing(object, range.clone()) == Some(range.clone()) {
             _ = self.start(object.id, range, None, false).1.set(Ok(head));
+            self.evict();
         }
     }
 
@@ -85,17 +86,17 @@ impl Cache {
         self.plan(object, ranges);
     }
 
-    /// Where the bytes from `offset` on are, and the requests to make for them and ahead of them.
+    /// Where the `len` bytes from `offset` on are, and the requests to make for them and ahead of them.
     /// A gap of up to `widest_gap` bytes is quicker to read than to skip.
     pub fn find(
         &mut self,
         object: &Identity,
         offset: u64,
-        buffer: &mut [u8],
+        len: usize,
         widest_gap: u64,
     ) -> io::Result<(Lookup, Vec<Fetch>)> {
         let (address, mut fetches) = ((object.id, offset), Vec::new());
-        let (wanted, budget) = (offset..offset.saturating_add(buffer.len() as u64), self.budget());
+        let (wanted, budget) = (offset..offset.saturating_add(len as u64), self.budget());
         let is_miss = self.covering(address).is_none();
         if is_miss {
             let least = offset.saturating_sub(LOOK_BACK)
@@ -113,7 +114,7 @@ impl Cache {
         let unit = ahead.next_power_of_two().min(self.range_size);
         let mut rest = offset..offset.saturating_add(ahead) / unit * unit;
         let lookup = match self.blocks.at_mut(address) {
-            None => Lookup::Copied(self.spill.read(address, buffer)?),
+            None => Lookup::Spilled(self.spill.find(address)?),
             Some((range, block)) => {
                 block.last_used = Instant::now();
                 let (slot, turn) = (block.slot.clone(), block.turn.take());
@@ -205,7 +206,6 @@ impl Cache {
         turn: Option<u64>,
         is_scanned: bool,
     ) -> Fetch {
-        self.evict();
         let (slot, last_used) = (Slot::default(), Instant::now());
         let block = Block { slot: slot.clone(), turn, is_scanned, last_used, bytes_read: 0 };
         self.blocks.0.insert((id, range.start), (range.end, block));
@@ -213,7 +213,8 @@ impl Cache {
     }
 
     /// Drops the blocks that no read waits for, least recently used first, until they fit the budget.
-    fn evict(&mut self) {
+    /// Spilling takes a while, so the requests that [`find`](Self::find) asks for should start first.
+    pub fn evict(&mut self) {
         let idle = self
             .blocks
             .0
@@ -227,8 +228,11 @@ impl Cache {
                 return;
             }
             bytes -= len;
+            // The headers that were read before a scan began are read again after it.
+            let is_scanning = self.scans.get(&address.0).is_some_and(Scan::reads_through);
             if let Some((_, block)) = self.blocks.0.remove(&address)
-                && let Some(Ok(values)) = block.slot.get().filter(|_| block.is_scanned)
+                && let Some(Ok(values)) =
+                    block.slot.get().filter(|_| block.is_scanned || is_scanning)
             {
                 // If that fails, the block is fetched again when it is needed.
                 _ = self.spill.add(address, values);

@@ -13,6 +13,7 @@ use std::thread;
 use std::time::UNIX_EPOCH;
 
 use percent_encoding::percent_decode_str;
+use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use tensorwire::{Model, Options, Result};
@@ -123,7 +124,8 @@ fn tls() -> Option<Arc<ServerConfig>> {
     let folder = PathBuf::from(std::env::var_os("TEST_CERTIFICATES")?);
     let certificate = CertificateDer::from_pem_file(folder.join("public.crt")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("private.key")).unwrap();
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     Some(config.with_single_cert(vec![certificate], key).unwrap().into())
 }
 
