@@ -5,6 +5,8 @@
 #                                       or else from testdata/; `cargo fuzz list` names the targets
 #   scripts/fuzz.sh --replay            run every target once on past findings
 #   scripts/fuzz.sh --seeds [MODEL...]  run every target once on the seeds
+#   scripts/fuzz.sh --coverage          print the lines of each file that the corpus reaches; needs
+#                                       a toolchain with llvm-cov, as TOOLCHAIN in scripts/cross.sh
 set -euo pipefail
 root=$(dirname "$0")/..
 seeds=$root/fuzz/corpus/seeds
@@ -26,10 +28,27 @@ run_each_target_on() {
         cargo fuzz run --fuzz-dir "$root/fuzz" --dev TARGET "$1" -- "${caps[@]}" -runs=0 -verbosity=0
 }
 
-target=${1:?name a target, --replay or --seeds}
+coverage() {
+    local out=$root/fuzz/target/coverage objects=() llvm target
+    export PATH=${TOOLCHAIN:+$TOOLCHAIN/bin:}$PATH
+    llvm=$(rustc --print target-libdir)/../bin
+    RUSTFLAGS="--cfg fuzzing -C instrument-coverage" LLVM_PROFILE_FILE=/dev/null \
+        cargo build --quiet --manifest-path "$root/fuzz/Cargo.toml" --target-dir "$out"
+    rm -f "$out"/*.profraw
+    for target in $(fuzz list); do objects+=(-object "$out/debug/$target"); done
+    fuzz list | xargs --max-procs="$(nproc)" -I TARGET bash -c \
+        'find "$0"/{seeds,TARGET} -type f | LLVM_PROFILE_FILE="$1/%p.profraw" xargs "$1/debug/TARGET" 2>/dev/null' \
+        "$root/fuzz/corpus" "$out"
+    "$llvm/llvm-profdata" merge -sparse "$out"/*.profraw -o "$out/all.profdata"
+    "$llvm/llvm-cov" report -instr-profile "$out/all.profdata" "${objects[@]}" \
+        -show-region-summary=false -show-branch-summary=false -sources "$root/src"
+}
+
+target=${1:?name a target, --replay, --seeds or --coverage}
 shift
 case $target in
 --replay) run_each_target_on "$root/fuzz/regressions" ;;
+--coverage) coverage ;;
 --seeds)
     make_seeds "$@"
     run_each_target_on "$seeds"

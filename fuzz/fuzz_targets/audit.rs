@@ -11,6 +11,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let size: usize = files.0.iter().map(|(_, bytes)| bytes.len()).sum();
         let Ok(model) = files.open(&Options::new().format(format)) else { continue };
         let report = audit(&model);
+        tensorwire_fuzz::json(&report);
         report.errors.iter().for_each(|cause| assert!(!cause.text.is_empty()));
         match model.graph() {
             Ok(graph) => {

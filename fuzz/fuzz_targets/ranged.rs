@@ -6,7 +6,7 @@ use tensorwire::{Format, Options};
 use tensorwire_testing::ranged;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let seed = input.iter().fold(0u64, |sum, &byte| sum.rotate_left(7) ^ u64::from(byte));
+    let seed = tensorwire_fuzz::choices(input).get_seed();
     // Mostly detected, so that the seeds open; but some formats have to be named.
     let format = Format::ALL.get(seed as usize % (4 * Format::ALL.len())).copied();
     let options = Options::new().checksums(input.len().is_multiple_of(2));

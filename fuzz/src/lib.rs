@@ -1,6 +1,7 @@
 //! What several targets do.
 
-use tensorwire::{Format, Message, Model, Options, Result, Tensor, onnx, tf};
+use tensorwire::jobs::Filter;
+use tensorwire::{Format, Limit, Limits, Message, Model, Options, Result, Tensor, onnx, tf};
 use tensorwire_testing::{agree, files::Files, repair};
 
 /// The files that are packed in `input`, with their checksums mended.
@@ -18,6 +19,47 @@ pub fn containers(input: &[u8], formats: &[Format]) {
         let options = Options::new().format(format).checksums(input.len().is_multiple_of(4));
         model(files(input, Some(format)).open(&options));
     }
+}
+
+/// Options under which no job takes long.
+pub fn small() -> Options {
+    let limits = [Limit::Expansion, Limit::Work]
+        .iter()
+        .fold(Limits::new(), |all, &it| all.with(it, 1 << 20));
+    Options::new().limits(limits)
+}
+
+/// The model in `input`, whose format is mostly detected, so that the seeds open.
+pub fn any_model(input: &[u8]) -> Option<Model> {
+    let named = || Format::ALL[input.len() % Format::ALL.len()];
+    let open = |format| {
+        let options = Option::into_iter(format).fold(small(), Options::format);
+        files(input, format).open(&options).inspect_err(agree::error).ok()
+    };
+    open(None).or_else(|| open(Some(named())))
+}
+
+/// Choices that depend only on `input`.
+pub fn choices(input: &[u8]) -> fastrand::Rng {
+    fastrand::Rng::with_seed(
+        input.iter().fold(0, |sum, &byte| sum.rotate_left(7) ^ u64::from(byte)),
+    )
+}
+
+/// Any filter.
+pub fn filter(rng: &mut fastrand::Rng) -> Filter {
+    match rng.u8(..12) {
+        0 => Filter::new().include("*e*").exclude("*bias*"),
+        1 => Filter::new().drop_optimizer(true),
+        2 => Filter::new().scope("*"),
+        3..6 => Filter::new().weights(true),
+        _ => Filter::new(),
+    }
+}
+
+/// Checks that a report can be written as JSON.
+pub fn json(report: &impl serde::Serialize) {
+    serde_json::to_writer(std::io::sink(), report).unwrap();
 }
 
 /// Reads every value and every description.

@@ -12,6 +12,9 @@ pub struct Files(pub Vec<(String, Vec<u8>)>);
 /// In the packed form, this precedes each file's name, a newline and its contents.
 const MARK: &[u8] = b"<<FILE>>";
 
+/// In a fuzzer's input, this separates two models.
+pub const PAIR_MARK: &[u8] = b"<<VERSUS>>";
+
 impl Files {
     /// One file, whose name says nothing.
     pub fn single(bytes: impl Into<Vec<u8>>) -> Self {

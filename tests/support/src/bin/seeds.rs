@@ -7,10 +7,30 @@ use std::{env, fs, io};
 
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use tensorwire::{Message, Model, RawFields, tf::Records};
-use tensorwire_testing::{archive::Zip, files::Files, testdata};
+use tensorwire_testing::files::{Files, PAIR_MARK};
+use tensorwire_testing::{archive::Zip, dataset::gzip, testdata};
 
 /// A fuzzer makes no headway on larger inputs. A large model still gives its small parts.
 const LARGEST: usize = 64 << 10;
+
+/// The files in `testdata/` that only special tests read.
+const OTHERS: [&str; 15] = [
+    "audit/table",
+    "audit/table_v1",
+    "datasets/sequences.tfrecord",
+    "exports/asset_only",
+    "exports/local_only",
+    "exports/warm_started",
+    "kserve/request.pb",
+    "kserve/response.pb",
+    "nodes/attributes.onnx",
+    "nodes/attributes.pb",
+    "nodes/control_flow.pb",
+    "training/keras2",
+    "training/keras2-legacy",
+    "training/keras3",
+    "training/tf1",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = env::args_os().skip(1).map(PathBuf::from);
@@ -21,17 +41,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if models.is_empty() {
         models.extend(testdata::cases().map(|case| (case.files(), testdata::path(case.name))));
-        let others = testdata::EXPORTS.into_iter().chain(["datasets/sequences.tfrecord"]);
+        let others = testdata::EXPORTS.into_iter().chain(OTHERS);
         for path in others.map(testdata::path) {
             models.push((Files::of(&Model::read(&path)?)?, path));
         }
     }
     fs::create_dir_all(&folder)?;
+    let mut previous = Vec::new();
     for (mut files, path) in models {
-        if let Ok(state) = fs::read(path.join("checkpoint")) {
-            files.0.push(("checkpoint".into(), state));
+        for name in ["checkpoint", "assets/words.txt", "keras_metadata.pb"] {
+            files.0.extend(fs::read(path.join(name)).map(|bytes| (name.into(), bytes)));
         }
-        save(&folder, &files.pack())?;
+        let packed = files.pack();
+        save(&folder, &packed)?;
+        for other in [&packed, &previous] {
+            save(&folder, &[&packed, PAIR_MARK, other].concat())?;
+        }
+        previous = packed;
+        save(&folder, &gzip(&files.0[0].1))?;
         save_with_parts(&folder, &files.0[0].1)?;
         for record in Records::new(&files.0[0].1).flatten() {
             save(&folder, record.bytes())?;
