@@ -22,7 +22,7 @@
 //! | open a checkpoint, a SavedModel, a graph or an ONNX model | [`Model`], or [`Options`] |
 //! | copy, cast or slice an entry or a weight | [`Selection`]; for many at once, [`Load`] or [`Loader`] |
 //! | read from somewhere other than a file | [`Input`], with bytes, a [`Source`] or a [`Store`] |
-//! | verify, audit, compare or convert whole models | the module `jobs` |
+//! | verify, audit, compare, convert or mutate whole models | the module `jobs` |
 //! | decode one serialized tensor | [`tf::decode_tensor`], [`onnx::decode_tensor`] |
 //! | get at the values | [`Tensor`], then [`View`], [`Cursor`] or [`Strings`] |
 //! | get the weights under the names and in the layouts of training | [`Model::weights`] |
