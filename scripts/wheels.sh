@@ -77,7 +77,9 @@ for step; do
         rm -f "$out"/tensorwire-*.tar.gz
         maturin sdist
         python3 -m venv sdist
-        sdist/bin/pip install --quiet --no-cache-dir "$out"/tensorwire-*.tar.gz "${for_tests[@]}"
+        # This build only has to show that the package is complete, so it is not optimized.
+        MATURIN_PEP517_ARGS="--profile dev" \
+            sdist/bin/pip install --quiet --no-cache-dir "$out"/tensorwire-*.tar.gz "${for_tests[@]}"
         try sdist
         ;;
     *) echo "no step is called $step" >&2; exit 2 ;;

@@ -1,6 +1,6 @@
 """Races the command beside Python's TensorFlow and onnx, as whole processes, on 1 GiB models.
 
-    cargo build --release --bin load && python3 python.py path/to/tensorwire
+    python3 python.py path/to/tensorwire
 
 Needs Linux, GNU time, the packages in testdata/requirements.txt, and 2 GiB under TMPDIR.
 """
@@ -43,10 +43,6 @@ class Job(NamedTuple):
 
 TF = "tensorflow as tf"
 READ_ALL = CHECKPOINT + "for name in reader.get_variable_to_shape_map(): reader.get_tensor(name)"
-LOAD_ALL = (
-    CHECKPOINT + "arrays = [reader.get_tensor(n) for n in reader.get_variable_to_shape_map()]"
-)
-LOAD = Path(__file__).resolve().parent / "target/release/load"
 JOBS = [
     Job("List a checkpoint", "ls ckpt", TF, "print(tf.train.list_variables('ckpt'))"),
     Job(
@@ -111,24 +107,11 @@ def race(job: Job, tensorwire: Path, folder: Path) -> str:
     return f"| {job.title} | {' | '.join(cells)} |"
 
 
-def race_load(folder: Path) -> str:
-    """Both sides time themselves, from opening the checkpoint to holding every array."""
-    commands = [[str(LOAD), "ckpt"], [sys.executable, "-c", TIMED.format(TF, LOAD_ALL)]]
-    # Memory that was just freed fills faster, so each side has its rounds in a row.
-    ours, theirs = (
-        min(float(run(command, folder, is_cold=False).last_message) for _ in range(ROUNDS))
-        for command in commands
-    )
-    ratio = f"{theirs / ours:.1f}x"
-    return f"Load into new arrays: {ours * 1e3:.0f} ms, TensorFlow {theirs * 1e3:.0f} ms, {ratio}"
-
-
 def main() -> None:
     tensorwire = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-c", WRITE], cwd=folder, capture_output=True, check=True)
         os.sync()
-        print(race_load(Path(folder)), end="\n\n", flush=True)
         print("| Job | tensorwire | Python | Ratio | Python after its imports |")
         print("| --- | --- | --- | --- | --- |")
         for job in JOBS:

@@ -18,9 +18,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         tensorwire_fuzz::containers(input, &[format]);
         _ = decode(input, "").and_then(|found| agree::tensor(&found)).inspect_err(agree::error);
         let Ok(model) = Files::single(input).open(&Options::new().format(format)) else { continue };
+        // The input may be compressed.
+        let message = model.read_root().unwrap();
         for entry in model.entries() {
             if let Ok(tensor) = entry.tensor() {
-                same(&tensor, decode(input, entry.name()));
+                same(&tensor, decode(&message, entry.name()));
                 rewrite(entry.name(), &tensor);
             }
         }

@@ -68,7 +68,7 @@ impl Budget {
     /// Makes room for a guess of `len` items, if that takes only a small share of what is left.
     pub(crate) fn reserve_guess<T>(&mut self, vec: &mut Vec<T>, len: usize) -> Result<()> {
         let is_cheap =
-            len as u64 <= self.allowed.saturating_sub(self.spent) / 8 / size_of::<T>() as u64;
+            len as u64 <= self.allowed.saturating_sub(self.spent) / 32 / size_of::<T>() as u64;
         if is_cheap { self.reserve(vec, len.saturating_sub(vec.len())) } else { Ok(()) }
     }
 

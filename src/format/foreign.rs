@@ -33,7 +33,7 @@ const SIGNATURES: &[(usize, &[u8], &str)] = &[
     (0, b"7z\xbc\xaf", "a 7-Zip archive; unpack it first"),
     (0, b"Rar!\x1a", "a RAR archive; unpack it first"),
     (257, b"ustar", "a tar archive; unpack it first"),
-    (0, b"\x89HDF\r\n", "an HDF5 file, such as a Keras .h5 model"),
+    (0, b"\x89HDF\r\n", "an HDF5 file, such as a Keras .h5 model; export a SavedModel"),
     #[cfg(not(feature = "numpy"))]
     (0, b"\x93NUMPY", "a NumPy array, which needs the feature `numpy`"),
     (0, b"GGUF", "a GGUF model"),

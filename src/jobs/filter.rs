@@ -119,5 +119,8 @@ impl Filter {
 
 pub(super) fn nothing_selected(tensors: u64) -> Error {
     let all = Plural(tensors, "tensor");
-    error!(Mismatch, "the filters leave none of {all}; a pattern must match a whole name: '*bias*'")
+    error!(
+        Mismatch,
+        "the filters leave none of {all}; a pattern must match a whole name, as '*bias*' does"
+    )
 }

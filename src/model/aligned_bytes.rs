@@ -3,8 +3,8 @@
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, DerefMut, Range};
+use std::slice;
 use std::sync::Arc;
-use std::{ptr, slice};
 
 use memmap2::{MmapMut, MmapRaw};
 
@@ -15,8 +15,6 @@ use crate::tensor::pages::HUGE_PAGE;
 
 /// A cache line, and what JAX needs in order to share an array.
 const LINE: usize = 64;
-/// The largest size that small pages have on any system. A shorter array is taken from the heap.
-const PAGE: usize = 64 << 10;
 
 /// Bytes that start on a multiple of 64.
 pub struct AlignedBytes {
@@ -26,8 +24,8 @@ pub struct AlignedBytes {
 
 enum Memory {
     Heap(Vec<u8>),
-    /// One mapping for the arrays of a load, so that they share huge pages. Their ranges do not
-    /// overlap. `malloc` could also give memory that was used before, and would zero it on one thread.
+    /// One mapping for the arrays of a load, so that they share huge pages. Each starts on a
+    /// small page. `malloc` could also give memory that was used before, and would zero it on one thread.
     Shared(Arc<MmapRaw>),
 }
 
@@ -41,50 +39,58 @@ impl AlignedBytes {
     fn allocate(lens: &[u64]) -> Option<(Vec<Self>, NewPages)> {
         let lens: Vec<usize> =
             lens.iter().map(|&len| len.try_into().ok()).collect::<Option<_>>()?;
-        let mut long = lens.iter().filter(|&&len| len >= PAGE);
-        let total =
-            long.try_fold(0, |sum, len| len.checked_next_multiple_of(LINE)?.checked_add(sum))?;
+        // Each shared array has whole pages of its own, which would waste too much on a short one.
+        let room = |len: usize| match page_size() {
+            Some(page) if len >= 16 * page => len.checked_next_multiple_of(page),
+            _ => Some(0),
+        };
+        let total = lens.iter().try_fold(0, |sum, &len| room(len)?.checked_add(sum))?;
         if total < 2 * HUGE_PAGE {
-            return lens
-                .into_iter()
-                .map(Self::on_heap)
-                .collect::<Option<_>>()
-                .zip(Some(NewPages::default()));
+            let all = lens.into_iter().map(Self::on_heap).collect::<Option<_>>();
+            return all.zip(Some(NewPages::default()));
         }
-        let mapping =
-            Arc::new(MmapRaw::from(MmapMut::map_anon(total.checked_add(HUGE_PAGE)?).ok()?));
-        let mut next = mapping.as_ptr().align_offset(HUGE_PAGE);
-        let pages =
-            NewPages::of(ptr::slice_from_raw_parts(mapping.as_ptr().wrapping_add(next), total));
-        let take = |len| {
-            if len < PAGE {
-                return Self::on_heap(len);
+        let mapping = MmapMut::map_anon(total.checked_add(HUGE_PAGE)?).ok()?;
+        let mut start = mapping.as_ptr().align_offset(HUGE_PAGE);
+        let pages = NewPages::of(&mapping[start..][..total]);
+        let mapping = Arc::new(MmapRaw::from(mapping));
+        let take = |len| match room(len)? {
+            0 => Self::on_heap(len),
+            room => {
+                let range = start..start + len;
+                start += room;
+                Some(Self { memory: Memory::Shared(mapping.clone()), range })
             }
-            let range = next..next + len;
-            next = range.end.next_multiple_of(LINE);
-            Some(Self { memory: Memory::Shared(mapping.clone()), range })
         };
         lens.into_iter().map(take).collect::<Option<_>>().zip(Some(pages))
     }
 
     fn on_heap(len: usize) -> Option<Self> {
-        let bytes: Vec<u8> = bytemuck::allocation::try_zeroed_vec(len + LINE).ok()?;
+        let bytes: Vec<u8> = bytemuck::allocation::try_zeroed_vec(len.checked_add(LINE)?).ok()?;
         let start = bytes.as_ptr().align_offset(LINE);
         Some(Self { memory: Memory::Heap(bytes), range: start..start + len })
     }
 }
 
+/// Nothing on the systems where arrays share no mapping.
+fn page_size() -> Option<usize> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: `sysconf` takes no pointer.
+    return usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok();
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+#[cfg(target_os = "linux")]
 impl Drop for AlignedBytes {
-    /// Gives this array's own pages back, so that keeping one array does not keep a whole model.
+    /// Gives this array's pages back, so that keeping one array does not keep a whole model.
     fn drop(&mut self) {
-        #[cfg(unix)]
+        use memmap2::{Advice::NoHugePage, UncheckedAdvice::DontNeed};
         if let Memory::Shared(mapping) = &self.memory {
-            let base = mapping.as_ptr().addr();
-            let start = (base + self.range.start).next_multiple_of(PAGE) - base;
-            let len = ((base + self.range.end) / PAGE * PAGE - base).saturating_sub(start);
-            let advice = memmap2::UncheckedAdvice::DontNeed;
-            // SAFETY: these are whole pages inside this value's range, which is not read again.
-            _ = unsafe { mapping.unchecked_advise_range(advice, start, len) };
+            // Linux would otherwise fill the gaps again, to make huge pages of what is left.
+            _ = mapping.advise(NoHugePage);
+            let Range { start, end } = self.range;
+            // SAFETY: no other value has bytes in the pages of this range, which is not read again.
+            _ = unsafe { mapping.unchecked_advise_range(DontNeed, start, end - start) };
         }
     }
 }
@@ -131,8 +137,9 @@ impl std::fmt::Debug for AlignedBytes {
 
 #[test]
 fn arrays_are_aligned_and_zeroed_and_outlive_their_neighbours() {
+    const LONG: usize = 64 << 10;
     for longest in [HUGE_PAGE, 2 * HUGE_PAGE + 1] {
-        let lens = [0, PAGE + 1, 1, longest, PAGE, PAGE - 1, 3 * PAGE + 65, 2 * PAGE];
+        let lens = [0, LONG + 1, 1, longest, LONG, LONG - 1, 3 * LONG + 65, 2 * LONG];
         let (mut all, _) = AlignedBytes::zeroed(&lens.map(|len| len as u64)).unwrap();
         for (bytes, len) in all.iter_mut().zip(lens) {
             assert!(bytes.as_ptr().addr().is_multiple_of(LINE) && **bytes == vec![0; len]);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 use tensorwire::{ErrorKind, Format, Options};
+use tensorwire_testing::wire::message;
 
 use crate::run::{assert_has, items, run, testdata};
 
@@ -75,4 +76,24 @@ fn a_refusal_leaves_nothing_and_replaces_nothing() {
     assert_has(&run(2, &["mutate", "arrays/plain.npy", new]).stderr, "no protobuf fields");
     assert_has(&run(2, &["mutate", "mlp.onnx", new, "--count", "2000000"]).stderr, "--max-work");
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_compressed_model_keeps_its_name() {
+    let folder = tempfile::tempdir().unwrap();
+    variants("tf/tensors.tfrecord.gz", &folder.path().join("out"), &["--count", "1"]);
+    assert!(folder.path().join("out/000000/tensors.tfrecord").is_file());
+}
+
+#[test]
+fn an_asset_that_names_the_graph_does_not_undo_the_change() {
+    let (folder, wire) = (tempfile::tempdir().unwrap(), message().bytes(2, "../saved_model.pb"));
+    let mut graph = fs::read(testdata("exports/asset_only/saved_model.pb")).unwrap();
+    graph.extend(wire.inside(&[2, 6]).0);
+    fs::create_dir_all(folder.path().join("m/assets")).unwrap();
+    fs::write(folder.path().join("m/assets/words.txt"), "word").unwrap();
+    fs::write(folder.path().join("m/saved_model.pb"), &graph).unwrap();
+    let model = folder.path().join("m");
+    let all = variants(model.to_str().unwrap(), &folder.path().join("out"), &["--count", "10"]);
+    assert!(all.iter().all(|variant| read(variant) != graph));
 }

@@ -192,3 +192,11 @@ fn all_checkpoints_of_a_run_are_checked_in_order() {
     }
     assert_eq!(outcomes(0, "checkpoints/v1-sharded").len(), 1);
 }
+
+#[test]
+fn it_says_which_model_of_a_folder_it_checks() {
+    assert_has(&run(0, &["verify", "mlp"]).stderr, "checking ckpt-1500.index, and no other model");
+    for path in ["mlp.onnx", "mlp/ckpt-1500", "tf/saved_model"] {
+        assert_eq!(run(0, &["verify", path]).stderr, "");
+    }
+}

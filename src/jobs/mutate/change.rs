@@ -1,5 +1,7 @@
 //! The changes to a field. Each leaves a message that protobuf parses.
 
+use std::iter;
+
 use fastrand::Rng;
 
 use super::sites::{Site, Sites, Step};
@@ -8,14 +10,14 @@ use crate::base::error::Excerpt;
 use crate::jobs::protobuf::schema::{Kind, Number, NumberText, Presence};
 use crate::proto::ranged::take_fixed;
 use crate::proto::writer::Output;
-use crate::proto::{FIXED32, FIXED64, VARINT, Value, varint};
+use crate::proto::{FIXED32, FIXED64, Fields, VARINT, Value, varint};
 
 /// The bytes that take the field's place, and words for the change.
 type Change = (Vec<u8>, String);
 
 /// Makes some change to the field at `site`.
 pub(super) fn apply(site: &Site<'_>, sites: &Sites<'_>, rng: &mut Rng) -> Result<Change> {
-    /// Repeating a longer field could take the message past protobuf's 2 GiB.
+    /// Adding a longer field could take the message past protobuf's 2 GiB.
     const MOST_REPEATED: usize = 1 << 20;
     let step @ Step { field, whole, .. } = site.step();
     let repeats = field.presence == Presence::Repeated && whole.len() <= MOST_REPEATED;
@@ -27,6 +29,10 @@ pub(super) fn apply(site: &Site<'_>, sites: &Sites<'_>, rng: &mut Rng) -> Result
         (_, Kind::Number(number), value) => single(field.number, number, value, rng),
         (3..8, Kind::Text | Kind::LaxText | Kind::Message(_), _) if !is_number(step.value) => {
             let other = sites.choose_like(site, rng)?;
+            // A message from higher up could nest deeper than protobuf allows.
+            if other.depth() < site.depth() || other.step().whole.len() > MOST_REPEATED {
+                return Ok(removed());
+            }
             let words = match (field.kind, step.value, other.step().value) {
                 (Kind::Text | Kind::LaxText, Value::Bytes(old), Value::Bytes(new)) => {
                     quoted(old, new)
@@ -39,13 +45,24 @@ pub(super) fn apply(site: &Site<'_>, sites: &Sites<'_>, rng: &mut Rng) -> Result
         (3..9, Kind::Bytes, Value::Bytes(old @ [_, ..])) => Some(bytes(field.number, old, rng)),
         _ => Some((delimited(field.number, &[]), "emptied".into())),
     };
-    Ok(change.filter(|(new, _)| new != whole).unwrap_or((Vec::new(), "removed".into())))
+    Ok(change.filter(|(new, _)| new != whole).unwrap_or_else(removed))
+}
+
+fn removed() -> Change {
+    (Vec::new(), "removed".into())
 }
 
 /// Sets another number of the same message, which need not be there yet.
 fn add_neighbour(step: Step<'_>, rng: &mut Rng) -> Option<Change> {
+    // Protobuf would take the later value.
+    let comes_later = |number| {
+        let mut later = Fields::checked(step.after);
+        iter::from_fn(|| later.next().ok()?).any(|field| field.0 == number)
+    };
     let numbers = step.schema.fields.iter().filter_map(|field| match field.kind {
-        Kind::Number(number) if field.name != "crc32c" => Some((field, number)),
+        Kind::Number(number) if field.name != "crc32c" && !comes_later(field.number) => {
+            Some((field, number))
+        }
         _ => None,
     });
     let (field, number) = rng.choice(Vec::from_iter(numbers))?;

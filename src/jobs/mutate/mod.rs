@@ -61,7 +61,7 @@ fn lossy<S: serde::Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
 /// # Errors
 ///
 /// If `out` exists, the model is damaged or has no protobuf messages, or all variants together
-/// would pass [`Limit::Work`]. Nothing is left behind then.
+/// would pass [`Limit::Work`]. The folder is not left behind then.
 pub fn write(
     model: &Model,
     out: &Path,
@@ -71,11 +71,11 @@ pub fn write(
     /// What a variant counts for at least, so that the limit bounds their number too.
     const SMALLEST: u64 = 8 << 10;
     check_local(out)?;
+    let count = numbers.end.saturating_sub(numbers.start);
+    let bytes = size(model)?.max(SMALLEST).saturating_mul(count);
+    model.limits().check(Limit::Work, bytes, "writing so many variants")?;
     model.verify_files()?;
     let corpus = Corpus::new(model).map_err(|error| model.locate(error))?;
-    let count = numbers.end.saturating_sub(numbers.start);
-    let bytes = corpus.size()?.max(SMALLEST).saturating_mul(count);
-    model.limits().check(Limit::Work, bytes, "writing so many variants")?;
     let sites = Sites::of(&corpus.parsed, model.limits()).map_err(|error| model.locate(error))?;
 
     out.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::create_dir(out)).map_err(
@@ -93,6 +93,20 @@ pub fn write(
         .inspect_err(|_| _ = fs::remove_dir_all(out))
 }
 
+/// The bytes of the model's files and assets.
+fn size(model: &Model) -> Result<u64> {
+    let (files, mut size) = (model.catalog.files(), 0_u64);
+    let mut add = |file: &dyn Source| size = size.saturating_add(file.size());
+    for id in files.stored() {
+        add(files.source(id)?);
+    }
+    assets::for_each(model, |_, asset| {
+        add(asset);
+        Ok(())
+    })?;
+    Ok(size)
+}
+
 /// What every variant is made from.
 struct Corpus<'m> {
     model: &'m Model,
@@ -105,7 +119,9 @@ struct Corpus<'m> {
 impl<'m> Corpus<'m> {
     fn new(model: &'m Model) -> Result<Self> {
         let all = model.catalog.files();
-        let root = Path::new(model.path().and_then(Path::file_name).unwrap_or("model".as_ref()));
+        // A compressed model has only the name of its file, such as `model.onnx.gz`.
+        let name = model.path().and_then(Path::file_name).or(all.label.file_stem());
+        let root = Path::new(name.unwrap_or("model".as_ref()));
         let mut files = vec![(FileId::ROOT, root.to_owned())];
         // A model may keep external data in its own file.
         for id in all.stored().filter(|&id| id != FileId::ROOT && all.name(id) != root) {
@@ -118,19 +134,6 @@ impl<'m> Corpus<'m> {
             return Err(error!(Unsupported, "{} has no protobuf fields to change", model.format()));
         }
         Ok(Self { model, files, parsed })
-    }
-
-    fn size(&self) -> Result<u64> {
-        let mut size = 0_u64;
-        let mut add = |file: &dyn Source| size = size.saturating_add(file.size());
-        for &(id, _) in &self.files {
-            add(self.model.catalog.files().source(id)?);
-        }
-        assets::for_each(self.model, |_, asset| {
-            add(asset);
-            Ok(())
-        })?;
-        Ok(size)
     }
 
     fn write(&self, sites: &Sites<'_>, number: u64, folder: &Path) -> Result<Variant> {
@@ -151,7 +154,9 @@ impl<'m> Corpus<'m> {
             }
         }
         assets::for_each(self.model, |name, asset| {
-            copy(relative::contained(name, "the name")?.as_ref(), asset)
+            let name = PathBuf::from(relative::contained(name, "the name")?);
+            // An asset may be named twice, or be one of the files above.
+            if folder.join(&name).exists() { Ok(()) } else { copy(&name, asset) }
         })?;
         Ok(Variant { path: folder.join(&self.files[0].1), field, change })
     }
@@ -161,7 +166,7 @@ impl<'m> Corpus<'m> {
 fn create(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
     let write = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut out = BufWriter::with_capacity(1 << 18, File::create(path)?);
+        let mut out = BufWriter::with_capacity(1 << 18, File::create_new(path)?);
         fill(&mut out).and_then(|()| out.flush())
     };
     write().map_err(|cause| cannot_write(path, cause))

@@ -44,7 +44,7 @@ pub(super) struct Step<'a> {
     pub whole: &'a [u8],
     /// The rest of the message.
     before: &'a [u8],
-    after: &'a [u8],
+    pub after: &'a [u8],
 }
 
 impl Step<'_> {
@@ -136,6 +136,10 @@ fn walk<'a>(
 impl<'a> Site<'a> {
     pub fn step(&self) -> Step<'a> {
         *self.path.last().expect("a path ends with its field")
+    }
+
+    pub fn depth(&self) -> usize {
+        self.path.len()
     }
 
     /// The whole message in chunks, with `new` in place of the field and the lengths mended.

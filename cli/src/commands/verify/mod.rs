@@ -5,8 +5,8 @@ mod words;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use tensorwire::jobs::UnreadableFiles;
 use tensorwire::jobs::verify::{self, Problem, Report, Verdict};
+use tensorwire::jobs::{Contents, UnreadableFiles};
 
 use super::check::Check;
 use crate::Answer;
@@ -110,6 +110,12 @@ fn check(
     mut print: impl FnMut(Problem) -> std::io::Result<()>,
 ) -> Result<Report> {
     let contents = args.input.open_or_stream(path, verify::RECORD_INDEX)?;
+    if let Contents::Model(model) = &contents
+        && let Some(root) = model.path().and_then(|root| root.strip_prefix(path).ok())
+        && !["", "saved_model.pb"].iter().any(|plain| root == Path::new(plain))
+    {
+        terminal::note(format_args!("checking {}, and no other model here", root.display()));
+    }
     let print = |mut problem: Problem| {
         problem.error.iter_mut().for_each(advise);
         print(problem).map_err(Error::Write)
