@@ -40,10 +40,15 @@ emulated_python() {
     libc=$(dirname "$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6)")
     CONDA_OVERRIDE_GLIBC=2.28 micromamba create --quiet --yes --prefix "$work/aarch64" \
         --platform linux-aarch64 --no-pyc --channel conda-forge python=3.11 pip libstdcxx
+    # qemu looks for each file under this root first. onnxruntime crashes on the host's cpuinfo.
+    mkdir -p root/proc
+    ln -s "$libc" root/lib
+    printf 'processor : %d\nFeatures : fp asimd\nCPU implementer : 0x41\nCPU architecture : 8\nCPU part : 0xd08\n\n' \
+        $(seq 0 $(($(nproc --all) - 1))) >root/proc/cpuinfo
     rm aarch64/bin/python
     cat >aarch64/bin/python <<END
 #!/bin/sh
-exec qemu-aarch64 -L "$libc/.." -0 "\$0" "$work/aarch64/bin/python3.11" "\$@"
+exec qemu-aarch64 -L "$work/root" -0 "\$0" "$work/aarch64/bin/python3.11" "\$@"
 END
     chmod +x aarch64/bin/python
     tools/bin/pip install --quiet --only-binary :all: --python-version 3.11 \

@@ -16,10 +16,15 @@ fn contents(tensor: &Selection<'_>, cast: Option<DType>) -> Option<Contents> {
     let is_wide_integer = !array.dtype.is_float() && array.dtype.size() > Some(1);
     let values = match array.values {
         Values::Strings(strings) => strings,
-        Values::Numbers(bytes) if !array.dtype.is_real() || is_wide_integer => vec![(*bytes).into()],
+        Values::Numbers(bytes) if !array.dtype.is_real() || is_wide_integer => {
+            vec![(*bytes).into()]
+        }
         Values::Numbers(bytes) => {
-            let writer =
-                tensorwire::onnx::TensorWriter::from_bytes(array.dtype.unquantized(), &bytes, &array.shape);
+            let writer = tensorwire::onnx::TensorWriter::from_bytes(
+                array.dtype.unquantized(),
+                &bytes,
+                &array.shape,
+            );
             let (message, mut doubles) = (writer.ok()?.to_vec(), vec![0.0; tensor.len() as usize]);
             tensorwire::onnx::decode_tensor(&message)
                 .unwrap()

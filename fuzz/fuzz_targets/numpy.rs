@@ -19,8 +19,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some(tensor) = alone.tensor("").ok().filter(|tensor| tensor.len() < 1 << 16) else {
         return;
     };
+    // The input may be compressed.
+    let file = alone.read_root().unwrap();
     for is_deflated in [false, true] {
-        let archive = open(Format::Npz, Zip::default().add("w.npy", input, is_deflated).finish());
+        let archive = open(Format::Npz, Zip::default().add("w.npy", &file, is_deflated).finish());
         tensorwire_fuzz::same(&tensor, archive.unwrap().tensor("w"));
     }
 });
