@@ -56,10 +56,10 @@ END
         --target aarch64/lib/python3.11/site-packages "${for_tests[@]}"
 }
 
-# try ENVIRONMENT: the command, and the tests.
+# try ENVIRONMENT [PYTEST'S ARGUMENTS]: the command, and the tests.
 try() {
     "$1/bin/tensorwire" verify testdata/mlp testdata/mlp.onnx
-    PYTHONDONTWRITEBYTECODE= "$1/bin/python" -m pytest --quiet bindings/python
+    PYTHONDONTWRITEBYTECODE= "$1/bin/python" -m pytest --quiet bindings/python "${@:2}"
 }
 
 (($#)) || set -- x86_64 aarch64 sdist
@@ -76,7 +76,8 @@ for step; do
         build_wheel aarch64
         emulated_python
         aarch64/bin/python -m pip install --quiet --no-deps --no-index "$out"/tensorwire-*_aarch64.whl
-        try aarch64
+        # qemu aborts when the child of a fork starts a thread, in any program.
+        try aarch64 -k "not fork"
         ;;
     sdist)
         rm -f "$out"/tensorwire-*.tar.gz
