@@ -31,7 +31,7 @@ def session(
     `checksums`, `limits` and `allow_folders` are as in `tensorwire.open`, and all else goes to
     `InferenceSession`.
     """
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     with _model.open(
         path, mmap=False, checksums=checksums, limits=limits, allow_folders=allow_folders
