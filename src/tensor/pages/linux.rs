@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use super::HUGE_PAGE;
-use super::choice::Choice;
+use super::choice::{Choice, Step};
 
 /// The addresses of memory that has just been allocated, and is about to be filled.
 #[derive(Clone, Copy, Default)]
@@ -45,30 +45,32 @@ impl NewPages {
     fn populate(self, part: Range<usize>) {
         for start in (part.start / HUGE_PAGE * HUGE_PAGE..part.end).step_by(HUGE_PAGE) {
             let page = start..start + HUGE_PAGE;
-            if !self.huge().contains(&start) {
-                populate(page.start.max(part.start)..page.end.min(part.end));
-            } else if !self.is_recycled {
-                populate_cheaply(page);
+            let is_whole = self.huge().contains(&start);
+            if is_whole && self.is_recycled {
+                continue;
+            }
+            match is_whole.then(|| with_choice(|choice| choice.begin(self.start, start))).flatten()
+            {
+                Some(step) => self.populate_timed(page, step),
+                None => populate(page.start.max(part.start)..page.end.min(part.end)),
             }
         }
+    }
+
+    fn populate_timed(self, page: Range<usize>, Step { is_small, needs_advice }: Step) {
+        if needs_advice {
+            advise(self.huge(), if is_small { libc::MADV_NOHUGEPAGE } else { libc::MADV_HUGEPAGE });
+        }
+        let start = Instant::now();
+        populate(page);
+        let end = Instant::now();
+        with_choice(|choice| choice.record(is_small, start..end));
     }
 
     /// The whole huge pages inside the buffer.
     fn huge(self) -> Range<usize> {
         self.start.next_multiple_of(HUGE_PAGE)..self.end / HUGE_PAGE * HUGE_PAGE
     }
-}
-
-/// Populates the addresses of one huge page, with whichever size of page is cheaper now.
-fn populate_cheaply(page: Range<usize>) {
-    let is_small = with_choice(Choice::takes_small);
-    if is_small {
-        advise(page.clone(), libc::MADV_NOHUGEPAGE);
-    }
-    let start = Instant::now();
-    populate(page);
-    let end = Instant::now();
-    with_choice(|choice| choice.record(is_small, start..end));
 }
 
 /// One call is quicker than a fault for each small page. Before Linux 5.14 it does nothing.
