@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use tensorwire::serving::{Call, Envelope, Protocol, Received, TensorWriter};
+use tensorwire::serving::{Protocol, Received, TensorWriter};
 use tensorwire::{DType, Format, Limits, Options};
 use tensorwire_fuzz::same;
 use tensorwire_testing::{agree, calls, files::Files};
@@ -10,22 +10,10 @@ use tensorwire_testing::{agree, calls, files::Files};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     calls::check(input);
     tensorwire_fuzz::containers(input, &[Format::KserveRequest, Format::KserveResponse]);
-    let (limits, query) = (Limits::new(), Envelope::default());
     for (protocol, format) in
         [(Protocol::Tf, Format::TfPredictRequest), (Protocol::Kserve, Format::KserveRequest)]
     {
-        _ = protocol.read_query(Call::Metadata, input, &limits).inspect_err(agree::error);
-        _ = protocol.read_health(Call::ModelReady, input).inspect_err(agree::error);
-        if let Ok(metadata) =
-            protocol.read_metadata(&query, input, &limits).inspect_err(agree::error)
-            && let Ok(again) = protocol.write_metadata(&query, &metadata)
-        {
-            assert_eq!(
-                protocol.read_metadata(&query, &again, &limits).unwrap().inputs,
-                metadata.inputs
-            );
-        }
-        let Ok(request) = protocol.read_request(input, &limits) else { continue };
+        let Ok(request) = protocol.read_request(input, &Limits::new()) else { continue };
         if let Ok(model) = Files::single(input).open(&Options::new().format(format)) {
             assert_eq!(model.len(), request.tensors.len());
             for (entry, (_, tensor)) in model.entries().zip(&request.tensors) {
@@ -50,6 +38,11 @@ fn rewrite(protocol: Protocol, request: &Received<'_>, prefix: usize) {
         };
         (*name, writer.unwrap())
     });
+    if let Ok(response) = protocol.write_response(&request.envelope, writers.clone()) {
+        let bytes = response.to_vec();
+        let again = protocol.read_response(&bytes, &Limits::new()).unwrap();
+        values.iter().zip(again.tensors).for_each(|(old, new)| same(old.1, Ok(new.1)));
+    }
     let writer = protocol.write_request(&request.envelope, writers).unwrap().aligned_behind(prefix);
     let bytes = writer.to_vec();
     assert_eq!(writer.to_chunks().concat(), bytes);

@@ -36,7 +36,9 @@ fn rewrite(name: &str, tensor: &Tensor<'_>) {
     let Ok(writer) = TensorWriter::from_bytes(tensor.dtype(), &bytes, tensor.shape()) else {
         return;
     };
-    let request = PredictRequestWriter::new(name).input("", writer.clone());
+    let request = PredictRequestWriter::new(name).signature(name).output(name);
+    let request = if bytes.len() > 8 { request.version(7) } else { request.version_label(name) };
+    let request = request.input("", writer.clone()).aligned_behind(bytes.len());
     let request = request.input(name, writer.aligned(name.len().is_multiple_of(2))).to_vec();
     same(tensor, tf::decode_input(&request, name));
 }

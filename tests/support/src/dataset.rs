@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use tensorwire::dataset::{Batches, Epoch, RecordFiles, RecordIndex};
-use tensorwire::tf::{BatchValues, ExampleParser, FeatureSpec, Records};
+use tensorwire::tf::{BatchValues, ExampleParser, FeatureSpec, FeatureValues, Records};
 use tensorwire::{DType, Input, Limit, Limits};
 
 use crate::wire::message;
@@ -92,6 +92,11 @@ pub fn record(bytes: &[u8]) {
     let specs = [
         named("boxes", DType::BF16, &[None, Some(2)]).serialized().padded(None, &[1, 2]),
         named("ids", DType::I64, &[None, Some(2)]).padded(Some(9), &[]),
+        FeatureSpec::fixed("ids", DType::I64, &[2]).with_default(FeatureValues::Int64(vec![-1])),
+        FeatureSpec::fixed("weights", DType::F32, &[])
+            .with_default(FeatureValues::Float(vec![0.5])),
+        FeatureSpec::fixed("tags", DType::String, &[2])
+            .with_default(FeatureValues::Bytes(vec![b"a", b"b"])),
         named("image", DType::F32, &[Some(2), Some(3)]).serialized(),
         FeatureSpec::ragged("image", DType::F32).serialized(),
         named("mask", DType::Bool, &[None, None, Some(2)]).serialized(),

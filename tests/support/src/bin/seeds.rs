@@ -8,13 +8,14 @@ use std::{env, fs, io};
 use prost::encoding::{WireType, decode_key, decode_varint, skip_field};
 use tensorwire::{Message, Model, RawFields, tf::Records};
 use tensorwire_testing::files::{Files, PAIR_MARK};
+use tensorwire_testing::wire::{message, onnx};
 use tensorwire_testing::{archive::Zip, dataset::gzip, testdata};
 
 /// A fuzzer makes no headway on larger inputs. A large model still gives its small parts.
 const LARGEST: usize = 64 << 10;
 
 /// The files in `testdata/` that only special tests read.
-const OTHERS: [&str; 15] = [
+const OTHERS: [&str; 18] = [
     "audit/table",
     "audit/table_v1",
     "datasets/sequences.tfrecord",
@@ -23,6 +24,7 @@ const OTHERS: [&str; 15] = [
     "exports/warm_started",
     "kserve/request.pb",
     "kserve/response.pb",
+    "kserve/typed-request.pb",
     "nodes/attributes.onnx",
     "nodes/attributes.pb",
     "nodes/control_flow.pb",
@@ -30,6 +32,8 @@ const OTHERS: [&str; 15] = [
     "training/keras2-legacy",
     "training/keras3",
     "training/tf1",
+    "written/2/external.onnx",
+    "written/2/mlp",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -47,6 +51,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     fs::create_dir_all(&folder)?;
+    made_up().iter().try_for_each(|seed| save(&folder, seed))?;
     let mut previous = Vec::new();
     for (mut files, path) in models {
         for name in ["checkpoint", "assets/words.txt", "keras_metadata.pb"] {
@@ -68,6 +73,30 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// Starting points for what no file in `testdata/` has.
+fn made_up() -> [Vec<u8>; 5] {
+    let layer =
+        r#"{"class_name": "TFOpLambda", "config": {"name": "f", "function": "raw_ops.Abs"}}"#;
+    // Only a tensor that fills a page is left in place for onnxruntime.
+    let page = onnx::tensor("w", onnx::FLOAT, &[32, 32]).bytes(onnx::RAW_DATA, [1; 4096]);
+    let node = |op, from, to| message().bytes(1, from).bytes(2, to).bytes(4, op);
+    let to_double = message().bytes(1, "to").int(3, 11).int(20, 2);
+    let cast = node("Cast", "t", "c").bytes(5, to_double);
+    let nodes = [node("Transpose", "w", "t"), cast, node("MatMul", "t", "y")];
+    let graph = message().each(onnx::NODE, nodes).bytes(onnx::INITIALIZER, page);
+    // The SHA-1 is that of `abcd`.
+    let entries = [("location", "d"), ("checksum", "81fe8bfe87576c3ecb22426f8e57847382917acf")];
+    let summed = onnx::external(onnx::tensor("w", onnx::FLOAT, &[1]), &entries);
+    let summed = ("m.onnx".into(), onnx::model(onnx::INITIALIZER, [summed]).0);
+    [
+        b"LARGE\x01\x05\x81\x7f".into(),
+        layer.into(),
+        onnx::header().bytes(onnx::GRAPH, graph).0,
+        Files(vec![summed, ("d".into(), b"abcd".into())]).pack(),
+        message().bytes(1, "tensorflow.serving.ModelService").0,
+    ]
 }
 
 fn save(folder: &Path, seed: &[u8]) -> io::Result<()> {
