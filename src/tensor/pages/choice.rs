@@ -16,8 +16,8 @@ const KEPT_FOR: Duration = Duration::from_secs(2);
 const USUAL_SMALL: Duration = Duration::from_micros(800);
 /// After a slow huge page, small ones are taken for this many times as long as it has lost.
 const PAUSE_PER_LOSS: f32 = 16.0;
-/// The most times that small pages are taken in a row, since a page may be slow by accident.
-const LONGEST_PAUSE: u32 = 128;
+/// The most times that small pages are taken in a row, since huge ones may become quick again.
+const LONGEST_PAUSE: u32 = 512;
 
 /// How to get the next 2 MiB.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +31,8 @@ pub(super) struct Step {
 pub(super) struct Choice {
     /// How many more times to take small pages.
     small_left: u32,
+    /// The least that the next pause lasts. One slow page may be an accident, but several are not.
+    next_pause: u32,
     huge_cost: Duration,
     small_cost: Duration,
     /// The addresses of the last buffers. A loop may free one only once it has filled the next.
@@ -48,6 +50,7 @@ pub(super) struct Choice {
 impl Choice {
     pub(super) const NEW: Self = Self {
         small_left: 0,
+        next_pause: 0,
         huge_cost: Duration::ZERO,
         small_cost: USUAL_SMALL,
         recent: [0..0, 0..0],
@@ -93,8 +96,10 @@ impl Choice {
             }
         } else if cost > self.small_cost {
             let pause = PAUSE_PER_LOSS * (cost - self.small_cost).div_duration_f32(self.small_cost);
-            (self.huge_cost, self.small_left) = (cost, LONGEST_PAUSE.min(pause as u32));
+            self.small_left = (pause as u32).max(self.next_pause).min(LONGEST_PAUSE);
+            (self.huge_cost, self.next_pause) = (cost, 4 * self.small_left);
         } else {
+            self.next_pause /= 2;
             // Otherwise one slow spell of small pages would excuse slow huge ones for ever.
             self.small_cost = (15 * self.small_cost + USUAL_SMALL) / 16;
         }
@@ -111,8 +116,8 @@ fn it_stays_near_the_cheaper_size_as_the_costs_change() {
             choice.record(is_small, now..now + Duration::from_micros(cost));
             cost
         };
-        let total: u64 = (0..5000).map(|_| take()).sum();
-        assert!(total < 5000 * huge.min(small) * 5 / 4, "{huge} {small}: {total}");
+        let total: u64 = (0..50_000).map(|_| take()).sum();
+        assert!(total < 50_000 * huge.min(small) * 11 / 10, "{huge} {small}: {total}");
     }
 }
 
