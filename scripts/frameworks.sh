@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE=1 MINILM=$folder/minilm
 [[ -d $folder/torch ]] || micromamba create --quiet --yes --prefix "$folder/torch" \
     --channel conda-forge python=3.12 'pytorch=*=cpu_generic*' numpy pip
 "$folder/torch/bin/pip" install --quiet pytest jax transformers safetensors onnx onnxruntime \
-    grain torchdata
+    onnxscript grain torchdata
 [[ -d $folder/tensorflow ]] || python3 -m venv "$folder/tensorflow"
 "$folder/tensorflow/bin/pip" install --quiet pytest --requirement testdata/requirements.txt
 
