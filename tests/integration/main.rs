@@ -13,6 +13,7 @@ mod layers;
 mod limits;
 mod listing;
 mod loading;
+mod lookalikes;
 mod malformed;
 mod messages;
 mod missing;

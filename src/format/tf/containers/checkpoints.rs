@@ -33,8 +33,10 @@ impl Container for Checkpoint {
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        Ok(match table_version(probe)? {
-            Some(version) => Claim::Signed.when(version == 2),
+        Ok(match table_kind(probe)? {
+            Some(TableKind::V1) => Claim::No,
+            Some(TableKind::V2) => Claim::Signed,
+            Some(TableKind::Unreadable) => Claim::Weak,
             None => Claim::Weak.when(self.is_named(probe.name)),
         })
     }
@@ -73,7 +75,7 @@ impl Container for CheckpointV1 {
     }
 
     fn recognise(&self, probe: &Probe<'_>) -> Result<Claim> {
-        Ok(Claim::Signed.when(table_version(probe)? == Some(1)))
+        Ok(Claim::Signed.when(table_kind(probe)? == Some(TableKind::V1)))
     }
 
     fn list(&self, lister: &mut Lister<'_>) -> Result<()> {
@@ -89,13 +91,27 @@ impl Container for CheckpointV1 {
     }
 }
 
-/// Which kind of checkpoint the file is, if it is a table. Their first values differ.
-fn table_version(probe: &Probe<'_>) -> Result<Option<u8>> {
+#[derive(PartialEq)]
+enum TableKind {
+    V1,
+    V2,
+    /// It is damaged, or else it is a file of another format whose last values spell the magic number.
+    Unreadable,
+}
+
+/// Which kind of checkpoint the file is, if it ends as a table does. Their first values differ.
+fn table_kind(probe: &Probe<'_>) -> Result<Option<TableKind>> {
     if !table::has_footer(probe.source)? {
         return Ok(None);
     }
-    let is_v1 = !Checkpoint.is_named(probe.name)
-        && table::first_value_byte(probe.source, &mut Budget::new(probe.limits))?
-            == Some(short_tag(schema::saved_slices::META, BYTES));
-    Ok(Some(if is_v1 { 1 } else { 2 }))
+    if Checkpoint.is_named(probe.name) {
+        return Ok(Some(TableKind::V2));
+    }
+    let v1_start = Some(short_tag(schema::saved_slices::META, BYTES));
+    Ok(Some(match table::first_value_byte(probe.source, &mut Budget::new(probe.limits)) {
+        Ok(first) if first == v1_start => TableKind::V1,
+        Ok(_) => TableKind::V2,
+        Err(error) if error.is_damage() => TableKind::Unreadable,
+        Err(error) => return Err(error),
+    }))
 }
