@@ -2,7 +2,7 @@
 //!
 //! Nothing tells whether a huge page will be slow, so each is timed, and after a slow one small
 //! pages are taken for a while. A loop that frees each buffer before long is the exception: it gets
-//! its own pages back, so it pays for slow huge ones only once.
+//! its own pages back, so most of its rounds have quick huge ones.
 
 use std::mem::replace;
 use std::ops::Range;
