@@ -62,7 +62,7 @@ impl RecordFiles {
     /// Takes each input for one file, whatever its name.
     pub fn exactly(inputs: impl IntoIterator<Item = Input>) -> Self {
         Self {
-            inputs: inputs.into_iter().collect(),
+            inputs: inputs.into_iter().map(Input::anchored).collect(),
             checksums: true,
             limits: Limits::new(),
             reading: None,

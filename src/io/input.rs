@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::anchor::Anchor;
 use super::disk::{Access, OpenFile, PinnedFile};
 use super::{MayMap, Memory, Source, Store, tree};
 use crate::base::error::{Error, Result};
@@ -25,6 +26,7 @@ use crate::base::error::{Error, Result};
 pub struct Input {
     pub(crate) name: PathBuf,
     pub(crate) place: Place,
+    pub(crate) anchor: Anchor,
 }
 
 #[derive(Clone)]
@@ -39,11 +41,15 @@ pub(crate) enum Place {
 
 impl<P: AsRef<Path>> From<P> for Input {
     fn from(path: P) -> Self {
-        Self { name: path.as_ref().into(), place: Place::Disk(Access::Ranges) }
+        Self::new(path.as_ref(), Place::Disk(Access::Ranges))
     }
 }
 
 impl Input {
+    fn new(name: impl Into<PathBuf>, place: Place) -> Self {
+        Self { name: name.into(), place, anchor: Anchor::default() }
+    }
+
     /// One file that is in memory, such as a `Vec<u8>` or `include_bytes!`. Nothing is copied.
     pub fn bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         Self::source(Memory(bytes))
@@ -51,12 +57,12 @@ impl Input {
 
     /// One file, to be read by range.
     pub fn source(source: impl Source + 'static) -> Self {
-        Self { name: "memory".into(), place: Place::Alone(Arc::new(source)) }
+        Self::new("memory", Place::Alone(Arc::new(source)))
     }
 
     /// A path in a store.
     pub fn store(store: Arc<dyn Store>, path: &str) -> Self {
-        Self { name: path.into(), place: Place::Store(store) }
+        Self::new(path, Place::Store(store))
     }
 
     /// All that `reader` has, read into memory now. Messages call it `name`.
@@ -82,7 +88,7 @@ impl Input {
                 Ok(Arc::new(self.0(name)?))
             }
         }
-        Self { name: name.into(), place: Place::Resolver(Arc::new(Resolver(resolver))) }
+        Self::new(name, Place::Resolver(Arc::new(Resolver(resolver))))
     }
 
     /// Another path in the same place; or another name in messages for bytes or a source.
@@ -130,10 +136,15 @@ impl Input {
         if self.is_on_disk() { Self { place: Place::Disk(access), ..self } } else { self }
     }
 
+    /// For an input that is kept: from now on, the working directory does not matter to it.
+    pub(crate) fn anchored(self) -> Self {
+        if self.is_on_disk() { Self { anchor: Anchor::of(&self.name), ..self } } else { self }
+    }
+
     /// The one file of exactly this name, to be read by range.
     pub(crate) fn file(&self) -> Result<Arc<dyn Source>> {
         match &self.place {
-            Place::Disk(access) => OpenFile::new(&self.name)
+            Place::Disk(access) => OpenFile::new(&self.anchor.locate(&self.name))
                 .map(|it| Arc::new(PinnedFile::new(it, *access, true)) as _),
             Place::Store(store) | Place::Resolver(store) => {
                 store.open(&tree::name_of(&self.name)).map_err(|e| Error::io("open the file", e))

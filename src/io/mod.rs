@@ -1,5 +1,6 @@
 //! Bytes by range: from a mapping, a file, memory, or wherever a user has them. Knows no format.
 
+pub(crate) mod anchor;
 #[cfg(feature = "archives")]
 pub(crate) mod archive;
 pub(crate) mod backup;

@@ -56,7 +56,8 @@ fn with_data(
     let location = format!("{name}.data");
     let path = out.with_file_name(&location);
     let check_owner = || {
-        if path.exists() && !outputs.old_parts(Format::Onnx).contains(&path) {
+        let place = outputs.locate(&path);
+        if place.exists() && !outputs.old_parts(Format::Onnx).contains(&place) {
             let reason = "it may be another model's data: remove it, or name another output";
             return Err(bad_output(&path, reason));
         }
@@ -92,7 +93,8 @@ fn check_external(model: &Model, file: &Path, out: &Path) -> Result<()> {
     if needed == out {
         return Err(bad_output(out, "the model keeps external data under this name"));
     }
-    if model.path().is_none() || file_key(file).is_some_and(|it| Some(it) == file_key(&needed)) {
+    let key = file_key(&model.input.anchor.locate(file));
+    if model.path().is_none() || key.is_some_and(|it| Some(it) == file_key(&needed)) {
         return Ok(());
     }
     let original = match model.open_file(&name.to_string_lossy()) {

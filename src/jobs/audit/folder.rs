@@ -23,7 +23,8 @@ pub(super) fn check(model: &Model, named: &HashSet<PathBuf>, report: &mut Report
     } else if let (Some(folder), Siblings::Disk(_)) =
         (model.path().and_then(Path::parent), &model.catalog.files().siblings)
     {
-        Walk { model, top: folder.into(), named, is_thorough: false }.run(report);
+        Walk { model, top: model.input.clone().named(folder), named, is_thorough: false }
+            .run(report);
     }
 }
 
@@ -48,11 +49,13 @@ fn given_folder(model: &Model) -> Option<Input> {
 /// The paths in a folder, in the same place as `top`, and whether each is a folder and no link.
 fn list(top: &Input, folder: &Path) -> Result<Vec<(PathBuf, bool)>> {
     let entries = match &top.place {
-        Place::Disk(_) => fs::read_dir(Path::new(".").join(folder)).and_then(|entries| {
-            let entry =
-                |it: fs::DirEntry| Ok((folder.join(it.file_name()), it.file_type()?.is_dir()));
-            entries.map(|it| it.and_then(entry)).collect()
-        }),
+        Place::Disk(_) => {
+            fs::read_dir(Path::new(".").join(top.anchor.locate(folder))).and_then(|entries| {
+                let entry =
+                    |it: fs::DirEntry| Ok((folder.join(it.file_name()), it.file_type()?.is_dir()));
+                entries.map(|it| it.and_then(entry)).collect()
+            })
+        }
         Place::Store(store) => store.list(name_of(folder).trim_end_matches('/')).map(|names| {
             let names = names.iter().filter(|it| !matches!(it.trim_matches('/'), "" | "." | ".."));
             names.map(|it| (folder.join(it.trim_matches('/')), it.ends_with('/'))).collect()
@@ -115,9 +118,10 @@ impl Walk<'_> {
 
     /// What a file is, if a framework could load it.
     fn judge(&self, path: &Path) -> Result<Option<&'static str>> {
-        if self.top.is_on_disk() && path.is_dir() {
+        let locate = |path| self.top.anchor.locate(path);
+        if self.top.is_on_disk() && locate(path).is_dir() {
             // No link to a folder is followed: what it leads to inside is searched anyway.
-            let real = [path, self.top.name()].map(Path::canonicalize);
+            let real = [path, self.top.name()].map(|it| locate(it).canonicalize());
             return match real {
                 [Ok(folder), Ok(top)] if folder.starts_with(&top) => Ok(None),
                 _ => Err(error!(Forbidden, "it is a link to a folder outside")),

@@ -31,6 +31,7 @@ use self::file::MessageFile;
 use self::sites::Sites;
 use crate::base::error::error;
 use crate::base::progress;
+use crate::io::anchor::Anchor;
 use crate::io::reader::SourceReader;
 use crate::io::{FileId, relative};
 use crate::jobs::output::{bad_output, cannot_write, check_local};
@@ -78,19 +79,24 @@ pub fn write(
     let corpus = Corpus::new(model).map_err(|error| model.locate(error))?;
     let sites = Sites::of(&corpus.parsed, model.limits()).map_err(|error| model.locate(error))?;
 
-    out.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::create_dir(out)).map_err(
-        |cause| match cause.kind() {
+    let place = Anchor::of(out).locate(out);
+    place
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::create_dir(&place))
+        .map_err(|cause| match cause.kind() {
             io::ErrorKind::AlreadyExists => bad_output(out, "the output must be a new folder"),
             _ => cannot_write(out, cause),
-        },
-    )?;
+        })?;
     let write_one = |number| {
-        let variant = corpus.write(&sites, number, &out.join(format!("{number:06}")));
+        let name = format!("{number:06}");
+        let variant = corpus.write(&sites, number, &place.join(&name));
+        let variant = variant.map(|it| Variant { path: out.join(name).join(it.path), ..it });
         progress.advance(bytes / count);
         if progress.is_cancelled() { Err(progress::cancelled()) } else { variant }
     };
     progress::during(progress, "mutating", bytes, || numbers.map(write_one).collect::<Result<_>>())
-        .inspect_err(|_| _ = fs::remove_dir_all(out))
+        .inspect_err(|_| _ = fs::remove_dir_all(&place))
 }
 
 /// The bytes of the model's files and assets.
@@ -136,6 +142,7 @@ impl<'m> Corpus<'m> {
         Ok(Self { model, files, parsed })
     }
 
+    /// The path in the result is relative to `folder`.
     fn write(&self, sites: &Sites<'_>, number: u64, folder: &Path) -> Result<Variant> {
         let mut rng = Rng::with_seed(number);
         let site = sites.choose(&mut rng)?;
@@ -158,7 +165,7 @@ impl<'m> Corpus<'m> {
             // An asset may be named twice, or be one of the files above.
             if folder.join(&name).exists() { Ok(()) } else { copy(&name, asset) }
         })?;
-        Ok(Variant { path: folder.join(&self.files[0].1), field, change })
+        Ok(Variant { path: self.files[0].1.clone(), field, change })
     }
 }
 

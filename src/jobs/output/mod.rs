@@ -16,6 +16,7 @@ use self::replace::Replacement;
 use self::writeback::Writeback;
 use crate::base::error::error;
 use crate::base::progress;
+use crate::io::anchor::Anchor;
 use crate::io::backup;
 use crate::{Error, ErrorKind, Format, Model, Options, Progress, Result, is_url, without_secrets};
 
@@ -23,6 +24,7 @@ use crate::{Error, ErrorKind, Format, Model, Options, Progress, Result, is_url, 
 pub struct Outputs<'a> {
     /// The file that names any others.
     root: &'a Path,
+    anchor: Anchor,
     inputs: HashSet<FileKey>,
     progress: &'a dyn Progress,
 }
@@ -37,16 +39,23 @@ impl<'a> Outputs<'a> {
     /// No file of `input` may be replaced. Each byte that is written advances `progress`.
     pub fn new(root: &'a Path, input: Option<&Model>, progress: &'a dyn Progress) -> Result<Self> {
         // A member's path leads through its archive.
-        let inputs = input.into_iter().flat_map(Model::input_files);
+        let inputs = input
+            .into_iter()
+            .flat_map(|model| model.input_files().map(|file| model.input.anchor.locate(file)));
         let inputs = inputs.filter_map(|input| input.ancestors().find_map(file_key)).collect();
-        let outputs = Self { root, inputs, progress };
+        let outputs = Self { root, anchor: Anchor::of(root), inputs, progress };
         check_local(root).and_then(|()| outputs.check(root)).map(|()| outputs)
+    }
+
+    /// Where a file of the output is, whatever the working directory has become.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        self.anchor.locate(path)
     }
 
     /// Writes a model that is only its root file.
     pub fn write<T>(&self, fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>) -> Result<T> {
         let (staged, value) = self.stage(self.root, fill)?;
-        staged.temporary.persist(self.root).map_err(|e| cannot_write(self.root, e.error))?;
+        staged.temporary.persist(staged.path).map_err(|e| cannot_write(self.root, e.error))?;
         Ok(value)
     }
 
@@ -57,14 +66,16 @@ impl<'a> Outputs<'a> {
         fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>,
     ) -> Result<(StagedFile, T)> {
         self.check(path)?;
-        let written = self.write_temporary(path, fill).map_err(|cause| cannot_write(path, cause));
+        let written = self
+            .write_temporary(&self.locate(path), fill)
+            .map_err(|cause| cannot_write(path, cause));
         // Syncing can take longer than writing, and may be the last chance to turn back.
         if self.progress.is_cancelled() { Err(progress::cancelled()) } else { written }
     }
 
     /// Keeps other writers of the model out until the result is dropped.
-    pub fn lock(&self) -> Result<Replacement<'a>> {
-        Replacement::begin(self.root).map_err(|cause| self.cannot_replace(cause))
+    pub fn lock(&self) -> Result<Replacement> {
+        Replacement::begin(self.locate(self.root)).map_err(|cause| self.cannot_replace(cause))
     }
 
     /// Puts `files` in place, all or none; the root is the last. Under the lock, `inspect` may
@@ -80,21 +91,23 @@ impl<'a> Outputs<'a> {
         replaced.map_err(|cause| self.cannot_replace(cause))
     }
 
-    /// The other files of the model that is to be replaced, if it opens as `format`.
+    /// Where the other files of the model that is to be replaced are, if it opens as `format`.
     pub fn old_parts(&self, format: Format) -> Vec<PathBuf> {
-        let old = self.root.is_file().then(|| Options::new().format(format).open(self.root).ok());
-        let Some(old) = old.flatten().filter(|old| old.path() == Some(self.root)) else {
+        let root = &*self.locate(self.root);
+        let old = root.is_file().then(|| Options::new().format(format).open(root).ok());
+        let Some(old) = old.flatten().filter(|old| old.path() == Some(root)) else {
             return Vec::new();
         };
-        old.files().filter(|&file| file != self.root).map(PathBuf::from).collect()
+        old.files().filter(|&file| file != root).map(PathBuf::from).collect()
     }
 
     /// Refuses a path that must not be replaced.
     fn check(&self, path: &Path) -> Result<()> {
-        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        let place = self.locate(path);
+        if place.metadata().is_ok_and(|existing| !existing.is_file()) {
             return Err(bad_output(path, "the output must be a regular file"));
         }
-        if file_key(path).is_some_and(|target| self.inputs.contains(&target)) {
+        if file_key(&place).is_some_and(|target| self.inputs.contains(&target)) {
             return Err(bad_output(path, "the output would replace a file of the input"));
         }
         Ok(())
@@ -110,7 +123,7 @@ impl<'a> Outputs<'a> {
         fill: impl FnOnce(&mut FileWriter<'_>) -> io::Result<T>,
     ) -> io::Result<(StagedFile, T)> {
         // A shard under a new name must be no easier to read than the old model was.
-        let replaced = fs::metadata(path).or_else(|_| fs::metadata(self.root)).ok();
+        let replaced = fs::metadata(path).or_else(|_| fs::metadata(self.locate(self.root))).ok();
         let mut options = File::options();
         options.write(true).create_new(true);
         // Private until it has the old permissions: a reader that opened it now would keep access.

@@ -20,17 +20,17 @@ use crate::io::backup;
 type Rename<'a> = &'a mut dyn FnMut(&Path, &Path) -> io::Result<()>;
 
 /// The sole right, among threads and processes, to replace the model whose root file is `root`.
-pub struct Replacement<'a> {
-    root: &'a Path,
+pub struct Replacement {
+    root: PathBuf,
     backup: PathBuf,
     lock: (File, PathBuf),
 }
 
-impl<'a> Replacement<'a> {
+impl Replacement {
     /// Waits for any other, and undoes one that was killed.
-    pub fn begin(root: &'a Path) -> io::Result<Self> {
+    pub fn begin(root: PathBuf) -> io::Result<Self> {
         let beside = |suffix: &str| {
-            let mut path = root.to_path_buf();
+            let mut path = root.clone();
             path.as_mut_os_string().push(suffix);
             path
         };
@@ -69,7 +69,7 @@ impl<'a> Replacement<'a> {
         if !self.backup.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             return Ok(());
         }
-        if !fs::exists(self.root)? {
+        if !fs::exists(&self.root)? {
             let mut old = self.backup.read_dir()?.collect::<io::Result<Vec<_>>>()?;
             // Whoever made the folder must not get other files replaced.
             let prefix = self.root.file_stem().unwrap_or_default().as_encoded_bytes();
@@ -84,7 +84,7 @@ impl<'a> Replacement<'a> {
 
     /// Removes the old root file first, so that half a backup is never taken for a whole one.
     fn discard(&self) -> io::Result<()> {
-        _ = fs::remove_file(self.in_backup(self.root));
+        _ = fs::remove_file(self.in_backup(&self.root));
         fs::remove_dir_all(&self.backup)
     }
 
@@ -93,7 +93,7 @@ impl<'a> Replacement<'a> {
     }
 }
 
-impl Drop for Replacement<'_> {
+impl Drop for Replacement {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.lock.1);
         // Closing would not release it while a forked child has the file too.
@@ -166,10 +166,13 @@ mod tests {
         let stage = |name| outputs.stage(&path(name), |out| out.write_all(b"new")).unwrap().0;
         let (staged, mut numbers) = (Vec::from_iter(new.iter().map(stage)), 0..);
         let obsolete = Vec::from_iter(old.iter().filter(|it| !new.contains(it)).map(path));
-        let result =
-            Replacement::begin(&root).unwrap().finish(&staged, &obsolete, &mut |from, to| {
+        let result = Replacement::begin(root.clone()).unwrap().finish(
+            &staged,
+            &obsolete,
+            &mut |from, to| {
                 before(numbers.next().unwrap(), folder.path()).and_then(|()| fs::rename(from, to))
-            });
+            },
+        );
         (folder, result)
     }
 
@@ -228,7 +231,7 @@ mod tests {
             for first in 0..old.len() + new.len() {
                 let (folder, result) = replace([old, new], |number, _| fail_if(number >= first));
                 assert!(result.is_err());
-                drop(Replacement::begin(&folder.path().join(old.last().unwrap())).unwrap());
+                drop(Replacement::begin(folder.path().join(old.last().unwrap())).unwrap());
                 assert_eq!(contents(folder.path()), filled(old, "old"));
             }
         }
@@ -241,7 +244,7 @@ mod tests {
         fs::create_dir(&backup).unwrap();
         fs::write(backup.join("m.onnx.data"), "old").unwrap();
         MODELS[3][1].iter().for_each(|name| fs::write(folder.path().join(name), "new").unwrap());
-        drop(Replacement::begin(&folder.path().join("m.onnx")).unwrap());
+        drop(Replacement::begin(folder.path().join("m.onnx")).unwrap());
         assert_eq!(contents(folder.path()), filled(MODELS[3][1], "new"));
     }
 
@@ -251,7 +254,7 @@ mod tests {
         let root = folder.path().join("m.index");
         let take_turns = || {
             for _ in 0..200 {
-                let _replacement = Replacement::begin(&root).unwrap();
+                let _replacement = Replacement::begin(root.clone()).unwrap();
                 let _alone = alone.try_lock().unwrap();
                 std::thread::yield_now();
             }
