@@ -16,6 +16,13 @@ fn every_format_is_described() {
 }
 
 #[test]
+fn the_file_that_was_found_in_a_folder_is_named() {
+    assert_has(&squeezed(&run(0, &["info", "mlp"]).stdout), "found mlp/ckpt-1500.index\n");
+    assert_eq!(run(0, &["info", "mlp", "--json"]).json()["file"], "mlp/ckpt-1500.index");
+    assert!(!run(0, &["info", "mlp.onnx"]).stdout.contains("found"));
+}
+
+#[test]
 fn sizes_add_up() {
     // Adam keeps two values for each weight, and two scalars.
     let weights = 16 * 32 + 32 + 32 * 3 + 3;

@@ -17,6 +17,7 @@ mod sizes;
 pub mod tf;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
@@ -33,6 +34,9 @@ use crate::{Error, Format, Model, Result, Selection};
 pub struct Info {
     /// The format.
     pub format: Format,
+    /// From [`Model::path`].
+    #[serde(serialize_with = "super::report::lossy_path")]
+    pub file: Option<PathBuf>,
     /// How many files the model names.
     pub files: usize,
     /// What the chosen tensors add up to.
@@ -73,6 +77,7 @@ impl Info {
     ) -> Result<Self> {
         Ok(Self {
             format: model.format(),
+            file: model.path().map(Into::into),
             files: model.files().count(),
             sizes: Sizes::of(items, unreadable),
             unused_bytes: audit::unused_bytes(model),

@@ -9,11 +9,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use console::style;
 use tensorwire::jobs::Contents;
 use tensorwire::jobs::describe::{Description, Info, Sizes, Totals};
+use tensorwire::without_secrets;
 
 use crate::Answer;
 use crate::error::{Result, WithAdvice};
@@ -61,14 +62,16 @@ pub fn run(args: &Args) -> Result<Answer> {
         let mut object = json::Object::new(out);
         object.fields(info).and_then(|()| object.finish())?;
     } else {
-        print(&info, &mut out).and_then(|()| out.flush())?;
+        print(&info, &args.path, &mut out).and_then(|()| out.flush())?;
     }
     Ok(if errors.finish() { Answer::Unknown } else { Answer::Fine })
 }
 
-fn print(info: &Info, out: &mut impl Write) -> io::Result<()> {
+fn print(info: &Info, given: &Path, out: &mut impl Write) -> io::Result<()> {
     let Description { onnx, meta_graphs, envelope, .. } = &info.description;
     let mut facts = vec![("format", info.format.to_string())];
+    let found = info.file.iter().filter(|&file| *file != without_secrets(given));
+    facts.extend(found.map(|file| ("found", file.to_string_lossy().into())));
     facts.extend((info.files > 1).then(|| ("files", Count(info.files as u64).to_string())));
     if let Ok(bytes @ 1..) = info.unused_bytes {
         facts.push(("unused", format!("{} that nothing refers to", Plural(bytes, "byte"))));
