@@ -61,7 +61,7 @@ impl Choice {
     };
 
     /// Notes a new buffer, and tells whether a loop seems to be using the same memory again.
-    pub(super) fn is_recycled(&mut self, buffer: Range<usize>, now: Instant) -> bool {
+    pub(super) fn begin_buffer(&mut self, buffer: Range<usize>, now: Instant) -> bool {
         let overlaps = |old: &Range<usize>| old.start < buffer.end && buffer.start < old.end;
         let is_soon = self.last_use.replace(now).is_some_and(|then| now - then < KEPT_FOR);
         let is_repeat = is_soon && self.recent.iter().any(overlaps);
@@ -72,7 +72,7 @@ impl Choice {
     }
 
     /// Gives nothing if this page of the buffer has been begun before.
-    pub(super) fn begin(&mut self, buffer: usize, page: usize) -> Option<Step> {
+    pub(super) fn begin_page(&mut self, buffer: usize, page: usize) -> Option<Step> {
         let slot = page / HUGE_PAGE % self.begun.len();
         (replace(&mut self.begun[slot], page) != page).then(|| {
             let is_small = self.takes_small();
@@ -127,7 +127,7 @@ fn only_a_quick_loop_over_the_same_addresses_recycles() {
         let (mut choice, mut now) = (Choice::NEW, Instant::now());
         starts.map(|start| {
             now += Duration::from_secs(1) * seconds;
-            choice.is_recycled(start..start + 10, now)
+            choice.begin_buffer(start..start + 10, now)
         })
     };
     assert_eq!(recycled([5, 5, 8, 5, 5], 1), [false, false, true, true, true]);
@@ -140,12 +140,12 @@ fn only_a_quick_loop_over_the_same_addresses_recycles() {
 fn a_page_counts_once_and_advice_is_given_when_the_size_changes() {
     let (mut choice, now) = (Choice::NEW, Instant::now());
     let step = |is_small, needs_advice| Some(Step { is_small, needs_advice });
-    choice.is_recycled(HUGE_PAGE..999 * HUGE_PAGE, now);
-    assert_eq!(choice.begin(HUGE_PAGE, HUGE_PAGE), step(false, false));
+    choice.begin_buffer(HUGE_PAGE..999 * HUGE_PAGE, now);
+    assert_eq!(choice.begin_page(HUGE_PAGE, HUGE_PAGE), step(false, false));
     choice.record(false, now..now + 99 * USUAL_SMALL);
     for page in 0..=LONGEST_PAUSE {
         let is_small = page < LONGEST_PAUSE;
-        let mut begin = || choice.begin(HUGE_PAGE, (2 + page as usize) * HUGE_PAGE);
+        let mut begin = || choice.begin_page(HUGE_PAGE, (2 + page as usize) * HUGE_PAGE);
         assert_eq!([begin(), begin()], [step(is_small, page == 0 || !is_small), None]);
     }
 }

@@ -25,7 +25,7 @@ impl NewPages {
     }
 
     fn large(Range { start, end }: Range<usize>) -> Self {
-        let is_recycled = with_choice(|choice| choice.is_recycled(start..end, Instant::now()));
+        let is_recycled = with_choice(|choice| choice.begin_buffer(start..end, Instant::now()));
         let pages = Self { start, end, is_recycled };
         advise(pages.huge(), libc::MADV_HUGEPAGE);
         pages
@@ -45,12 +45,12 @@ impl NewPages {
     fn populate(self, part: Range<usize>) {
         for start in (part.start / HUGE_PAGE * HUGE_PAGE..part.end).step_by(HUGE_PAGE) {
             let page = start..start + HUGE_PAGE;
-            let is_whole = self.huge().contains(&start);
-            if is_whole && self.is_recycled {
-                continue;
-            }
-            match is_whole.then(|| with_choice(|choice| choice.begin(self.start, start))).flatten()
-            {
+            let step = match self.huge().contains(&start) {
+                true if self.is_recycled => continue,
+                true => with_choice(|choice| choice.begin_page(self.start, start)),
+                false => None,
+            };
+            match step {
                 Some(step) => self.populate_timed(page, step),
                 None => populate(page.start.max(part.start)..page.end.min(part.end)),
             }
