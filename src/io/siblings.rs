@@ -60,11 +60,18 @@ impl Siblings {
 fn refuse_lfs_pointer(file: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
     /// The specification of Git LFS keeps pointers below this.
     const LONGEST_POINTER: u64 = 1024;
-    let len = LFS_POINTER.len() as u64;
-    if (len..=LONGEST_POINTER).contains(&file.size()) && head(&file, len)? == LFS_POINTER {
+    let may_be_one = (LFS_POINTER.len() as u64..=LONGEST_POINTER).contains(&file.size());
+    if may_be_one && is_lfs_pointer(&head(&file, file.size())?) {
         return Err(no_model(LFS_POINTER_IS));
     }
     Ok(file)
+}
+
+/// Values may start as a pointer does. The order of its lines is left open, as a merge leaves them.
+fn is_lfs_pointer(file: &[u8]) -> bool {
+    file.starts_with(LFS_POINTER)
+        && file.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
+        && file.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"oid "))
 }
 
 /// Refuses a file because of `what` it is.

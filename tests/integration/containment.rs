@@ -198,7 +198,12 @@ fn a_folder_for_external_data_is_refused() {
 
 #[test]
 fn a_git_lfs_pointer_does_not_pass_for_external_data() {
-    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\n", 0);
-    let site = Site::new(EXTERNAL).replace(DATA, |path| fs::write(path, pointer).unwrap());
-    site.check_refused("weight", fault(UnknownFormat, "Git LFS"));
+    let (version, object) =
+        ("version https://git-lfs.github.com/spec/v1\n", format!("oid sha256:{:064}\nsize 9\n", 0));
+    let plain = format!("{version}{object}");
+    let merged = format!("{version}<<<<<<< HEAD\n{object}=======\n{object}>>>>>>> größer\n");
+    for pointer in [plain.replace('\n', "\r\n"), plain, merged] {
+        let site = Site::new(EXTERNAL).replace(DATA, |path| fs::write(path, pointer).unwrap());
+        site.check_refused("weight", fault(UnknownFormat, "Git LFS"));
+    }
 }

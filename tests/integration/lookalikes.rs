@@ -40,6 +40,24 @@ fn a_file_that_is_stored_as_the_last_tensor_does_not_decide_the_format() {
 }
 
 #[test]
+fn a_shard_that_only_starts_like_a_git_lfs_pointer_is_read() {
+    let start = "version https://git-lfs.github.com/spec/v1\n";
+    for values in [start.to_owned(), format!("{start}oid sha256:{:064}\nsize 9\n\0", 0)] {
+        let (values, folder) = (values.into_bytes(), tempfile::tempdir().unwrap());
+        let (shape, out) = (&[values.len() as u64], folder.path().join("a.index"));
+        let array = NamedArray {
+            name: "w",
+            dtype: DType::U8,
+            shape,
+            values: ArrayValues::Numbers(&values),
+        };
+        save(&out, &[array], &()).unwrap();
+        let model = Model::read(out).unwrap();
+        assert_eq!(*model.get(0).unwrap().tensor().unwrap().values::<u8>().unwrap(), values);
+    }
+}
+
+#[test]
 fn a_damaged_checkpoint_without_a_name_is_still_called_damaged() {
     for name in ["mlp/ckpt-1500.index", "checkpoints/v1-dtypes.ckpt"] {
         let mut table = std::fs::read(testdata::path(name)).unwrap();
