@@ -52,8 +52,8 @@ impl Hub {
         let url = parse(link.as_deref().unwrap_or(first.trim_end_matches('/')))?;
         let response = self.client.follow(url, HeaderMap::new()).await?;
         let next = next_link(response.headers()).map(|it| resolve(response.url(), &it));
-        let entries: Vec<TreeEntry> =
-            serde_json::from_str(&read_page(response).await?).map_err(|_| garbled())?;
+        let page = read_page(response, "there is no such repository, revision or folder").await?;
+        let entries: Vec<TreeEntry> = serde_json::from_str(&page).map_err(|_| garbled())?;
         let entries = entries.iter().map(|TreeEntry { r#type, path }| {
             let name = path.rsplit('/').next().unwrap_or(path);
             (format!("{prefix}{name}{}", if r#type == "directory" { "/" } else { "" }), None)

@@ -1,6 +1,7 @@
 //! The keys that a store has listed, and the files and folders that they stand for.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind;
 
 use reqwest::Response;
 
@@ -17,12 +18,14 @@ pub struct Page {
     pub next: Option<String>,
 }
 
-/// The text of a reply that should be a page.
-pub async fn read_page(response: Response) -> Result<String> {
+/// The text of a reply that should be a page. `missing` is what the store means by 404.
+pub async fn read_page(response: Response, missing: &str) -> Result<String> {
     /// A page of a thousand keys takes a fraction of this.
     const LONGEST: usize = 16 << 20;
-    if response.status() != 200 {
-        return Err(Fault::of_status(&response));
+    match response.status().as_u16() {
+        200 => {}
+        404 => return Err(Fault::new(ErrorKind::NotFound, format!("{missing} (HTTP 404)"))),
+        _ => return Err(Fault::of_status(&response)),
     }
     let body = read_body(response, LONGEST).await?;
     let body = body.ok_or_else(|| Fault::other("a page of the listing has more than 16 MiB"))?;

@@ -167,6 +167,8 @@ def test_the_client_survives_fork():
 def test_errors_are_clear_and_show_no_secret(bucket):
     with pytest.raises(FileNotFoundError, match="mlp.onx.*mlp.onnx"):
         tw.open(f"{URL}/mlp.onx", storage_options=bucket.options)
+    with pytest.raises(FileNotFoundError, match="no such bucket"):
+        tw.open("s3://modles/testdata/mlp.onnx", storage_options=bucket.options)
     wrong = bucket.options | {"secret_access_key": "wrongsecret"}
     with pytest.raises(PermissionError, match="403") as raised:
         tw.open(f"{URL}/mlp", storage_options=wrong)

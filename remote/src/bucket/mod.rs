@@ -75,7 +75,8 @@ impl Bucket {
     ) -> Result<Page> {
         let delimiter = delimiter.map(Into::into);
         let options = PaginatedListOptions { delimiter, page_token, ..Default::default() };
-        xml::parse(&read_page(self.send(&Query::List(prefix, options)).await?).await?)
+        let response = self.send(&Query::List(prefix, options)).await?;
+        xml::parse(&read_page(response, "there is no such bucket or container").await?)
     }
 
     /// Follows no redirect, which would take the signature and a session's token along.
