@@ -2,7 +2,8 @@
 
 use super::{onnx, tf};
 use crate::base::error::{Error, Remedy, Result, error};
-use crate::io::siblings::{LFS_POINTER, LFS_POINTER_IS, no_model};
+use crate::io::lfs;
+use crate::io::siblings::no_model;
 use crate::io::{Source, read_range};
 
 /// How much of each end of a file tells what it is.
@@ -10,7 +11,7 @@ pub(crate) const END_LEN: usize = 1024;
 
 /// Where a signature is, the signature, and what a file that has it is.
 const SIGNATURES: &[(usize, &[u8], &str)] = &[
-    (0, LFS_POINTER, LFS_POINTER_IS),
+    (0, lfs::POINTER_START, lfs::POINTER_IS),
     #[cfg(not(feature = "archives"))]
     (
         0,

@@ -13,6 +13,7 @@ mod files;
 pub(crate) mod folder;
 mod hub;
 pub(crate) mod input;
+pub(crate) mod lfs;
 pub(crate) mod listing;
 mod mapping;
 #[cfg(any(feature = "archives", feature = "numpy"))]

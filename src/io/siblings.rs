@@ -7,11 +7,8 @@ use std::sync::Arc;
 
 use super::folder::Folder;
 use super::tree::{Entries, Tree};
-use super::{Source, Store, head};
+use super::{Source, Store};
 use crate::base::error::{Error, Result, error};
-
-pub(crate) const LFS_POINTER: &[u8] = b"version https://git-lfs";
-pub(crate) const LFS_POINTER_IS: &str = "a Git LFS pointer; `git lfs pull` fetches the real file";
 
 pub(crate) enum Siblings {
     Disk(Folder),
@@ -52,26 +49,8 @@ impl Siblings {
                 return Err(failed(cause));
             }
         };
-        source.map_err(Error::of_needed_file).and_then(refuse_lfs_pointer)
+        source.map_err(Error::of_needed_file)
     }
-}
-
-/// External data has no checksum, so the text of a Git LFS pointer could pass for small values.
-fn refuse_lfs_pointer(file: Arc<dyn Source>) -> Result<Arc<dyn Source>> {
-    /// The specification of Git LFS keeps pointers below this.
-    const LONGEST_POINTER: u64 = 1024;
-    let may_be_one = (LFS_POINTER.len() as u64..=LONGEST_POINTER).contains(&file.size());
-    if may_be_one && is_lfs_pointer(&head(&file, file.size())?) {
-        return Err(no_model(LFS_POINTER_IS));
-    }
-    Ok(file)
-}
-
-/// Values may start as a pointer does. The order of its lines is left open, as a merge leaves them.
-fn is_lfs_pointer(file: &[u8]) -> bool {
-    file.starts_with(LFS_POINTER)
-        && file.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())
-        && file.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"oid "))
 }
 
 /// Refuses a file because of `what` it is.

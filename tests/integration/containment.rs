@@ -202,7 +202,8 @@ fn a_git_lfs_pointer_does_not_pass_for_external_data() {
         ("version https://git-lfs.github.com/spec/v1\n", format!("oid sha256:{:064}\nsize 9\n", 0));
     let plain = format!("{version}{object}");
     let merged = format!("{version}<<<<<<< HEAD\n{object}=======\n{object}>>>>>>> größer\n");
-    for pointer in [plain.replace("size 9\n", ""), plain.replace('\n', "\r\n"), plain, merged] {
+    let damaged = [version.into(), plain.replace("size 9\n", ""), format!("{plain}\0\0\0\0")];
+    for pointer in damaged.into_iter().chain([plain.replace('\n', "\r\n"), plain, merged]) {
         let site = Site::new(EXTERNAL).replace(DATA, |path| fs::write(path, pointer).unwrap());
         site.check_refused("weight", fault(UnknownFormat, "Git LFS"));
     }

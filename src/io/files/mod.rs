@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::disk::RealFile;
 use super::siblings::Siblings;
-use super::{Extent, FileId, Source};
+use super::{Extent, FileId, Source, lfs};
 use crate::base::error::{Error, Result, error};
 
 /// A model holds its first so many files open or mapped. Later ones are opened for each read.
@@ -22,6 +22,8 @@ pub(crate) struct Files {
     pub siblings: Siblings,
     /// The compressed file that a root with no path came out of.
     pub label: PathBuf,
+    /// Whether a checksum covers each value in the files beside the root.
+    pub has_checksums: bool,
     /// In the order of their ids.
     files: Vec<File>,
     ids: HashMap<PathBuf, FileId>,
@@ -51,6 +53,7 @@ impl Files {
             root,
             siblings,
             label: PathBuf::new(),
+            has_checksums: false,
             files,
             ids: HashMap::new(),
             #[cfg(feature = "sha1")]
@@ -108,7 +111,9 @@ impl Files {
     }
 
     fn open_sibling(&self, name: &Path, keep_open: bool) -> Result<Arc<dyn Source>> {
-        self.siblings.open(name, keep_open).map_err(|error| error.in_file(&self.path_of(name)))
+        let file = self.siblings.open(name, keep_open);
+        file.and_then(|file| lfs::refuse_pointer(&file, self.has_checksums).map(|()| file))
+            .map_err(|error| error.in_file(&self.path_of(name)))
     }
 
     #[inline]

@@ -189,6 +189,7 @@ impl Shards<'_> {
             None => {
                 let mut name = self.prefix.to_os_string();
                 name.push(format!(".data-{shard:05}-of-{:05}", self.count));
+                lister.files.has_checksums = true;
                 *self.ids.entry(shard).or_insert(lister.file(name.into())?)
             }
         };
