@@ -31,7 +31,6 @@ use self::file::MessageFile;
 use self::sites::Sites;
 use crate::base::error::error;
 use crate::base::progress;
-use crate::io::anchor::Anchor;
 use crate::io::reader::SourceReader;
 use crate::io::{FileId, relative};
 use crate::jobs::output::{bad_output, cannot_write, check_local};
@@ -79,7 +78,8 @@ pub fn write(
     let corpus = Corpus::new(model).map_err(|error| model.locate(error))?;
     let sites = Sites::of(&corpus.parsed, model.limits()).map_err(|error| model.locate(error))?;
 
-    let place = Anchor::of(out).locate(out);
+    // The working directory may change before the last variant is written.
+    let place = std::path::absolute(out).map_err(|cause| cannot_write(out, cause))?;
     place
         .parent()
         .map_or(Ok(()), fs::create_dir_all)
@@ -90,8 +90,9 @@ pub fn write(
         })?;
     let write_one = |number| {
         let name = format!("{number:06}");
-        let variant = corpus.write(&sites, number, &place.join(&name));
-        let variant = variant.map(|it| Variant { path: out.join(name).join(it.path), ..it });
+        let path = out.join(&name).join(&corpus.files[0].1);
+        let changed = corpus.write(&sites, number, &place.join(name));
+        let variant = changed.map(|(field, change)| Variant { path, field, change });
         progress.advance(bytes / count);
         if progress.is_cancelled() { Err(progress::cancelled()) } else { variant }
     };
@@ -142,8 +143,8 @@ impl<'m> Corpus<'m> {
         Ok(Self { model, files, parsed })
     }
 
-    /// The path in the result is relative to `folder`.
-    fn write(&self, sites: &Sites<'_>, number: u64, folder: &Path) -> Result<Variant> {
+    /// Gives the field that was changed, and the change.
+    fn write(&self, sites: &Sites<'_>, number: u64, folder: &Path) -> Result<(String, String)> {
         let mut rng = Rng::with_seed(number);
         let site = sites.choose(&mut rng)?;
         let (bytes, change) = change::apply(&site, sites, &mut rng)?;
@@ -165,7 +166,7 @@ impl<'m> Corpus<'m> {
             // An asset may be named twice, or be one of the files above.
             if folder.join(&name).exists() { Ok(()) } else { copy(&name, asset) }
         })?;
-        Ok(Variant { path: self.files[0].1.clone(), field, change })
+        Ok((field, change))
     }
 }
 
