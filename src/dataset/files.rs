@@ -55,7 +55,7 @@ impl RecordFiles {
     ///
     /// If a pattern matches nothing, or a path is a folder.
     pub fn new(inputs: impl IntoIterator<Item: Into<Input>>) -> Result<Self> {
-        let expanded = inputs.into_iter().map(|input| pattern::expand(input.into()));
+        let expanded = inputs.into_iter().map(|input| pattern::expand(input.into().anchored()));
         Ok(Self::exactly(expanded.collect::<Result<Vec<_>>>()?.into_iter().flatten()))
     }
 

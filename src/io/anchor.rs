@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 /// The working directory of one moment. The default follows the program's.
 ///
 /// Paths are kept as the user wrote them, for messages, and are located only to reach the disk.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Anchor(PathBuf);
 
 impl Anchor {

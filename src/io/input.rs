@@ -137,8 +137,12 @@ impl Input {
     }
 
     /// For an input that is kept: from now on, the working directory does not matter to it.
+    ///
+    /// If it was anchored in another directory, its name becomes the full path.
     pub(crate) fn anchored(self) -> Self {
-        if self.is_on_disk() { Self { anchor: Anchor::of(&self.name), ..self } } else { self }
+        let here = if self.is_on_disk() { Anchor::of(&self.name) } else { return self };
+        let name = if here == self.anchor { self.name } else { self.anchor.locate(&self.name) };
+        Self { name, anchor: here, ..self }
     }
 
     /// The one file of exactly this name, to be read by range.

@@ -43,7 +43,7 @@ pub(super) fn open(root: RootFile, input: &Input, options: &Options) -> Result<M
     // Bytes that were decompressed are not kept alive for their name.
     let input = match input.place {
         Place::Alone(_) => Input::bytes([]).named(input.name()),
-        _ => input.clone().anchored(),
+        _ => input.clone(),
     };
     Ok(Model { format, catalog, input, is_unclosed, weights: OnceLock::new() })
 }

@@ -79,7 +79,7 @@ impl Options {
     ///
     /// As [`Model::open`].
     pub fn open(&self, input: impl Into<Input>) -> Result<Model> {
-        let input = input.into();
+        let input = input.into().anchored();
         let model = RootFile::find(&input, self).and_then(|root| open::open(root, &input, self));
         model.map_err(|error| match error.file() {
             Some(file) if file == input.name() => error,

@@ -56,9 +56,14 @@ fn shards(_: &Path, other: &Path) {
 fn records(_: &Path, other: &Path) {
     fs::copy(path("records/examples.tfrecord"), "a.tfrecord").unwrap();
     let files = RecordFiles::new(["*.tfrecord"]).unwrap();
+    let len = Model::open("a.tfrecord").unwrap().len();
     set_current_dir(other).unwrap();
     fs::write("a.tfrecord", "").unwrap();
-    assert_eq!(RecordIndex::new(files).unwrap().len(), 4);
+    let inputs = files.inputs().to_vec();
+    assert_eq!(Model::open(inputs[0].clone()).unwrap().len(), len);
+    for files in [files, RecordFiles::new(inputs.clone()).unwrap(), RecordFiles::exactly(inputs)] {
+        assert_eq!(RecordIndex::new(files).unwrap().len(), 4);
+    }
 }
 
 fn examples(first: &Path, other: &Path) {
